@@ -1,0 +1,186 @@
+/* Reads mpelog's merged logs (NAME.slog). Link with -lmpelog-reader; no MPI is needed.
+ *
+ * The library owns every struct that it hands out, and later versions may append fields to them.
+ * Times are nanoseconds on the run's common clock, on which the run starts at 0. */
+#ifndef MPELOG_H
+#define MPELOG_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum mpelog_kind { MPELOG_STATE, MPELOG_EVENT, MPELOG_MESSAGE, MPELOG_COUNTER };
+
+enum mpelog_flag {
+    MPELOG_OPEN = 1 << 0,      /* a state that never ended; it runs to its rank's last record */
+    MPELOG_UNMATCHED = 1 << 1, /* a message with one end only, or an end with no start */
+    MPELOG_AMBIGUOUS = 1 << 2, /* MPI does not promise that this send met this receive */
+    MPELOG_REPAIRED = 1 << 3,  /* its start or end moved so that no message runs backwards */
+    MPELOG_FAILED = 1 << 4     /* the call returned an error */
+};
+
+/* The optional fields of a record. An absent number is 0 and an absent text is "". */
+enum mpelog_field {
+    MPELOG_HAS_PEER = 1 << 0,
+    MPELOG_HAS_TAG = 1 << 1,
+    MPELOG_HAS_COMM = 1 << 2,
+    MPELOG_HAS_BYTES = 1 << 3,
+    MPELOG_HAS_PEER_THREAD = 1 << 4,
+    MPELOG_HAS_POSTED = 1 << 5,
+    MPELOG_HAS_COMPLETED = 1 << 6,
+    MPELOG_HAS_INSIDE = 1 << 7,
+    MPELOG_HAS_VALUE = 1 << 8,
+    MPELOG_HAS_END_VALUE = 1 << 9,
+    MPELOG_HAS_TEXT = 1 << 10,
+    MPELOG_HAS_END_TEXT = 1 << 11
+};
+
+/* Ranks and tags that are the same on every MPI. */
+enum {
+    MPELOG_ANY = -1,       /* MPI_ANY_SOURCE or MPI_ANY_TAG */
+    MPELOG_PROC_NULL = -2, /* MPI_PROC_NULL */
+    MPELOG_OUTSIDE = -3    /* a process of another job, spawned or connected */
+};
+
+/* Queries return records by start, then rank, thread, kind and depth. */
+typedef struct mpelog_record {
+    int64_t start_ns, end_ns; /* equal for an event, a counter and an unmatched message */
+    int32_t rank;             /* in MPI_COMM_WORLD; a message's sender, so maybe MPELOG_OUTSIDE */
+    uint32_t thread;
+    uint32_t kind;   /* enum mpelog_kind */
+    uint32_t name;   /* for mpelog_name_at; a message is named after the call that sent it */
+    uint32_t depth;  /* states of this thread that were open at the start; 0 for a message */
+    uint32_t flags;  /* enum mpelog_flag */
+    uint32_t fields; /* enum mpelog_field */
+    int32_t peer, tag;
+    uint32_t peer_thread; /* the thread that completed a message's receive */
+    int64_t comm;         /* the id of an mpelog_comm */
+    int64_t bytes;
+    uint64_t calls;       /* 1, or the number of unsuccessful polls folded into the record */
+    int64_t inside_ns;    /* the part of folded polls that was spent inside MPI */
+    int64_t posted_ns;    /* the start of the call that posted a message's receive */
+    int64_t completed_ns; /* the end of the later call that completed this send or operation */
+    int64_t value, end_value;
+    const char *text, *end_text; /* terminated; the user's bytes, which need not be UTF-8 */
+} mpelog_record;
+
+enum mpelog_family {
+    MPELOG_FAMILY_USER,   /* the program's own states and events */
+    MPELOG_FAMILY_TRACER, /* mpelog's own work, such as a flush */
+    MPELOG_FAMILY_ENVIRONMENT,
+    MPELOG_FAMILY_SEND,
+    MPELOG_FAMILY_RECEIVE,
+    MPELOG_FAMILY_WAIT,
+    MPELOG_FAMILY_TEST,
+    MPELOG_FAMILY_REQUEST,
+    MPELOG_FAMILY_COLLECTIVE,
+    MPELOG_FAMILY_COMMUNICATOR,
+    MPELOG_FAMILY_DATATYPE,
+    MPELOG_FAMILY_ONE_SIDED,
+    MPELOG_FAMILY_IO,
+    MPELOG_FAMILY_QUERY,
+    MPELOG_FAMILY_OTHER
+};
+
+/* A row of the display profile. A user's "MPI_Barrier" differs from MPI's by its family. */
+typedef struct mpelog_name {
+    uint32_t id;
+    uint32_t family; /* enum mpelog_family */
+    const char *text;
+    const char *color; /* as the user gave it, or the family's */
+} mpelog_name;
+
+typedef struct mpelog_thread {
+    int32_t rank;
+    uint32_t thread; /* 0 is the thread that started logging */
+    int64_t system_id;
+    uint64_t records;
+    int64_t start_ns, end_ns;
+} mpelog_thread;
+
+/* A rank whose log is missing has no row. Its clock is compared with rank 0's. */
+typedef struct mpelog_rank {
+    int32_t rank;
+    int32_t clock_owner; /* the rank whose clock this one shares exactly, or itself */
+    int64_t process_id;
+    const char *host, *program;
+    const char *clock;       /* "counter" or "monotonic" */
+    int64_t offset_ns;       /* how far this rank's clock was ahead at the first measurement */
+    int64_t drift_ppb;       /* how much faster it ran, in parts per billion */
+    int64_t error_ns;        /* bound on the error at the measurements; -1 if there were none */
+    uint64_t repaired_times; /* time stamps moved so that no message runs backwards */
+    int64_t largest_repair_ns;
+} mpelog_rank;
+
+/* One clock measurement of one rank. */
+typedef struct mpelog_sync {
+    int32_t rank;
+    int64_t at_ns, offset_ns, error_ns;
+} mpelog_sync;
+
+enum mpelog_comm_kind { MPELOG_INTRACOMM, MPELOG_INTERCOMM, MPELOG_WINDOW, MPELOG_FILE };
+
+/* The world ranks first, first + stride, ... */
+typedef struct mpelog_range {
+    int32_t first, stride, count;
+} mpelog_range;
+
+/* A communicator, or the group behind a window or file. MPI_COMM_WORLD has id 0. */
+typedef struct mpelog_comm {
+    int64_t id;
+    uint32_t kind; /* enum mpelog_comm_kind */
+    const char *name;
+    const mpelog_range *ranges; /* members in their own order */
+    size_t range_count;
+    size_t first_group_ranges; /* the rest are an intercommunicator's second group */
+} mpelog_comm;
+
+/* Whole-run sums. Several rows may have the same rank, kind and name: add them up. */
+typedef struct mpelog_total {
+    int32_t rank;
+    uint32_t kind, name;
+    uint64_t records, calls, bytes;
+    int64_t inclusive_ns; /* a state nested in itself counts once */
+    int64_t exclusive_ns; /* time as the thread's latest begun open state */
+} mpelog_total;
+
+/* Whole-run traffic from one rank to another, added up in the same way. */
+typedef struct mpelog_traffic {
+    int32_t sender, receiver;
+    uint64_t messages, bytes;
+} mpelog_traffic;
+
+/* A cell of the preview: one name's exclusive time in one bin, over a range of ranks. */
+typedef struct mpelog_share {
+    int64_t start_ns, width_ns; /* each width is a resolution of its own */
+    int32_t first_rank, last_rank;
+    uint32_t name;
+    int64_t exclusive_ns;
+} mpelog_share;
+
+/* Something that was dropped, left open, unmatched or repaired, and how often. */
+typedef struct mpelog_warning {
+    const char *key;  /* fixed, such as "unmatched_sends" */
+    const char *text; /* for people, such as "sends that met no receive" */
+    uint64_t count;
+} mpelog_warning;
+
+/* A fact about the run, such as "program", "mpi" or "started". */
+typedef struct mpelog_property {
+    const char *key, *value;
+} mpelog_property;
+
+typedef struct mpelog_run {
+    int32_t ranks; /* the size of MPI_COMM_WORLD */
+    int64_t start_ns, end_ns;
+    uint64_t threads, records, states, events, messages, counters;
+} mpelog_run;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

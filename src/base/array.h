@@ -1,0 +1,28 @@
+/* Growing arrays of any type. */
+#ifndef BASE_ARRAY_H
+#define BASE_ARRAY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+#define ARRAY_OF(type)                                                                             \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+/* Makes room for `wanted` items in all; false if memory runs out. New room is not cleared. */
+#define ARRAY_RESERVE(array, wanted)                                                               \
+    ((array).capacity >= (wanted) ||                                                               \
+     array_grow(&(array).items, &(array).capacity, (wanted), sizeof(__typeof__(*(array).items))))
+
+/* Appends an item; false if memory runs out. */
+#define ARRAY_PUSH(array, ...)                                                                     \
+    (ARRAY_RESERVE(array, (array).count + 1) &&                                                    \
+     ((array).items[(array).count++] = (__VA_ARGS__), true))
+
+bool array_grow(void *address_of_items, size_t *capacity, size_t wanted, size_t item_size);
+
+#endif

@@ -1,0 +1,20 @@
+/* The first failure of a piece of work, as one line for the user. */
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
+
+#include <stdbool.h>
+
+enum { ERROR_TEXT_SIZE = 1024 };
+
+struct error {
+    bool failed;
+    char text[ERROR_TEXT_SIZE];
+};
+
+/* All three keep an earlier failure, which is the cause, and return false. */
+bool fail(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Appends ": " and the meaning of errno. */
+bool fail_errno(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool fail_memory(struct error *error);
+
+#endif

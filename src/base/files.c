@@ -1,0 +1,61 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+bool file_may_reach(uint64_t size) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur)
+        return true;
+    errno = EFBIG;
+    return false;
+}
+
+bool file_write_at(int file, const void *data, size_t size, uint64_t offset) {
+    if (!file_may_reach(offset + size))
+        return false;
+    for (size_t done = 0; done < size;) {
+        ssize_t step = pwrite(file, (const char *)data + done, size - done, (off_t)(offset + done));
+        if (step > 0) {
+            done += (size_t)step;
+        } else if (step == 0) {
+            errno = ENOSPC;
+            return false;
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool file_read_at(int file, void *data, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        ssize_t step = pread(file, (char *)data + done, size - done, (off_t)(offset + done));
+        if (step > 0) {
+            done += (size_t)step;
+        } else if (step == 0) {
+            errno = ENODATA;
+            return false;
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+int file_open_scratch(const char *directory) {
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/mpelog-scratch-XXXXXX", directory) >= (int)sizeof path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    int file = mkostemp(path, O_CLOEXEC);
+    if (file >= 0)
+        unlink(path);
+    return file;
+}

@@ -1,0 +1,17 @@
+/* Whole reads and writes at an offset. On failure errno holds the cause. */
+#ifndef BASE_FILES_H
+#define BASE_FILES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Fails with EFBIG where the kernel would raise SIGXFSZ in the traced program. */
+bool file_may_reach(uint64_t size);
+bool file_write_at(int file, const void *data, size_t size, uint64_t offset);
+/* Fails with ENODATA if the file ends first. */
+bool file_read_at(int file, void *data, size_t size, uint64_t offset);
+/* Opens a file with no name in `directory`, or returns -1. */
+int file_open_scratch(const char *directory);
+
+#endif

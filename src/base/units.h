@@ -1,0 +1,15 @@
+/* Times, sizes and counts as people read them. The results are values, so they nest in printf. */
+#ifndef BASE_UNITS_H
+#define BASE_UNITS_H
+
+#include <stdint.h>
+
+struct label {
+    char text[32];
+};
+
+struct label duration_label(int64_t ns);  /* "870 ns", "1.25 ms", "310 s" */
+struct label size_label(uint64_t bytes);  /* "12 B", "3.40 MiB" */
+struct label count_label(uint64_t count); /* "1,234,567" */
+
+#endif

@@ -1,0 +1,13 @@
+/* The stated limits of a log. Writers stay within them, and readers refuse what is past them. */
+#ifndef MODEL_LIMITS_H
+#define MODEL_LIMITS_H
+
+enum {
+    LIMIT_RANKS = 1 << 24,
+    LIMIT_THREADS = 1 << 24, /* in one rank */
+    LIMIT_NAMES = 1 << 20,
+    LIMIT_TEXT_SIZE = 1 << 20, /* of a name, a colour or a record's text */
+    LIMIT_DEPTH = 1 << 14      /* states open at once in one thread */
+};
+
+#endif

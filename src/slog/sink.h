@@ -1,0 +1,15 @@
+/* Where finished sections go: into the file, or towards the worker that writes it. */
+#ifndef SLOG_SINK_H
+#define SLOG_SINK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct slog_sink {
+    /* Takes one whole section. On failure it has set the error that its owner shares. */
+    bool (*put)(void *context, const uint8_t *section, size_t size);
+    void *context;
+};
+
+#endif

@@ -1,0 +1,18 @@
+/* Puts finished sections into a file, under directories. The file gets its name when complete. */
+#ifndef SLOG_WRITER_H
+#define SLOG_WRITER_H
+
+#include "base/error.h"
+#include "slog/sink.h"
+
+struct slog_writer;
+
+struct slog_writer *slog_writer_create(const char *path, struct error *error);
+/* Takes sections of any type in any order. Directories are tightest if frames come tile by tile. */
+struct slog_sink slog_writer_sink(struct slog_writer *writer);
+/* Completes, syncs and renames the file, and frees the writer. A failure leaves no file behind. */
+bool slog_writer_finish(struct slog_writer *writer, uint64_t *file_size);
+/* Removes the unfinished file, and frees the writer, which may be NULL. */
+void slog_writer_abandon(struct slog_writer *writer);
+
+#endif
