@@ -1,0 +1,59 @@
+# Builds mpelog. `make help` lists the targets; doc/install.md explains them.
+VERSION := 0.1.0
+
+MPICC ?= mpicc
+BUILD ?= build
+PREFIX ?= /usr/local
+PYTHON ?= python3
+CFLAGS ?= -O2 -g
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+
+# The other goals get a make of their own, which starts once the compilers and MPI are there.
+LATER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
+.PHONY: setup $(LATER_GOALS)
+setup:
+	@MPICC='$(MPICC)' sh tools/build/setup.sh $(LATER_GOALS)
+	$(if $(LATER_GOALS),+@$(MAKE) $(LATER_GOALS))
+$(LATER_GOALS): setup
+	@:
+
+else
+
+include tools/build/common.mk
+include tools/build/mpi.mk
+include tools/build/checks.mk
+
+.PHONY: all products install stage demo dist clean help
+
+products: $(TOOL) $(READER_FILES) $(MPI_FILES)
+
+# The build directory doubles as a prefix, so that $(BUILD)/bin/mpelog works with no install.
+all: products
+	@$(call install_into,$(BUILD))
+	@echo "Built $(BUILD)/bin/mpelog and $(BUILD)/lib/libmpelog.so for $(MPI_NAME) $(MPI_VERSION)."
+
+install: products
+	@$(INSTALL_TREE) '$(PREFIX)' '$(DESTDIR)' --announce
+
+stage: products
+	@rm -rf '$(STAGE)'
+	@$(call install_into,$(STAGE))
+
+demo: all
+	@MPICC='$(MPICC)' sh tools/demo/run.sh '$(BUILD)' $(MPI_NAME)
+
+dist:
+	@sh tools/build/dist.sh mpelog-$(VERSION) '$(BUILD)'
+
+clean:
+	rm -rf '$(BUILD)'
+
+help:
+	@cat tools/build/help.txt
+
+endif

@@ -1,0 +1,92 @@
+#include "settings/settings.h"
+
+#include "base/array.h"
+#include "settings/table.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct setting settings_table[] = {
+    {.variable = "MPE_LOGFILE_PREFIX",
+     .flag = "logfile-prefix",
+     .type = &setting_path,
+     .offset = offsetof(struct settings, logfile_prefix),
+     .default_text = "",
+     .help = "write PATH.slog, with %j for the job id; default: the program's name"},
+    {.variable = "MPE_TMPDIR",
+     .flag = "tmpdir",
+     .type = &setting_path,
+     .offset = offsetof(struct settings, tmpdir),
+     .default_text = "/tmp",
+     .fallbacks = (const char *const[]){"TMPDIR", "TMP", "TEMP", NULL},
+     .help = "where each rank keeps its log until the merge"},
+    {.variable = "MPE_MERGE",
+     .flag = "merge",
+     .type = &setting_switch,
+     .offset = offsetof(struct settings, merge),
+     .default_text = "yes",
+     .help = "merge the rank logs at MPI_Finalize; no leaves them where they are"},
+    {.variable = "MPE_ALONE",
+     .flag = "alone",
+     .type = &setting_switch,
+     .offset = offsetof(struct settings, alone),
+     .default_text = "no",
+     .help = "do not merge and send no message, for a job with untraced ranks"},
+    {.variable = "MPE_CLOCK",
+     .flag = "clock",
+     .type = &setting_clock,
+     .offset = offsetof(struct settings, clock),
+     .default_text = "auto",
+     .help = "monotonic uses CLOCK_MONOTONIC in place of the processor's counter"},
+};
+
+const size_t settings_count = COUNT_OF(settings_table);
+_Static_assert(COUNT_OF(settings_table) <= SETTINGS_MAX, "raise SETTINGS_MAX");
+
+bool setting_parse(const struct setting *setting, const char *text, struct settings *settings) {
+    return setting->type->parse(text, (char *)settings + setting->offset);
+}
+
+/* Job scripts clear a variable by setting it to nothing. */
+static const char *value_of(const char *variable) {
+    const char *text = getenv(variable);
+    return text && text[strspn(text, " \t\r\n")] ? text : NULL;
+}
+
+/* Returns the text of the default that it took. */
+static const char *take_default(const struct setting *setting, struct settings *settings) {
+    for (const char *const *variable = setting->fallbacks; variable && *variable; variable++) {
+        const char *text = value_of(*variable);
+        if (text && setting_parse(setting, text, settings))
+            return text;
+    }
+    setting_parse(setting, setting->default_text, settings);
+    return setting->default_text;
+}
+
+static void warn_of_value(const struct setting *setting, const char *text, const char *used,
+                          void (*warn)(const char *line)) {
+    enum { SHOWN = 60 };
+    char line[512];
+    snprintf(line, sizeof line, "%s=%.*s%s: expected %s; using the default%s%s", setting->variable,
+             SHOWN, text, strlen(text) > SHOWN ? "..." : "", setting->type->expected,
+             *used ? ", " : "", used);
+    for (char *at = line; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == '\x7f')
+            *at = '?';
+    warn(line);
+}
+
+void settings_read(struct settings *settings, void (*warn)(const char *line)) {
+    memset(settings, 0, sizeof *settings);
+    for (size_t row = 0; row < settings_count; row++) {
+        const struct setting *setting = &settings_table[row];
+        const char *text = value_of(setting->variable);
+        if (text && setting_parse(setting, text, settings))
+            continue;
+        const char *used = take_default(setting, settings);
+        if (text)
+            warn_of_value(setting, text, used, warn);
+    }
+}

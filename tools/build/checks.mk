@@ -1,0 +1,57 @@
+# Tests and linters.
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+RUFF ?= ruff
+MYPY ?= mypy
+
+UNIT_SOURCES := $(sort $(wildcard tests/unit/test_*.c))
+UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(call sources_in,tests/unit))
+UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(COMMON)/%)
+SELECTED_UNIT_PROGRAMS := $(foreach program,$(UNIT_PROGRAMS), \
+    $(if $(findstring $(or $(T),unit),unit.$(notdir $(program))),$(program)))
+CHECK_LIBS = $(shell pkg-config --libs check)
+
+$(UNIT_PROGRAMS): %: %.o $(UNIT_HELPERS:%.c=$(COMMON)/%.o) $(COMMON)/internal.a
+	$(call step,LINK) $(CC) $(LINK_FLAGS) $^ $(TOOL_LIBS) $(CHECK_LIBS) -o $@
+
+RUN_TESTS = MPELOG_TOOL='$(abspath $(TOOL))' MPELOG_PREFIX='$(abspath $(STAGE))' \
+    MPELOG_UNIT_DIRECTORY='$(abspath $(COMMON))/tests/unit' MPICC='$(MPICC)' \
+    MPELOG_PROGRAM_CACHE='$(abspath $(MPI_BUILD))/programs' \
+    $(PYTHON) -B tests/run.py $(if $(T),--select $(call quoted,$(T)))
+
+.PHONY: test test-unit test-tool test-mpi
+test: $(SELECTED_UNIT_PROGRAMS) stage
+	@$(RUN_TESTS) unit tool mpi
+test-unit: $(SELECTED_UNIT_PROGRAMS) $(TOOL)
+	@$(RUN_TESTS) unit
+test-tool: $(TOOL)
+	@$(RUN_TESTS) tool
+test-mpi: stage
+	@$(RUN_TESTS) mpi
+
+files_named = $(sort $(shell find include src tests tools wrappers -name '$(1)'))
+FORMATTED_FILES = $(call files_named,*.[ch]) $(call files_named,*.cpp)
+# Named as system headers, so that MPI's own macros and declarations are not held against us.
+MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
+
+.PHONY: lint lint-format lint-tidy lint-python lint-types format
+lint: lint-format lint-tidy lint-python lint-types
+
+lint-format:
+	@$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED_FILES)
+
+lint-tidy:
+	@printf '%s\n' $(or $(FILES),$(call files_named,*.c)) | xargs -P "$$(nproc)" -I FILE \
+	    $(CLANG_TIDY) --quiet FILE -- $(SOURCE_FLAGS) $(MPI_SOURCE_FLAGS) $(MPI_INCLUDES) \
+	    -fno-caret-diagnostics
+
+lint-python:
+	@$(RUFF) check --quiet --no-cache .
+	@$(RUFF) format --quiet --no-cache --diff .
+
+lint-types:
+	@$(MYPY) --strict --no-error-summary --cache-dir='$(BUILD)/mypy' $(wildcard wrappers/*.py)
+
+format:
+	$(CLANG_FORMAT) -i $(FORMATTED_FILES)
+	$(RUFF) format --no-cache .

@@ -1,0 +1,67 @@
+# What needs no MPI: the tool, the reader library, and objects that every MPI's library shares.
+OBJCOPY ?= objcopy
+NM ?= nm
+ABI := 0
+
+VARIANT := $(if $(SANITIZE),-sanitized)
+COMMON := $(BUILD)/common$(VARIANT)
+
+SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -Iinclude -Isrc -I. -DMPELOG_VERSION='"$(VERSION)"' \
+    -Wall -Wextra $(CPPFLAGS)
+SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+COMPILE_FLAGS := $(SOURCE_FLAGS) -fPIC -pthread -fno-semantic-interposition -fno-plt \
+    $(if $(WERROR),-Werror) $(SANITIZE_FLAGS) $(CFLAGS)
+LINK_FLAGS := -pthread -Wl,--as-needed $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
+SHARED_FLAGS := -shared -Wl,-z,defs -Wl,-Bsymbolic-functions
+TOOL_LIBS := -lz -ljansson -lpopt -lm
+
+# Starts a recipe line: makes the target's directory, and shows one word in place of the command.
+step = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-5s %s\n' $(1) $@;)
+quoted = '$(subst ','\'',$(1))'
+# Rewrites the target only if the text is new, so that what depends on it follows the text.
+remember = @mkdir -p $(@D); echo $(call quoted,$(1)) | cmp -s - $@ || echo $(call quoted,$(1)) >$@
+sources_in = $(sort $(wildcard $(addsuffix /*.c,$(1))))
+common_objects = $(patsubst %.c,$(COMMON)/%.o,$(call sources_in,$(1)))
+objects_given = $(filter %.o %.a,$^)
+STATIC_LIBRARY = LD='$(LD)' NM='$(NM)' OBJCOPY='$(OBJCOPY)' AR='$(AR)' \
+    sh tools/build/static-library.sh
+
+READER_FOLDERS := src/base src/model src/slog
+RECORDING_FOLDERS := $(READER_FOLDERS) src/settings src/clock src/clog src/merge src/runtime
+COMMON_FOLDERS := $(RECORDING_FOLDERS) src/convert src/analysis tools/mpelog
+COMMON_OBJECTS := $(call common_objects,$(COMMON_FOLDERS))
+TOOL_MAIN := $(COMMON)/tools/mpelog/main.o
+
+TOOL := $(COMMON)/mpelog
+READER_FILES := $(COMMON)/libmpelog-reader.so.$(ABI) $(COMMON)/libmpelog-reader.a
+
+.PHONY: tool reader always
+tool: $(TOOL)
+reader: $(READER_FILES)
+
+$(COMMON)/flags: always
+	$(call remember,$(CC) $(COMPILE_FLAGS) $(LINK_FLAGS))
+
+# A source that is removed must leave the libraries too.
+$(COMMON)/members: always
+	$(call remember,$(COMMON_OBJECTS))
+
+$(COMMON)/%.o: %.c $(COMMON)/flags
+	$(call step,CC) $(CC) $(COMPILE_FLAGS) -MMD -MP -c $< -o $@
+
+$(COMMON)/internal.a: $(filter-out $(TOOL_MAIN),$(COMMON_OBJECTS)) $(COMMON)/members
+	$(call step,AR) rm -f $@ && $(AR) qcs $@ $(objects_given)
+
+$(TOOL): $(filter-out $(COMMON)/src/runtime/%,$(COMMON_OBJECTS)) $(COMMON)/members
+	$(call step,LINK) $(CC) $(LINK_FLAGS) $(objects_given) $(TOOL_LIBS) -o $@
+
+$(READER_FILES): $(call common_objects,$(READER_FOLDERS)) $(COMMON)/members tools/build/reader.map
+
+$(COMMON)/libmpelog-reader.so.$(ABI):
+	$(call step,LINK) $(CC) $(LINK_FLAGS) $(SHARED_FLAGS) -Wl,-soname,$(@F) \
+	    -Wl,--version-script=tools/build/reader.map $(objects_given) -lz -o $@
+
+$(COMMON)/libmpelog-reader.a: tools/build/static-library.sh
+	$(call step,AR) $(STATIC_LIBRARY) $@ tools/build/reader.map $(objects_given)
+
+-include $(wildcard $(COMMON)/*/*/*.d)
