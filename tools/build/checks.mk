@@ -19,9 +19,11 @@ RUN_TESTS = MPELOG_TOOL='$(abspath $(TOOL))' MPELOG_PREFIX='$(abspath $(STAGE))'
     MPELOG_PROGRAM_CACHE='$(abspath $(MPI_BUILD))/programs' \
     $(PYTHON) -B tests/run.py $(if $(T),--select $(call quoted,$(T)))
 
-.PHONY: test test-unit test-tool test-mpi
+.PHONY: test test-without-mpi test-unit test-tool test-mpi
 test: $(SELECTED_UNIT_PROGRAMS) stage
 	@$(RUN_TESTS) unit tool mpi
+test-without-mpi: $(SELECTED_UNIT_PROGRAMS) $(TOOL)
+	@$(RUN_TESTS) unit tool
 test-unit: $(SELECTED_UNIT_PROGRAMS) $(TOOL)
 	@$(RUN_TESTS) unit
 test-tool: $(TOOL)

@@ -62,8 +62,10 @@ for name in "mpelog-$MPI_NAME" mpelog; do
     pkg_config_file "$name" "Traces MPI programs built with $MPI_NAME" "-lz -ldl -pthread"
 done
 
+if [ -e "$MPI_BUILD/preload-$MPI_NAME.so" ]; then
+    install -m 755 "$MPI_BUILD/preload-$MPI_NAME.so" "$lib/mpelog"
+fi
 # The shim looks for the link that is named after the MPI which it finds in the process.
-install -m 755 "$MPI_BUILD/preload-$MPI_NAME.so" "$lib/mpelog"
 for link in "$lib"/mpelog/for-*; do
     if [ "$(readlink "$link")" = "../$library.so.$ABI" ]; then
         rm "$link"

@@ -15,8 +15,9 @@ LIBRARY_OBJECTS := $(call common_objects,$(RECORDING_FOLDERS)) \
 
 LIBRARY := $(MPI_BUILD)/libmpelog-$(MPI_NAME)
 SHIM := $(MPI_BUILD)/preload-$(MPI_NAME).so
-MPI_FILES := $(LIBRARY).so.$(ABI) $(LIBRARY).a $(SHIM) $(MPI_BUILD)/mpi-soname \
-    $(COMMON)/tools/build/anchor.o
+SHIM_IS_PORTED := $(filter x86_64-% aarch64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
+MPI_FILES := $(LIBRARY).so.$(ABI) $(LIBRARY).a $(COMMON)/tools/build/anchor.o \
+    $(if $(SHIM_IS_PORTED),$(SHIM)) $(MPI_BUILD)/mpi-soname
 
 INSTALL_TREE := COMMON='$(COMMON)' MPI_BUILD='$(MPI_BUILD)' MPI_NAME=$(MPI_NAME) \
     VERSION=$(VERSION) ABI=$(ABI) sh tools/build/install.sh
@@ -58,13 +59,14 @@ $(MPI_BUILD)/mpi-soname: tools/build/mpi-soname.sh $(MPI_BUILD)/flags
 	$(call step,PROBE) MPICC='$(MPICC)' sh $< $@.probe >$@
 
 # The generator writes names.txt along with wrappers.c.
-$(GENERATED)/entries.inc: $(GENERATED)/wrappers.c tools/preload/fortran_names.txt
-	$(call step,GEN) sed -n 's/^[A-Za-z].*/entry &/p' $(@D)/names.txt $(lastword $^) >$@
+$(GENERATED)/entries.inc: tools/preload/entries.sh $(GENERATED)/wrappers.c
+	$(call step,GEN) sh $< $(@D)/names.txt >$@
 
 $(GENERATED)/trampolines.o: tools/preload/trampolines.S $(GENERATED)/entries.inc
 	$(call step,AS) $(CC) -I$(@D) -c $< -o $@
 
-$(SHIM): $(GENERATED)/trampolines.o $(call common_objects,tools/preload)
-	$(call step,LINK) $(CC) $(LINK_FLAGS) -shared -Wl,-z,defs -Wl,-z,now $^ -ldl -o $@
+$(SHIM): $(GENERATED)/trampolines.o $(call common_objects,tools/preload) tools/preload/shim.map
+	$(call step,LINK) $(CC) $(LINK_FLAGS) $(SHARED_FLAGS) \
+	    -Wl,--version-script=tools/preload/shim.map $(objects_given) -ldl -o $@
 
 -include $(wildcard $(MPI_BUILD)/*/*.d $(MPI_BUILD)/*/*/*.d)

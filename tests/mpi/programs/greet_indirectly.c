@@ -1,0 +1,7 @@
+/* Reaches MPI only through a library. */
+void greet(void);
+
+int main(void) {
+    greet();
+    return 0;
+}

@@ -1,0 +1,78 @@
+#!/bin/sh
+# Usage: setup.sh [GOAL...]
+# Installs the packages that these make goals need. With no goal: those for building and testing.
+set -eu
+goals=" ${*:-test} "
+
+has_goal() {
+    case $goals in *" $1"*) return 0 ;; *) return 1 ;; esac
+}
+
+# Prints which of Debian's MPIs $MPICC stands for, or nothing for an MPI of the user's own.
+debian_mpi() {
+    case $(readlink -f "$(command -v "$MPICC")" || echo "missing $MPICC") in
+    /usr/bin/mpicc.mpich | "missing mpicc.mpich") echo mpich ;;
+    /usr/bin/opal_wrapper | "missing mpicc" | "missing mpicc.openmpi") echo openmpi ;;
+    esac
+}
+
+wanted_packages() {
+    echo gcc libc6-dev binutils pkg-config python3 zlib1g-dev libjansson-dev libpopt-dev
+    case $(debian_mpi) in
+    openmpi) echo openmpi-bin libopenmpi-dev ;;
+    mpich) echo mpich libmpich-dev ;;
+    esac
+    if has_goal test; then
+        echo check g++ gfortran
+        # These run on Open MPI only, and would make it the default of someone who chose MPICH.
+        if [ "$(debian_mpi)" = openmpi ]; then
+            echo lammps hpcc python3-mpi4py
+        fi
+    fi
+    if has_goal lint || has_goal format; then
+        echo check clang-format clang-tidy mypy
+    fi
+}
+
+is_installed() {
+    dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
+
+if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    cat <<END
+This system has no apt. Install what is missing of these with its package manager:
+  to build   a C compiler, binutils, pkg-config, Python 3.9 or later, an MPI (Open MPI or MPICH),
+             and the development files of that MPI, zlib, Jansson and popt
+  to test    Check, C++ and Fortran compilers; for Open MPI also LAMMPS, HPCC and mpi4py
+  to lint    clang-format, clang-tidy, mypy and ruff
+END
+    exit 0
+fi
+
+missing=
+for package in $(wanted_packages); do
+    is_installed "$package" || missing="$missing $package"
+done
+
+if [ -n "$missing" ]; then
+    as_root=
+    if [ "$(id -u)" != 0 ]; then
+        as_root=sudo
+        if ! command -v sudo >/dev/null; then
+            echo "There is no sudo. Run this as root, then try again: apt-get install$missing" >&2
+            exit 1
+        fi
+    fi
+    echo "Installing:$missing"
+    # One broken source fails the update, though the others may have all that we need.
+    $as_root apt-get update -qq || true
+    if ! $as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -o Dpkg::Use-Pty=0 --no-install-recommends --no-remove $missing; then
+        echo "Run this as root, then try again: apt-get install$missing" >&2
+        exit 1
+    fi
+fi
+
+if has_goal lint && ! command -v "${RUFF:-ruff}" >/dev/null; then
+    echo "make lint also needs ruff: install it from conda-forge or with pipx, or set RUFF." >&2
+fi
