@@ -153,7 +153,8 @@ typedef struct mpelog_traffic {
     uint64_t messages, bytes;
 } mpelog_traffic;
 
-/* A cell of the preview: one name's exclusive time in one bin, over a range of ranks. */
+/* A cell of the preview: one name's exclusive time in one bin, over a range of ranks.
+ * Several rows may be for the same cell: add them up. */
 typedef struct mpelog_share {
     int64_t start_ns, width_ns; /* each width is a resolution of its own */
     int32_t first_rank, last_rank;
@@ -178,6 +179,78 @@ typedef struct mpelog_run {
     int64_t start_ns, end_ns;
     uint64_t threads, records, states, events, messages, counters;
 } mpelog_run;
+
+/* A row of the record definitions: one column of the file's frames. */
+typedef struct mpelog_definition {
+    uint32_t column;
+    uint32_t kinds; /* 1 << enum mpelog_kind, for each kind that may have it */
+    const char *name;
+    const char *type; /* "integer", "text" or "series" */
+} mpelog_definition;
+
+/* An open log. One thread at a time may use it and the queries and rows made from it. */
+typedef struct mpelog_file mpelog_file;
+
+enum { MPELOG_ERROR_SIZE = 1024 };
+
+/* On failure it returns NULL, with one line in `error` that names the file and the cause. */
+mpelog_file *mpelog_open(const char *path, char *error, size_t error_size);
+/* Close its queries and rows first. All three close functions take NULL. */
+void mpelog_close(mpelog_file *file);
+/* The first failure of any call on this file, or NULL. After one, every iteration ends, so ask
+ * here before you take the end of an iteration for the end of the data. */
+const char *mpelog_error(const mpelog_file *file);
+
+/* These last until the file is closed. Every record's name has a row; other ids give NULL. */
+const mpelog_run *mpelog_run_of(const mpelog_file *file);
+uint32_t mpelog_name_count(const mpelog_file *file);
+const mpelog_name *mpelog_name_at(const mpelog_file *file, uint32_t id);
+
+/* Fixed words such as "state", "open" and "collective", or "unknown". */
+const char *mpelog_kind_word(uint32_t kind);
+const char *mpelog_flag_word(uint32_t flag);
+const char *mpelog_family_word(uint32_t family);
+
+/* Each table has rows of the struct of the same name. */
+enum mpelog_table {
+    MPELOG_TABLE_RUN,
+    MPELOG_TABLE_PROPERTY,
+    MPELOG_TABLE_NAME,
+    MPELOG_TABLE_RANK,
+    MPELOG_TABLE_SYNC,
+    MPELOG_TABLE_THREAD,
+    MPELOG_TABLE_COMM,
+    MPELOG_TABLE_TOTAL,
+    MPELOG_TABLE_TRAFFIC,
+    MPELOG_TABLE_SHARE,
+    MPELOG_TABLE_WARNING,
+    MPELOG_TABLE_DEFINITION
+};
+
+typedef struct mpelog_rows mpelog_rows;
+
+/* On failure it returns NULL, which reads as no rows. */
+mpelog_rows *mpelog_rows_open(mpelog_file *file, enum mpelog_table table);
+/* Rows come in no promised order, and each lasts until the next call. NULL ends them. */
+const void *mpelog_rows_next(mpelog_rows *rows);
+void mpelog_rows_close(mpelog_rows *rows);
+
+typedef struct mpelog_query mpelog_query;
+
+/* Selects every record until it is narrowed, which must happen before the first is read.
+ * On failure it returns NULL, which reads as no records. */
+mpelog_query *mpelog_query_open(mpelog_file *file);
+/* Keeps the records that overlap or touch this window, whenever they began. */
+void mpelog_query_window(mpelog_query *query, int64_t from_ns, int64_t until_ns);
+/* Keeps the records whose `rank` is in one of the ranges given. */
+void mpelog_query_ranks(mpelog_query *query, int32_t first, int32_t last);
+/* Keeps the records whose name equals or matches one of the shell patterns given. */
+void mpelog_query_name(mpelog_query *query, const char *glob);
+/* Keeps the kinds whose bit, 1 << kind, is set. */
+void mpelog_query_kinds(mpelog_query *query, uint32_t kinds);
+/* Each record and its texts last until the next call. NULL ends them. */
+const mpelog_record *mpelog_query_next(mpelog_query *query);
+void mpelog_query_close(mpelog_query *query);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,8 @@
 #ifndef MODEL_LIMITS_H
 #define MODEL_LIMITS_H
 
+#include <stdint.h>
+
 enum {
     LIMIT_RANKS = 1 << 24,
     LIMIT_THREADS = 1 << 24, /* in one rank */
@@ -9,5 +11,8 @@ enum {
     LIMIT_TEXT_SIZE = 1 << 20, /* of a name, a colour or a record's text */
     LIMIT_DEPTH = 1 << 14      /* states open at once in one thread */
 };
+
+/* No time is further from 0 than this, 73 years, so that differences of times cannot overflow. */
+#define LIMIT_TIME_NS (INT64_C(1) << 61)
 
 #endif

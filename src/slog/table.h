@@ -18,7 +18,8 @@ enum slog_table_type {
     SLOG_TABLE_TOTAL,
     SLOG_TABLE_TRAFFIC,
     SLOG_TABLE_SHARE,
-    SLOG_TABLE_WARNING
+    SLOG_TABLE_WARNING,
+    SLOG_TABLE_DEFINITION /* the writer adds this one itself */
 };
 
 struct slog_table;
@@ -29,5 +30,9 @@ struct slog_table *slog_table_new(enum slog_table_type type, struct slog_sink si
 bool slog_table_add(struct slog_table *table, const void *row);
 /* Writes what is held, and frees the table. */
 bool slog_table_finish(struct slog_table *table);
+
+/* The two halves of slog_table_finish, which also take NULL. */
+bool slog_table_flush(struct slog_table *table);
+void slog_table_free(struct slog_table *table);
 
 #endif

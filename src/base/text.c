@@ -1,0 +1,72 @@
+#include "base/text.h"
+
+#include <stdio.h>
+
+/* Returns the size of the character at `at`, or 0 if it is not well-formed. */
+static size_t decode_utf8(const uint8_t *at, uint32_t *character) {
+    static const uint32_t least_of_size[] = {0, 0, 0x80, 0x800, 0x10000};
+    *character = at[0];
+    if (at[0] < 0x80)
+        return 1;
+    if (at[0] < 0xc0 || at[0] >= 0xf8)
+        return 0;
+    size_t size = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
+    *character &= 0x7fU >> size;
+    for (size_t index = 1; index < size; index++) {
+        if ((at[index] & 0xc0) != 0x80)
+            return 0;
+        *character = *character << 6 | (at[index] & 0x3fU);
+    }
+    bool surrogate = *character >= 0xd800 && *character < 0xe000;
+    return *character < least_of_size[size] || *character > 0x10ffff || surrogate ? 0 : size;
+}
+
+/* The last two ranges break the line or turn the direction of what follows on it. */
+static bool is_control(uint32_t character) {
+    return character < 0x20 || (character >= 0x7f && character < 0xa0) ||
+           (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+static void append_escape(struct bytes *room, uint8_t byte) {
+    char escape[8];
+    if (byte == '\n' || byte == '\r' || byte == '\t')
+        snprintf(escape, sizeof escape, "\\%c", byte == '\n' ? 'n' : byte == '\r' ? 'r' : 't');
+    else
+        snprintf(escape, sizeof escape, "\\x%02x", byte);
+    bytes_append(room, escape, strlen(escape));
+}
+
+static const char *terminated(struct bytes *room) {
+    bytes_append(room, "", 1);
+    return room->failed ? "" : (const char *)room->data;
+}
+
+const char *text_printable(struct bytes *room, const char *text) {
+    room->size = 0;
+    for (const uint8_t *at = (const uint8_t *)text; *at;) {
+        uint32_t character;
+        size_t size = decode_utf8(at, &character);
+        if (size == 0 || is_control(character)) {
+            append_escape(room, *at++);
+        } else {
+            bytes_append(room, at, size);
+            at += size;
+        }
+    }
+    return terminated(room);
+}
+
+const char *text_as_utf8(struct bytes *room, const char *text) {
+    room->size = 0;
+    for (const uint8_t *at = (const uint8_t *)text; *at;) {
+        uint32_t character;
+        size_t size = decode_utf8(at, &character);
+        if (size == 0)
+            bytes_append(room, "\xef\xbf\xbd", 3);
+        else
+            bytes_append(room, at, size);
+        at += size ? size : 1;
+    }
+    return terminated(room);
+}

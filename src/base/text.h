@@ -1,0 +1,14 @@
+/* Users' text, which may be any bytes, made fit to show. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include "base/bytes.h"
+
+/* Both replace the content of `room`, and return it terminated, or "" if memory runs out. */
+
+/* Spells out control characters and invalid UTF-8, as \n or \x1b. */
+const char *text_printable(struct bytes *room, const char *text);
+/* Puts U+FFFD in place of each byte that is not UTF-8. */
+const char *text_as_utf8(struct bytes *room, const char *text);
+
+#endif

@@ -1,0 +1,62 @@
+/* The order, extent and limits of records. */
+#ifndef MODEL_RECORD_H
+#define MODEL_RECORD_H
+
+#include "model/limits.h"
+#include "mpelog.h"
+
+#include <stdbool.h>
+
+enum { KIND_COUNT = MPELOG_COUNTER + 1, ALL_KINDS = (1 << KIND_COUNT) - 1 };
+
+#define THREE_WAY(left, right) (((left) > (right)) - ((left) < (right)))
+
+/* The order of queries. */
+static inline int record_compare(const mpelog_record *left, const mpelog_record *right) {
+    if (left->start_ns != right->start_ns)
+        return left->start_ns < right->start_ns ? -1 : 1;
+    if (left->rank != right->rank)
+        return THREE_WAY(left->rank, right->rank);
+    if (left->thread != right->thread)
+        return THREE_WAY(left->thread, right->thread);
+    if (left->kind != right->kind)
+        return THREE_WAY(left->kind, right->kind);
+    return THREE_WAY(left->depth, right->depth);
+}
+
+static inline int64_t time_min(int64_t left, int64_t right) {
+    return left < right ? left : right;
+}
+
+static inline int64_t time_max(int64_t left, int64_t right) {
+    return left > right ? left : right;
+}
+
+static inline bool time_within_limit(int64_t ns) {
+    return ns >= -LIMIT_TIME_NS && ns <= LIMIT_TIME_NS;
+}
+
+/* An ambiguous message may end before it starts. */
+static inline int64_t record_earliest(const mpelog_record *record) {
+    return time_min(record->start_ns, record->end_ns);
+}
+
+static inline int64_t record_latest(const mpelog_record *record) {
+    return time_max(record->start_ns, record->end_ns);
+}
+
+static inline uint64_t timeline_key(int32_t rank, uint32_t thread) {
+    return (uint64_t)(uint32_t)rank << 32 | thread;
+}
+
+/* Names the first of rank, thread, kind, name and depth that is past its limit, or gives NULL. */
+const char *record_past_limit(const mpelog_record *record);
+
+/* The words of a set of flags with a blank between them, as in "open repaired". */
+struct flag_words {
+    char text[64];
+};
+
+struct flag_words flag_words(uint32_t flags);
+
+#endif

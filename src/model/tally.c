@@ -1,0 +1,150 @@
+#include "model/tally.h"
+
+#include "base/varint.h"
+
+#include <stdlib.h>
+
+struct tally tally_new(struct error *error) {
+    return (struct tally){.error = error,
+                          .from_ns = INT64_MIN,
+                          .until_ns = INT64_MAX,
+                          .traffic = MAP_OF(mpelog_traffic),
+                          .accounts = MAP_OF(uint32_t),
+                          .sweeps = MAP_OF(struct sweep)};
+}
+
+static uint64_t account_key(int32_t rank, uint32_t kind, uint32_t name) {
+    return (uint64_t)(uint32_t)rank << 32 | ((uint64_t)name * KIND_COUNT + kind);
+}
+
+/* The map holds an index plus one, so that a new entry's 0 means none. */
+static mpelog_total *look_up_total(struct tally *tally, int32_t rank, uint32_t kind,
+                                   uint32_t name) {
+    uint32_t *account = map_insert(&tally->accounts, account_key(rank, kind, name));
+    if (account && !*account &&
+        ARRAY_PUSH(tally->totals, (mpelog_total){.rank = rank, .kind = kind, .name = name}))
+        *account = (uint32_t)tally->totals.count;
+    return account && *account ? &tally->totals.items[*account - 1] : NULL;
+}
+
+static mpelog_total *total_of(struct tally *tally, const mpelog_record *record) {
+    uint32_t slot = (record->name + record->kind * 29 + (uint32_t)record->rank * 13) % TALLY_RECENT;
+    if (tally->recent_accounts[slot] < tally->totals.count) {
+        mpelog_total *total = &tally->totals.items[tally->recent_accounts[slot]];
+        if (total->name == record->name && total->kind == record->kind &&
+            total->rank == record->rank)
+            return total;
+    }
+    mpelog_total *total = look_up_total(tally, record->rank, record->kind, record->name);
+    if (total)
+        tally->recent_accounts[slot] = (uint32_t)(total - tally->totals.items);
+    return total;
+}
+
+static void give_exclusive(void *context, const struct credit *credit) {
+    struct tally *tally = context;
+    mpelog_total *total = &tally->totals.items[credit->account];
+    total->exclusive_ns = wrapping_add(total->exclusive_ns, credit->ns);
+    if (tally->watcher.give)
+        tally->watcher.give(
+            tally->watcher.context,
+            &(struct credit){credit->from_ns, credit->until_ns, credit->ns, total->name});
+}
+
+/* The window's part of the time inside folded polls, which is taken to be evenly spread. */
+static int64_t inside_between(const mpelog_record *record, int64_t from, int64_t until) {
+    int64_t length = record->end_ns - record->start_ns;
+    int64_t inside = time_min(time_max(record->inside_ns, 0), length);
+    return time_share(inside, until - record->start_ns, length) -
+           time_share(inside, from - record->start_ns, length);
+}
+
+static bool add_state(struct tally *tally, const mpelog_record *record, mpelog_total *total) {
+    int64_t start = time_max(record->start_ns, tally->from_ns);
+    int64_t end = time_min(record->end_ns, tally->until_ns);
+    if (end <= start)
+        return true;
+    uint64_t timeline = timeline_key(record->rank, record->thread);
+    if (!tally->recent_sweep || tally->recent_timeline != timeline) {
+        tally->recent_timeline = timeline;
+        tally->recent_sweep = map_insert(&tally->sweeps, timeline);
+        if (!tally->recent_sweep)
+            return fail_memory(tally->error);
+    }
+    struct sweep *sweep = tally->recent_sweep;
+    sweep_advance(sweep, start, (struct creditor){give_exclusive, tally});
+    if (sweep->open.count > LIMIT_DEPTH)
+        return fail(tally->error, "rank %d has more than %d states open at once", record->rank,
+                    LIMIT_DEPTH);
+    struct sweep_state state = {.end_ns = end,
+                                .inside_ns = SWEEP_WHOLE,
+                                .account = (uint32_t)(total - tally->totals.items)};
+    if (record->fields & MPELOG_HAS_INSIDE)
+        state.inside_ns = inside_between(record, start, end);
+    int64_t inclusive = sweep_begin(sweep, state);
+    if (inclusive < 0)
+        return fail_memory(tally->error);
+    total->inclusive_ns = wrapping_add(total->inclusive_ns, inclusive);
+    return true;
+}
+
+bool tally_add(struct tally *tally, const mpelog_record *record) {
+    mpelog_total *total = total_of(tally, record);
+    if (!total)
+        return fail_memory(tally->error);
+    uint64_t bytes = record->fields & MPELOG_HAS_BYTES ? (uint64_t)record->bytes : 0;
+    total->records++;
+    total->calls += record->calls;
+    total->bytes += bytes;
+    if (record->kind == MPELOG_STATE)
+        return add_state(tally, record, total);
+    if (record->kind == MPELOG_MESSAGE && record->fields & MPELOG_HAS_PEER && record->rank >= 0 &&
+        record->peer >= 0)
+        return tally_add_traffic(tally, &(mpelog_traffic){record->rank, record->peer, 1, bytes});
+    return true;
+}
+
+void tally_finish(struct tally *tally) {
+    size_t position = 0;
+    for (struct sweep *sweep; (sweep = map_next(&tally->sweeps, &position, NULL));)
+        sweep_advance(sweep, INT64_MAX, (struct creditor){give_exclusive, tally});
+}
+
+bool tally_add_total(struct tally *tally, const mpelog_total *row) {
+    mpelog_total *total = look_up_total(tally, row->rank, row->kind, row->name);
+    if (!total)
+        return fail_memory(tally->error);
+    total->records += row->records;
+    total->calls += row->calls;
+    total->bytes += row->bytes;
+    total->inclusive_ns = wrapping_add(total->inclusive_ns, row->inclusive_ns);
+    total->exclusive_ns = wrapping_add(total->exclusive_ns, row->exclusive_ns);
+    return true;
+}
+
+bool tally_add_traffic(struct tally *tally, const mpelog_traffic *row) {
+    mpelog_traffic *sum = map_insert(&tally->traffic, traffic_key(row->sender, row->receiver));
+    if (!sum)
+        return fail_memory(tally->error);
+    *sum = (mpelog_traffic){row->sender, row->receiver, sum->messages + row->messages,
+                            sum->bytes + row->bytes};
+    return true;
+}
+
+const mpelog_total *tally_find(const struct tally *tally, const mpelog_total *like) {
+    uint32_t *account = map_find(&tally->accounts, account_key(like->rank, like->kind, like->name));
+    return account && *account ? &tally->totals.items[*account - 1] : NULL;
+}
+
+void tally_free(struct tally *tally) {
+    size_t position = 0;
+    for (struct sweep *sweep; (sweep = map_next(&tally->sweeps, &position, NULL));)
+        free(sweep->open.items);
+    map_free(&tally->sweeps);
+    map_free(&tally->accounts);
+    map_free(&tally->traffic);
+    free(tally->totals.items);
+    tally->totals.items = NULL;
+    tally->totals.count = tally->totals.capacity = 0;
+    tally->recent_sweep = NULL;
+}

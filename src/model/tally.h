@@ -1,0 +1,41 @@
+/* Adds up records: totals by rank, kind and name, and traffic by sender and receiver. */
+#ifndef MODEL_TALLY_H
+#define MODEL_TALLY_H
+
+#include "base/error.h"
+#include "base/map.h"
+#include "model/sweep.h"
+
+enum { TALLY_RECENT = 64 };
+
+struct tally {
+    struct error *error;
+    int64_t from_ns, until_ns; /* time outside this window is left out */
+    struct creditor watcher;   /* may be empty; its accounts are names */
+    ARRAY_OF(mpelog_total) totals;
+    struct map traffic; /* of mpelog_traffic, by traffic_key */
+
+    struct map accounts, sweeps;
+    uint32_t recent_accounts[TALLY_RECENT];
+    struct sweep *recent_sweep;
+    uint64_t recent_timeline;
+};
+
+static inline uint64_t traffic_key(int32_t sender, int32_t receiver) {
+    return (uint64_t)(uint32_t)sender << 32 | (uint32_t)receiver;
+}
+
+struct tally tally_new(struct error *error);
+/* Each timeline's states come in the order of queries; timelines may be mixed. */
+bool tally_add(struct tally *tally, const mpelog_record *record);
+/* Gives out the time of the states that are still open. The totals are complete after it. */
+void tally_finish(struct tally *tally);
+/* Add rows of a file's tables in place of records. */
+bool tally_add_total(struct tally *tally, const mpelog_total *row);
+bool tally_add_traffic(struct tally *tally, const mpelog_traffic *row);
+/* Returns the total with the rank, kind and name of `like`, or NULL. */
+const mpelog_total *tally_find(const struct tally *tally, const mpelog_total *like);
+/* Leaves an empty tally that can be used again. */
+void tally_free(struct tally *tally);
+
+#endif

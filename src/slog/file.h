@@ -1,0 +1,45 @@
+/* An open log, and the checked reading of its sections. */
+#ifndef SLOG_FILE_H
+#define SLOG_FILE_H
+
+#include "slog/columns.h"
+
+typedef ARRAY_OF(struct slog_entry) slog_entries;
+
+struct mpelog_file {
+    int descriptor;
+    char *path;
+    uint64_t size;
+    uint64_t bytes_read;
+    struct error error;
+    struct slog_entry root;
+    slog_entries tops; /* the root's entries */
+    mpelog_run run;
+    ARRAY_OF(mpelog_name) names;
+    struct bytes stored;
+    struct z_stream_s *stream;
+};
+
+/* These three set the file's error, with its path in front, and return false. */
+bool slog_fail(mpelog_file *file, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool slog_fail_memory(mpelog_file *file);
+/* Completes the sentence "the frame at byte 80 ...". */
+bool slog_damaged(mpelog_file *file, const struct slog_entry *entry, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+bool slog_read(mpelog_file *file, void *data, size_t size, uint64_t offset);
+/* Reads and checks the header of the section at `offset`. */
+bool slog_read_entry(mpelog_file *file, uint64_t offset, struct slog_entry *entry);
+/* Reads a section into file->stored, and checks it against its checksums and its entry. */
+bool slog_verify(mpelog_file *file, const struct slog_entry *entry);
+/* Also inflates it and finds its columns, of which the schema's are known. */
+bool slog_load(mpelog_file *file, const struct slog_entry *entry, const struct slog_schema *schema,
+               struct slog_body *body);
+/* Appends the entries of a directory. */
+bool slog_load_directory(mpelog_file *file, const struct slog_entry *directory,
+                         slog_entries *entries);
+/* Counts a section that a pass through the file has reached. A sound file leads to none twice,
+ * so this ends a pass that would otherwise not. */
+bool slog_count_visit(mpelog_file *file, const struct slog_entry *entry, uint64_t *visited_size);
+
+#endif

@@ -1,0 +1,17 @@
+/* Encodes a batch of records as one frame. */
+#ifndef SLOG_FRAME_ENCODER_H
+#define SLOG_FRAME_ENCODER_H
+
+#include "base/error.h"
+#include "mpelog.h"
+#include "slog/sink.h"
+
+struct slog_frame_encoder;
+
+struct slog_frame_encoder *slog_frame_encoder_new(struct slog_sink sink, struct error *error);
+/* Takes 1 to SLOG_MOST_ITEMS records in order of start, whose absent fields are 0 or "". */
+bool slog_frame_encode(struct slog_frame_encoder *encoder, const mpelog_record *records,
+                       size_t count, uint8_t duration_class);
+void slog_frame_encoder_free(struct slog_frame_encoder *encoder);
+
+#endif

@@ -1,0 +1,30 @@
+/* Visits the sections below the root, depth first, each directory before its entries. */
+#ifndef SLOG_WALK_H
+#define SLOG_WALK_H
+
+#include "model/filter.h"
+#include "slog/file.h"
+
+enum { SLOG_ANY_TYPE = -1 };
+
+struct slog_walk {
+    mpelog_file *file;
+    int type;
+    const struct filter *filter; /* if set, sections outside its window and ranks are left out */
+    slog_entries waiting;
+    struct slog_entry current;
+    uint64_t visited_size;
+};
+
+struct slog_walk slog_walk_begin(mpelog_file *file, int type);
+/* Returns NULL at the end, and after a failure. */
+const struct slog_entry *slog_walk_next(struct slog_walk *walk);
+void slog_walk_end(struct slog_walk *walk);
+
+static inline bool slog_section_meets(const struct slog_section *section,
+                                      const struct filter *filter) {
+    return filter_meets_time(filter, section->start_ns, section->end_ns) &&
+           filter_meets_ranks(filter, section->first_rank, section->last_rank);
+}
+
+#endif
