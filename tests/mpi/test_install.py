@@ -71,6 +71,15 @@ class Linking(GreetingTestCase):
         self.assertEqual(done.stdout.count("own init 3"), 2)
         self.assertIn("received 42", done.stdout)
 
+    def test_the_reader_links_without_mpi(self):
+        self.launch(2, self.build("greet.c", "shared"))
+        search = {"PKG_CONFIG_PATH": PREFIX / "lib/pkgconfig"}
+        for static in ([], ["--static"]):
+            query = ["pkg-config", *static, "--cflags", "--libs", "mpelog-reader"]
+            flags = shlex.split(self.execute(*query, env=search).stdout)
+            self.execute("cc", *static, PROGRAMS / "count_ranks.c", "-o", "count", *flags)
+            self.assertEqual(self.execute("./count", "greet.slog").stdout, "2\n")
+
 
 class Making(GreetingTestCase):
     def make(self, *arguments, cwd=ROOT, status=0):

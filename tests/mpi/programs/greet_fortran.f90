@@ -1,7 +1,7 @@
 ! As greet.c.
 subroutine greet() bind(c)
-  use mpi
   implicit none
+  include 'mpif.h'
   integer :: rank, error, sent, received, to, from
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
