@@ -1,0 +1,71 @@
+/* The records of the definitions stream. All have one shape: a type, a list of numbers and a list
+ * of texts. A reader skips types that it does not know, and takes absent fields as 0 or empty. */
+#ifndef CLOG_DEFINITIONS_H
+#define CLOG_DEFINITIONS_H
+
+#include "base/bytes.h"
+
+enum clog_definition_type {
+    CLOG_DEFINE_PROCESS,
+    CLOG_DEFINE_FUNCTION,
+    CLOG_DEFINE_THREAD,
+    CLOG_DEFINE_COMM,
+    CLOG_DEFINE_STATE,
+    CLOG_DEFINE_EVENT,
+    CLOG_DEFINE_CLOCK,
+    CLOG_DEFINE_WARNING,
+    CLOG_DEFINE_FINISH
+};
+
+/* The numbers, then the texts, of each type. */
+enum { PROCESS_ID, PROCESS_FIRST_TICK, PROCESS_USES_COUNTER, PROCESS_REALTIME_OFFSET };
+enum { PROCESS_HOST, PROCESS_PROGRAM, PROCESS_MPI, PROCESS_BOOT_ID, PROCESS_OUTPUT };
+enum { FUNCTION_INDEX, FUNCTION_FAMILY };
+enum { FUNCTION_NAME };
+enum { THREAD_INDEX, THREAD_SYSTEM_ID };
+/* The order puts communicators in the sequence of their creation. The members are signed varints,
+ * three for each range. A later definition of one identity replaces the earlier. */
+enum { COMM_IDENTITY, COMM_ORDER, COMM_KIND, COMM_FIRST_GROUP_RANGES };
+enum { COMM_NAME, COMM_MEMBERS };
+/* For states and events. A state with no name is a pair of numbers that was handed out. */
+enum { DESCRIPTION_NUMBER, DESCRIPTION_END_NUMBER };
+enum { DESCRIPTION_NAME, DESCRIPTION_COLOR };
+/* The fields of a struct clock_sample; the length of a tick is in units of 2^-40 ns. */
+enum {
+    SAMPLE_LEVEL,
+    SAMPLE_RANK,
+    SAMPLE_SAME_HOST,
+    SAMPLE_TICK,
+    SAMPLE_REFERENCE,
+    SAMPLE_ERROR,
+    SAMPLE_MONOTONIC,
+    SAMPLE_TICK_LENGTH
+};
+enum { WARNING_KIND, WARNING_COUNT };
+enum { FINISH_TICK };
+
+#define CLOG_TICK_LENGTH_UNIT 0x1p-40
+
+/* What a rank counts while it runs. */
+enum clog_warning {
+    CLOG_CALLS_OUTSIDE_LOGGING,
+    CLOG_BAD_ARGUMENTS,
+    CLOG_CUT_TEXTS,
+    CLOG_UNTRACKED,
+    CLOG_DROPPED_RECORDS,
+    CLOG_WARNINGS
+};
+
+enum { CLOG_MAX_NUMBERS = 8, CLOG_MAX_TEXTS = 5 };
+
+struct clog_definition {
+    uint32_t type;
+    int64_t numbers[CLOG_MAX_NUMBERS];
+    struct span texts[CLOG_MAX_TEXTS];
+};
+
+void clog_definition_encode(const struct clog_definition *definition, struct bytes *out);
+/* The texts point into the block. False at its end, or where it is malformed. */
+bool clog_definition_decode(struct cursor *block, struct clog_definition *definition);
+
+#endif

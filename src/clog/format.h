@@ -1,0 +1,138 @@
+/* The rank log, version 1. doc/clog-format.md explains it.
+ *
+ * rank-N.clog is a run of checksummed blocks. Each belongs to one stream: a thread's records, or
+ * the rank's definitions. rank-N.live is a run of slots, each the buffer of one stream. A slot
+ * holds the block that is being filled and the call in progress, and outlives the process. */
+#ifndef CLOG_FORMAT_H
+#define CLOG_FORMAT_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define CLOG_BLOCK_MAGIC UINT32_C(0x474c43b7) /* b7 "CLG" */
+#define CLOG_SLOT_MAGIC UINT32_C(0x564c43b7)  /* b7 "CLV" */
+#define CLOG_DEFINITIONS UINT32_MAX           /* the stream that is no thread */
+
+enum {
+    CLOG_VERSION = 1,
+    CLOG_SLOT_SIZE = 64 * 1024,
+    CLOG_MAX_BLOCK_SIZE = 64 << 20,
+    CLOG_POSITION_BITS = 20,
+    CLOG_POLL_RUNS = 4
+};
+
+struct clog_block {
+    uint32_t magic;
+    uint32_t header_crc; /* of the fields after it */
+    uint32_t version, stream;
+    uint64_t sequence; /* within the stream, from 0 */
+    uint64_t run_id;
+    uint32_t rank, ranks;
+    uint32_t size, crc; /* of the records that follow */
+};
+
+/* What a call was given. The words are compared and hashed whole on the hot path. */
+struct clog_signature {
+    uint64_t what;  /* function (16 bits), enum clog_trait (16), lane (32) */
+    uint64_t where; /* peer's world rank (32), tag (32) */
+    uint64_t comm;  /* global identity */
+    int64_t bytes;
+};
+
+enum clog_trait {
+    CLOG_PEER = 1 << 16,
+    CLOG_TAG = 1 << 17,
+    CLOG_COMM = 1 << 18,
+    CLOG_BYTES = 1 << 19,
+    CLOG_SENDS = 1 << 20,   /* starts a message */
+    CLOG_POSTS = 1 << 21,   /* posts a receive that a later call completes */
+    CLOG_REQUEST = 1 << 22, /* starts something else that a later call completes */
+    CLOG_HIDDEN = 1 << 23,  /* paused or excluded: logged only so that messages pair */
+    CLOG_FAILED = 1 << 24,
+    CLOG_UNORDERED = 1 << 25, /* MPI promises no order for this end of a message */
+    CLOG_NUMBERED = CLOG_SENDS | CLOG_POSTS | CLOG_REQUEST
+};
+
+/* Messages pair only within a lane. Each pair of partitioned requests has its own. */
+enum clog_lane { CLOG_LANE_ORDINARY, CLOG_LANE_BY_HAND, CLOG_LANE_PARTITIONED };
+
+enum { CLOG_WORLD = 0 };
+
+/* The functions that every log has. MPI's follow. */
+enum { CLOG_FUNCTION_FLUSH, CLOG_FUNCTION_ARROW, CLOG_FUNCTION_SYNC, CLOG_OWN_FUNCTIONS };
+
+static inline uint64_t clog_where(int32_t peer, int32_t tag) {
+    return (uint32_t)peer | (uint64_t)(uint32_t)tag << 32;
+}
+
+static inline uint32_t clog_function(const struct clog_signature *signature) {
+    return signature->what & 0xffff;
+}
+
+static inline uint32_t clog_lane(const struct clog_signature *signature) {
+    return (uint32_t)(signature->what >> 32);
+}
+
+static inline int32_t clog_peer(const struct clog_signature *signature) {
+    return (int32_t)(uint32_t)signature->where;
+}
+
+static inline int32_t clog_tag(const struct clog_signature *signature) {
+    return (int32_t)(uint32_t)(signature->where >> 32);
+}
+
+/* A thread's records: a code, then varints. A gap counts ticks since the stream's last time, and an
+ * `entry` is one byte that names a signature defined earlier in the block. Records marked # take
+ * the thread's next serial number, by which later records refer to them. */
+enum clog_code {
+    /* A lower code is the entry of a whole call: gap, duration. # if it is CLOG_NUMBERED. */
+    CLOG_ENTRIES = 0xc0,
+    CLOG_RESET = CLOG_ENTRIES, /* tick, next serial; opens each block */
+    CLOG_SIGNATURE,            /* entry, what, signed peer, signed tag, comm, signed bytes */
+    CLOG_ENTER,                /* # entry, gap: a call with others inside it, or in progress */
+    CLOG_LEAVE,                /* entry, gap */
+    CLOG_POLLS,                /* entry, signed gap, duration, calls, ticks inside */
+    CLOG_EVENT,                /* # signed number, gap, signed value */
+    CLOG_TEXT_EVENT,           /* # the same, then length and text */
+    /* The rest tell what the last call did. */
+    CLOG_STARTED,   /* # entry: it started a send, receive or request beside its own signature */
+    CLOG_RECEIVED,  /* # entry: it posted and completed this receive */
+    CLOG_COMPLETED, /* serials back: it completed that send or request of this thread */
+    CLOG_DELIVERED, /* entry, serials back, ticks back to the posting: it completed that receive */
+    CLOG_SETTLED    /* outcome, entry, thread, serial, ticks back, length of the posting call */
+};
+
+/* CLOG_SETTLED is the long form of the two before it, for other threads and rarer outcomes. */
+enum clog_outcome {
+    CLOG_OUTCOME_COMPLETED,
+    CLOG_OUTCOME_DELIVERED,
+    CLOG_OUTCOME_UNSEEN,    /* a receive that was freed, or still pending at the end */
+    CLOG_OUTCOME_WITHDRAWN, /* cancelled or failed: it meets nothing */
+    CLOG_OUTCOMES
+};
+
+/* Unsuccessful polls of one function that have no record yet. */
+struct clog_poll_run {
+    struct clog_signature signature;
+    uint64_t start, end, calls, inside;
+};
+
+/* The head of a slot. Records follow it. */
+struct clog_slot {
+    uint32_t magic; /* 0 while the slot is free */
+    uint32_t version, stream;
+    uint32_t discarding; /* the log has failed, so these records are only counted */
+    uint64_t run_id;
+    uint32_t rank, ranks;
+    /* The block's sequence and, in the low bits, its size: one store moves both. */
+    _Atomic uint64_t position;
+    uint64_t call_start; /* 0 between calls */
+    uint64_t call_what, call_where, call_comm;
+    uint64_t poll_run_count;
+    struct clog_poll_run poll_runs[CLOG_POLL_RUNS];
+    uint64_t dropped_records;
+};
+
+enum { CLOG_SLOT_CAPACITY = CLOG_SLOT_SIZE - sizeof(struct clog_slot) };
+
+#endif

@@ -1,0 +1,146 @@
+#include "clog/spool.h"
+
+#include "base/files.h"
+#include "clog/block.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+void clog_paths(const char *directory, uint32_t rank, char *log_path, char *live_path) {
+    snprintf(log_path, PATH_MAX, "%s/rank-%u.clog", directory, rank);
+    snprintf(live_path, PATH_MAX, "%s/rank-%u.live", directory, rank);
+}
+
+/* Elsewhere a store into allocated space can still raise SIGBUS, which would kill the program. */
+static bool overwrites_in_place(int file) {
+    struct statfs status;
+    if (fstatfs(file, &status) != 0)
+        return false;
+    return status.f_type == TMPFS_MAGIC || status.f_type == EXT4_SUPER_MAGIC ||
+           status.f_type == XFS_SUPER_MAGIC || status.f_type == RAMFS_MAGIC ||
+           status.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+static int create_file(const char *path, struct error *error) {
+    int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0)
+        fail_errno(error, "cannot create %s", path);
+    return file;
+}
+
+bool clog_spool_create(struct clog_spool *spool, const char *directory,
+                       struct clog_identity identity, struct error *error) {
+    *spool = (struct clog_spool){.identity = identity, .size_limit = UINT64_MAX};
+    clog_paths(directory, identity.rank, spool->log_path, spool->live_path);
+    spool->log_file = create_file(spool->log_path, error);
+    if (spool->log_file < 0)
+        return false;
+    spool->live_file = create_file(spool->live_path, error);
+    if (spool->live_file < 0) {
+        close(spool->log_file);
+        unlink(spool->log_path);
+        return false;
+    }
+    spool->maps_live_file = overwrites_in_place(spool->live_file);
+    return true;
+}
+
+void clog_spool_close(struct clog_spool *spool) {
+    for (size_t index = 0; index < spool->spare_buffers.count; index++)
+        munmap(spool->spare_buffers.items[index].slot, CLOG_SLOT_SIZE);
+    free(spool->spare_buffers.items);
+    close(spool->log_file);
+    close(spool->live_file);
+}
+
+static bool stop(struct clog_spool *spool, int cause) {
+    int none = 0;
+    atomic_compare_exchange_strong(&spool->failure, &none, cause);
+    return false;
+}
+
+bool clog_spool_append(struct clog_spool *spool, uint32_t stream, uint64_t sequence,
+                       const uint8_t *records, size_t size) {
+    /* Definitions are few, and the records that were kept cannot be read without them. */
+    bool is_vital = stream == CLOG_DEFINITIONS;
+    if (spool->failure && !is_vital)
+        return false;
+    struct clog_block block = {.stream = stream,
+                               .sequence = sequence,
+                               .run_id = spool->identity.run_id,
+                               .rank = spool->identity.rank,
+                               .ranks = spool->identity.ranks};
+    if (!is_vital && spool->log_size + sizeof block + size > spool->size_limit)
+        return stop(spool, EOVERFLOW);
+    clog_block_seal(&block, records, size);
+    uint64_t offset = atomic_fetch_add(&spool->log_size, sizeof block + size);
+    /* The header goes last, so that a death or a reader in between finds no block at all. */
+    if (!file_write_at(spool->log_file, records, size, offset + sizeof block) ||
+        !file_write_at(spool->log_file, &block, sizeof block, offset))
+        return stop(spool, errno);
+    return true;
+}
+
+static bool add_buffer(struct clog_spool *spool, struct clog_buffer *buffer, struct error *error) {
+    uint64_t offset = spool->live_size;
+    int cause = file_may_reach(offset + CLOG_SLOT_SIZE)
+                    ? posix_fallocate(spool->live_file, (off_t)offset, CLOG_SLOT_SIZE)
+                    : errno;
+    if (cause != 0) {
+        errno = cause;
+        return fail_errno(error, "cannot write %s", spool->live_path);
+    }
+    int protection = PROT_READ | PROT_WRITE;
+    void *memory = spool->maps_live_file
+                       ? mmap(NULL, CLOG_SLOT_SIZE, protection, MAP_SHARED, spool->live_file,
+                              (off_t)offset)
+                       : mmap(NULL, CLOG_SLOT_SIZE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return fail_errno(error, "cannot map %s", spool->live_path);
+    spool->live_size += CLOG_SLOT_SIZE;
+    *buffer = (struct clog_buffer){memory, offset};
+    return true;
+}
+
+bool clog_spool_take_buffer(struct clog_spool *spool, uint32_t stream, struct clog_buffer *buffer,
+                            struct error *error) {
+    if (spool->spare_buffers.count > 0)
+        *buffer = spool->spare_buffers.items[--spool->spare_buffers.count];
+    else if (!add_buffer(spool, buffer, error))
+        return false;
+    struct clog_slot *slot = buffer->slot;
+    memset(slot, 0, sizeof *slot);
+    slot->version = CLOG_VERSION;
+    slot->stream = stream;
+    slot->run_id = spool->identity.run_id;
+    slot->rank = spool->identity.rank;
+    slot->ranks = spool->identity.ranks;
+    atomic_signal_fence(memory_order_release);
+    slot->magic = CLOG_SLOT_MAGIC;
+    return true;
+}
+
+void clog_spool_return_buffer(struct clog_spool *spool, struct clog_buffer buffer) {
+    /* A slot that still has something to tell, because the log failed, is not used again. */
+    bool is_empty = !buffer.slot->discarding;
+    if (is_empty)
+        buffer.slot->magic = 0;
+    clog_spool_publish(spool, buffer);
+    if (!is_empty || !ARRAY_PUSH(spool->spare_buffers, buffer))
+        munmap(buffer.slot, CLOG_SLOT_SIZE);
+}
+
+void clog_spool_publish(struct clog_spool *spool, struct clog_buffer buffer) {
+    if (spool->maps_live_file)
+        return;
+    size_t used = buffer.slot->position & ((1 << CLOG_POSITION_BITS) - 1);
+    if (!file_write_at(spool->live_file, buffer.slot, sizeof *buffer.slot + used, buffer.offset))
+        stop(spool, errno);
+}

@@ -1,0 +1,51 @@
+/* One rank's two files in the spool directory, as the traced process writes them. */
+#ifndef CLOG_SPOOL_H
+#define CLOG_SPOOL_H
+
+#include "base/array.h"
+#include "base/error.h"
+#include "clog/format.h"
+
+#include <limits.h>
+
+struct clog_identity {
+    uint64_t run_id;
+    uint32_t rank, ranks;
+};
+
+/* A slot and its place in the live file. */
+struct clog_buffer {
+    struct clog_slot *slot;
+    uint64_t offset;
+};
+
+struct clog_spool {
+    struct clog_identity identity;
+    char log_path[PATH_MAX], live_path[PATH_MAX];
+    int log_file, live_file;
+    bool maps_live_file;
+    uint64_t size_limit;
+    _Atomic uint64_t log_size;
+    _Atomic int failure; /* the errno that stopped the log, or 0 */
+    uint64_t live_size;
+    ARRAY_OF(struct clog_buffer) spare_buffers;
+};
+
+void clog_paths(const char *directory, uint32_t rank, char *log_path, char *live_path);
+
+bool clog_spool_create(struct clog_spool *spool, const char *directory,
+                       struct clog_identity identity, struct error *error);
+void clog_spool_close(struct clog_spool *spool);
+
+/* Appends a block, from any thread and with no lock. After one failure all appends fail. */
+bool clog_spool_append(struct clog_spool *spool, uint32_t stream, uint64_t sequence,
+                       const uint8_t *records, size_t size);
+
+/* The caller serialises these three. */
+bool clog_spool_take_buffer(struct clog_spool *spool, uint32_t stream, struct clog_buffer *buffer,
+                            struct error *error);
+void clog_spool_return_buffer(struct clog_spool *spool, struct clog_buffer buffer);
+/* Brings the live file up to date where the buffer is not a mapping of it. */
+void clog_spool_publish(struct clog_spool *spool, struct clog_buffer buffer);
+
+#endif

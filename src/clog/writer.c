@@ -1,0 +1,138 @@
+#include "clog/writer.h"
+
+#include "base/bytes.h"
+#include "clog/decoder.h"
+
+#include <errno.h>
+
+static uint8_t *records_of(const struct clog_writer *writer) {
+    return (uint8_t *)(writer->buffer.slot + 1);
+}
+
+static uint64_t sequence_of(const struct clog_writer *writer) {
+    return (writer->position_base + (uintptr_t)records_of(writer)) >> CLOG_POSITION_BITS;
+}
+
+static bool holds_definitions(const struct clog_writer *writer) {
+    return writer->buffer.slot->stream == CLOG_DEFINITIONS;
+}
+
+/* A block depends on no other, so that a torn one costs that block alone. */
+static void open_block(struct clog_writer *writer, uint64_t sequence) {
+    writer->at = records_of(writer);
+    writer->position_base = (sequence << CLOG_POSITION_BITS) - (uintptr_t)writer->at;
+    clog_commit(writer);
+    if (holds_definitions(writer))
+        return;
+    atomic_signal_fence(memory_order_seq_cst);
+    memset(writer->entries, 0xff, sizeof writer->entries);
+    *writer->at++ = CLOG_RESET;
+    writer->at = varint_put(varint_put(writer->at, writer->tick), writer->serial);
+    clog_commit(writer);
+}
+
+void clog_writer_start(struct clog_writer *writer, struct clog_spool *spool,
+                       struct clog_buffer buffer, uint64_t tick) {
+    writer->spool = spool;
+    writer->buffer = buffer;
+    writer->tick = tick;
+    writer->serial = 0;
+    writer->limit = records_of(writer) + CLOG_SLOT_CAPACITY - CLOG_RESERVE;
+    open_block(writer, 0);
+}
+
+static bool close_block(struct clog_writer *writer, const uint8_t *records, size_t size) {
+    struct clog_slot *slot = writer->buffer.slot;
+    uint64_t sequence = sequence_of(writer);
+    bool written = records && clog_spool_append(writer->spool, slot->stream, sequence, records, size);
+    if (!written && !holds_definitions(writer)) {
+        slot->dropped_records += records ? clog_count_records(cursor_over(records, size)) : 1;
+        slot->discarding = true;
+    }
+    open_block(writer, sequence + 1);
+    return written;
+}
+
+bool clog_flush(struct clog_writer *writer) {
+    return close_block(writer, records_of(writer), (size_t)(writer->at - records_of(writer)));
+}
+
+static void put_span(struct clog_writer *writer, struct span span) {
+    memcpy(writer->at, span.data, span.size);
+    writer->at += span.size;
+}
+
+void clog_put_long(struct clog_writer *writer, struct span head, struct span tail) {
+    if (writer->at <= writer->limit &&
+        head.size + tail.size <= (size_t)(writer->limit - writer->at)) {
+        put_span(writer, head);
+        put_span(writer, tail);
+        clog_commit(writer);
+        return;
+    }
+    /* It does not fit, so it ends a block that is larger than the buffer. */
+    int saved_errno = errno;
+    struct bytes block = {0};
+    bytes_append(&block, records_of(writer), (size_t)(writer->at - records_of(writer)));
+    bytes_append(&block, head.data, head.size);
+    bytes_append(&block, tail.data, tail.size);
+    if (block.failed)
+        clog_flush(writer);
+    close_block(writer, block.failed ? NULL : block.data, block.size);
+    bytes_free(&block);
+    errno = saved_errno;
+}
+
+void clog_put_signature(struct clog_writer *writer, unsigned entry, uint64_t what, uint64_t where,
+                        uint64_t comm, int64_t bytes) {
+    struct clog_signature signature = {what, where, comm, bytes};
+    writer->entries[entry] = signature;
+    uint8_t *out = writer->at;
+    *out++ = CLOG_SIGNATURE;
+    *out++ = (uint8_t)entry;
+    out = varint_put(out, what);
+    out = varint_put(out, zigzag(clog_peer(&signature)));
+    out = varint_put(out, zigzag(clog_tag(&signature)));
+    out = varint_put(out, comm);
+    writer->at = varint_put(out, zigzag(bytes));
+}
+
+void clog_put_polls(struct clog_writer *writer) {
+    struct clog_slot *slot = writer->buffer.slot;
+    for (size_t index = 0; index < slot->poll_run_count && index < CLOG_POLL_RUNS; index++) {
+        const struct clog_poll_run *run = &slot->poll_runs[index];
+        uint8_t entry = clog_intern(writer, run->signature);
+        uint8_t *out = writer->at;
+        *out++ = CLOG_POLLS;
+        *out++ = entry;
+        out = varint_put(out, zigzag((int64_t)(run->start - writer->tick)));
+        out = varint_put(out, run->end - run->start);
+        writer->at = varint_put(varint_put(out, run->calls), run->inside);
+        writer->tick = run->end;
+    }
+    clog_commit(writer);
+    atomic_signal_fence(memory_order_seq_cst);
+    slot->poll_run_count = 0;
+}
+
+void clog_put_settled(struct clog_writer *writer, enum clog_outcome outcome,
+                      struct clog_signature signature, const struct clog_posting *posting) {
+    uint8_t entry = clog_intern(writer, signature);
+    uint8_t *out = writer->at;
+    *out++ = CLOG_SETTLED;
+    *out++ = outcome;
+    *out++ = entry;
+    out = varint_put(varint_put(out, posting->thread), posting->serial);
+    out = varint_put(out, writer->tick - posting->start);
+    writer->at = varint_put(out, posting->end - posting->start);
+}
+
+void clog_put_text_event(struct clog_writer *writer, uint64_t tick, int32_t number, int64_t value,
+                         struct span text) {
+    uint8_t head[1 + 4 * VARINT_MAX_SIZE] = {CLOG_TEXT_EVENT};
+    uint8_t *out = varint_put(varint_put(head + 1, zigzag(number)), tick - writer->tick);
+    out = varint_put(varint_put(out, zigzag(value)), text.size);
+    writer->tick = tick;
+    writer->serial++;
+    clog_put_long(writer, (struct span){(const char *)head, (size_t)(out - head)}, text);
+}

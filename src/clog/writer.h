@@ -1,0 +1,140 @@
+/* Writes one stream's records into its buffer. This is the hot path: it takes no lock, allocates
+ * nothing and makes no system call until clog_flush.
+ *
+ * A writer that is not clog_is_full has room for one call with one consequence, and for the polls
+ * that it holds. Nothing is visible to a reader until clog_commit. */
+#ifndef CLOG_WRITER_H
+#define CLOG_WRITER_H
+
+#include "base/varint.h"
+#include "clog/spool.h"
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+enum { CLOG_RESERVE = 1024 };
+
+struct clog_writer {
+    uint8_t *at, *limit;
+    uint64_t tick, serial;
+    uint64_t position_base; /* the slot's position, less the address `at` */
+    struct clog_buffer buffer;
+    struct clog_spool *spool;
+    struct clog_signature entries[CLOG_ENTRIES];
+};
+
+/* Where and when an operation was started, for the record of its completion. */
+struct clog_posting {
+    uint64_t serial, start, end;
+    uint32_t thread;
+};
+
+void clog_writer_start(struct clog_writer *writer, struct clog_spool *spool,
+                       struct clog_buffer buffer, uint64_t tick);
+/* Appends the buffer to the log and empties it. False if its records were dropped. */
+bool clog_flush(struct clog_writer *writer);
+/* Adds and commits a record of any size, made of `head` and `tail`. */
+void clog_put_long(struct clog_writer *writer, struct span head, struct span tail);
+void clog_put_signature(struct clog_writer *writer, unsigned entry, uint64_t what, uint64_t where,
+                        uint64_t comm, int64_t bytes);
+/* Turns the polls that the slot holds into records. */
+void clog_put_polls(struct clog_writer *writer);
+void clog_put_settled(struct clog_writer *writer, enum clog_outcome outcome,
+                      struct clog_signature signature, const struct clog_posting *posting);
+void clog_put_text_event(struct clog_writer *writer, uint64_t tick, int32_t number, int64_t value,
+                         struct span text);
+
+static ALWAYS_INLINE bool clog_is_full(const struct clog_writer *writer) {
+    return writer->at >= writer->limit;
+}
+
+static ALWAYS_INLINE void clog_commit(struct clog_writer *writer) {
+    atomic_store_explicit(&writer->buffer.slot->position,
+                          writer->position_base + (uintptr_t)writer->at, memory_order_release);
+}
+
+static ALWAYS_INLINE uint8_t clog_intern(struct clog_writer *writer,
+                                         struct clog_signature signature) {
+    uint64_t mixed = (signature.what * 0x10001 + signature.where + (signature.where >> 20) +
+                      signature.comm + ((uint64_t)signature.bytes << 9)) *
+                     0x9e3779b97f4a7c15U;
+    unsigned entry = (unsigned)(((mixed >> 32) * CLOG_ENTRIES) >> 32);
+    const struct clog_signature *known = &writer->entries[entry];
+    if (UNLIKELY((known->what ^ signature.what) | (known->where ^ signature.where) |
+                 (known->comm ^ signature.comm) | (uint64_t)(known->bytes ^ signature.bytes)))
+        clog_put_signature(writer, entry, signature.what, signature.where, signature.comm,
+                           signature.bytes);
+    return (uint8_t)entry;
+}
+
+/* Most gaps and durations are near the edge between one byte and two, where a branch would miss. */
+static ALWAYS_INLINE uint8_t *clog_put_ticks(uint8_t *out, uint64_t ticks) {
+    if (UNLIKELY(ticks >= 1 << 14))
+        return varint_put(out, ticks);
+    unsigned is_long = ticks >= 0x80;
+    uint16_t both = (uint16_t)((ticks & 0x7f) | is_long << 7 | (ticks >> 7) << 8);
+    memcpy(out, &both, sizeof both);
+    return out + 1 + is_long;
+}
+
+static ALWAYS_INLINE void clog_put_call(struct clog_writer *writer, struct clog_signature signature,
+                                        uint64_t start, uint64_t end) {
+    uint8_t entry = clog_intern(writer, signature);
+    uint64_t gap = start - writer->tick;
+    uint8_t *out = writer->at;
+    writer->tick = end;
+    writer->serial += (signature.what & CLOG_NUMBERED) != 0;
+    *out++ = entry;
+    writer->at = clog_put_ticks(clog_put_ticks(out, gap), end - start);
+}
+
+/* For CLOG_ENTER and CLOG_LEAVE. */
+static inline void clog_put_edge(struct clog_writer *writer, enum clog_code code,
+                                 struct clog_signature signature, uint64_t tick) {
+    uint8_t entry = clog_intern(writer, signature);
+    *writer->at++ = code;
+    *writer->at++ = entry;
+    writer->at = varint_put(writer->at, tick - writer->tick);
+    writer->tick = tick;
+    writer->serial += code == CLOG_ENTER;
+}
+
+static ALWAYS_INLINE void clog_put_event(struct clog_writer *writer, uint64_t tick, int32_t number,
+                                         int64_t value) {
+    uint64_t gap = tick - writer->tick;
+    uint8_t *out = writer->at;
+    writer->tick = tick;
+    writer->serial++;
+    *out++ = CLOG_EVENT;
+    writer->at = varint_put(clog_put_ticks(varint_put(out, zigzag(number)), gap), zigzag(value));
+}
+
+/* For CLOG_STARTED and CLOG_RECEIVED. */
+static ALWAYS_INLINE void clog_put_operation(struct clog_writer *writer, enum clog_code code,
+                                             struct clog_signature signature) {
+    uint8_t entry = clog_intern(writer, signature);
+    uint8_t *out = writer->at;
+    writer->at = out + 2;
+    writer->serial++;
+    out[0] = code;
+    out[1] = entry;
+}
+
+static ALWAYS_INLINE void clog_put_completed(struct clog_writer *writer, uint64_t serial) {
+    uint8_t *out = writer->at;
+    *out++ = CLOG_COMPLETED;
+    writer->at = varint_put(out, writer->serial - serial);
+}
+
+static ALWAYS_INLINE void clog_put_delivered(struct clog_writer *writer,
+                                             struct clog_signature signature,
+                                             const struct clog_posting *posting) {
+    uint8_t entry = clog_intern(writer, signature);
+    uint8_t *out = writer->at;
+    *out++ = CLOG_DELIVERED;
+    *out++ = entry;
+    out = varint_put(out, writer->serial - posting->serial);
+    writer->at = clog_put_ticks(out, writer->tick - posting->start);
+}
+
+#endif
