@@ -1,0 +1,226 @@
+/* Stage 5: walks the logs again, and completes each record with what the earlier stages found. */
+#include "merge/pool.h"
+#include "merge/walk.h"
+#include "slog/table.h"
+
+struct emitter {
+    struct job *job;
+    struct slog_framer *framer;
+    struct slog_table *threads;
+    struct pool pool;
+    const struct item *result; /* the next that is not used yet */
+
+    int64_t timeline;
+    bool is_heavy;
+    int64_t open_end_ns, last_start_ns;
+    mpelog_thread row;
+};
+
+/* Results are asked for in rising order. One lasts until the next is asked for. */
+static inline const struct item *find_result(struct emitter *emitter, uint64_t serial, int outcome) {
+    int64_t key[] = {emitter->timeline, (int64_t)(serial * OUTCOMES + (unsigned)outcome)};
+    int order = 1;
+    while (emitter->result && (order = compare_words(emitter->result->words, key, 2)) < 0)
+        emitter->result = sorter_next(&emitter->job->results);
+    return order == 0 ? emitter->result : NULL;
+}
+
+static inline void count_record(struct job *job, const mpelog_record *record) {
+    job->kind_counts[record->kind]++;
+    slog_summary_add(job->summary, record);
+}
+
+static inline void put_record(struct emitter *emitter, const mpelog_record *record) {
+    mpelog_thread *row = &emitter->row;
+    if (row->records++ == 0 || record->start_ns < row->start_ns)
+        row->start_ns = record->start_ns;
+    int64_t own_end = record->kind == MPELOG_MESSAGE ? record->start_ns : record->end_ns;
+    if (own_end > row->end_ns)
+        row->end_ns = own_end;
+    count_record(emitter->job, record);
+    /* The sends of a call with others inside it are logged after those. */
+    if (emitter->is_heavy && record->start_ns >= emitter->last_start_ns) {
+        emitter->last_start_ns = record->start_ns;
+        slog_framer_add(emitter->framer, record);
+    } else {
+        pool_add(&emitter->pool, record);
+    }
+}
+
+static inline void add_completion(struct emitter *emitter, mpelog_record *record, uint64_t serial) {
+    const struct item *completion = find_result(emitter, serial, OUTCOME_COMPLETED);
+    if (completion && completion->words[RESULT_TIME] >= record->start_ns) {
+        record->fields |= MPELOG_HAS_COMPLETED;
+        record->completed_ns = completion->words[RESULT_TIME];
+    }
+}
+
+static void emit_whole(void *context, mpelog_record *record, uint64_t serial) {
+    if (serial == NO_SERIAL) {
+        put_record(context, record);
+        return;
+    }
+    mpelog_record completed = *record;
+    add_completion(context, &completed, serial);
+    put_record(context, &completed);
+}
+
+static void emit_begun(void *context, mpelog_record *state, uint64_t serial) {
+    struct emitter *emitter = context;
+    const struct item *ending = find_result(emitter, serial, OUTCOME_ENDED);
+    if (!ending) {
+        state->end_ns = emitter->open_end_ns;
+        state->flags |= MPELOG_OPEN;
+        emitter->job->warnings[WARN_OPEN_STATES]++;
+    } else {
+        uint32_t fields = (uint32_t)(ending->words[RESULT_TRAITS] >> 32);
+        state->end_ns = ending->words[RESULT_TIME];
+        state->flags |= (uint32_t)ending->words[RESULT_TRAITS];
+        state->fields |= fields;
+        *(fields & MPELOG_HAS_BYTES ? &state->bytes : &state->end_value) = ending->words[RESULT_DETAIL];
+        if (ending->blob.size > 0)
+            state->end_text = ending->blob.data;
+        else
+            add_completion(emitter, state, serial);
+    }
+    put_record(emitter, state);
+}
+
+static void apply_match(struct job *job, mpelog_record *message, const int64_t *match) {
+    message->flags |= (uint32_t)match[RESULT_TRAITS];
+    message->fields |= MPELOG_HAS_POSTED | MPELOG_HAS_PEER_THREAD;
+    message->end_ns = match[RESULT_TIME];
+    message->posted_ns = match[RESULT_TIME] - match[RESULT_DETAIL];
+    message->peer_thread = (uint32_t)match[RESULT_THREAD];
+    job->warnings[WARN_AMBIGUOUS_MESSAGES] += (message->flags & MPELOG_AMBIGUOUS) != 0;
+    job->warnings[WARN_OPEN_MESSAGES] += (message->flags & MPELOG_OPEN) != 0;
+    if (message->end_ns >= message->start_ns)
+        return;
+    if (message->flags & MPELOG_OPEN) {
+        message->end_ns = message->start_ns;
+    } else if (!(message->flags & MPELOG_AMBIGUOUS)) {
+        message->end_ns = message->start_ns;
+        message->flags |= MPELOG_REPAIRED;
+        job->warnings[WARN_CLAMPED_MESSAGES]++;
+    }
+}
+
+static void emit_send(void *context, const struct meaning *send, uint64_t serial,
+                      const struct last_call *call, bool is_doubtful) {
+    (void)is_doubtful;
+    struct emitter *emitter = context;
+    mpelog_record message = send->record;
+    message.kind = MPELOG_MESSAGE;
+    message.name = call->name;
+    message.start_ns = message.end_ns = call->start.ns;
+    message.depth = 0;
+    message.flags = repair_flag(call->start);
+    add_completion(emitter, &message, serial);
+    const struct item *match = find_result(emitter, serial, OUTCOME_MATCHED);
+    if (match ? match->words[RESULT_TRAITS] & END_IS_WITHDRAWN : call->is_hidden)
+        return;
+    if (match) {
+        apply_match(emitter->job, &message, match->words);
+    } else {
+        message.flags |= MPELOG_UNMATCHED;
+        emitter->job->warnings[WARN_UNMATCHED_SENDS]++;
+    }
+    put_record(emitter, &message);
+}
+
+static void start_timeline(void *context, struct rank_log *log, uint32_t thread) {
+    struct emitter *emitter = context;
+    struct job *job = emitter->job;
+    if (log->rank != emitter->row.rank)
+        slog_summary_flush(job->summary);
+    emitter->timeline = timeline_key(log->rank, thread);
+    const struct timeline *timeline = map_find(&job->timelines, (uint64_t)emitter->timeline);
+    emitter->is_heavy = timeline->log_bytes >= emitter->pool.heavy_bytes;
+    emitter->last_start_ns = 0;
+    emitter->open_end_ns = log->open_end_ns;
+    emitter->row = (mpelog_thread){.rank = log->rank, .thread = thread, .system_id = timeline->system_id};
+}
+
+static void end_timeline(void *context) {
+    struct emitter *emitter = context;
+    if (emitter->is_heavy)
+        slog_framer_end_tile(emitter->framer);
+    if (emitter->row.records > 0) {
+        slog_table_add(emitter->threads, &emitter->row);
+        emitter->job->thread_count++;
+    }
+}
+
+static void emit_unmatched_receives(struct emitter *emitter) {
+    struct job *job = emitter->job;
+    struct item_reader reader = items_drain(&job->unmatched_receives);
+    for (const struct item *item; (item = items_next(&reader));) {
+        const int64_t *receive = item->words;
+        if (receive[END_TRAITS] & (END_IS_HIDDEN | MPELOG_OPEN))
+            continue;
+        bool has_comm = receive[END_COMM] >= 0;
+        mpelog_record message = {
+            .start_ns = receive[END_POSTED] + receive[END_DELAY],
+            .end_ns = receive[END_POSTED] + receive[END_DELAY],
+            .rank = (int32_t)receive[END_SENDER],
+            .kind = MPELOG_MESSAGE,
+            .name = names_use(&job->names, NAME_UNKNOWN),
+            .flags = MPELOG_UNMATCHED | (receive[END_TRAITS] & (MPELOG_REPAIRED | MPELOG_FAILED)),
+            .fields = MPELOG_HAS_PEER | MPELOG_HAS_TAG | MPELOG_HAS_BYTES | MPELOG_HAS_POSTED |
+                      MPELOG_HAS_PEER_THREAD | (has_comm ? MPELOG_HAS_COMM : 0),
+            .peer = (int32_t)receive[END_RECEIVER],
+            .tag = (int32_t)receive[END_LANE_AND_TAG],
+            .peer_thread = (uint32_t)receive[RECEIVE_THREAD],
+            .comm = has_comm ? receive[END_COMM] : 0,
+            .bytes = receive[RECEIVE_BYTES],
+            .calls = 1,
+            .posted_ns = receive[END_POSTED],
+            .text = "",
+            .end_text = ""};
+        job->warnings[WARN_UNMATCHED_RECEIVES]++;
+        count_record(job, &message);
+        pool_add(&emitter->pool, &message);
+    }
+    items_close(&reader);
+}
+
+/* What never ended lasts until its rank finished or, if that did not, as long as the run. */
+static void find_ends(struct job *job) {
+    struct rank_log *logs_end = job->logs + job->rank_count;
+    for (struct rank_log *log = job->logs; log < logs_end; log++)
+        if (log->last_ns >= job->end_ns)
+            job->end_ns = log->last_ns + 1;
+    tree_combine(&job->worker, everyone(&job->worker), &job->end_ns, sizeof job->end_ns, combine_maxima);
+    for (struct rank_log *log = job->logs; log < logs_end; log++)
+        log->open_end_ns = log->is_finished ? log->last_ns + 1 : job->end_ns;
+}
+
+void emit_records(struct job *job) {
+    static const struct walk_visitor visitor = {.stage = "writing frames",
+                                                .counts_warnings = true,
+                                                .start_timeline = start_timeline,
+                                                .end_timeline = end_timeline,
+                                                .record = emit_whole,
+                                                .begin = emit_begun,
+                                                .send = emit_send};
+    struct error *error = &job->worker.error;
+    uint32_t frame_records = job->request->frame_records ? job->request->frame_records : SLOG_FRAME_RECORDS;
+    find_ends(job);
+    job->summary = slog_summary_new(job->sink, job->ranks, job->end_ns, error);
+    sorter_finish(&job->results);
+    struct emitter emitter = {.job = job,
+                              .framer = slog_framer_new(job->sink, frame_records, error),
+                              .threads = slog_table_new(SLOG_TABLE_THREAD, job->sink, error),
+                              .result = sorter_next(&job->results),
+                              .row.rank = job->first_rank};
+    pool_start(&emitter.pool, job, frame_records);
+    if (!error->failed) {
+        walk_logs(job, &visitor, &emitter);
+        emit_unmatched_receives(&emitter);
+        slog_summary_flush(job->summary);
+    }
+    sorter_free(&job->results);
+    slog_table_finish(emitter.threads);
+    pool_write(&emitter.pool, emitter.framer);
+    slog_framer_free(emitter.framer);
+}

@@ -1,0 +1,130 @@
+/* What one worker knows of the run while it goes through the stages, and the stages in order. */
+#ifndef MERGE_JOB_H
+#define MERGE_JOB_H
+
+#include "clock/fit.h"
+#include "clock/lift.h"
+#include "merge/comms.h"
+#include "merge/merge.h"
+#include "merge/roles.h"
+#include "merge/sorter.h"
+#include "merge/warnings.h"
+#include "mpelog.h"
+#include "slog/summary.h"
+#include "slog/writer.h"
+
+struct rank_log {
+    int32_t rank;
+    const char *directory; /* NULL if the log is missing */
+    bool is_finished, uses_counter;
+    int64_t process_id, first_tick, finish_tick, realtime_offset_ns;
+    char *host, *program, *mpi;
+    /* For each function, the index of its name. Ranks with equal lists share one. */
+    uint32_t *functions;
+    size_t function_count;
+    bool owns_functions;
+    struct map descriptions;
+    ARRAY_OF(struct clock_sample) samples;
+    struct clock_fit clock;
+    struct lift lift;
+    int64_t last_ns, open_end_ns;
+    uint64_t repaired_times;
+    int64_t largest_repair_ns;
+};
+
+struct timeline {
+    int64_t system_id;
+    uint64_t log_bytes;
+};
+
+static inline int64_t timeline_key(int32_t rank, uint32_t thread) {
+    return (int64_t)rank << 32 | thread;
+}
+
+/* The words of the items that the stages hand on. First, a block of a thread. A block that was
+ * still in its buffer has its records as the item's bytes. */
+enum { BLOCK_TIMELINE, BLOCK_SEQUENCE, BLOCK_IS_LIVE, BLOCK_OFFSET, BLOCK_SIZE, BLOCK_CRC, BLOCK_WORDS };
+
+/* One end of a message. Both sort by channel, then in the order of sending or of posting. */
+enum {
+    END_SENDER,
+    END_RECEIVER,
+    END_COMM,
+    END_LANE_AND_TAG,
+    CHANNEL_KEYS,
+    END_POSTED = CHANNEL_KEYS, /* the start of the call that sent or posted */
+    END_THREAD,
+    END_SERIAL, /* doubled and odd; a send's withdrawal is even, so that it comes just before */
+    END_KEYS,
+    END_CALL_LENGTH = END_KEYS,
+    END_TRAITS,
+    END_DELAY, /* from END_POSTED until the message starts, or ends */
+    SEND_WORDS,
+    RECEIVE_LIFT = SEND_WORDS, /* how far its end has been moved */
+    RECEIVE_THREAD,
+    RECEIVE_BYTES,
+    RECEIVE_WORDS
+};
+/* END_TRAITS holds enum mpelog_flag, and these. */
+enum { END_IS_HIDDEN = 1 << 16, END_IS_WITHDRAWN = 1 << 17, END_FLAGS = END_IS_HIDDEN - 1 };
+
+/* What became of a numbered record. The key is its serial times OUTCOMES, plus the outcome. */
+enum { OUTCOME_ENDED, OUTCOME_COMPLETED, OUTCOME_MATCHED, OUTCOMES };
+enum { RESULT_TIMELINE, RESULT_KEY, RESULT_TIME, RESULT_TRAITS, RESULT_DETAIL, RESULT_THREAD, RESULT_WORDS };
+
+/* A receive that ends before its send starts: the rank, the time, and the lift that it needs. */
+enum { PEAK_RANK, PEAK_AT, PEAK_HEIGHT, PEAK_WORDS };
+
+struct job {
+    struct worker worker;
+    const struct merge_request *request;
+    int32_t ranks, first_rank, rank_count;
+    struct rank_log *logs;
+    struct map timelines;
+    struct names names;
+    struct comms comms;
+    struct map shared_descriptions;
+    uint64_t log_bytes;
+    int64_t origin_ns, end_ns;
+
+    struct items blocks, receives, unmatched_receives, peaks;
+    struct sorter sends, results;
+    struct peak *mapped_peaks;
+    size_t mapped_peak_count;
+
+    struct slog_writer *writer; /* worker 0's */
+    struct tape sections;       /* the others' */
+    struct slog_sink sink;
+    struct slog_summary *summary;
+    int64_t warnings[WARNINGS];
+    int64_t kind_counts[MPELOG_COUNTER + 1], thread_count;
+
+    const char *stage;
+    double stage_fraction;
+};
+
+static inline struct rank_log *job_log(const struct job *job, int32_t rank) {
+    return &job->logs[rank - job->first_rank];
+}
+
+void job_progress(struct job *job, const char *stage, double fraction);
+
+void output_open(struct job *job);
+/* 1. Finds the blocks, shares the definitions and fits the clocks. */
+void load_logs(struct job *job);
+void unload_logs(struct job *job);
+/* 2. Pairs starts with ends and requests with completions, and lists sends and receives. */
+void scan_logs(struct job *job);
+/* 3. Pairs sends with receives, and returns how many of the whole job's messages run backwards. */
+int64_t match_messages(struct job *job);
+/* 4. Lifts the clocks of their receivers. Stages 2 and 3 are then run again. */
+void repair_clocks(struct job *job, int round);
+void unmap_peaks(struct job *job);
+/* 5. Makes the records, and from them frames, thread table, totals and preview. */
+void emit_records(struct job *job);
+/* Adds up the counts, and writes the other tables. */
+void write_tables(struct job *job, struct merge_result *result);
+/* Brings all sections to worker 0. */
+void output_gather(struct job *job);
+
+#endif

@@ -1,0 +1,263 @@
+/* Stage 1: finds each rank's blocks, reads its definitions and fits its clock. */
+#include "clog/reader.h"
+#include "merge/job.h"
+#include "merge/unify.h"
+#include "model/limits.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAX_FUNCTIONS = 1 << 16 };
+
+struct loader {
+    struct job *job;
+    struct rank_log *log;
+    struct sorter blocks;
+    int file;
+    struct bytes records;
+    ARRAY_OF(uint32_t) functions;
+};
+
+static void note_block(void *context, const struct clog_found *found) {
+    struct loader *loader = context;
+    if (found->stream >= LIMIT_THREADS && found->stream != CLOG_DEFINITIONS)
+        return;
+    int64_t words[BLOCK_WORDS] = {[BLOCK_TIMELINE] = timeline_key(loader->log->rank, found->stream),
+                                  [BLOCK_SEQUENCE] = (int64_t)found->sequence,
+                                  [BLOCK_IS_LIVE] = found->live.size > 0,
+                                  [BLOCK_OFFSET] = (int64_t)found->offset,
+                                  [BLOCK_SIZE] = found->size,
+                                  [BLOCK_CRC] = found->crc};
+    sorter_add(&loader->blocks, words, found->live);
+}
+
+static void replace_text(struct loader *loader, char **kept, struct span text) {
+    free(*kept);
+    *kept = strndup(text.data, text.size);
+    if (!*kept)
+        fail_memory(&loader->job->worker.error);
+}
+
+static void define_process(struct loader *loader, const struct clog_definition *definition) {
+    struct rank_log *log = loader->log;
+    log->process_id = definition->numbers[PROCESS_ID];
+    log->first_tick = definition->numbers[PROCESS_FIRST_TICK];
+    log->uses_counter = definition->numbers[PROCESS_USES_COUNTER];
+    log->realtime_offset_ns = definition->numbers[PROCESS_REALTIME_OFFSET];
+    replace_text(loader, &log->host, definition->texts[PROCESS_HOST]);
+    replace_text(loader, &log->program, definition->texts[PROCESS_PROGRAM]);
+    replace_text(loader, &log->mpi, definition->texts[PROCESS_MPI]);
+}
+
+static bool define_function(struct loader *loader, const struct clog_definition *definition) {
+    uint64_t index = (uint64_t)definition->numbers[FUNCTION_INDEX];
+    if (index >= MAX_FUNCTIONS)
+        return true;
+    while (loader->functions.count <= index)
+        if (!ARRAY_PUSH(loader->functions, NAME_UNKNOWN))
+            return false;
+    loader->functions.items[index] =
+        names_add(&loader->job->names, (uint32_t)definition->numbers[FUNCTION_FAMILY],
+                  definition->texts[FUNCTION_NAME], NO_BLOB);
+    return true;
+}
+
+static bool define_thread(struct loader *loader, const int64_t *numbers) {
+    int64_t key = timeline_key(loader->log->rank, (uint32_t)numbers[THREAD_INDEX]);
+    struct timeline *timeline = map_insert(&loader->job->timelines, (uint64_t)key);
+    if (timeline)
+        timeline->system_id = numbers[THREAD_SYSTEM_ID];
+    return timeline;
+}
+
+static bool define_sample(struct rank_log *log, const int64_t *numbers) {
+    struct clock_sample sample = {
+        .level = (int32_t)numbers[SAMPLE_LEVEL],
+        .rank = (int32_t)numbers[SAMPLE_RANK],
+        .same_host = numbers[SAMPLE_SAME_HOST] != 0,
+        .tick = numbers[SAMPLE_TICK],
+        .reference = numbers[SAMPLE_REFERENCE],
+        .error_ticks = numbers[SAMPLE_ERROR],
+        .monotonic_ns = numbers[SAMPLE_MONOTONIC],
+        .tick_ns = (double)numbers[SAMPLE_TICK_LENGTH] * CLOG_TICK_LENGTH_UNIT};
+    return ARRAY_PUSH(log->samples, sample);
+}
+
+/* False if memory runs out. */
+static bool define(struct loader *loader, const struct clog_definition *definition) {
+    struct job *job = loader->job;
+    struct rank_log *log = loader->log;
+    const int64_t *numbers = definition->numbers;
+    switch (definition->type) {
+    case CLOG_DEFINE_PROCESS:
+        define_process(loader, definition);
+        break;
+    case CLOG_DEFINE_FUNCTION:
+        return define_function(loader, definition);
+    case CLOG_DEFINE_THREAD:
+        return define_thread(loader, numbers);
+    case CLOG_DEFINE_COMM:
+        comms_define(&job->comms, log->rank, definition);
+        break;
+    case CLOG_DEFINE_STATE:
+    case CLOG_DEFINE_EVENT:
+        descriptions_add(&log->descriptions, &job->names, definition);
+        break;
+    case CLOG_DEFINE_CLOCK:
+        return define_sample(log, numbers);
+    case CLOG_DEFINE_WARNING:
+        if ((uint64_t)numbers[WARNING_KIND] < CLOG_WARNINGS)
+            job->warnings[numbers[WARNING_KIND]] += (int64_t)(numbers[WARNING_COUNT] & INT64_MAX >> 16);
+        break;
+    case CLOG_DEFINE_FINISH:
+        log->is_finished = true;
+        log->finish_tick = numbers[FINISH_TICK];
+        break;
+    default:
+        break;
+    }
+    return true;
+}
+
+static void read_definitions(struct loader *loader, const struct item *block) {
+    struct job *job = loader->job;
+    struct cursor records = cursor_over(block->blob.data, block->blob.size);
+    if (!block->words[BLOCK_IS_LIVE]) {
+        struct clog_found found = {.offset = (uint64_t)block->words[BLOCK_OFFSET],
+                                   .size = (uint32_t)block->words[BLOCK_SIZE],
+                                   .crc = (uint32_t)block->words[BLOCK_CRC]};
+        job->warnings[WARN_TORN_BLOCKS] += !clog_load(loader->file, &found, &loader->records);
+        records = bytes_cursor(&loader->records);
+    }
+    for (struct clog_definition definition; clog_definition_decode(&records, &definition);)
+        if (!define(loader, &definition))
+            fail_memory(&job->worker.error);
+    if (loader->records.failed)
+        fail_memory(&job->worker.error);
+    job->warnings[WARN_TORN_BLOCKS] += records.overrun;
+}
+
+static void keep_block(struct job *job, const struct item *block) {
+    struct timeline *timeline = map_insert(&job->timelines, (uint64_t)block->words[BLOCK_TIMELINE]);
+    if (!timeline) {
+        fail_memory(&job->worker.error);
+        return;
+    }
+    timeline->log_bytes += (uint64_t)block->words[BLOCK_SIZE];
+    job->log_bytes += (uint64_t)block->words[BLOCK_SIZE];
+    items_put(&job->blocks, block->words, block->blob);
+}
+
+static void sort_out_blocks(struct loader *loader) {
+    int64_t timeline = -1, sequence = 0;
+    sorter_finish(&loader->blocks);
+    for (const struct item *block; (block = sorter_next(&loader->blocks));) {
+        if (block->words[BLOCK_TIMELINE] == timeline && block->words[BLOCK_SEQUENCE] == sequence)
+            continue;
+        int64_t expected = block->words[BLOCK_TIMELINE] == timeline ? wrapping_add(sequence, 1) : 0;
+        timeline = block->words[BLOCK_TIMELINE];
+        sequence = block->words[BLOCK_SEQUENCE];
+        loader->job->warnings[WARN_TORN_BLOCKS] += (uint32_t)wrapping_subtract(sequence, expected);
+        if ((uint32_t)timeline == CLOG_DEFINITIONS)
+            read_definitions(loader, block);
+        else
+            keep_block(loader->job, block);
+    }
+}
+
+static void adopt_functions(struct loader *loader, const struct rank_log *previous) {
+    struct rank_log *log = loader->log;
+    size_t size = loader->functions.count * sizeof(uint32_t);
+    if (previous && (size == 0 || (previous->function_count == loader->functions.count &&
+                                   memcmp(previous->functions, loader->functions.items, size) == 0))) {
+        log->functions = previous->functions;
+        log->function_count = previous->function_count;
+        free(loader->functions.items);
+    } else {
+        log->functions = loader->functions.items;
+        log->function_count = loader->functions.count;
+        log->owns_functions = true;
+    }
+}
+
+static void load_rank(struct job *job, struct rank_log *log, const struct rank_log *previous) {
+    struct loader loader = {
+        .job = job, .log = log, .blocks = sorter_empty(&job->worker.scratch, BLOCK_WORDS, BLOCK_OFFSET)};
+    struct clog_survey survey;
+    clog_survey(log->directory, (uint32_t)log->rank, note_block, &loader, &survey, &job->worker.error);
+    char log_path[PATH_MAX], live_path[PATH_MAX];
+    clog_paths(log->directory, (uint32_t)log->rank, log_path, live_path);
+    loader.file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    sort_out_blocks(&loader);
+    if (loader.file >= 0)
+        close(loader.file);
+    adopt_functions(&loader, previous);
+    sorter_free(&loader.blocks);
+    bytes_free(&loader.records);
+    job->warnings[CLOG_DROPPED_RECORDS] += (int64_t)(survey.dropped_records & INT64_MAX >> 16);
+    /* Without a clock its records cannot be placed. */
+    if (!clock_fit(&log->clock, log->samples.items, log->samples.count))
+        log->directory = NULL;
+}
+
+/* The run starts at 0, where its first rank started logging. */
+static void set_origin(struct job *job) {
+    int64_t negated_origin = -INT64_MAX;
+    for (struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++) {
+        size_t hint = 0;
+        int64_t first = log->directory ? line_at(&log->clock.line, log->first_tick, &hint) : INT64_MAX;
+        if (first > INT64_MIN && -first > negated_origin)
+            negated_origin = -first;
+    }
+    tree_combine(&job->worker, everyone(&job->worker), &negated_origin, sizeof negated_origin,
+                 combine_maxima);
+    job->origin_ns = -negated_origin;
+    for (struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++)
+        for (size_t index = 0; index < log->clock.line.knots.count; index++)
+            log->clock.line.knots.items[index].to =
+                wrapping_add(log->clock.line.knots.items[index].to, negated_origin);
+}
+
+void load_logs(struct job *job) {
+    struct worker *worker = &job->worker;
+    job->logs = calloc((size_t)job->rank_count + 1, sizeof *job->logs);
+    if (!job->logs) {
+        fail_memory(&worker->error);
+        job->rank_count = 0;
+    }
+    struct items offers = items_empty(&worker->scratch, UNIFY_WORDS);
+    const struct rank_log *previous = NULL;
+    for (int32_t index = 0; index < job->rank_count && !worker->error.failed; index++) {
+        job_progress(job, "reading definitions", (double)index / job->rank_count);
+        struct rank_log *log = &job->logs[index];
+        log->rank = job->first_rank + index;
+        log->descriptions = descriptions_empty();
+        log->directory = job->request->directory_of(job->request->context, log->rank);
+        if (log->directory)
+            load_rank(job, log, previous);
+        if (log->directory)
+            previous = log;
+        job->warnings[WARN_MISSING_RANKS] += !log->directory;
+        job->warnings[WARN_UNFINISHED_RANKS] += log->directory && !log->is_finished;
+        descriptions_offer(&log->descriptions, log->rank, &job->names, &offers);
+    }
+    descriptions_share(worker, &offers, &job->names, &job->shared_descriptions);
+    comms_number(&job->comms, worker, job->sink);
+    set_origin(job);
+}
+
+void unload_logs(struct job *job) {
+    for (int32_t index = 0; job->logs && index < job->rank_count; index++) {
+        struct rank_log *log = &job->logs[index];
+        free(log->host);
+        free(log->program);
+        free(log->mpi);
+        if (log->owns_functions)
+            free(log->functions);
+        map_free(&log->descriptions);
+        free(log->samples.items);
+        clock_fit_free(&log->clock);
+    }
+    free(job->logs);
+}

@@ -1,0 +1,120 @@
+/* Stage 3: the n-th send on a channel meets the n-th posted receive that matched it. Receives
+ * travel to their sender's worker, where both lists are sorted by channel and laid side by side. */
+#include "clog/format.h"
+#include "merge/job.h"
+#include "merge/route.h"
+
+/* One of the two lists. It looks one item ahead, to see calls of two threads overlap. */
+struct side {
+    struct sorter *sorter;
+    int words;
+    const struct item *next;
+    bool has_current;
+    int64_t current[RECEIVE_WORDS];
+    int64_t busy_until, busy_thread; /* the latest end of an earlier call on this channel */
+};
+
+static bool is_same_channel(const int64_t *left, const int64_t *right) {
+    return compare_words(left, right, CHANNEL_KEYS) == 0;
+}
+
+static void advance(struct side *side) {
+    int64_t *current = side->current;
+    if (!side->next || !side->has_current || !is_same_channel(side->next->words, current))
+        side->busy_until = -1;
+    side->has_current = side->next;
+    if (!side->next)
+        return;
+    memcpy(current, side->next->words, (size_t)side->words * sizeof *current);
+    side->next = sorter_next(side->sorter);
+    int64_t call_end = current[END_POSTED] + current[END_CALL_LENGTH];
+    const int64_t *next = side->next ? side->next->words : NULL;
+    if ((current[END_POSTED] < side->busy_until && current[END_THREAD] != side->busy_thread) ||
+        (next && next[END_THREAD] != current[END_THREAD] && next[END_POSTED] < call_end &&
+         is_same_channel(next, current)))
+        current[END_TRAITS] |= MPELOG_AMBIGUOUS;
+    if (call_end > side->busy_until) {
+        side->busy_until = call_end;
+        side->busy_thread = current[END_THREAD];
+    }
+}
+
+static struct side start_side(struct sorter *sorter) {
+    sorter_finish(sorter);
+    struct side side = {.sorter = sorter, .words = sorter->words, .next = sorter_next(sorter)};
+    advance(&side);
+    return side;
+}
+
+static int64_t arrow_time(const int64_t *end) {
+    return end[END_POSTED] + end[END_DELAY];
+}
+
+static void tell_sender(struct job *job, const int64_t *send, int64_t *result) {
+    result[RESULT_TIMELINE] = timeline_key((int32_t)send[END_SENDER], (uint32_t)send[END_THREAD]);
+    result[RESULT_KEY] = (int64_t)((uint64_t)send[END_SERIAL] / 2 * OUTCOMES + OUTCOME_MATCHED);
+    sorter_add(&job->results, result, NO_BLOB);
+}
+
+static void withdraw(struct job *job, struct side *sends) {
+    int64_t withdrawal[END_KEYS];
+    memcpy(withdrawal, sends->current, sizeof withdrawal);
+    withdrawal[END_SERIAL]++;
+    advance(sends);
+    if (sends->has_current && compare_words(sends->current, withdrawal, END_KEYS) == 0) {
+        tell_sender(job, sends->current, (int64_t[RESULT_WORDS]){[RESULT_TRAITS] = END_IS_WITHDRAWN});
+        advance(sends);
+    }
+}
+
+/* Returns whether the clocks are to blame for the message running backwards. An arrow logged by
+ * hand proves nothing, as its tail may well be logged after the real send. */
+static bool pair(struct job *job, const int64_t *send, const int64_t *receive) {
+    int64_t flags = (send[END_TRAITS] | receive[END_TRAITS]) & END_FLAGS;
+    if (!(send[END_TRAITS] & receive[END_TRAITS] & END_IS_HIDDEN))
+        tell_sender(job, send,
+                    (int64_t[RESULT_WORDS]){[RESULT_TIME] = arrow_time(receive),
+                                            [RESULT_TRAITS] = flags,
+                                            [RESULT_DETAIL] = receive[END_DELAY],
+                                            [RESULT_THREAD] = receive[RECEIVE_THREAD]});
+    if (arrow_time(receive) >= arrow_time(send) || (flags & (MPELOG_AMBIGUOUS | MPELOG_OPEN)) ||
+        send[END_LANE_AND_TAG] >> 32 == CLOG_LANE_BY_HAND || send[END_SENDER] == send[END_RECEIVER])
+        return false;
+    int64_t unlifted_end = arrow_time(receive) - receive[RECEIVE_LIFT];
+    int64_t peak[PEAK_WORDS] = {[PEAK_RANK] = receive[END_RECEIVER],
+                                [PEAK_AT] = unlifted_end,
+                                [PEAK_HEIGHT] = arrow_time(send) - unlifted_end};
+    items_put(&job->peaks, peak, NO_BLOB);
+    return true;
+}
+
+int64_t match_messages(struct job *job) {
+    struct worker *worker = &job->worker;
+    job_progress(job, "matching messages", 0);
+    struct sorter arrivals = sorter_empty(&worker->scratch, RECEIVE_WORDS, END_KEYS);
+    route_to_ranks(worker, job->ranks, &job->receives, &arrivals);
+    job_progress(job, "matching messages", 0.5);
+    struct side sends = start_side(&job->sends), receives = start_side(&arrivals);
+    int64_t backwards = 0;
+    for (; sends.has_current || receives.has_current; worker->items_handled++) {
+        if (sends.has_current && (sends.current[END_TRAITS] & END_IS_WITHDRAWN)) {
+            withdraw(job, &sends);
+            continue;
+        }
+        int order = !sends.has_current      ? 1
+                    : !receives.has_current ? -1
+                                            : compare_words(sends.current, receives.current, CHANNEL_KEYS);
+        if (order == 0)
+            backwards += pair(job, sends.current, receives.current);
+        if (order > 0)
+            items_put(&job->unmatched_receives, receives.current, NO_BLOB);
+        if (order <= 0)
+            advance(&sends);
+        if (order >= 0)
+            advance(&receives);
+    }
+    sorter_free(&arrivals);
+    sorter_free(&job->sends);
+    tree_combine(worker, everyone(worker), &backwards, sizeof backwards, combine_sums);
+    return backwards;
+}

@@ -1,0 +1,31 @@
+/* Merges rank logs into one file. Every worker of a transport calls it. */
+#ifndef MERGE_MERGE_H
+#define MERGE_MERGE_H
+
+#include "base/error.h"
+#include "merge/transport.h"
+
+struct merge_request {
+    int32_t ranks;
+    /* The directory that has a rank's log, or NULL if it is missing. Asked for own ranks only. */
+    const char *(*directory_of)(void *context, int32_t rank);
+    /* If set, called often on worker 0, with how far it is through the stage. */
+    void (*progress)(void *context, const char *stage, double fraction);
+    void *context;
+    const char *scratch_directory;
+    const char *output;     /* read by worker 0 only */
+    uint32_t frame_records; /* 0 for the usual size */
+};
+
+struct merge_result {
+    uint64_t records, file_size; /* the size is known to worker 0 only */
+    uint64_t warnings;           /* how many kinds of them the file counts */
+    /* This worker's share of the work. */
+    uint64_t items_handled, bytes_moved;
+};
+
+/* Succeeds or fails on all workers alike, with the same error. */
+bool merge_logs(struct transport *transport, const struct merge_request *request,
+                struct merge_result *result, struct error *error);
+
+#endif

@@ -1,0 +1,457 @@
+#include "merge/walk.h"
+
+#include "clog/reader.h"
+#include "model/limits.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Past it a time is the nonsense of a damaged log: about 36 years. */
+#define LATEST_NS (INT64_C(1) << 60)
+
+struct open_state {
+    uint64_t serial;
+    bool is_call, is_hidden;
+    int32_t end_number;
+    struct stamp start;
+};
+
+struct walker {
+    struct job *job;
+    const struct walk_visitor *visitor;
+    void *context;
+    int64_t *warnings;
+    int64_t uncounted[WARNINGS];
+
+    struct rank_log *log;
+    int file;
+    struct map roles;
+    size_t line_hint;
+
+    uint32_t thread;
+    bool is_doubtful;
+    int64_t latest_ns;
+    ARRAY_OF(struct open_state) open;
+    uint32_t depth;
+    struct last_call call;
+    /* Runs of polls of different functions overlap. */
+    int64_t poll_start_ns, poll_ends[CLOG_POLL_RUNS];
+
+    struct bytes block, text;
+    struct clog_decoder decoder;
+    struct meaning meanings[CLOG_ENTRIES];
+};
+
+static inline struct stamp map_tick(struct walker *walker, uint64_t tick) {
+    const struct rank_log *log = walker->log;
+    int64_t ns = line_at(&log->clock.line, (int64_t)tick, &walker->line_hint);
+    ns = ns < 0 ? 0 : ns > LATEST_NS ? LATEST_NS : ns;
+    int64_t lifted = log->lift.count ? ns + lift_at(&log->lift, ns) : ns;
+    return (struct stamp){lifted, lifted, ns};
+}
+
+static inline struct stamp stamp_after(struct walker *walker, uint64_t tick, int64_t earlier_ns) {
+    struct stamp stamp = map_tick(walker, tick);
+    if (stamp.ns <= earlier_ns)
+        stamp.ns = earlier_ns + 1;
+    if (stamp.ns > walker->latest_ns)
+        walker->latest_ns = stamp.ns;
+    if (repair_flag(stamp) && walker->visitor->counts_warnings) {
+        walker->log->repaired_times++;
+        if (stamp.mapped_ns - stamp.unlifted_ns > walker->log->largest_repair_ns)
+            walker->log->largest_repair_ns = stamp.mapped_ns - stamp.unlifted_ns;
+    }
+    return stamp;
+}
+
+static inline struct stamp next_stamp(struct walker *walker, uint64_t tick) {
+    return stamp_after(walker, tick, walker->latest_ns);
+}
+
+static mpelog_record blank_record(const struct walker *walker, enum mpelog_kind kind) {
+    return (mpelog_record){.rank = walker->log->rank,
+                           .thread = walker->thread,
+                           .kind = kind,
+                           .calls = 1,
+                           .text = "",
+                           .end_text = ""};
+}
+
+static void interpret(struct walker *walker, const struct clog_signature *signature,
+                      struct meaning *meaning) {
+    struct job *job = walker->job;
+    uint64_t traits = signature->what;
+    uint32_t function = clog_function(signature);
+    mpelog_record record = blank_record(walker, MPELOG_STATE);
+    record.name = names_use(&job->names, function < walker->log->function_count
+                                             ? walker->log->functions[function]
+                                             : NAME_UNKNOWN);
+    if (traits & CLOG_PEER) {
+        record.fields |= MPELOG_HAS_PEER;
+        record.peer = clog_peer(signature);
+    }
+    if (traits & CLOG_TAG) {
+        record.fields |= MPELOG_HAS_TAG;
+        record.tag = clog_tag(signature);
+    }
+    if ((traits & CLOG_BYTES) && signature->bytes >= 0) {
+        record.fields |= MPELOG_HAS_BYTES;
+        record.bytes = signature->bytes;
+    }
+    int64_t comm = traits & CLOG_COMM ? comms_id(&job->comms, signature->comm) : -1;
+    const char *file_name = comm >= 0 ? comms_file_name(&job->comms, signature->comm) : NULL;
+    if (comm >= 0) {
+        record.fields |= MPELOG_HAS_COMM;
+        record.comm = comm;
+    }
+    if (file_name) {
+        record.fields |= MPELOG_HAS_TEXT;
+        record.text = file_name;
+    }
+    meaning->record = record;
+    meaning->traits = traits;
+    meaning->lane_and_tag = (int64_t)((uint64_t)clog_lane(signature) << 32 | (uint32_t)record.tag);
+    meaning->flags = traits & CLOG_FAILED ? MPELOG_FAILED : 0;
+}
+
+static inline struct meaning *meaning_of(struct walker *walker, const struct clog_record *record) {
+    struct meaning *meaning = &walker->meanings[record->entry];
+    uint64_t version = walker->decoder.entry_versions[record->entry];
+    if (meaning->version != version) {
+        interpret(walker, record->signature, meaning);
+        meaning->version = version;
+    }
+    return meaning;
+}
+
+static inline void visit_send(struct walker *walker, const struct meaning *send, uint64_t serial) {
+    if ((send->traits & CLOG_SENDS) && walker->call.is_known && walker->visitor->send)
+        walker->visitor->send(walker->context, send, serial, &walker->call, walker->is_doubtful);
+}
+
+static inline void walk_call(struct walker *walker, const struct clog_record *call) {
+    struct meaning *meaning = meaning_of(walker, call);
+    uint32_t function = meaning->traits & 0xffff;
+    struct stamp start = next_stamp(walker, call->start);
+    /* An arrow logged by hand is an instant, and no state. */
+    bool is_arrow = function == CLOG_FUNCTION_ARROW;
+    struct stamp end = is_arrow ? start : next_stamp(walker, call->end);
+    bool is_hidden = meaning->traits & CLOG_HIDDEN;
+    if (function != CLOG_FUNCTION_FLUSH)
+        walker->call = (struct last_call){true, is_hidden, start, end, meaning->record.name};
+    if (!is_hidden && !is_arrow && walker->visitor->record) {
+        meaning->record.start_ns = start.ns;
+        meaning->record.end_ns = end.ns;
+        meaning->record.depth = walker->depth;
+        meaning->record.flags = meaning->flags | repair_flag(start) | repair_flag(end);
+        walker->visitor->record(walker->context, &meaning->record,
+                                meaning->traits & CLOG_REQUEST ? call->serial : NO_SERIAL);
+    }
+    visit_send(walker, meaning, call->serial);
+}
+
+static void walk_polls(struct walker *walker, const struct clog_record *polls) {
+    mpelog_record record = meaning_of(walker, polls)->record;
+    int64_t last_poll_end = 0;
+    for (size_t index = 0; index < CLOG_POLL_RUNS; index++)
+        if (walker->poll_ends[index] > last_poll_end)
+            last_poll_end = walker->poll_ends[index];
+    bool follows_polls = last_poll_end == walker->latest_ns;
+    struct stamp start =
+        stamp_after(walker, polls->start, follows_polls ? walker->poll_start_ns : walker->latest_ns);
+    struct stamp end = stamp_after(walker, polls->end, start.ns);
+    record.depth = walker->depth;
+    size_t spare = 0;
+    for (size_t index = 0; index < CLOG_POLL_RUNS; index++) {
+        if (walker->poll_ends[index] > start.ns)
+            record.depth++;
+        else
+            spare = index;
+    }
+    walker->poll_ends[spare] = end.ns;
+    walker->poll_start_ns = start.ns;
+    record.start_ns = start.ns;
+    record.end_ns = end.ns;
+    record.flags = repair_flag(start) | repair_flag(end);
+    record.calls = polls->calls ? polls->calls : 1;
+    if (record.calls > 1 || record.depth > walker->depth) {
+        int64_t inside = scale_ticks((int64_t)polls->inside, walker->log->clock.line.outer_slope);
+        record.fields |= MPELOG_HAS_INSIDE;
+        record.inside_ns = inside >= 0 && inside < end.ns - start.ns ? inside : end.ns - start.ns;
+    }
+    if (walker->visitor->record)
+        walker->visitor->record(walker->context, &record, NO_SERIAL);
+}
+
+/* A start past the limit becomes an event. Room is left for calls, which hardly nest. */
+static void begin_state(struct walker *walker, mpelog_record *state, struct open_state open) {
+    state->start_ns = state->end_ns = open.start.ns;
+    state->depth = walker->depth;
+    state->flags = repair_flag(open.start);
+    if (walker->open.count + CLOG_POLL_RUNS + (open.is_call ? 1 : 64) >= LIMIT_DEPTH) {
+        state->kind = MPELOG_EVENT;
+        walker->warnings[WARN_TOO_DEEP]++;
+        if (!open.is_hidden && walker->visitor->record)
+            walker->visitor->record(walker->context, state, NO_SERIAL);
+    } else if (!ARRAY_PUSH(walker->open, open)) {
+        fail_memory(&walker->job->worker.error);
+    } else if (!open.is_hidden) {
+        walker->depth++;
+        if (walker->visitor->begin)
+            walker->visitor->begin(walker->context, state, open.serial);
+    }
+}
+
+/* Takes out the latest state that the end fits. States above it stay open: they overlap it. */
+static bool take_open(struct walker *walker, bool is_call, int32_t end_number,
+                      struct open_state *taken) {
+    for (size_t index = walker->open.count; index-- > 0;) {
+        struct open_state *open = &walker->open.items[index];
+        if (open->is_call != is_call || open->end_number != end_number)
+            continue;
+        *taken = *open;
+        memmove(open, open + 1, (--walker->open.count - index) * sizeof *open);
+        walker->depth -= !taken->is_hidden;
+        return true;
+    }
+    return false;
+}
+
+static void walk_enter(struct walker *walker, const struct clog_record *enter) {
+    const struct meaning *meaning = meaning_of(walker, enter);
+    mpelog_record state = meaning->record;
+    begin_state(walker, &state,
+                (struct open_state){.serial = enter->serial,
+                                    .is_call = true,
+                                    .is_hidden = meaning->traits & CLOG_HIDDEN,
+                                    .start = next_stamp(walker, enter->start)});
+}
+
+static void walk_leave(struct walker *walker, const struct clog_record *leave) {
+    const struct meaning *meaning = meaning_of(walker, leave);
+    struct stamp end = next_stamp(walker, leave->end);
+    struct open_state open;
+    walker->call.is_known = take_open(walker, true, 0, &open);
+    if (!walker->call.is_known)
+        return;
+    walker->call = (struct last_call){true, open.is_hidden, open.start, end, meaning->record.name};
+    mpelog_record ending = meaning->record;
+    ending.end_ns = end.ns;
+    ending.flags = meaning->flags | repair_flag(end);
+    if (!open.is_hidden && walker->visitor->end)
+        walker->visitor->end(walker->context, &ending, open.serial);
+}
+
+static const char *terminated_text(struct walker *walker, struct span text) {
+    if (text.size == 0)
+        return "";
+    walker->text.size = 0;
+    bytes_append(&walker->text, text.data, text.size < LIMIT_TEXT_SIZE ? text.size : LIMIT_TEXT_SIZE);
+    bytes_append(&walker->text, "", 1);
+    if (!walker->text.failed)
+        return (const char *)walker->text.data;
+    fail_memory(&walker->job->worker.error);
+    return "";
+}
+
+static void walk_event(struct walker *walker, const struct clog_record *event) {
+    struct names *names = &walker->job->names;
+    const struct role *role = role_of(&walker->roles, event->number, names);
+    if (!role)
+        return;
+    const char *text = terminated_text(walker, event->text);
+    struct stamp at = next_stamp(walker, event->start);
+    mpelog_record record = blank_record(walker, MPELOG_STATE);
+    struct open_state open;
+    if (role->ends_state && take_open(walker, false, event->number, &open)) {
+        mpelog_record ending = record;
+        ending.end_ns = at.ns;
+        ending.flags = repair_flag(at);
+        ending.fields = MPELOG_HAS_END_VALUE | (*text ? MPELOG_HAS_END_TEXT : 0);
+        ending.end_value = event->value;
+        ending.end_text = text;
+        if (walker->visitor->end)
+            walker->visitor->end(walker->context, &ending, open.serial);
+        /* One number may end a state and start the next, or switch one state on and off. */
+        if (!role->starts_state || role->end_number == event->number)
+            return;
+        at = next_stamp(walker, event->start);
+    }
+    record.fields = MPELOG_HAS_VALUE | (*text ? MPELOG_HAS_TEXT : 0);
+    record.value = event->value;
+    record.text = text;
+    bool is_stray_end = !role->starts_state && !role->is_event;
+    record.name = names_use(names, is_stray_end ? role->ended_name : role->name);
+    if (role->starts_state) {
+        begin_state(walker, &record,
+                    (struct open_state){.serial = event->serial, .end_number = role->end_number, .start = at});
+        return;
+    }
+    record.kind = MPELOG_EVENT;
+    record.start_ns = record.end_ns = at.ns;
+    record.depth = walker->depth;
+    record.flags = repair_flag(at) | (is_stray_end ? MPELOG_UNMATCHED : 0);
+    walker->warnings[WARN_UNMATCHED_ENDS] += is_stray_end;
+    if (walker->visitor->record)
+        walker->visitor->record(walker->context, &record, NO_SERIAL);
+}
+
+static inline void walk_settled(struct walker *walker, const struct clog_record *record) {
+    const struct last_call *call = &walker->call;
+    if (!call->is_known || !walker->visitor->settle)
+        return;
+    struct settlement settlement = {.outcome = CLOG_OUTCOME_DELIVERED,
+                                    .thread = walker->thread,
+                                    .serial = record->serial,
+                                    .posted_ns = call->start.mapped_ns,
+                                    .call_length_ns = call->end.mapped_ns - call->start.mapped_ns};
+    if (record->kind == CLOG_IS_SETTLED) {
+        settlement.outcome = record->outcome;
+        settlement.thread = record->thread;
+    }
+    if (settlement.outcome != CLOG_OUTCOME_COMPLETED)
+        settlement.meaning = meaning_of(walker, record);
+    if (settlement.meaning && record->kind == CLOG_IS_SETTLED) {
+        settlement.posted_ns = map_tick(walker, record->start).ns;
+        settlement.call_length_ns =
+            record->end == record->start ? 0 : map_tick(walker, record->end).ns - settlement.posted_ns;
+    }
+    walker->visitor->settle(walker->context, &settlement, call, walker->is_doubtful);
+}
+
+static void lose_block(struct walker *walker) {
+    walker->is_doubtful = true;
+    walker->call.is_known = false;
+}
+
+static void walk_records(struct walker *walker, struct cursor block) {
+    clog_decoder_start(&walker->decoder, walker->thread, block);
+    uint64_t count = 0;
+    for (struct clog_record record; clog_decode(&walker->decoder, &record); count++) {
+        switch (record.kind) {
+        case CLOG_IS_CALL:
+            walk_call(walker, &record);
+            break;
+        case CLOG_IS_POLLS:
+            walk_polls(walker, &record);
+            break;
+        case CLOG_IS_ENTER:
+            walk_enter(walker, &record);
+            break;
+        case CLOG_IS_LEAVE:
+            walk_leave(walker, &record);
+            break;
+        case CLOG_IS_EVENT:
+            walk_event(walker, &record);
+            break;
+        case CLOG_IS_STARTED:
+            visit_send(walker, meaning_of(walker, &record), record.serial);
+            break;
+        case CLOG_IS_RECEIVED:
+        case CLOG_IS_SETTLED:
+            walk_settled(walker, &record);
+            break;
+        }
+    }
+    walker->job->worker.items_handled += count;
+}
+
+static void walk_block(struct walker *walker, const struct item *block) {
+    struct clog_found found = {.offset = (uint64_t)block->words[BLOCK_OFFSET],
+                               .size = (uint32_t)block->words[BLOCK_SIZE],
+                               .crc = (uint32_t)block->words[BLOCK_CRC]};
+    bool is_live = block->words[BLOCK_IS_LIVE];
+    bool is_whole = is_live || clog_load(walker->file, &found, &walker->block);
+    if (walker->block.failed)
+        fail_memory(&walker->job->worker.error);
+    if (is_whole)
+        walk_records(walker, is_live ? cursor_over(block->blob.data, block->blob.size)
+                                     : bytes_cursor(&walker->block));
+    if (!is_whole || walker->decoder.cursor.overrun) {
+        walker->warnings[WARN_TORN_BLOCKS]++;
+        lose_block(walker);
+    }
+}
+
+static void enter_rank(struct walker *walker, struct rank_log *log) {
+    struct job *job = walker->job;
+    char log_path[PATH_MAX], live_path[PATH_MAX];
+    clog_paths(log->directory, (uint32_t)log->rank, log_path, live_path);
+    if (walker->file >= 0)
+        close(walker->file);
+    walker->file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    walker->log = log;
+    walker->line_hint = 0;
+    log->last_ns = log->is_finished ? map_tick(walker, (uint64_t)log->finish_tick).ns : 0;
+    roles_resolve(&walker->roles, &log->descriptions, &job->shared_descriptions, &job->names);
+}
+
+static void start_timeline(struct walker *walker, struct rank_log *log, uint32_t thread) {
+    if (log != walker->log)
+        enter_rank(walker, log);
+    walker->thread = thread;
+    walker->is_doubtful = walker->call.is_known = false;
+    walker->latest_ns = walker->poll_start_ns = -1;
+    memset(walker->poll_ends, 0, sizeof walker->poll_ends);
+    walker->open.count = walker->depth = 0;
+    if (walker->visitor->start_timeline)
+        walker->visitor->start_timeline(walker->context, log, thread);
+}
+
+static void end_timeline(struct walker *walker) {
+    if (walker->latest_ns > walker->log->last_ns)
+        walker->log->last_ns = walker->latest_ns;
+    if (walker->visitor->end_timeline)
+        walker->visitor->end_timeline(walker->context);
+}
+
+static void walk_blocks(struct walker *walker) {
+    struct job *job = walker->job;
+    struct item_reader blocks = items_read(&job->blocks);
+    int64_t timeline = -1, next_sequence = 0;
+    uint64_t done = 0;
+    for (const struct item *block; !job->worker.error.failed && (block = items_next(&blocks));) {
+        struct rank_log *log = job_log(job, (int32_t)(block->words[BLOCK_TIMELINE] >> 32));
+        if (!log->directory)
+            continue;
+        if (block->words[BLOCK_TIMELINE] != timeline) {
+            if (timeline >= 0)
+                end_timeline(walker);
+            timeline = block->words[BLOCK_TIMELINE];
+            next_sequence = 0;
+            start_timeline(walker, log, (uint32_t)timeline);
+        }
+        if (block->words[BLOCK_SEQUENCE] != next_sequence)
+            lose_block(walker);
+        next_sequence = wrapping_add(block->words[BLOCK_SEQUENCE], 1);
+        walk_block(walker, block);
+        done += (uint64_t)block->words[BLOCK_SIZE];
+        job_progress(job, walker->visitor->stage, (double)done / (double)(job->log_bytes + 1));
+    }
+    if (timeline >= 0)
+        end_timeline(walker);
+    items_close(&blocks);
+}
+
+void walk_logs(struct job *job, const struct walk_visitor *visitor, void *context) {
+    struct walker *walker = calloc(1, sizeof *walker);
+    if (!walker) {
+        fail_memory(&job->worker.error);
+        return;
+    }
+    walker->job = job;
+    walker->visitor = visitor;
+    walker->context = context;
+    walker->warnings = visitor->counts_warnings ? job->warnings : walker->uncounted;
+    walker->file = -1;
+    walker->roles = MAP_OF(struct role);
+    walk_blocks(walker);
+    if (walker->file >= 0)
+        close(walker->file);
+    map_free(&walker->roles);
+    free(walker->open.items);
+    bytes_free(&walker->block);
+    bytes_free(&walker->text);
+    free(walker);
+}

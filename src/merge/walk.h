@@ -1,0 +1,68 @@
+/* Goes through a worker's timelines, one after another and each in time order. It puts times on
+ * the common clock, makes those of a thread rise strictly, and follows the nesting of states.
+ * The scan and the making of records both walk, so they see exactly the same. */
+#ifndef MERGE_WALK_H
+#define MERGE_WALK_H
+
+#include "clog/decoder.h"
+#include "merge/job.h"
+
+/* What a signature stands for. Visitors may change the times, depth and flags of the record. */
+struct meaning {
+    mpelog_record record;
+    uint64_t traits; /* the signature's `what` */
+    int64_t lane_and_tag;
+    uint32_t flags;
+    uint64_t version;
+};
+
+/* A time on the common clock. */
+struct stamp {
+    int64_t ns;
+    int64_t mapped_ns;   /* before it was made to rise strictly */
+    int64_t unlifted_ns; /* and before repair */
+};
+
+static inline uint32_t repair_flag(struct stamp stamp) {
+    return stamp.mapped_ns != stamp.unlifted_ns ? MPELOG_REPAIRED : 0;
+}
+
+/* The latest call, to which sends and receives belong. */
+struct last_call {
+    bool is_known, is_hidden;
+    struct stamp start, end;
+    uint32_t name;
+};
+
+/* The end of a nonblocking operation, or of any receive. */
+struct settlement {
+    enum clog_outcome outcome;
+    const struct meaning *meaning; /* NULL if it merely completed */
+    uint32_t thread;
+    uint64_t serial;
+    int64_t posted_ns, call_length_ns;
+};
+
+#define NO_SERIAL UINT64_MAX
+
+/* Any of the functions may be NULL. */
+struct walk_visitor {
+    const char *stage;
+    bool counts_warnings;
+    void (*start_timeline)(void *context, struct rank_log *log, uint32_t thread);
+    void (*end_timeline)(void *context);
+    /* A whole state or an event. A serial is given if a later call completes its operation. */
+    void (*record)(void *context, mpelog_record *record, uint64_t serial);
+    void (*begin)(void *context, mpelog_record *state, uint64_t serial);
+    /* `ending` has the end time, and the flags and fields that are known only then. */
+    void (*end)(void *context, const mpelog_record *ending, uint64_t serial);
+    /* `is_doubtful`: part of the log before it is lost, so the count along its channel may be off. */
+    void (*send)(void *context, const struct meaning *send, uint64_t serial,
+                 const struct last_call *call, bool is_doubtful);
+    void (*settle)(void *context, const struct settlement *settlement, const struct last_call *call,
+                   bool is_doubtful);
+};
+
+void walk_logs(struct job *job, const struct walk_visitor *visitor, void *context);
+
+#endif
