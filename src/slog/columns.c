@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static uint64_t load_number(const struct slog_column *column, const void *row) {
+uint64_t slog_column_number(const struct slog_column *column, const void *row) {
     const uint8_t *field = (const uint8_t *)row + column->offset;
     if (column->size == 8)
         return *(const uint64_t *)field;
@@ -13,6 +13,10 @@ static uint64_t load_number(const struct slog_column *column, const void *row) {
     if (column->type == SLOG_SIGNED)
         return (uint64_t)(int64_t) * (const int32_t *)field;
     return *(const uint32_t *)field;
+}
+
+const char *slog_column_text(const struct slog_column *column, const void *row) {
+    return *(const char *const *)((const char *)row + column->offset);
 }
 
 static void encode_ranges(struct bytes *content, const mpelog_comm *comm) {
@@ -29,7 +33,7 @@ bool slog_row_encode(struct slog_row_encoder *encoder, const void *row, struct e
         const struct slog_column *column = &encoder->schema->columns[id];
         struct column_encoder *out = &encoder->columns[id];
         if (column->type == SLOG_TEXT) {
-            struct span text = span_of(*(const char *const *)((const char *)row + column->offset));
+            struct span text = span_of(slog_column_text(column, row));
             if (text.size > LIMIT_TEXT_SIZE)
                 return fail(error, "a text of %zu bytes is past the limit of %d", text.size,
                             LIMIT_TEXT_SIZE);
@@ -39,7 +43,7 @@ bool slog_row_encode(struct slog_row_encoder *encoder, const void *row, struct e
             encode_ranges(&out->content, row);
             out->used = true;
         } else {
-            uint64_t number = load_number(column, row);
+            uint64_t number = slog_column_number(column, row);
             bytes_signed(&out->content, (int64_t)(number - out->previous));
             out->previous = number;
             out->used |= number != 0;
@@ -125,7 +129,7 @@ const char *slog_row_decode(struct slog_row_decoder *decoder, void *row) {
             if (in->at)
                 decoder->previous[id] += (uint64_t)cursor_signed(in);
             memcpy(field, &decoder->previous[id], column->size);
-            good = load_number(column, row) == decoder->previous[id];
+            good = slog_column_number(column, row) == decoder->previous[id];
         }
         if (!good || in->overrun)
             return column->name;

@@ -6,6 +6,10 @@
 #include "slog/packer.h"
 #include "slog/schema.h"
 
+/* A row's value in a column. A signed number is widened with its sign. */
+uint64_t slog_column_number(const struct slog_column *column, const void *row);
+const char *slog_column_text(const struct slog_column *column, const void *row);
+
 /* Starts as zeros but for the schema. */
 struct slog_row_encoder {
     const struct slog_schema *schema;

@@ -1,0 +1,51 @@
+/* What the stages of a check share. */
+#ifndef ANALYSIS_CHECKER_H
+#define ANALYSIS_CHECKER_H
+
+#include "analysis/check.h"
+#include "model/tally.h"
+
+enum counted_warning {
+    OPEN_STATES,
+    UNMATCHED_SENDS,
+    UNMATCHED_RECEIVES,
+    AMBIGUOUS_MESSAGES,
+    UNMATCHED_ENDS,
+    COUNTED_WARNINGS
+};
+
+struct interval {
+    int64_t start_ns, end_ns;
+};
+
+struct checked_thread {
+    mpelog_thread row;
+    uint64_t records;
+    ARRAY_OF(struct interval) open;
+};
+
+struct checked_rank {
+    int64_t latest_ns, earliest_open_end_ns;
+};
+
+struct checker {
+    mpelog_file *log;
+    struct check_report *report;
+    struct error *error;
+    struct map ranks, threads, comms; /* by rank, by timeline_key, and a set of ids */
+    struct tally tally;
+    uint64_t kinds[KIND_COUNT], warnings[COUNTED_WARNINGS];
+};
+
+void check_problem(struct checker *checker, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* Passes on the log's failure, if it has one, and tells whether all has been read well so far. */
+bool check_goes_on(struct checker *checker);
+
+/* The stages, in their order. Each returns false if it could not finish. */
+bool check_layout(struct checker *checker);
+bool check_definitions(struct checker *checker);
+bool check_records(struct checker *checker);
+bool check_sums(struct checker *checker);
+
+#endif

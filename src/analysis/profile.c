@@ -1,0 +1,151 @@
+#include "analysis/profile.h"
+
+#include "model/tally.h"
+#include "slog/query.h"
+
+#include <stdlib.h>
+
+static bool read_well(const mpelog_file *log, struct error *error) {
+    return mpelog_error(log) ? fail(error, "%s", mpelog_error(log)) : !error->failed;
+}
+
+static bool covers_whole_run(const mpelog_file *log, const struct filter *filter) {
+    const mpelog_run *run = mpelog_run_of(log);
+    return filter->from_ns <= run->start_ns && filter->until_ns >= run->end_ns;
+}
+
+static void tally_records(mpelog_file *log, const struct filter *filter, struct tally *tally) {
+    tally->from_ns = filter->from_ns;
+    tally->until_ns = filter->until_ns;
+    mpelog_query *query = slog_query_filtered(log, filter);
+    const mpelog_record *record = mpelog_query_next(query);
+    while (record && tally_add(tally, record))
+        record = mpelog_query_next(query);
+    mpelog_query_close(query);
+    tally_finish(tally);
+}
+
+static void tally_totals(mpelog_file *log, const struct filter *filter, struct tally *tally) {
+    if (!covers_whole_run(log, filter)) {
+        /* States of every name take their part of the exclusive time, shown or not. */
+        struct filter all_names = *filter;
+        all_names.globs.count = 0;
+        tally_records(log, &all_names, tally);
+        return;
+    }
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_TOTAL);
+    for (const mpelog_total *row; (row = mpelog_rows_next(rows));)
+        if (filter_meets_ranks(filter, row->rank, row->rank))
+            tally_add_total(tally, row);
+    mpelog_rows_close(rows);
+}
+
+static void find_logged_ranks(mpelog_file *log, const struct filter *filter, struct map *logged,
+                              struct error *error) {
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+        if (filter_meets_ranks(filter, row->rank, row->rank) &&
+            !map_insert(logged, (uint64_t)row->rank))
+            fail_memory(error);
+    mpelog_rows_close(rows);
+}
+
+/* `mean` holds the sum over logged ranks until finish_row. */
+static void add_to_row(struct profile_row *row, const mpelog_total *total, bool logged) {
+    const uint64_t amounts[MEASURE_COUNT] = {total->calls, (uint64_t)total->inclusive_ns,
+                                             (uint64_t)total->exclusive_ns, total->bytes};
+    row->kind = total->kind;
+    row->name = total->name;
+    row->records += total->records;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        struct spread *spread = &row->measures[measure];
+        spread->sum += amounts[measure];
+        if (!logged)
+            continue;
+        spread->mean += (double)amounts[measure];
+        if (row->ranks == 0 || amounts[measure] < spread->least)
+            spread->least = amounts[measure];
+        if (amounts[measure] > spread->most)
+            spread->most = amounts[measure];
+    }
+    row->ranks += logged;
+}
+
+static void finish_row(struct profile_row *row, uint32_t ranks) {
+    for (int measure = 0; measure < MEASURE_COUNT && ranks; measure++) {
+        row->measures[measure].mean /= ranks;
+        if (row->ranks < ranks)
+            row->measures[measure].least = 0;
+    }
+}
+
+static int compare_rows(const void *left_item, const void *right_item) {
+    static const enum measure keys[] = {MEASURE_EXCLUSIVE, MEASURE_BYTES, MEASURE_CALLS};
+    const struct profile_row *left = left_item, *right = right_item;
+    int order = THREE_WAY(left->kind, right->kind);
+    for (size_t index = 0; order == 0 && index < COUNT_OF(keys); index++)
+        order = THREE_WAY(right->measures[keys[index]].sum, left->measures[keys[index]].sum);
+    return order ? order : THREE_WAY(left->name, right->name);
+}
+
+bool profile_read(mpelog_file *log, const struct filter *filter, struct profile *profile,
+                  struct error *error) {
+    struct tally tally = tally_new(error);
+    struct map logged = {0}, rows = MAP_OF(struct profile_row);
+    tally_totals(log, filter, &tally);
+    find_logged_ranks(log, filter, &logged, error);
+    *profile = (struct profile){.ranks = (uint32_t)logged.count};
+    for (size_t index = 0; index < tally.totals.count; index++) {
+        const mpelog_total *total = &tally.totals.items[index];
+        struct profile_row *row =
+            map_insert(&rows, (uint64_t)total->name * KIND_COUNT + total->kind);
+        if (row)
+            add_to_row(row, total, map_find(&logged, (uint64_t)total->rank));
+        else
+            fail_memory(error);
+    }
+    size_t position = 0;
+    for (struct profile_row *row; (row = map_next(&rows, &position, NULL));) {
+        finish_row(row, profile->ranks);
+        if (filter_takes_name(filter, mpelog_name_at(log, row->name)->text) &&
+            !ARRAY_PUSH(profile->rows, *row))
+            fail_memory(error);
+    }
+    if (profile->rows.count)
+        qsort(profile->rows.items, profile->rows.count, sizeof(struct profile_row), compare_rows);
+    map_free(&rows);
+    map_free(&logged);
+    tally_free(&tally);
+    return read_well(log, error);
+}
+
+static int compare_pairs(const void *left_item, const void *right_item) {
+    const mpelog_traffic *left = left_item, *right = right_item;
+    return THREE_WAY(traffic_key(left->sender, left->receiver),
+                     traffic_key(right->sender, right->receiver));
+}
+
+bool traffic_read(mpelog_file *log, const struct filter *filter, traffic_list *pairs,
+                  struct error *error) {
+    struct tally tally = tally_new(error);
+    if (covers_whole_run(log, filter) && filter->globs.count == 0) {
+        mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_TRAFFIC);
+        for (const mpelog_traffic *row; (row = mpelog_rows_next(rows));)
+            if (filter_meets_ranks(filter, row->sender, row->sender))
+                tally_add_traffic(&tally, row);
+        mpelog_rows_close(rows);
+    } else {
+        struct filter messages = *filter;
+        messages.kinds = 1 << MPELOG_MESSAGE;
+        tally_records(log, &messages, &tally);
+    }
+    *pairs = (traffic_list){0};
+    size_t position = 0;
+    for (const mpelog_traffic *pair; (pair = map_next(&tally.traffic, &position, NULL));)
+        if (!ARRAY_PUSH(*pairs, *pair))
+            fail_memory(error);
+    if (pairs->count)
+        qsort(pairs->items, pairs->count, sizeof *pairs->items, compare_pairs);
+    tally_free(&tally);
+    return read_well(log, error);
+}

@@ -1,0 +1,39 @@
+/* Statistics of a log, or of a part of it: by name, and from rank to rank. */
+#ifndef ANALYSIS_PROFILE_H
+#define ANALYSIS_PROFILE_H
+
+#include "base/error.h"
+#include "model/filter.h"
+
+enum measure { MEASURE_CALLS, MEASURE_INCLUSIVE, MEASURE_EXCLUSIVE, MEASURE_BYTES, MEASURE_COUNT };
+
+/* Least, mean and most are over the selected ranks that have a log, with 0 for a rank that never
+ * used the name. The sum also has the unmatched receives from any other sender. */
+struct spread {
+    uint64_t sum, least, most;
+    double mean;
+};
+
+struct profile_row {
+    uint32_t kind, name;
+    uint64_t records;
+    uint32_t ranks; /* those with a log that used the name */
+    struct spread measures[MEASURE_COUNT];
+};
+
+struct profile {
+    uint32_t ranks;                    /* the selected ones that have a log */
+    ARRAY_OF(struct profile_row) rows; /* by kind, then largest first */
+};
+
+typedef ARRAY_OF(mpelog_traffic) traffic_list;
+
+/* With no window these read only the log's totals. With one, time is clipped to it, and a record
+ * that overlaps it counts whole in everything else. Free `items` after a failure too. */
+bool profile_read(mpelog_file *log, const struct filter *filter, struct profile *profile,
+                  struct error *error);
+/* Gives one row for each pair, by sender and then receiver. A filter on names needs the records. */
+bool traffic_read(mpelog_file *log, const struct filter *filter, traffic_list *pairs,
+                  struct error *error);
+
+#endif

@@ -1,0 +1,123 @@
+#include "command.h"
+
+#include "output.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+const struct option_row option_rows[OPTION_COUNT] = {
+    [OPTION_TO] = {"to", 0, "FORMAT", "the format to write: csv; default: by the ending of OUT"},
+    [OPTION_OUTPUT] = {"output", 'o', "OUT", "the file to write; default: standard output"},
+    [OPTION_ALL] = {"all", 0, NULL, "list every rank, thread and communicator, however many"},
+    [OPTION_FRAMES] = {"frames", 0, NULL, "show the frames and their directories, not records"},
+    [OPTION_MATRIX] = {"matrix", 0, NULL, "show messages and bytes from rank to rank"},
+    [OPTION_FROM] = {"from", 0, "TIME", "leave out what ends before TIME, such as 1.5s or 200us"},
+    [OPTION_UNTIL] = {"until", 0, "TIME", "leave out what starts after TIME"},
+    [OPTION_RANKS] = {"ranks", 0, "LIST", "only these ranks, such as 0,4-7"},
+    [OPTION_NAME] = {"name", 0, "GLOB", "only names that match, such as 'MPI_Wait*'; may repeat"},
+    [OPTION_JSON] = {"json", 0, NULL, "write JSON, with exact numbers"},
+    [OPTION_HELP] = {"help", 'h', NULL, "show this text"}};
+
+enum { FIRST_OPTION_CODE = 256, OPERAND_CODE = 1 };
+
+static bool takes_option(const struct command *command, int id) {
+    return id == OPTION_HELP || command->options & OPTION_BIT(id);
+}
+
+bool refuse_usage(const struct command *command, const char *format, ...) {
+    char problem[ERROR_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem, sizeof problem, format, arguments);
+    va_end(arguments);
+    if (command)
+        complain("%s: %s; see 'mpelog %s --help'", command->name, problem, command->name);
+    else
+        complain("%s; see 'mpelog --help'", problem);
+    return false;
+}
+
+void print_command_help(const struct command *command) {
+    printf("Usage: mpelog %s LOG [OPTION]...\n%s\n\n", command->name, command->description);
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        const struct option_row *row = &option_rows[id];
+        if (!takes_option(command, id))
+            continue;
+        char spelling[64];
+        snprintf(spelling, sizeof spelling, "--%s %s", row->name, row->value ? row->value : "");
+        if (row->letter)
+            printf("  -%c, %-15s%s\n", row->letter, spelling, row->help);
+        else
+            printf("      %-15s%s\n", spelling, row->help);
+    }
+}
+
+static bool take_option(struct request *request, int id, const char *value) {
+    struct filter *filter = &request->filter;
+    request->given[id] = value;
+    if ((id == OPTION_FROM || id == OPTION_UNTIL) &&
+        !parse_time(value, id == OPTION_FROM ? &filter->from_ns : &filter->until_ns))
+        return refuse_usage(request->command,
+                            "--%s %.60s: expected a time with a unit, such as 1.5s or 200us",
+                            option_rows[id].name, value);
+    if (id == OPTION_RANKS && !filter_parse_ranks(filter, value))
+        return refuse_usage(request->command, "--ranks %.60s: expected a list such as 0,4-7",
+                            value);
+    if (id == OPTION_NAME && !filter_add_glob(filter, value))
+        out_of_memory();
+    return true;
+}
+
+static bool take_operand(struct request *request, const char *operand) {
+    if (request->path)
+        return refuse_usage(request->command, "it reads one log, and '%.200s' is a second",
+                            operand);
+    request->path = operand;
+    return true;
+}
+
+static bool take_code(struct request *request, int code, const char *word) {
+    if (code == OPERAND_CODE)
+        return take_operand(request, optarg);
+    for (int id = 0; id < OPTION_COUNT; id++)
+        if (code == FIRST_OPTION_CODE + id || code == option_rows[id].letter)
+            return take_option(request, id, option_rows[id].value ? optarg : "");
+    return refuse_usage(request->command,
+                        code == ':' ? "a value must follow %.60s" : "unknown option %.60s", word);
+}
+
+bool parse_request(struct request *request, int argc, char **argv) {
+    struct option options[OPTION_COUNT + 1] = {{0}}, *option = options;
+    char letters[2 * OPTION_COUNT + 3] = "-:", *letter = letters + 2;
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        const struct option_row *row = &option_rows[id];
+        if (!takes_option(request->command, id))
+            continue;
+        *option++ = (struct option){row->name, row->value ? required_argument : no_argument, NULL,
+                                    FIRST_OPTION_CODE + id};
+        if (row->letter)
+            *letter++ = row->letter;
+        if (row->letter && row->value)
+            *letter++ = ':';
+    }
+    for (;;) {
+        const char *word = argv[optind];
+        int code = getopt_long(argc, argv, letters, options, NULL);
+        if (code == -1)
+            break;
+        if (!take_code(request, code, word))
+            return false;
+    }
+    while (optind < argc)
+        if (!take_operand(request, argv[optind++]))
+            return false;
+    if (request->given[OPTION_HELP])
+        return true;
+    if (!request->path)
+        return refuse_usage(request->command, "no log given");
+    if (request->filter.from_ns > request->filter.until_ns)
+        return refuse_usage(request->command, "--from is later than --until");
+    return !request->command->check_usage || request->command->check_usage(request);
+}

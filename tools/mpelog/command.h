@@ -1,0 +1,74 @@
+/* The subcommands and their options, as tables from which the help is made. */
+#ifndef MPELOG_COMMAND_H
+#define MPELOG_COMMAND_H
+
+#include "base/error.h"
+#include "model/filter.h"
+
+enum { EXIT_BAD_USAGE = 2 };
+
+enum option_id {
+    OPTION_TO,
+    OPTION_OUTPUT,
+    OPTION_ALL,
+    OPTION_FRAMES,
+    OPTION_MATRIX,
+    OPTION_FROM,
+    OPTION_UNTIL,
+    OPTION_RANKS,
+    OPTION_NAME,
+    OPTION_JSON,
+    OPTION_HELP,
+    OPTION_COUNT
+};
+
+#define OPTION_BIT(id) (1U << (id))
+
+enum {
+    FILTER_OPTIONS = OPTION_BIT(OPTION_FROM) | OPTION_BIT(OPTION_UNTIL) | OPTION_BIT(OPTION_RANKS) |
+                     OPTION_BIT(OPTION_NAME)
+};
+
+struct option_row {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* its placeholder, or NULL for a switch */
+    const char *help;
+};
+
+extern const struct option_row option_rows[OPTION_COUNT];
+
+/* What the command line asks of a subcommand that reads a log. */
+struct request {
+    const struct command *command;
+    const char *path;
+    const char *given[OPTION_COUNT]; /* the last value, "" for a switch, or NULL */
+    struct filter filter;
+    mpelog_file *log;
+    struct error error; /* shown, like the log's own, when the subcommand returns */
+};
+
+struct command {
+    const char *name, *summary, *description;
+    unsigned options; /* an OPTION_BIT for each, apart from --help */
+    /* May be NULL. Runs before the log is opened; returns false after refuse_usage. */
+    bool (*check_usage)(const struct request *request);
+    /* One of these is set. Both return the exit status. */
+    int (*read_log)(struct request *request);
+    int (*run_alone)(int argc, char **argv);
+};
+
+extern const struct command info_command, print_command, stats_command, check_command,
+    convert_command;
+
+int command_run(int argc, char **argv);
+
+/* Fills the request from the arguments after the subcommand's name, which is argv[0]. Returns
+ * false after refuse_usage. */
+bool parse_request(struct request *request, int argc, char **argv);
+void print_command_help(const struct command *command);
+/* Explains a wrong command line on standard error, and returns false. `command` may be NULL. */
+bool refuse_usage(const struct command *command, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,85 @@
+/* mpelog: finds the subcommand, opens its log, and reports what went wrong. */
+#include "command.h"
+#include "output.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct command run_command = {
+    .name = "run", .summary = "trace a program as it is", .run_alone = command_run};
+
+static const struct command *const commands[] = {&run_command,   &info_command,  &stats_command,
+                                                 &print_command, &check_command, &convert_command};
+
+static void print_help(FILE *out) {
+    fputs("Usage: mpelog COMMAND [ARGUMENT]...\n"
+          "Traces MPI programs, and reads their logs (NAME.slog).\n\n",
+          out);
+    for (size_t index = 0; index < COUNT_OF(commands); index++)
+        fprintf(out, "  %-10s%s\n", commands[index]->name, commands[index]->summary);
+    fputs("\n  -h, --help   show this text, or after a command its own\n"
+          "  --version    show the version\n\n"
+          "To begin: mpirun -n 4 mpelog run ./app, then mpelog stats app.slog\n"
+          "Exit status: 0 good, 1 bad data or failure, 2 bad usage.\n",
+          out);
+}
+
+static int read_log(struct request *request) {
+    char problem[MPELOG_ERROR_SIZE];
+    request->log = mpelog_open(request->path, problem, sizeof problem);
+    if (!request->log) {
+        complain("%s", problem);
+        return EXIT_FAILURE;
+    }
+    int status = request->command->read_log(request);
+    const char *failure = request->error.failed ? request->error.text : mpelog_error(request->log);
+    if (failure)
+        complain("%s", failure);
+    mpelog_close(request->log);
+    return failure ? EXIT_FAILURE : status;
+}
+
+static int dispatch(const struct command *command, int argc, char **argv) {
+    if (command->run_alone)
+        return command->run_alone(argc, argv);
+    output_begin();
+    struct request request = {.command = command, .filter = filter_everything()};
+    int status = EXIT_SUCCESS;
+    if (!parse_request(&request, argc, argv))
+        status = EXIT_BAD_USAGE;
+    else if (request.given[OPTION_HELP])
+        print_command_help(command);
+    else
+        status = read_log(&request);
+    filter_free(&request.filter);
+    return output_finish(status);
+}
+
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_BAD_USAGE;
+    }
+    if (asks_for_help(argv[1]) && argc > 2) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
+    for (size_t index = 0; index < COUNT_OF(commands); index++)
+        if (strcmp(argv[1], commands[index]->name) == 0)
+            return dispatch(commands[index], argc - 1, argv + 1);
+    output_begin();
+    if (asks_for_help(argv[1])) {
+        print_help(stdout);
+    } else if (strcmp(argv[1], "--version") == 0) {
+        puts("mpelog " MPELOG_VERSION);
+    } else {
+        refuse_usage(NULL, "unknown %s %.200s", argv[1][0] == '-' ? "option" : "command", argv[1]);
+        return EXIT_BAD_USAGE;
+    }
+    return output_finish(EXIT_SUCCESS);
+}

@@ -1,0 +1,100 @@
+#include "output.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "mpelog.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <wchar.h>
+
+static volatile sig_atomic_t settled_status;
+
+static void leave_quietly(int signal_number) {
+    (void)signal_number;
+    _exit(settled_status);
+}
+
+void output_begin(void) {
+    signal(SIGPIPE, leave_quietly);
+    signal(SIGXFSZ, SIG_IGN);
+    /* Names are UTF-8 whatever the user's locale; this gives their widths, and "?" in a glob. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+void output_settle_status(int status) {
+    settled_status = status;
+}
+
+int output_finish(int status) {
+    output_settle_status(status);
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
+        return status;
+    complain("cannot write standard output: %s", strerror(errno));
+    return EXIT_FAILURE;
+}
+
+void complain(const char *format, ...) {
+    char line[2 * ERROR_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    output_settle_status(EXIT_FAILURE);
+    fprintf(stderr, "mpelog: %s\n", printable(line));
+}
+
+void out_of_memory(void) {
+    fputs("mpelog: out of memory\n", stderr);
+    _exit(EXIT_FAILURE);
+}
+
+const char *printable(const char *text) {
+    static struct bytes room;
+    const char *shown = text_printable(&room, text);
+    if (room.failed)
+        out_of_memory();
+    return shown;
+}
+
+int text_width(const char *text) {
+    int width = 0;
+    for (size_t left = strlen(text); left > 0;) {
+        wchar_t character;
+        int size = mbtowc(&character, text, left);
+        int columns = size > 0 ? wcwidth(character) : 1;
+        width += columns < 0 ? 1 : columns;
+        size = size > 0 ? size : 1;
+        text += size;
+        left -= (size_t)size;
+    }
+    return width;
+}
+
+struct label seconds_label(int64_t ns) {
+    uint64_t amount = ns < 0 ? 0 - (uint64_t)ns : (uint64_t)ns;
+    struct label label;
+    snprintf(label.text, sizeof label.text, "%s%" PRIu64 ".%09" PRIu64, ns < 0 ? "-" : "",
+             amount / 1000000000, amount % 1000000000);
+    return label;
+}
+
+struct label rank_label(int32_t rank) {
+    static const struct label special[] = {
+        [-MPELOG_ANY] = {"any"}, [-MPELOG_PROC_NULL] = {"null"}, [-MPELOG_OUTSIDE] = {"outside"}};
+    if (rank < 0 && rank >= MPELOG_OUTSIDE)
+        return special[-rank];
+    struct label label;
+    snprintf(label.text, sizeof label.text, "%d", rank);
+    return label;
+}
+
+const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,205 @@
+/* mpelog print: the records, or the frames that hold them, one a line. */
+#include "command.h"
+#include "json.h"
+#include "model/record.h"
+#include "output.h"
+#include "slog/query.h"
+#include "slog/section.h"
+#include "slog/walk.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { DEEPEST_INDENT = 16, NAME_WIDTH = 28 };
+
+/* Lines are printed as they are read, so the widths come from the run. */
+struct widths {
+    int time, rank;
+};
+
+static struct widths widths_of(const mpelog_file *log) {
+    const mpelog_run *run = mpelog_run_of(log);
+    return (struct widths){
+        (int)time_max(text_width(seconds_label(run->start_ns).text),
+                      text_width(seconds_label(run->end_ns).text)),
+        (int)time_max(text_width(rank_label(run->ranks).text), text_width("rank"))};
+}
+
+static void print_details(const mpelog_record *record) {
+    uint32_t has = record->fields;
+    if (has & MPELOG_HAS_PEER)
+        printf(" %s=%s", record->kind == MPELOG_MESSAGE ? "to" : "peer",
+               rank_label(record->peer).text);
+    if (record->peer_thread)
+        printf(".%u", record->peer_thread);
+    if (has & MPELOG_HAS_TAG && record->tag == MPELOG_ANY)
+        printf(" tag=any");
+    else if (has & MPELOG_HAS_TAG)
+        printf(" tag=%d", record->tag);
+    if (has & MPELOG_HAS_COMM)
+        printf(" comm=%" PRId64, record->comm);
+    if (has & MPELOG_HAS_BYTES)
+        printf(" bytes=%" PRId64, record->bytes);
+    if (record->calls != 1)
+        printf(" calls=%" PRIu64, record->calls);
+    if (has & MPELOG_HAS_INSIDE)
+        printf(" inside=%s", duration_label(record->inside_ns).text);
+    if (has & MPELOG_HAS_POSTED)
+        printf(" posted=%s", seconds_label(record->posted_ns).text);
+    if (has & MPELOG_HAS_COMPLETED)
+        printf(" completed=%s", seconds_label(record->completed_ns).text);
+    if (has & MPELOG_HAS_VALUE)
+        printf(" value=%" PRId64, record->value);
+    if (has & MPELOG_HAS_TEXT)
+        printf(" text=\"%s\"", printable(record->text));
+    if (has & MPELOG_HAS_END_VALUE)
+        printf(" end_value=%" PRId64, record->end_value);
+    if (has & MPELOG_HAS_END_TEXT)
+        printf(" end_text=\"%s\"", printable(record->end_text));
+    if (record->flags)
+        printf(" [%s]", flag_words(record->flags).text);
+}
+
+static void print_record(const mpelog_file *log, const mpelog_record *record,
+                         struct widths widths) {
+    bool has_length = record->kind == MPELOG_STATE ||
+                      (record->kind == MPELOG_MESSAGE && !(record->flags & MPELOG_UNMATCHED));
+    int indent = 2 * (int)time_min(record->depth, DEEPEST_INDENT);
+    const char *name = printable(mpelog_name_at(log, record->name)->text);
+    printf("%*s  %8s  %*s  %6u  %-7s  %*s%s", widths.time, seconds_label(record->start_ns).text,
+           has_length ? duration_label(record->end_ns - record->start_ns).text : "", widths.rank,
+           rank_label(record->rank).text, record->thread, mpelog_kind_word(record->kind), indent,
+           "", name);
+    if (record->fields || record->flags || record->calls != 1) {
+        printf("%*s", (int)time_max(NAME_WIDTH - indent - text_width(name), 0) + 1, "");
+        print_details(record);
+    }
+    putchar('\n');
+}
+
+static json_t *value_of_flags(uint32_t flags) {
+    json_t *words = json_array();
+    for (uint32_t flag = 1; flag <= MPELOG_FAILED; flag <<= 1)
+        if (flags & flag && json_array_append_new(words, json_string(mpelog_flag_word(flag))) != 0)
+            out_of_memory();
+    return words;
+}
+
+static json_t *value_of_record(const mpelog_file *log, const mpelog_record *record) {
+    const mpelog_name *name = mpelog_name_at(log, record->name);
+    const struct {
+        const char *key;
+        uint32_t field; /* 0 if it is always there */
+        int64_t number;
+    } numbers[] = {{"rank", 0, record->rank},
+                   {"thread", 0, record->thread},
+                   {"start_ns", 0, record->start_ns},
+                   {"end_ns", 0, record->end_ns},
+                   {"depth", 0, record->depth},
+                   {"peer", MPELOG_HAS_PEER, record->peer},
+                   {"tag", MPELOG_HAS_TAG, record->tag},
+                   {"comm", MPELOG_HAS_COMM, record->comm},
+                   {"bytes", MPELOG_HAS_BYTES, record->bytes},
+                   {"peer_thread", MPELOG_HAS_PEER_THREAD, record->peer_thread},
+                   {"posted_ns", MPELOG_HAS_POSTED, record->posted_ns},
+                   {"completed_ns", MPELOG_HAS_COMPLETED, record->completed_ns},
+                   {"inside_ns", MPELOG_HAS_INSIDE, record->inside_ns},
+                   {"value", MPELOG_HAS_VALUE, record->value},
+                   {"end_value", MPELOG_HAS_END_VALUE, record->end_value}};
+    json_t *object = json_object();
+    object_set(object, "kind", json_string(mpelog_kind_word(record->kind)));
+    object_set(object, "name", value_of_text(name->text));
+    object_set(object, "family", json_string(mpelog_family_word(name->family)));
+    for (size_t index = 0; index < COUNT_OF(numbers); index++)
+        if (!numbers[index].field || record->fields & numbers[index].field)
+            object_set(object, numbers[index].key, json_integer(numbers[index].number));
+    object_set(object, "calls", value_of_count(record->calls));
+    if (record->fields & MPELOG_HAS_TEXT)
+        object_set(object, "text", value_of_text(record->text));
+    if (record->fields & MPELOG_HAS_END_TEXT)
+        object_set(object, "end_text", value_of_text(record->end_text));
+    object_set(object, "flags", value_of_flags(record->flags));
+    return object;
+}
+
+static void print_records(const struct request *request, struct document *json) {
+    struct widths widths = widths_of(request->log);
+    if (json)
+        document_begin_list(json, "records");
+    else
+        printf("%*s  %8s  %*s  %6s  %-7s  %-*s  %s\n", widths.time, "start (s)", "length",
+               widths.rank, "rank", "thread", "kind", NAME_WIDTH, "name", "details");
+    mpelog_query *query = slog_query_filtered(request->log, &request->filter);
+    for (const mpelog_record *record; !ferror(stdout) && (record = mpelog_query_next(query));)
+        if (json)
+            document_item(json, value_of_record(request->log, record));
+        else
+            print_record(request->log, record, widths);
+    mpelog_query_close(query);
+}
+
+static json_t *value_of_entry(const struct slog_entry *entry) {
+    const struct slog_section *section = &entry->section;
+    return json_pack("{sssisisIsIsIsIsIsisi}", "type", slog_section_word(section), "level",
+                     section->level, "class", section->scale, "offset", (json_int_t)entry->offset,
+                     "size", (json_int_t)slog_section_size(section), "records",
+                     (json_int_t)section->rows, "start_ns", (json_int_t)section->start_ns, "end_ns",
+                     (json_int_t)section->end_ns, "first_rank", section->first_rank, "last_rank",
+                     section->last_rank);
+}
+
+static void print_entry(const struct slog_entry *entry, struct widths widths) {
+    const struct slog_section *section = &entry->section;
+    printf("%-9s  %5u  %5u  %12" PRIu64 "  %9s  %13s  %*s  %*s  %s", slog_section_word(section),
+           section->level, section->scale, entry->offset,
+           size_label(slog_section_size(section)).text, count_label(section->rows).text,
+           widths.time, seconds_label(section->start_ns).text, widths.time,
+           seconds_label(section->end_ns).text, rank_label(section->first_rank).text);
+    if (section->last_rank != section->first_rank)
+        printf("-%s", rank_label(section->last_rank).text);
+    putchar('\n');
+}
+
+static void print_frames(const struct request *request, struct document *json) {
+    struct widths widths = widths_of(request->log);
+    if (json)
+        document_begin_list(json, "frames");
+    else
+        printf("%-9s  %5s  %5s  %12s  %9s  %13s  %*s  %*s  %s\n", "section", "level", "class",
+               "offset", "size", "records", widths.time, "start (s)", widths.time, "end (s)",
+               "ranks");
+    struct slog_walk walk = slog_walk_begin(request->log, SLOG_TYPE_FRAME);
+    walk.filter = &request->filter;
+    for (const struct slog_entry *entry; !ferror(stdout) && (entry = slog_walk_next(&walk));)
+        if (json)
+            document_item(json, value_of_entry(entry));
+        else
+            print_entry(entry, widths);
+    slog_walk_end(&walk);
+}
+
+static bool check_usage(const struct request *request) {
+    return !request->given[OPTION_FRAMES] || !request->given[OPTION_NAME] ||
+           refuse_usage(request->command, "frames have no names, so --name cannot select them");
+}
+
+static int print(struct request *request) {
+    struct document document = {0}, *json = request->given[OPTION_JSON] ? &document : NULL;
+    if (request->given[OPTION_FRAMES])
+        print_frames(request, json);
+    else
+        print_records(request, json);
+    if (json && !mpelog_error(request->log)) {
+        document_end_list(json);
+        document_end(json);
+    }
+    return EXIT_SUCCESS;
+}
+
+const struct command print_command = {
+    .name = "print",
+    .summary = "list a log's records",
+    .description = "Lists the records in order of start. A message is listed under its sender.",
+    .options = OPTION_BIT(OPTION_FRAMES) | FILTER_OPTIONS | OPTION_BIT(OPTION_JSON),
+    .check_usage = check_usage,
+    .read_log = print};
