@@ -1,6 +1,6 @@
 #include "model/sweep.h"
 
-static void push(struct sweep *sweep, struct sweep_state state) {
+static inline void push(struct sweep *sweep, struct sweep_state state) {
     size_t count = sweep->open.count++;
     state.earliest_end_ns = state.end_ns;
     if (count)
@@ -50,7 +50,8 @@ void sweep_advance(struct sweep *sweep, int64_t until_ns, struct creditor credit
         sweep->now_ns = until_ns;
 }
 
-int64_t sweep_begin(struct sweep *sweep, struct sweep_state state) {
+int64_t sweep_begin(struct sweep *sweep, uint32_t account, int64_t end_ns, int64_t inside_ns) {
+    struct sweep_state state = {.end_ns = end_ns, .inside_ns = inside_ns, .account = account};
     if (state.end_ns <= sweep->now_ns)
         return 0;
     int64_t counted_until = sweep->now_ns;

@@ -11,7 +11,7 @@ struct sweep_state {
     int64_t end_ns;
     int64_t inside_ns; /* what folded polls are still owed, or SWEEP_WHOLE for any other state */
     uint32_t account;  /* states of one account count once in inclusive time */
-    int64_t earliest_end_ns; /* the sweep's own: of this state and those below it */
+    int64_t earliest_end_ns; /* of this state and those below it */
 };
 
 struct sweep {
@@ -33,7 +33,7 @@ struct creditor {
 /* Gives out the exclusive time before `until_ns`, and drops the states that have ended by then. */
 void sweep_advance(struct sweep *sweep, int64_t until_ns, struct creditor creditor);
 /* Opens a state where the sweep stands. Returns its inclusive time, or -1 if memory runs out. */
-int64_t sweep_begin(struct sweep *sweep, struct sweep_state state);
+int64_t sweep_begin(struct sweep *sweep, uint32_t account, int64_t end_ns, int64_t inside_ns);
 
 /* amount * part / whole, rounded down, for part <= whole. */
 static inline int64_t time_share(int64_t amount, int64_t part, int64_t whole) {

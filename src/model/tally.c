@@ -76,12 +76,9 @@ static bool add_state(struct tally *tally, const mpelog_record *record, mpelog_t
     if (sweep->open.count > LIMIT_DEPTH)
         return fail(tally->error, "rank %d has more than %d states open at once", record->rank,
                     LIMIT_DEPTH);
-    struct sweep_state state = {.end_ns = end,
-                                .inside_ns = SWEEP_WHOLE,
-                                .account = (uint32_t)(total - tally->totals.items)};
-    if (record->fields & MPELOG_HAS_INSIDE)
-        state.inside_ns = inside_between(record, start, end);
-    int64_t inclusive = sweep_begin(sweep, state);
+    int64_t inside =
+        record->fields & MPELOG_HAS_INSIDE ? inside_between(record, start, end) : SWEEP_WHOLE;
+    int64_t inclusive = sweep_begin(sweep, (uint32_t)(total - tally->totals.items), end, inside);
     if (inclusive < 0)
         return fail_memory(tally->error);
     total->inclusive_ns = wrapping_add(total->inclusive_ns, inclusive);

@@ -123,13 +123,13 @@ static bool promote_long_records(struct batch *batch, struct batch *above) {
     return true;
 }
 
-static bool write_batch(struct slog_framer *framer, uint8_t scale) {
+static bool write_batch(struct slog_framer *framer, int scale) {
     struct batch *batch = &framer->batches[scale];
     attach_texts(batch);
     bool written = scale + 1 == DURATION_CLASSES || promote_long_records(batch, batch + 1) ||
                    fail_memory(framer->error);
-    written = written &&
-              slog_frame_encode(framer->encoder, batch->records.items, batch->records.count, scale);
+    written = written && slog_frame_encode(framer->encoder, batch->records.items,
+                                           batch->records.count, (uint8_t)scale);
     batch->records.count = batch->texts.size = 0;
     batch->longest_ns = 0;
     return written;
@@ -147,7 +147,7 @@ bool slog_framer_add(struct slog_framer *framer, const mpelog_record *record) {
     framer->latest_start_ns = record->start_ns;
     if (!hold(&framer->batches[0], record))
         return fail_memory(framer->error);
-    for (uint8_t scale = 0; scale < DURATION_CLASSES && is_full(framer, &framer->batches[scale]);
+    for (int scale = 0; scale < DURATION_CLASSES && is_full(framer, &framer->batches[scale]);
          scale++)
         if (!write_batch(framer, scale))
             return false;
@@ -156,7 +156,7 @@ bool slog_framer_add(struct slog_framer *framer, const mpelog_record *record) {
 
 bool slog_framer_end_tile(struct slog_framer *framer) {
     framer->latest_start_ns = -LIMIT_TIME_NS;
-    for (uint8_t scale = 0; scale < DURATION_CLASSES; scale++)
+    for (int scale = 0; scale < DURATION_CLASSES; scale++)
         if (framer->batches[scale].records.count && !write_batch(framer, scale))
             return false;
     return true;

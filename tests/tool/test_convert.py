@@ -48,7 +48,9 @@ class Csv(ToolCase):
         plain = ['a,"b"', "two\r\nlines", " é=1", "\udcff", "x" * 100000]
         formulas = ["=1+1", "+1", "-1", "@A1", "\tx", "\rx", ' =A("b",1)']
         texts = plain + formulas
-        self.save(Log([record("state", t, 0, at, text=t, end_text=t) for at, t in enumerate(texts)]))
+        self.save(
+            Log([record("state", t, 0, at, text=t, end_text=t) for at, t in enumerate(texts)])
+        )
         for key in "name", "text", "end_text":
             self.assertEqual([row[key] for row in self.rows()], plain + ["'" + f for f in formulas])
 

@@ -203,14 +203,16 @@ START_TEST(the_longest_texts_are_kept_and_end_their_frames) {
     sample_begin(&log, (mpelog_run){.ranks = 1}, 1, SLOG_FRAME_RECORDS);
     mpelog_record record = {.fields = MPELOG_HAS_TEXT, .text = text, .end_text = ""};
     for (int index = 0; index < COUNT; index++) {
-        record.start_ns = record.end_ns = text[0] = (char)(index + 1);
+        record.start_ns = record.end_ns = index;
+        text[0] = (char)(index + 1);
         sample_add(&log, &record);
     }
     sample_finish(&log);
     mpelog_file *file = sample_open();
     mpelog_query *query = mpelog_query_open(file);
     for (int index = 0; index < COUNT; index++) {
-        record.start_ns = record.end_ns = text[0] = (char)(index + 1);
+        record.start_ns = record.end_ns = index;
+        text[0] = (char)(index + 1);
         expect_next(query, &record);
     }
     ck_assert_uint_eq(count_and_close(query), 0);

@@ -50,7 +50,7 @@ START_TEST(names_communicators_and_definitions_come_back) {
     mpelog_rows *rows = mpelog_rows_open(file, MPELOG_TABLE_COMM);
     const mpelog_comm *comm = mpelog_rows_next(rows);
     ck_assert(comm->id == 9 && comm->range_count == 2 && comm->first_group_ranges == 1);
-    ck_assert_mem_eq(comm->ranges, ranges, sizeof ranges);
+    ck_assert(memcmp(comm->ranges, ranges, sizeof ranges) == 0);
     ck_assert_str_eq(comm->name, "far");
     ck_assert_ptr_null(mpelog_rows_next(rows));
     mpelog_rows_close(rows);
@@ -95,8 +95,8 @@ START_TEST(a_preview_from_two_workers_has_the_true_share_of_each_bin) {
     }
     mpelog_rows_close(rows);
     mpelog_close(file);
-    ck_assert_mem_eq(fine[0], ((int64_t[]){3, 0, 3, 4}), 4 * sizeof(int64_t));
-    ck_assert_mem_eq(fine[1], ((int64_t[]){5, 6, 1, 0}), 4 * sizeof(int64_t));
+    ck_assert(memcmp(fine[0], (int64_t[]){3, 0, 3, 4}, 4 * sizeof(int64_t)) == 0);
+    ck_assert(memcmp(fine[1], (int64_t[]){5, 6, 1, 0}, 4 * sizeof(int64_t)) == 0);
     ck_assert(fine[0][1023] == 4 && coarse[0][0] == 250 && coarse[1][0] == 12);
 }
 END_TEST

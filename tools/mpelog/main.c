@@ -9,14 +9,15 @@
 static const struct command run_command = {
     .name = "run", .summary = "trace a program as it is", .run_alone = command_run};
 
-static const struct command *const commands[] = {&run_command,   &info_command,  &stats_command,
-                                                 &print_command, &check_command, &convert_command};
+static const struct command *const commands[] = {
+    &run_command,     &info_command, &stats_command, &print_command, &check_command,
+    &convert_command, NULL};
 
 static void print_help(FILE *out) {
     fputs("Usage: mpelog COMMAND [ARGUMENT]...\n"
           "Traces MPI programs, and reads their logs (NAME.slog).\n\n",
           out);
-    for (size_t index = 0; index < COUNT_OF(commands); index++)
+    for (size_t index = 0; commands[index]; index++)
         fprintf(out, "  %-10s%s\n", commands[index]->name, commands[index]->summary);
     fputs("\n  -h, --help   show this text, or after a command its own\n"
           "  --version    show the version\n\n"
@@ -69,7 +70,7 @@ int main(int argc, char **argv) {
         argv[1] = argv[2];
         argv[2] = "--help";
     }
-    for (size_t index = 0; index < COUNT_OF(commands); index++)
+    for (size_t index = 0; commands[index]; index++)
         if (strcmp(argv[1], commands[index]->name) == 0)
             return dispatch(commands[index], argc - 1, argv + 1);
     output_begin();
