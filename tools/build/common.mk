@@ -13,7 +13,7 @@ COMPILE_FLAGS := $(SOURCE_FLAGS) -fPIC -pthread -fno-semantic-interposition -fno
     $(if $(WERROR),-Werror) $(SANITIZE_FLAGS) $(CFLAGS)
 LINK_FLAGS := -pthread -Wl,--as-needed $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
 SHARED_FLAGS := -shared -Wl,-z,defs -Wl,-Bsymbolic-functions
-TOOL_LIBS := -lz -ljansson -lpopt -lm
+TOOL_LIBS := -lz -ljansson -lm
 
 # Starts a recipe line: makes the target's directory, and shows one word in place of the command.
 step = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-5s %s\n' $(1) $@;)

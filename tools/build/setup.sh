@@ -17,7 +17,7 @@ debian_mpi() {
 }
 
 wanted_packages() {
-    echo gcc libc6-dev binutils pkg-config python3 zlib1g-dev libjansson-dev libpopt-dev
+    echo gcc libc6-dev binutils pkg-config python3 zlib1g-dev libjansson-dev
     case $(debian_mpi) in
     openmpi) echo openmpi-bin libopenmpi-dev ;;
     mpich) echo mpich libmpich-dev ;;
@@ -42,7 +42,7 @@ if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
     cat <<END
 This system has no apt. Install what is missing of these with its package manager:
   to build   a C compiler, binutils, pkg-config, Python 3.9 or later, an MPI (Open MPI or MPICH),
-             and the development files of that MPI, zlib, Jansson and popt
+             and the development files of that MPI, zlib and Jansson
   to test    Check, C++ and Fortran compilers; for Open MPI also LAMMPS, HPCC and mpi4py
   to lint    clang-format, clang-tidy, mypy and ruff
 END

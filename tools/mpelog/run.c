@@ -1,5 +1,6 @@
 /* mpelog run: traces a program as it is, by preloading the shims that are installed beside us. */
-#include "base/error.h"
+#include "command.h"
+#include "output.h"
 #include "settings/table.h"
 
 #include <dirent.h>
@@ -11,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { EXIT_BAD_USAGE = 2, EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
+enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 enum { FIRST_SETTING_OPTION = 256, GO_ON = -1 };
 
 static void print_setting(const struct setting *setting) {
@@ -42,16 +43,15 @@ static void print_help(void) {
          "The exit status is the program's; 127 if it is not found, 126 if it cannot be run.");
 }
 
-static int refuse_usage(const char *problem, const char *subject) {
-    fprintf(stderr, "mpelog: run: %s%s; see 'mpelog run --help'\n", problem, subject);
+static int bad_usage(const char *problem, const char *subject) {
+    complain("run: %s%s; see 'mpelog run --help'", problem, subject);
     return EXIT_BAD_USAGE;
 }
 
 static int export_setting(const struct setting *setting, const char *text) {
     struct settings scratch;
     if (!setting_parse(setting, text, &scratch)) {
-        fprintf(stderr, "mpelog: run: --%s=%.60s: expected %s\n", setting->flag, text,
-                setting->type->expected);
+        complain("run: --%s=%.60s: expected %s", setting->flag, text, setting->type->expected);
         return EXIT_BAD_USAGE;
     }
     if (setenv(setting->variable, text, 1) != 0) {
@@ -79,13 +79,13 @@ static int export_options(int argc, char **argv) {
         const char *word = argv[optind ? optind : 1];
         int code = getopt_long(argc, argv, "+:ho:", options, NULL);
         if (code == -1)
-            return optind < argc ? GO_ON : refuse_usage("no program given", "");
+            return optind < argc ? GO_ON : bad_usage("no program given", "");
         if (code == 'h') {
             print_help();
             return EXIT_SUCCESS;
         }
         if (code == '?' || code == ':')
-            return refuse_usage(code == '?' ? "unknown option " : "a value must follow ", word);
+            return bad_usage(code == '?' ? "unknown option " : "a value must follow ", word);
         int row = (code == 'o' ? prefix_option : code) - FIRST_SETTING_OPTION;
         status = export_setting(&settings_table[row], optarg ? optarg : "yes");
     }
@@ -168,10 +168,10 @@ static bool preload_shims(struct error *error) {
 static int explain_failed_exec(const char *program) {
     int cause = errno;
     if (cause == ENOENT && !strchr(program, '/'))
-        fprintf(stderr, "mpelog: cannot run %s: not found in PATH%s\n", program,
-                access(program, F_OK) == 0 ? "; put ./ before the name" : "");
+        complain("cannot run %s: not found in PATH%s", program,
+                 access(program, F_OK) == 0 ? "; put ./ before the name" : "");
     else
-        fprintf(stderr, "mpelog: cannot run %s: %s\n", program, strerror(cause));
+        complain("cannot run %s: %s", program, strerror(cause));
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
@@ -182,7 +182,7 @@ int command_run(int argc, char **argv) {
     char **command = argv + optind;
     struct error error = {0};
     if (!preload_shims(&error))
-        fprintf(stderr, "mpelog: %s; running %s untraced\n", error.text, command[0]);
+        complain("%s; running %s untraced", error.text, command[0]);
     execvp(command[0], command);
     return explain_failed_exec(command[0]);
 }
