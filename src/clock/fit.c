@@ -91,7 +91,8 @@ static void describe(struct clock_fit *fit, const struct level *level) {
     double own_span = difference(level->last->monotonic_ns, level->first->monotonic_ns);
     fit->offset_ns = wrapping_subtract(level->first->monotonic_ns, first_ns);
     fit->drift_measured = fit->line.knots.count > 1;
-    fit->drift_ppb = fit->drift_measured && span > 0 ? scale_ticks(1000000000, own_span / span - 1) : 0;
+    fit->drift_ppb =
+        fit->drift_measured && span > 0 ? scale_ticks(1000000000, own_span / span - 1) : 0;
 }
 
 bool clock_fit(struct clock_fit *fit, const struct clock_sample *samples, size_t count) {

@@ -14,7 +14,8 @@ enum clog_definition_type {
     CLOG_DEFINE_EVENT,
     CLOG_DEFINE_CLOCK,
     CLOG_DEFINE_WARNING,
-    CLOG_DEFINE_FINISH
+    CLOG_DEFINE_FINISH,
+    CLOG_DEFINE_BLIND_RECEIVE
 };
 
 /* The numbers, then the texts, of each type. */
@@ -43,6 +44,8 @@ enum {
 };
 enum { WARNING_KIND, WARNING_COUNT };
 enum { FINISH_TICK };
+/* A wildcard receive that was freed or left pending: nobody saw which message it took. */
+enum { BLIND_COMM, BLIND_PEER, BLIND_TAG, BLIND_TICK };
 
 #define CLOG_TICK_LENGTH_UNIT 0x1p-40
 

@@ -112,7 +112,8 @@ static uint64_t find_magic(const struct surveyor *surveyor, uint64_t offset) {
     const uint32_t magic = CLOG_BLOCK_MAGIC;
     char window[SEARCH_STEP + sizeof magic - 1];
     for (; offset < surveyor->size; offset += SEARCH_STEP) {
-        size_t size = surveyor->size - offset < sizeof window ? surveyor->size - offset : sizeof window;
+        size_t size =
+            surveyor->size - offset < sizeof window ? surveyor->size - offset : sizeof window;
         if (!file_read_at(surveyor->file, window, size, offset))
             break;
         const char *hit = memmem(window, size, &magic, sizeof magic);
@@ -168,7 +169,8 @@ bool clog_survey(const char *directory, uint32_t rank, clog_visitor *visit, void
     char log_path[PATH_MAX], live_path[PATH_MAX];
     clog_paths(directory, rank, log_path, live_path);
     *survey = (struct clog_survey){0};
-    struct surveyor surveyor = {.visit = visit, .context = context, .survey = survey, .error = error};
+    struct surveyor surveyor = {
+        .visit = visit, .context = context, .survey = survey, .error = error};
     /* In this order, a flush between the two shows a block twice rather than not at all. */
     survey_file(&surveyor, live_path, survey_slots);
     survey_file(&surveyor, log_path, survey_blocks);

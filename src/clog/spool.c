@@ -98,10 +98,10 @@ static bool add_buffer(struct clog_spool *spool, struct clog_buffer *buffer, str
         return fail_errno(error, "cannot write %s", spool->live_path);
     }
     int protection = PROT_READ | PROT_WRITE;
-    void *memory = spool->maps_live_file
-                       ? mmap(NULL, CLOG_SLOT_SIZE, protection, MAP_SHARED, spool->live_file,
-                              (off_t)offset)
-                       : mmap(NULL, CLOG_SLOT_SIZE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory =
+        spool->maps_live_file
+            ? mmap(NULL, CLOG_SLOT_SIZE, protection, MAP_SHARED, spool->live_file, (off_t)offset)
+            : mmap(NULL, CLOG_SLOT_SIZE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return fail_errno(error, "cannot map %s", spool->live_path);
     spool->live_size += CLOG_SLOT_SIZE;
@@ -127,9 +127,7 @@ bool clog_spool_take_buffer(struct clog_spool *spool, uint32_t stream, struct cl
     return true;
 }
 
-void clog_spool_return_buffer(struct clog_spool *spool, struct clog_buffer buffer) {
-    /* A slot that still has something to tell, because the log failed, is not used again. */
-    bool is_empty = !buffer.slot->discarding;
+void clog_spool_return_buffer(struct clog_spool *spool, struct clog_buffer buffer, bool is_empty) {
     if (is_empty)
         buffer.slot->magic = 0;
     clog_spool_publish(spool, buffer);

@@ -44,7 +44,8 @@ bool clog_spool_append(struct clog_spool *spool, uint32_t stream, uint64_t seque
 /* The caller serialises these three. */
 bool clog_spool_take_buffer(struct clog_spool *spool, uint32_t stream, struct clog_buffer *buffer,
                             struct error *error);
-void clog_spool_return_buffer(struct clog_spool *spool, struct clog_buffer buffer);
+/* A buffer that is not empty keeps its place in the live file. */
+void clog_spool_return_buffer(struct clog_spool *spool, struct clog_buffer buffer, bool is_empty);
 /* Brings the live file up to date where the buffer is not a mapping of it. */
 void clog_spool_publish(struct clog_spool *spool, struct clog_buffer buffer);
 

@@ -44,7 +44,8 @@ void clog_writer_start(struct clog_writer *writer, struct clog_spool *spool,
 static bool close_block(struct clog_writer *writer, const uint8_t *records, size_t size) {
     struct clog_slot *slot = writer->buffer.slot;
     uint64_t sequence = sequence_of(writer);
-    bool written = records && clog_spool_append(writer->spool, slot->stream, sequence, records, size);
+    bool written =
+        records && clog_spool_append(writer->spool, slot->stream, sequence, records, size);
     if (!written && !holds_definitions(writer)) {
         slot->dropped_records += records ? clog_count_records(cursor_over(records, size)) : 1;
         slot->discarding = true;
@@ -55,6 +56,23 @@ static bool close_block(struct clog_writer *writer, const uint8_t *records, size
 
 bool clog_flush(struct clog_writer *writer) {
     return close_block(writer, records_of(writer), (size_t)(writer->at - records_of(writer)));
+}
+
+/* If the log cannot take the last block, it stays in the live file, which has room for it. */
+void clog_writer_finish(struct clog_writer *writer) {
+    struct clog_slot *slot = writer->buffer.slot;
+    clog_put_polls(writer);
+    if (slot->call_start) {
+        struct clog_signature call = {slot->call_what, slot->call_where, slot->call_comm, 0};
+        clog_put_edge(writer, CLOG_ENTER, call, slot->call_start);
+        clog_commit(writer);
+        slot->call_start = 0;
+    }
+    bool is_written =
+        !slot->discarding &&
+        clog_spool_append(writer->spool, slot->stream, sequence_of(writer), records_of(writer),
+                          (size_t)(writer->at - records_of(writer)));
+    clog_spool_return_buffer(writer->spool, writer->buffer, is_written);
 }
 
 static void put_span(struct clog_writer *writer, struct span span) {
@@ -129,7 +147,7 @@ void clog_put_settled(struct clog_writer *writer, enum clog_outcome outcome,
 
 void clog_put_text_event(struct clog_writer *writer, uint64_t tick, int32_t number, int64_t value,
                          struct span text) {
-    uint8_t head[1 + 4 * VARINT_MAX_SIZE] = {CLOG_TEXT_EVENT};
+    uint8_t head[CLOG_TEXT_EVENT_HEAD] = {CLOG_TEXT_EVENT};
     uint8_t *out = varint_put(varint_put(head + 1, zigzag(number)), tick - writer->tick);
     out = varint_put(varint_put(out, zigzag(value)), text.size);
     writer->tick = tick;

@@ -9,10 +9,9 @@
 #include "base/varint.h"
 #include "clog/spool.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-enum { CLOG_RESERVE = 1024 };
+enum { CLOG_RESERVE = 1024, CLOG_TEXT_EVENT_HEAD = 1 + 4 * VARINT_MAX_SIZE };
 
 struct clog_writer {
     uint8_t *at, *limit;
@@ -31,6 +30,8 @@ struct clog_posting {
 
 void clog_writer_start(struct clog_writer *writer, struct clog_spool *spool,
                        struct clog_buffer buffer, uint64_t tick);
+/* Writes what is held, and gives the buffer back to the spool. The caller serialises it. */
+void clog_writer_finish(struct clog_writer *writer);
 /* Appends the buffer to the log and empties it. False if its records were dropped. */
 bool clog_flush(struct clog_writer *writer);
 /* Adds and commits a record of any size, made of `head` and `tail`. */
@@ -44,17 +45,16 @@ void clog_put_settled(struct clog_writer *writer, enum clog_outcome outcome,
 void clog_put_text_event(struct clog_writer *writer, uint64_t tick, int32_t number, int64_t value,
                          struct span text);
 
-static ALWAYS_INLINE bool clog_is_full(const struct clog_writer *writer) {
+static inline bool clog_is_full(const struct clog_writer *writer) {
     return writer->at >= writer->limit;
 }
 
-static ALWAYS_INLINE void clog_commit(struct clog_writer *writer) {
+static inline void clog_commit(struct clog_writer *writer) {
     atomic_store_explicit(&writer->buffer.slot->position,
                           writer->position_base + (uintptr_t)writer->at, memory_order_release);
 }
 
-static ALWAYS_INLINE uint8_t clog_intern(struct clog_writer *writer,
-                                         struct clog_signature signature) {
+static inline uint8_t clog_intern(struct clog_writer *writer, struct clog_signature signature) {
     uint64_t mixed = (signature.what * 0x10001 + signature.where + (signature.where >> 20) +
                       signature.comm + ((uint64_t)signature.bytes << 9)) *
                      0x9e3779b97f4a7c15U;
@@ -68,7 +68,7 @@ static ALWAYS_INLINE uint8_t clog_intern(struct clog_writer *writer,
 }
 
 /* Most gaps and durations are near the edge between one byte and two, where a branch would miss. */
-static ALWAYS_INLINE uint8_t *clog_put_ticks(uint8_t *out, uint64_t ticks) {
+static inline uint8_t *clog_put_ticks(uint8_t *out, uint64_t ticks) {
     if (UNLIKELY(ticks >= 1 << 14))
         return varint_put(out, ticks);
     unsigned is_long = ticks >= 0x80;
@@ -77,8 +77,8 @@ static ALWAYS_INLINE uint8_t *clog_put_ticks(uint8_t *out, uint64_t ticks) {
     return out + 1 + is_long;
 }
 
-static ALWAYS_INLINE void clog_put_call(struct clog_writer *writer, struct clog_signature signature,
-                                        uint64_t start, uint64_t end) {
+static inline void clog_put_call(struct clog_writer *writer, struct clog_signature signature,
+                                 uint64_t start, uint64_t end) {
     uint8_t entry = clog_intern(writer, signature);
     uint64_t gap = start - writer->tick;
     uint8_t *out = writer->at;
@@ -99,8 +99,8 @@ static inline void clog_put_edge(struct clog_writer *writer, enum clog_code code
     writer->serial += code == CLOG_ENTER;
 }
 
-static ALWAYS_INLINE void clog_put_event(struct clog_writer *writer, uint64_t tick, int32_t number,
-                                         int64_t value) {
+static inline void clog_put_event(struct clog_writer *writer, uint64_t tick, int32_t number,
+                                  int64_t value) {
     uint64_t gap = tick - writer->tick;
     uint8_t *out = writer->at;
     writer->tick = tick;
@@ -110,8 +110,8 @@ static ALWAYS_INLINE void clog_put_event(struct clog_writer *writer, uint64_t ti
 }
 
 /* For CLOG_STARTED and CLOG_RECEIVED. */
-static ALWAYS_INLINE void clog_put_operation(struct clog_writer *writer, enum clog_code code,
-                                             struct clog_signature signature) {
+static inline void clog_put_operation(struct clog_writer *writer, enum clog_code code,
+                                      struct clog_signature signature) {
     uint8_t entry = clog_intern(writer, signature);
     uint8_t *out = writer->at;
     writer->at = out + 2;
@@ -120,15 +120,14 @@ static ALWAYS_INLINE void clog_put_operation(struct clog_writer *writer, enum cl
     out[1] = entry;
 }
 
-static ALWAYS_INLINE void clog_put_completed(struct clog_writer *writer, uint64_t serial) {
+static inline void clog_put_completed(struct clog_writer *writer, uint64_t serial) {
     uint8_t *out = writer->at;
     *out++ = CLOG_COMPLETED;
     writer->at = varint_put(out, writer->serial - serial);
 }
 
-static ALWAYS_INLINE void clog_put_delivered(struct clog_writer *writer,
-                                             struct clog_signature signature,
-                                             const struct clog_posting *posting) {
+static inline void clog_put_delivered(struct clog_writer *writer, struct clog_signature signature,
+                                      const struct clog_posting *posting) {
     uint8_t entry = clog_intern(writer, signature);
     uint8_t *out = writer->at;
     *out++ = CLOG_DELIVERED;

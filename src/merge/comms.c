@@ -82,7 +82,8 @@ void comms_number(struct comms *comms, struct worker *worker, struct slog_sink s
         worker->index == 0 ? slog_table_new(SLOG_TABLE_COMM, sink, &worker->error) : NULL;
     struct item_reader reader = items_drain(&comms->definitions);
     for (const struct item *item; (item = items_next(&reader));) {
-        struct comm_number number = {(uint64_t)item->words[KEY_IDENTITY], item->words[UNIFY_NUMBER]};
+        struct comm_number number = {(uint64_t)item->words[KEY_IDENTITY],
+                                     item->words[UNIFY_NUMBER]};
         if (!ARRAY_PUSH(comms->numbers, number))
             fail_memory(comms->error);
         if (table)

@@ -17,7 +17,8 @@ struct emitter {
 };
 
 /* Results are asked for in rising order. One lasts until the next is asked for. */
-static inline const struct item *find_result(struct emitter *emitter, uint64_t serial, int outcome) {
+static inline const struct item *find_result(struct emitter *emitter, uint64_t serial,
+                                             int outcome) {
     int64_t key[] = {emitter->timeline, (int64_t)(serial * OUTCOMES + (unsigned)outcome)};
     int order = 1;
     while (emitter->result && (order = compare_words(emitter->result->words, key, 2)) < 0)
@@ -38,8 +39,11 @@ static inline void put_record(struct emitter *emitter, const mpelog_record *reco
     if (own_end > row->end_ns)
         row->end_ns = own_end;
     count_record(emitter->job, record);
-    /* The sends of a call with others inside it are logged after those. */
-    if (emitter->is_heavy && record->start_ns >= emitter->last_start_ns) {
+    /* What a call has started is logged after the calls inside it, and in any order of kinds. */
+    bool is_in_order =
+        record->start_ns > emitter->last_start_ns ||
+        (record->start_ns == emitter->last_start_ns && record->kind == MPELOG_MESSAGE);
+    if (emitter->is_heavy && is_in_order) {
         emitter->last_start_ns = record->start_ns;
         slog_framer_add(emitter->framer, record);
     } else {
@@ -77,7 +81,8 @@ static void emit_begun(void *context, mpelog_record *state, uint64_t serial) {
         state->end_ns = ending->words[RESULT_TIME];
         state->flags |= (uint32_t)ending->words[RESULT_TRAITS];
         state->fields |= fields;
-        *(fields & MPELOG_HAS_BYTES ? &state->bytes : &state->end_value) = ending->words[RESULT_DETAIL];
+        *(fields & MPELOG_HAS_BYTES ? &state->bytes : &state->end_value) =
+            ending->words[RESULT_DETAIL];
         if (ending->blob.size > 0)
             state->end_text = ending->blob.data;
         else
@@ -133,12 +138,13 @@ static void start_timeline(void *context, struct rank_log *log, uint32_t thread)
     struct job *job = emitter->job;
     if (log->rank != emitter->row.rank)
         slog_summary_flush(job->summary);
-    emitter->timeline = timeline_key(log->rank, thread);
+    emitter->timeline = timeline_word(log->rank, thread);
     const struct timeline *timeline = map_find(&job->timelines, (uint64_t)emitter->timeline);
     emitter->is_heavy = timeline->log_bytes >= emitter->pool.heavy_bytes;
-    emitter->last_start_ns = 0;
+    emitter->last_start_ns = -1;
     emitter->open_end_ns = log->open_end_ns;
-    emitter->row = (mpelog_thread){.rank = log->rank, .thread = thread, .system_id = timeline->system_id};
+    emitter->row =
+        (mpelog_thread){.rank = log->rank, .thread = thread, .system_id = timeline->system_id};
 }
 
 static void end_timeline(void *context) {
@@ -190,7 +196,8 @@ static void find_ends(struct job *job) {
     for (struct rank_log *log = job->logs; log < logs_end; log++)
         if (log->last_ns >= job->end_ns)
             job->end_ns = log->last_ns + 1;
-    tree_combine(&job->worker, everyone(&job->worker), &job->end_ns, sizeof job->end_ns, combine_maxima);
+    tree_combine(&job->worker, everyone(&job->worker), &job->end_ns, sizeof job->end_ns,
+                 combine_maxima);
     for (struct rank_log *log = job->logs; log < logs_end; log++)
         log->open_end_ns = log->is_finished ? log->last_ns + 1 : job->end_ns;
 }
@@ -204,7 +211,8 @@ void emit_records(struct job *job) {
                                                 .begin = emit_begun,
                                                 .send = emit_send};
     struct error *error = &job->worker.error;
-    uint32_t frame_records = job->request->frame_records ? job->request->frame_records : SLOG_FRAME_RECORDS;
+    uint32_t frame_records =
+        job->request->frame_records ? job->request->frame_records : SLOG_FRAME_RECORDS;
     find_ends(job);
     job->summary = slog_summary_new(job->sink, job->ranks, job->end_ns, error);
     sorter_finish(&job->results);

@@ -2,14 +2,16 @@
 #ifndef MERGE_JOB_H
 #define MERGE_JOB_H
 
+#include "base/hash.h"
 #include "clock/fit.h"
 #include "clock/lift.h"
+#include "clog/format.h"
 #include "merge/comms.h"
 #include "merge/merge.h"
 #include "merge/roles.h"
 #include "merge/sorter.h"
 #include "merge/warnings.h"
-#include "mpelog.h"
+#include "model/record.h"
 #include "slog/summary.h"
 #include "slog/writer.h"
 
@@ -24,6 +26,7 @@ struct rank_log {
     size_t function_count;
     bool owns_functions;
     struct map descriptions;
+    struct map blind_receives; /* the earliest posting tick, by blind_key */
     ARRAY_OF(struct clock_sample) samples;
     struct clock_fit clock;
     struct lift lift;
@@ -32,18 +35,30 @@ struct rank_log {
     int64_t largest_repair_ns;
 };
 
+static inline uint64_t blind_key(uint64_t comm, int32_t peer, int32_t tag) {
+    return hash_word(comm, clog_where(peer, tag));
+}
+
 struct timeline {
     int64_t system_id;
     uint64_t log_bytes;
 };
 
-static inline int64_t timeline_key(int32_t rank, uint32_t thread) {
-    return (int64_t)rank << 32 | thread;
+static inline int64_t timeline_word(int32_t rank, uint32_t thread) {
+    return (int64_t)timeline_key(rank, thread);
 }
 
 /* The words of the items that the stages hand on. First, a block of a thread. A block that was
  * still in its buffer has its records as the item's bytes. */
-enum { BLOCK_TIMELINE, BLOCK_SEQUENCE, BLOCK_IS_LIVE, BLOCK_OFFSET, BLOCK_SIZE, BLOCK_CRC, BLOCK_WORDS };
+enum {
+    BLOCK_TIMELINE,
+    BLOCK_SEQUENCE,
+    BLOCK_IS_LIVE,
+    BLOCK_OFFSET,
+    BLOCK_SIZE,
+    BLOCK_CRC,
+    BLOCK_WORDS
+};
 
 /* One end of a message. Both sort by channel, then in the order of sending or of posting. */
 enum {
@@ -70,7 +85,15 @@ enum { END_IS_HIDDEN = 1 << 16, END_IS_WITHDRAWN = 1 << 17, END_FLAGS = END_IS_H
 
 /* What became of a numbered record. The key is its serial times OUTCOMES, plus the outcome. */
 enum { OUTCOME_ENDED, OUTCOME_COMPLETED, OUTCOME_MATCHED, OUTCOMES };
-enum { RESULT_TIMELINE, RESULT_KEY, RESULT_TIME, RESULT_TRAITS, RESULT_DETAIL, RESULT_THREAD, RESULT_WORDS };
+enum {
+    RESULT_TIMELINE,
+    RESULT_KEY,
+    RESULT_TIME,
+    RESULT_TRAITS,
+    RESULT_DETAIL,
+    RESULT_THREAD,
+    RESULT_WORDS
+};
 
 /* A receive that ends before its send starts: the rank, the time, and the lift that it needs. */
 enum { PEAK_RANK, PEAK_AT, PEAK_HEIGHT, PEAK_WORDS };

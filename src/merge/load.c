@@ -23,7 +23,8 @@ static void note_block(void *context, const struct clog_found *found) {
     struct loader *loader = context;
     if (found->stream >= LIMIT_THREADS && found->stream != CLOG_DEFINITIONS)
         return;
-    int64_t words[BLOCK_WORDS] = {[BLOCK_TIMELINE] = timeline_key(loader->log->rank, found->stream),
+    int64_t words[BLOCK_WORDS] = {[BLOCK_TIMELINE] =
+                                      timeline_word(loader->log->rank, found->stream),
                                   [BLOCK_SEQUENCE] = (int64_t)found->sequence,
                                   [BLOCK_IS_LIVE] = found->live.size > 0,
                                   [BLOCK_OFFSET] = (int64_t)found->offset,
@@ -64,7 +65,7 @@ static bool define_function(struct loader *loader, const struct clog_definition 
 }
 
 static bool define_thread(struct loader *loader, const int64_t *numbers) {
-    int64_t key = timeline_key(loader->log->rank, (uint32_t)numbers[THREAD_INDEX]);
+    int64_t key = timeline_word(loader->log->rank, (uint32_t)numbers[THREAD_INDEX]);
     struct timeline *timeline = map_insert(&loader->job->timelines, (uint64_t)key);
     if (timeline)
         timeline->system_id = numbers[THREAD_SYSTEM_ID];
@@ -72,16 +73,28 @@ static bool define_thread(struct loader *loader, const int64_t *numbers) {
 }
 
 static bool define_sample(struct rank_log *log, const int64_t *numbers) {
-    struct clock_sample sample = {
-        .level = (int32_t)numbers[SAMPLE_LEVEL],
-        .rank = (int32_t)numbers[SAMPLE_RANK],
-        .same_host = numbers[SAMPLE_SAME_HOST] != 0,
-        .tick = numbers[SAMPLE_TICK],
-        .reference = numbers[SAMPLE_REFERENCE],
-        .error_ticks = numbers[SAMPLE_ERROR],
-        .monotonic_ns = numbers[SAMPLE_MONOTONIC],
-        .tick_ns = (double)numbers[SAMPLE_TICK_LENGTH] * CLOG_TICK_LENGTH_UNIT};
+    struct clock_sample sample = {.level = (int32_t)numbers[SAMPLE_LEVEL],
+                                  .rank = (int32_t)numbers[SAMPLE_RANK],
+                                  .same_host = numbers[SAMPLE_SAME_HOST] != 0,
+                                  .tick = numbers[SAMPLE_TICK],
+                                  .reference = numbers[SAMPLE_REFERENCE],
+                                  .error_ticks = numbers[SAMPLE_ERROR],
+                                  .monotonic_ns = numbers[SAMPLE_MONOTONIC],
+                                  .tick_ns =
+                                      (double)numbers[SAMPLE_TICK_LENGTH] * CLOG_TICK_LENGTH_UNIT};
+    /* A rank that began alone, in a session, has now joined the others. */
+    if (sample.level == 0 && log->samples.count > 0 && log->samples.items[0].rank != sample.rank)
+        log->samples.count = 0;
     return ARRAY_PUSH(log->samples, sample);
+}
+
+static bool define_blind_receive(struct rank_log *log, const int64_t *numbers) {
+    int64_t *earliest = map_insert(&log->blind_receives, blind_key((uint64_t)numbers[BLIND_COMM],
+                                                                   (int32_t)numbers[BLIND_PEER],
+                                                                   (int32_t)numbers[BLIND_TAG]));
+    if (earliest && (*earliest == 0 || numbers[BLIND_TICK] < *earliest))
+        *earliest = numbers[BLIND_TICK];
+    return earliest;
 }
 
 /* False if memory runs out. */
@@ -106,9 +119,12 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
         break;
     case CLOG_DEFINE_CLOCK:
         return define_sample(log, numbers);
+    case CLOG_DEFINE_BLIND_RECEIVE:
+        return define_blind_receive(log, numbers);
     case CLOG_DEFINE_WARNING:
         if ((uint64_t)numbers[WARNING_KIND] < CLOG_WARNINGS)
-            job->warnings[numbers[WARNING_KIND]] += (int64_t)(numbers[WARNING_COUNT] & INT64_MAX >> 16);
+            job->warnings[numbers[WARNING_KIND]] +=
+                (int64_t)(numbers[WARNING_COUNT] & INT64_MAX >> 16);
         break;
     case CLOG_DEFINE_FINISH:
         log->is_finished = true;
@@ -169,8 +185,9 @@ static void sort_out_blocks(struct loader *loader) {
 static void adopt_functions(struct loader *loader, const struct rank_log *previous) {
     struct rank_log *log = loader->log;
     size_t size = loader->functions.count * sizeof(uint32_t);
-    if (previous && (size == 0 || (previous->function_count == loader->functions.count &&
-                                   memcmp(previous->functions, loader->functions.items, size) == 0))) {
+    if (previous &&
+        (size == 0 || (previous->function_count == loader->functions.count &&
+                       memcmp(previous->functions, loader->functions.items, size) == 0))) {
         log->functions = previous->functions;
         log->function_count = previous->function_count;
         free(loader->functions.items);
@@ -182,10 +199,13 @@ static void adopt_functions(struct loader *loader, const struct rank_log *previo
 }
 
 static void load_rank(struct job *job, struct rank_log *log, const struct rank_log *previous) {
-    struct loader loader = {
-        .job = job, .log = log, .blocks = sorter_empty(&job->worker.scratch, BLOCK_WORDS, BLOCK_OFFSET)};
+    struct loader loader = {.job = job,
+                            .log = log,
+                            .blocks =
+                                sorter_empty(&job->worker.scratch, BLOCK_WORDS, BLOCK_OFFSET)};
     struct clog_survey survey;
-    clog_survey(log->directory, (uint32_t)log->rank, note_block, &loader, &survey, &job->worker.error);
+    clog_survey(log->directory, (uint32_t)log->rank, note_block, &loader, &survey,
+                &job->worker.error);
     char log_path[PATH_MAX], live_path[PATH_MAX];
     clog_paths(log->directory, (uint32_t)log->rank, log_path, live_path);
     loader.file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -206,7 +226,8 @@ static void set_origin(struct job *job) {
     int64_t negated_origin = -INT64_MAX;
     for (struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++) {
         size_t hint = 0;
-        int64_t first = log->directory ? line_at(&log->clock.line, log->first_tick, &hint) : INT64_MAX;
+        int64_t first =
+            log->directory ? line_at(&log->clock.line, log->first_tick, &hint) : INT64_MAX;
         if (first > INT64_MIN && -first > negated_origin)
             negated_origin = -first;
     }
@@ -233,6 +254,7 @@ void load_logs(struct job *job) {
         struct rank_log *log = &job->logs[index];
         log->rank = job->first_rank + index;
         log->descriptions = descriptions_empty();
+        log->blind_receives = MAP_OF(int64_t);
         log->directory = job->request->directory_of(job->request->context, log->rank);
         if (log->directory)
             load_rank(job, log, previous);
@@ -256,6 +278,7 @@ void unload_logs(struct job *job) {
         if (log->owns_functions)
             free(log->functions);
         map_free(&log->descriptions);
+        map_free(&log->blind_receives);
         free(log->samples.items);
         clock_fit_free(&log->clock);
     }

@@ -51,7 +51,7 @@ static int64_t arrow_time(const int64_t *end) {
 }
 
 static void tell_sender(struct job *job, const int64_t *send, int64_t *result) {
-    result[RESULT_TIMELINE] = timeline_key((int32_t)send[END_SENDER], (uint32_t)send[END_THREAD]);
+    result[RESULT_TIMELINE] = timeline_word((int32_t)send[END_SENDER], (uint32_t)send[END_THREAD]);
     result[RESULT_KEY] = (int64_t)((uint64_t)send[END_SERIAL] / 2 * OUTCOMES + OUTCOME_MATCHED);
     sorter_add(&job->results, result, NO_BLOB);
 }
@@ -62,7 +62,8 @@ static void withdraw(struct job *job, struct side *sends) {
     withdrawal[END_SERIAL]++;
     advance(sends);
     if (sends->has_current && compare_words(sends->current, withdrawal, END_KEYS) == 0) {
-        tell_sender(job, sends->current, (int64_t[RESULT_WORDS]){[RESULT_TRAITS] = END_IS_WITHDRAWN});
+        tell_sender(job, sends->current,
+                    (int64_t[RESULT_WORDS]){[RESULT_TRAITS] = END_IS_WITHDRAWN});
         advance(sends);
     }
 }
@@ -101,9 +102,10 @@ int64_t match_messages(struct job *job) {
             withdraw(job, &sends);
             continue;
         }
-        int order = !sends.has_current      ? 1
-                    : !receives.has_current ? -1
-                                            : compare_words(sends.current, receives.current, CHANNEL_KEYS);
+        int order = !sends.has_current ? 1
+                    : !receives.has_current
+                        ? -1
+                        : compare_words(sends.current, receives.current, CHANNEL_KEYS);
         if (order == 0)
             backwards += pair(job, sends.current, receives.current);
         if (order > 0)

@@ -11,13 +11,13 @@ enum { KEY_FAMILY, KEY_HASH };
 
 /* X11 names, as MPE used for the same calls. */
 static const char *const family_colors[] = {
-    [MPELOG_FAMILY_USER] = "gray",        [MPELOG_FAMILY_TRACER] = "maroon",
-    [MPELOG_FAMILY_ENVIRONMENT] = "tan",  [MPELOG_FAMILY_SEND] = "blue",
-    [MPELOG_FAMILY_RECEIVE] = "green",    [MPELOG_FAMILY_WAIT] = "red",
-    [MPELOG_FAMILY_TEST] = "orange",      [MPELOG_FAMILY_REQUEST] = "salmon",
+    [MPELOG_FAMILY_USER] = "gray",         [MPELOG_FAMILY_TRACER] = "maroon",
+    [MPELOG_FAMILY_ENVIRONMENT] = "tan",   [MPELOG_FAMILY_SEND] = "blue",
+    [MPELOG_FAMILY_RECEIVE] = "green",     [MPELOG_FAMILY_WAIT] = "red",
+    [MPELOG_FAMILY_TEST] = "orange",       [MPELOG_FAMILY_REQUEST] = "salmon",
     [MPELOG_FAMILY_COLLECTIVE] = "purple", [MPELOG_FAMILY_COMMUNICATOR] = "OliveDrab",
-    [MPELOG_FAMILY_DATATYPE] = "pink",    [MPELOG_FAMILY_ONE_SIDED] = "turquoise",
-    [MPELOG_FAMILY_IO] = "brown",         [MPELOG_FAMILY_QUERY] = "LightGray",
+    [MPELOG_FAMILY_DATATYPE] = "pink",     [MPELOG_FAMILY_ONE_SIDED] = "turquoise",
+    [MPELOG_FAMILY_IO] = "brown",          [MPELOG_FAMILY_QUERY] = "LightGray",
     [MPELOG_FAMILY_OTHER] = "SlateGray"};
 
 void names_start(struct names *names, struct error *error) {
@@ -101,9 +101,9 @@ void names_number(struct names *names, struct worker *worker, struct slog_sink s
         if (id >= LIMIT_NAMES)
             fail(names->error, "the run has more than %d different names", LIMIT_NAMES);
         else if (table)
-            slog_table_add(table, &(mpelog_name){id, (uint32_t)item->words[KEY_FAMILY],
-                                                 item->blob.data,
-                                                 item->blob.data + strlen(item->blob.data) + 1});
+            slog_table_add(table,
+                           &(mpelog_name){id, (uint32_t)item->words[KEY_FAMILY], item->blob.data,
+                                          item->blob.data + strlen(item->blob.data) + 1});
     }
     items_close(&reader);
     slog_table_finish(table);

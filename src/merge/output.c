@@ -1,4 +1,5 @@
-/* Workers keep their finished sections until worker 0, which alone sees the file, calls for them. */
+/* Workers keep their finished sections until worker 0, which alone sees the file, calls for them.
+ */
 #include "merge/job.h"
 
 static bool keep_section(void *context, const uint8_t *section, size_t size) {

@@ -71,7 +71,8 @@ static int64_t tile_of(const struct pool *pool, int32_t rank) {
 void pool_add(struct pool *pool, const mpelog_record *record) {
     int64_t words[POOL_WORDS] = {[POOL_TILE] = tile_of(pool, record->rank),
                                  [POOL_START] = record->start_ns,
-                                 [POOL_TIMELINE] = (int64_t)record->rank * (INT64_C(1) << 32) + record->thread,
+                                 [POOL_TIMELINE] =
+                                     (int64_t)record->rank * (INT64_C(1) << 32) + record->thread,
                                  [POOL_KIND] = record->kind,
                                  [POOL_DEPTH] = record->depth,
                                  [POOL_LENGTH] = record->end_ns - record->start_ns,

@@ -22,8 +22,9 @@ static void write_pending(struct peak_file *out) {
     size_t first = (out->count - 1) / PEAKS_PER_WRITE * PEAKS_PER_WRITE;
     if (out->file < 0)
         out->file = file_open_scratch(scratch->directory);
-    if (out->file < 0 || !file_write_at(out->file, out->pending, (out->count - first) * sizeof(struct peak),
-                                        first * sizeof(struct peak)))
+    if (out->file < 0 ||
+        !file_write_at(out->file, out->pending, (out->count - first) * sizeof(struct peak),
+                       first * sizeof(struct peak)))
         fail_errno(scratch->error, "cannot write scratch data in %s", scratch->directory);
 }
 
@@ -45,7 +46,8 @@ static void map_peaks(struct peak_file *out) {
     if (out->count % PEAKS_PER_WRITE != 0)
         write_pending(out);
     if (out->count > 0 && !job->worker.error.failed) {
-        void *peaks = mmap(NULL, out->count * sizeof(struct peak), PROT_READ, MAP_PRIVATE, out->file, 0);
+        void *peaks =
+            mmap(NULL, out->count * sizeof(struct peak), PROT_READ, MAP_PRIVATE, out->file, 0);
         if (peaks == MAP_FAILED)
             fail_errno(&job->worker.error, "cannot map scratch data");
         else
@@ -68,7 +70,8 @@ static void add_old_peaks(struct job *job, struct sorter *peaks) {
     for (struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++) {
         for (size_t index = 0; index < log->lift.count; index++) {
             struct peak peak = log->lift.peaks[index];
-            sorter_add(peaks, (int64_t[PEAK_WORDS]){log->rank, peak.at_ns, peak.height_ns}, NO_BLOB);
+            sorter_add(peaks, (int64_t[PEAK_WORDS]){log->rank, peak.at_ns, peak.height_ns},
+                       NO_BLOB);
         }
         log->lift.count = 0;
     }

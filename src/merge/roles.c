@@ -39,12 +39,12 @@ void descriptions_add(struct map *descriptions, struct names *names,
                       const struct clog_definition *definition) {
     struct span name = definition->texts[DESCRIPTION_NAME];
     struct span color = definition->texts[DESCRIPTION_COLOR];
-    struct description description = {
-        .meaning = definition->type == CLOG_DEFINE_EVENT ? MEANS_EVENT
-                   : name.size > 0                       ? MEANS_STATE
-                                                         : MEANS_PAIR,
-        .number = (int32_t)definition->numbers[DESCRIPTION_NUMBER],
-        .end_number = (int32_t)definition->numbers[DESCRIPTION_END_NUMBER]};
+    struct description description = {.meaning = definition->type == CLOG_DEFINE_EVENT ? MEANS_EVENT
+                                                 : name.size > 0                       ? MEANS_STATE
+                                                                                       : MEANS_PAIR,
+                                      .number = (int32_t)definition->numbers[DESCRIPTION_NUMBER],
+                                      .end_number =
+                                          (int32_t)definition->numbers[DESCRIPTION_END_NUMBER]};
     description.name = name.size > 0 ? names_add(names, MPELOG_FAMILY_USER, name, color)
                                      : name_by_number(names, "state", description.number, color);
     keep(descriptions, names, description);
@@ -143,6 +143,7 @@ const struct role *role_of(struct map *roles, int32_t number, struct names *name
         return role;
     role = add_role(roles, number, names);
     if (role)
-        *role = (struct role){.is_event = true, .name = name_by_number(names, "event", number, NO_BLOB)};
+        *role = (struct role){.is_event = true,
+                              .name = name_by_number(names, "event", number, NO_BLOB)};
     return role;
 }

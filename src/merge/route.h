@@ -12,7 +12,8 @@ static inline int32_t first_rank_of(int worker, int workers, int32_t ranks) {
     return (int32_t)(((int64_t)worker * ranks + workers - 1) / workers);
 }
 
-/* Takes each item to the worker that holds the rank in its first word, and into that one's sorter. */
+/* Takes each item to the worker that holds the rank in its first word, and into that one's sorter.
+ */
 void route_to_ranks(struct worker *worker, int32_t ranks, struct items *items,
                     struct sorter *arrivals);
 /* Gives each worker of the team a slice of about equal size, in the order of the first three words.

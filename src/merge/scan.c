@@ -16,8 +16,10 @@ static void start_timeline(void *context, struct rank_log *log, uint32_t thread)
 static void note_end(void *context, const mpelog_record *ending, uint64_t serial) {
     struct scanner *scanner = context;
     bool has_bytes = ending->fields & MPELOG_HAS_BYTES;
-    uint32_t fields = ending->fields & (MPELOG_HAS_BYTES | MPELOG_HAS_END_VALUE | MPELOG_HAS_END_TEXT);
-    int64_t words[RESULT_WORDS] = {[RESULT_TIMELINE] = timeline_key(scanner->rank, scanner->thread),
+    uint32_t fields =
+        ending->fields & (MPELOG_HAS_BYTES | MPELOG_HAS_END_VALUE | MPELOG_HAS_END_TEXT);
+    int64_t words[RESULT_WORDS] = {[RESULT_TIMELINE] =
+                                       timeline_word(scanner->rank, scanner->thread),
                                    [RESULT_KEY] = (int64_t)(serial * OUTCOMES + OUTCOME_ENDED),
                                    [RESULT_TIME] = ending->end_ns,
                                    [RESULT_TRAITS] = (int64_t)fields << 32 | ending->flags,
@@ -64,21 +66,21 @@ static void note_receive(struct scanner *scanner, const struct settlement *settl
     int32_t sender = receive->record.peer;
     bool is_unseen = settlement->outcome == CLOG_OUTCOME_UNSEEN;
     bool is_inside = sender >= 0 && sender < job->ranks;
-    int64_t words[RECEIVE_WORDS] = {
-        [END_SENDER] = is_inside ? sender : MPELOG_OUTSIDE,
-        [END_RECEIVER] = scanner->rank,
-        [END_COMM] = channel_comm(receive),
-        [END_LANE_AND_TAG] = receive->lane_and_tag,
-        [END_POSTED] = settlement->posted_ns,
-        [END_THREAD] = settlement->thread,
-        [END_SERIAL] = (int64_t)(settlement->serial * 2 + 1),
-        [END_CALL_LENGTH] = settlement->call_length_ns,
-        [END_TRAITS] = traits_of(receive, call->is_hidden, is_doubtful) | repair_flag(call->end) |
-                       (is_unseen ? MPELOG_OPEN : 0),
-        [END_DELAY] = call->end.ns - settlement->posted_ns,
-        [RECEIVE_LIFT] = call->end.ns - call->end.unlifted_ns,
-        [RECEIVE_THREAD] = scanner->thread,
-        [RECEIVE_BYTES] = receive->record.bytes};
+    int64_t words[RECEIVE_WORDS] = {[END_SENDER] = is_inside ? sender : MPELOG_OUTSIDE,
+                                    [END_RECEIVER] = scanner->rank,
+                                    [END_COMM] = channel_comm(receive),
+                                    [END_LANE_AND_TAG] = receive->lane_and_tag,
+                                    [END_POSTED] = settlement->posted_ns,
+                                    [END_THREAD] = settlement->thread,
+                                    [END_SERIAL] = (int64_t)(settlement->serial * 2 + 1),
+                                    [END_CALL_LENGTH] = settlement->call_length_ns,
+                                    [END_TRAITS] =
+                                        traits_of(receive, call->is_hidden, is_doubtful) |
+                                        repair_flag(call->end) | (is_unseen ? MPELOG_OPEN : 0),
+                                    [END_DELAY] = call->end.ns - settlement->posted_ns,
+                                    [RECEIVE_LIFT] = call->end.ns - call->end.unlifted_ns,
+                                    [RECEIVE_THREAD] = scanner->thread,
+                                    [RECEIVE_BYTES] = receive->record.bytes};
     items_put(is_inside ? &job->receives : &job->unmatched_receives, words, NO_BLOB);
 }
 
@@ -87,7 +89,7 @@ static void note_settlement(void *context, const struct settlement *settlement,
     struct scanner *scanner = context;
     if (settlement->outcome == CLOG_OUTCOME_COMPLETED) {
         int64_t words[RESULT_WORDS] = {
-            [RESULT_TIMELINE] = timeline_key(scanner->rank, settlement->thread),
+            [RESULT_TIMELINE] = timeline_word(scanner->rank, settlement->thread),
             [RESULT_KEY] = (int64_t)(settlement->serial * OUTCOMES + OUTCOME_COMPLETED),
             [RESULT_TIME] = call->end.ns};
         sorter_add(&scanner->job->results, words, NO_BLOB);

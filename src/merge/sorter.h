@@ -1,4 +1,5 @@
-/* Sorts any number of items by their first words, in bounded memory. Equal keys keep their order. */
+/* Sorts any number of items by their first words, in bounded memory. Equal keys keep their order.
+ */
 #ifndef MERGE_SORTER_H
 #define MERGE_SORTER_H
 

@@ -32,11 +32,12 @@ static void write_rank(struct job *job, const struct rank_log *log, struct slog_
         if (sample->level != clock->owner_level || clock->owner != log->rank || sample->level == 0)
             continue;
         int64_t at_ns = line_at(&clock->line, sample->tick, &hint);
-        slog_table_add(syncs, &(mpelog_sync){
-            .rank = log->rank,
-            .at_ns = at_ns,
-            .offset_ns = wrapping_subtract(sample->monotonic_ns, wrapping_add(at_ns, job->origin_ns)),
-            .error_ns = scale_ticks(sample->error_ticks, sample->tick_ns)});
+        slog_table_add(
+            syncs, &(mpelog_sync){.rank = log->rank,
+                                  .at_ns = at_ns,
+                                  .offset_ns = wrapping_subtract(
+                                      sample->monotonic_ns, wrapping_add(at_ns, job->origin_ns)),
+                                  .error_ns = scale_ticks(sample->error_ticks, sample->tick_ns)});
     }
 }
 
@@ -64,7 +65,8 @@ static void add_preview_of(struct job *job, int child) {
 
 static void write_preview(struct job *job) {
     struct worker *worker = &job->worker;
-    for (int index = 0, child; (child = tree_child(everyone(worker), worker->index, index)) >= 0; index++)
+    for (int index = 0, child; (child = tree_child(everyone(worker), worker->index, index)) >= 0;
+         index++)
         add_preview_of(job, child);
     struct tape packed = {.scratch = &worker->scratch};
     if (!worker->error.failed && worker->index == 0)
@@ -83,7 +85,8 @@ static void write_properties(struct job *job) {
         log++;
     bool has_log = log < job->logs + job->rank_count;
     int64_t negated_rank = has_log ? -log->rank : INT32_MIN;
-    tree_combine(&job->worker, everyone(&job->worker), &negated_rank, sizeof negated_rank, combine_maxima);
+    tree_combine(&job->worker, everyone(&job->worker), &negated_rank, sizeof negated_rank,
+                 combine_maxima);
     if (negated_rank == INT32_MIN)
         fail(&job->worker.error, "no rank left a log that can be read");
     if (!has_log || negated_rank != -log->rank)
@@ -112,8 +115,9 @@ static void write_counts(struct job *job, const struct counts *counts, uint64_t 
     struct slog_table *table = slog_table_new(SLOG_TABLE_WARNING, job->sink, &job->worker.error);
     for (size_t kind = 0; kind < WARNINGS; kind++)
         if (counts->warnings[kind] > 0)
-            slog_table_add(table, &(mpelog_warning){warning_words[kind].key, warning_words[kind].text,
-                                                    (uint64_t)counts->warnings[kind]});
+            slog_table_add(table,
+                           &(mpelog_warning){warning_words[kind].key, warning_words[kind].text,
+                                             (uint64_t)counts->warnings[kind]});
     slog_table_finish(table);
     table = slog_table_new(SLOG_TABLE_RUN, job->sink, &job->worker.error);
     slog_table_add(table, &(mpelog_run){.ranks = job->ranks,

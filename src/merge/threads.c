@@ -44,7 +44,8 @@ static size_t exchange(struct transport *transport, int to, struct span out, int
     self->offer = out;
     if (to != TRANSPORT_NOBODY)
         pthread_cond_signal(&crew->members[to].changed);
-    size_t size = from == TRANSPORT_NOBODY ? 0 : take_offer(self, &crew->members[from], in, capacity);
+    size_t size =
+        from == TRANSPORT_NOBODY ? 0 : take_offer(self, &crew->members[from], in, capacity);
     while (self->offered_to != TRANSPORT_NOBODY)
         pthread_cond_wait(&self->changed, &crew->lock);
     pthread_mutex_unlock(&crew->lock);

@@ -158,8 +158,8 @@ static void walk_polls(struct walker *walker, const struct clog_record *polls) {
         if (walker->poll_ends[index] > last_poll_end)
             last_poll_end = walker->poll_ends[index];
     bool follows_polls = last_poll_end == walker->latest_ns;
-    struct stamp start =
-        stamp_after(walker, polls->start, follows_polls ? walker->poll_start_ns : walker->latest_ns);
+    struct stamp start = stamp_after(walker, polls->start,
+                                     follows_polls ? walker->poll_start_ns : walker->latest_ns);
     struct stamp end = stamp_after(walker, polls->end, start.ns);
     record.depth = walker->depth;
     size_t spare = 0;
@@ -247,7 +247,8 @@ static const char *terminated_text(struct walker *walker, struct span text) {
     if (text.size == 0)
         return "";
     walker->text.size = 0;
-    bytes_append(&walker->text, text.data, text.size < LIMIT_TEXT_SIZE ? text.size : LIMIT_TEXT_SIZE);
+    bytes_append(&walker->text, text.data,
+                 text.size < LIMIT_TEXT_SIZE ? text.size : LIMIT_TEXT_SIZE);
     bytes_append(&walker->text, "", 1);
     if (!walker->text.failed)
         return (const char *)walker->text.data;
@@ -285,7 +286,8 @@ static void walk_event(struct walker *walker, const struct clog_record *event) {
     record.name = names_use(names, is_stray_end ? role->ended_name : role->name);
     if (role->starts_state) {
         begin_state(walker, &record,
-                    (struct open_state){.serial = event->serial, .end_number = role->end_number, .start = at});
+                    (struct open_state){
+                        .serial = event->serial, .end_number = role->end_number, .start = at});
         return;
     }
     record.kind = MPELOG_EVENT;
@@ -295,6 +297,38 @@ static void walk_event(struct walker *walker, const struct clog_record *event) {
     walker->warnings[WARN_UNMATCHED_ENDS] += is_stray_end;
     if (walker->visitor->record)
         walker->visitor->record(walker->context, &record, NO_SERIAL);
+}
+
+/* An earlier wildcard receive that nobody saw complete may have taken a message of this channel. */
+static bool follows_blind_receive(struct walker *walker, const struct clog_signature *receive,
+                                  int64_t posted_ns) {
+    const int32_t peer = clog_peer(receive), tag = clog_tag(receive);
+    const int32_t patterns[][2] = {{MPELOG_ANY, MPELOG_ANY}, {MPELOG_ANY, tag}, {peer, MPELOG_ANY}};
+    for (size_t index = 0; index < COUNT_OF(patterns); index++) {
+        const int64_t *tick =
+            map_find(&walker->log->blind_receives,
+                     blind_key(receive->comm, patterns[index][0], patterns[index][1]));
+        if (tick && clog_lane(receive) == CLOG_LANE_ORDINARY &&
+            map_tick(walker, (uint64_t)*tick).ns <= posted_ns)
+            return true;
+    }
+    return false;
+}
+
+/* Each start of a persistent collective is an event, named after the call that prepared it. */
+static void walk_started(struct walker *walker, const struct clog_record *started) {
+    const struct meaning *meaning = meaning_of(walker, started);
+    const struct last_call *call = &walker->call;
+    visit_send(walker, meaning, started->serial);
+    if (!(meaning->traits & CLOG_REQUEST) || !call->is_known || call->is_hidden ||
+        !walker->visitor->record)
+        return;
+    mpelog_record event = meaning->record;
+    event.kind = MPELOG_EVENT;
+    event.start_ns = event.end_ns = call->start.ns;
+    event.depth = walker->depth + 1;
+    event.flags = repair_flag(call->start);
+    walker->visitor->record(walker->context, &event, started->serial);
 }
 
 static inline void walk_settled(struct walker *walker, const struct clog_record *record) {
@@ -314,10 +348,14 @@ static inline void walk_settled(struct walker *walker, const struct clog_record 
         settlement.meaning = meaning_of(walker, record);
     if (settlement.meaning && record->kind == CLOG_IS_SETTLED) {
         settlement.posted_ns = map_tick(walker, record->start).ns;
-        settlement.call_length_ns =
-            record->end == record->start ? 0 : map_tick(walker, record->end).ns - settlement.posted_ns;
+        settlement.call_length_ns = record->end == record->start
+                                        ? 0
+                                        : map_tick(walker, record->end).ns - settlement.posted_ns;
     }
-    walker->visitor->settle(walker->context, &settlement, call, walker->is_doubtful);
+    bool is_doubtful = walker->is_doubtful ||
+                       (walker->log->blind_receives.count > 0 && settlement.meaning &&
+                        follows_blind_receive(walker, record->signature, settlement.posted_ns));
+    walker->visitor->settle(walker->context, &settlement, call, is_doubtful);
 }
 
 static void lose_block(struct walker *walker) {
@@ -346,7 +384,7 @@ static void walk_records(struct walker *walker, struct cursor block) {
             walk_event(walker, &record);
             break;
         case CLOG_IS_STARTED:
-            visit_send(walker, meaning_of(walker, &record), record.serial);
+            walk_started(walker, &record);
             break;
         case CLOG_IS_RECEIVED:
         case CLOG_IS_SETTLED:

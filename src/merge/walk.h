@@ -56,7 +56,8 @@ struct walk_visitor {
     void (*begin)(void *context, mpelog_record *state, uint64_t serial);
     /* `ending` has the end time, and the flags and fields that are known only then. */
     void (*end)(void *context, const mpelog_record *ending, uint64_t serial);
-    /* `is_doubtful`: part of the log before it is lost, so the count along its channel may be off. */
+    /* `is_doubtful`: part of the log before it is lost, so the count along its channel may be off.
+     */
     void (*send)(void *context, const struct meaning *send, uint64_t serial,
                  const struct last_call *call, bool is_doubtful);
     void (*settle)(void *context, const struct settlement *settlement, const struct last_call *call,

@@ -15,6 +15,9 @@ struct settings {
     bool merge;                    /* MPE_MERGE */
     bool alone;                    /* MPE_ALONE */
     int clock;                     /* MPE_CLOCK, an enum clock_choice */
+    char include[PATH_MAX];        /* MPE_INCLUDE as typed */
+    char exclude[PATH_MAX];        /* MPE_EXCLUDE as typed */
+    bool fold_polls;               /* MPE_FOLD_POLLS */
 };
 
 /* Reads the environment. A bad value gets its default and one call of `warn`, with a line. */

@@ -30,6 +30,7 @@ extern const size_t settings_count;
 
 extern const struct setting_type setting_switch; /* bool */
 extern const struct setting_type setting_path;   /* char[PATH_MAX] */
+extern const struct setting_type setting_list;   /* char[PATH_MAX], as typed */
 extern const struct setting_type setting_clock;  /* int, an enum clock_choice */
 
 /* Returns false, and changes nothing, if the text is no value of this setting. */

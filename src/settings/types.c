@@ -34,7 +34,7 @@ static bool parse_switch(const char *text, void *field) {
     return true;
 }
 
-static bool parse_path(const char *text, void *field) {
+static bool parse_text(const char *text, void *field) {
     size_t size = strlen(text) + 1;
     if (size > PATH_MAX)
         return false;
@@ -53,5 +53,6 @@ static bool parse_clock(const char *text, void *field) {
 }
 
 const struct setting_type setting_switch = {"yes|no", "yes or no", parse_switch};
-const struct setting_type setting_path = {"PATH", "a shorter path", parse_path};
+const struct setting_type setting_path = {"PATH", "a shorter path", parse_text};
+const struct setting_type setting_list = {"LIST", "a shorter list", parse_text};
 const struct setting_type setting_clock = {"auto|monotonic", "auto or monotonic", parse_clock};

@@ -1,0 +1,79 @@
+#include "mpi/final_merge.h"
+
+#include "base/units.h"
+#include "clock/ticks.h"
+#include "merge/merge.h"
+#include "runtime/places.h"
+#include "runtime/say.h"
+
+#include <stdio.h>
+
+enum { QUIET_SECONDS = 3, SECONDS_BETWEEN_REPORTS = 5 };
+
+struct own_log {
+    const char *directory;
+    uint64_t next_report_ns;
+};
+
+static const char *directory_of(void *context, int32_t rank) {
+    (void)rank;
+    const struct own_log *log = context;
+    return *log->directory ? log->directory : NULL;
+}
+
+/* Whole lines, since a launcher forwards standard error to a file as often as to a terminal. */
+static void report_progress(void *context, const char *stage, double fraction) {
+    struct own_log *log = context;
+    uint64_t now_ns = monotonic_ns();
+    if (now_ns < log->next_report_ns)
+        return;
+    log->next_report_ns = now_ns + SECONDS_BETWEEN_REPORTS * UINT64_C(1000000000);
+    say("merging: %s, %d%%", stage, (int)(fraction * 100));
+}
+
+void suggest_offline_merge(const char *reason, const char *directory, bool is_scattered,
+                           const char *output) {
+    char place[PATH_MAX];
+    size_t length =
+        is_scattered ? (size_t)(strrchr(directory, '/') - directory) : strlen(directory);
+    snprintf(place, sizeof place, "%.*s", length ? (int)length : 1, directory);
+    say("%s; to merge them: mpelog merge %s -o %s", reason, shell_word(place).text,
+        shell_word(short_path(output)).text);
+}
+
+static void report_success(const char *output, const struct merge_result *result,
+                           uint64_t took_ns) {
+    struct shell_word file = shell_word(short_path(output));
+    say("wrote %s (%s records, %s) in %s%s: mpelog %s %s", short_path(output),
+        count_label(result->records).text, size_label(result->file_size).text,
+        duration_label((int64_t)took_ns).text,
+        result->warnings ? ", with warnings; see them with" : "; see it with",
+        result->warnings ? "info" : "stats", file.text);
+}
+
+bool final_merge(struct network *network, const char *directory, const char *tmpdir,
+                 const char *output) {
+    int rank = network->transport.worker;
+    uint64_t began_ns = monotonic_ns();
+    struct own_log log = {directory, began_ns + QUIET_SECONDS * UINT64_C(1000000000)};
+    struct merge_request request = {.ranks = network->transport.workers,
+                                    .directory_of = directory_of,
+                                    .progress = report_progress,
+                                    .context = &log,
+                                    .scratch_directory = *directory ? directory : tmpdir,
+                                    .output = output};
+    struct merge_result result;
+    struct error error = {0};
+    bool is_merged = merge_logs(&network->transport, &request, &result, &error);
+    if (is_merged && *directory)
+        remove_rank_log(directory, (uint32_t)rank);
+    char reason[ERROR_TEXT_SIZE + 64];
+    snprintf(reason, sizeof reason, "%s. The rank logs are kept", error.text);
+    if (rank == 0 && is_merged)
+        report_success(output, &result, monotonic_ns() - began_ns);
+    else if (rank == 0 && *directory)
+        suggest_offline_merge(reason, directory, false, output);
+    else if (rank == 0)
+        say("no log was written: %s", error.text);
+    return is_merged;
+}

@@ -1,0 +1,80 @@
+/* Communicators, windows and files: their members, and an identity that all members work out alike
+ * with no message. */
+#ifndef MPI_GROUPS_H
+#define MPI_GROUPS_H
+
+#include "base/map.h"
+#include "mpelog.h"
+#include "mpi/members.h"
+#include "runtime/thread.h"
+
+struct group {
+    uint64_t identity;
+    uint64_t traits;             /* CLOG_COMM, and CLOG_UNORDERED where messages may overtake */
+    const struct members *peers; /* whom its ranks name: the remote group, if there is one */
+    struct members local, remote;
+    int32_t own_place;
+    enum mpelog_comm_kind kind;
+    int64_t order;
+    _Atomic int64_t users, children;
+    /* Under the table's lock. */
+    char *name;
+    uint64_t defined_in_run;
+    struct map partitioned_counts;
+};
+
+/* One key for the three kinds of handle, whether MPI makes them integers or pointers. */
+#define HANDLE_BITS(handle) ((uint64_t)(uintptr_t)(handle) << 2)
+#define COMM_KEY(comm) (HANDLE_BITS(comm) | 1)
+#define WIN_KEY(window) (HANDLE_BITS(window) | 2)
+#define FILE_KEY(file) (HANDLE_BITS(file) | 3)
+
+/* Moves on whenever a handle loses its meaning. */
+extern _Atomic uint64_t groups_epoch __attribute__((visibility("hidden")));
+
+/* `world` stays the caller's. Call it again to replace it, and with MPI_GROUP_NULL when it goes. */
+void groups_set_world(MPI_Group world, int32_t rank, int32_t size);
+/* Adds MPI_COMM_WORLD, MPI_COMM_SELF and the parent of a spawned job. */
+void groups_add_predefined(void);
+
+struct group *groups_look_up(struct thread *thread, uint64_t key);
+
+/* NULL if the handle is unknown. It asks MPI nothing, so a bad handle does no harm. */
+static inline struct group *group_of(struct thread *thread, uint64_t key) {
+    const struct cached_handle *cached = cache_place(thread->groups, key);
+    if (UNLIKELY(cached->handle != key ||
+                 cached->epoch != atomic_load_explicit(&groups_epoch, memory_order_relaxed)))
+        return groups_look_up(thread, key);
+    return cached->object;
+}
+
+/* For a communicator that has just been used with success, but was made out of our sight. */
+struct group *groups_adopt(struct thread *thread, MPI_Comm comm);
+
+/* The whole of `parent` has taken part, so `comm` may be MPI_COMM_NULL. */
+void groups_derive(MPI_Comm parent, MPI_Comm comm, MPI_Info info);
+/* Does not touch `comm`, which may not be ready yet. */
+void groups_duplicate(MPI_Comm parent, MPI_Comm comm, MPI_Info info);
+void groups_add_object(MPI_Comm parent, uint64_t key, enum mpelog_comm_kind kind, const char *name);
+/* Only its members have taken part. `tag` tells apart creations that may run at once. */
+void groups_create(MPI_Comm comm, uint64_t tag, MPI_Info info);
+void groups_rename(uint64_t key, const char *name);
+void groups_apply_info(MPI_Comm comm, MPI_Info info);
+
+/* Takes a share of the handle's group, or returns NULL. */
+struct group *groups_hold(uint64_t key);
+/* The handle has been freed. Another thread may already have been given it again. */
+void groups_forget(uint64_t key, const struct group *group);
+
+static inline struct group *group_hold(struct group *group) {
+    if (group->identity != CLOG_WORLD)
+        group->users++;
+    return group;
+}
+
+/* Takes NULL too. */
+void group_release(struct group *group);
+/* Partitioned requests pair in the order in which they were made. */
+uint32_t group_next_lane(struct group *group, bool is_send, uint64_t where);
+
+#endif

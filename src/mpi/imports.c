@@ -1,0 +1,172 @@
+#include "mpi/imports.h"
+
+#include "mpelog.h"
+
+#include <link.h>
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct patch {
+    struct entry_points entries;
+    bool bypasses_all;
+};
+
+/* The parts of an object's dynamic section that lead to its imports. */
+struct imports {
+    const struct dl_phdr_info *object;
+    const ElfW(Sym) * symbols;
+    const char *names;
+    const ElfW(Rela) * tables[2];
+    size_t table_sizes[2];
+    uintptr_t read_only_start, read_only_end;
+};
+
+// NOLINTBEGIN(performance-no-int-to-ptr): the loader hands out addresses as integers.
+static bool holds(const struct dl_phdr_info *object, uintptr_t address) {
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+         part++)
+        if (part->p_type == PT_LOAD &&
+            address - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
+            return true;
+    return false;
+}
+
+static bool is_named(const struct dl_phdr_info *object, const char *start) {
+    return strncmp(basename(object->dlpi_name), start, strlen(start)) == 0;
+}
+
+static bool is_mpi_itself(const struct dl_phdr_info *object) {
+    return holds(object, (uintptr_t)PMPI_Init);
+}
+
+/* Open MPI's plug-ins. */
+static bool is_mpi_component(const struct dl_phdr_info *object) {
+    return is_named(object, "mca_") || is_named(object, "libmca_");
+}
+
+static bool is_fortran_binding(const struct dl_phdr_info *object) {
+    return is_named(object, "libmpi_mpifh") || is_named(object, "libmpi_usempi") ||
+           is_named(object, "libmpichfort") || is_named(object, "libmpifort");
+}
+
+static void read_dynamic_section(struct imports *imports, const ElfW(Dyn) * entry) {
+    uintptr_t base = imports->object->dlpi_addr;
+    for (; entry->d_tag != DT_NULL; entry++) {
+        /* Some loaders have added the base already. */
+        void *address = (void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < base ? base : 0));
+        if (entry->d_tag == DT_SYMTAB)
+            imports->symbols = address;
+        else if (entry->d_tag == DT_STRTAB)
+            imports->names = address;
+        else if (entry->d_tag == DT_JMPREL || entry->d_tag == DT_RELA)
+            imports->tables[entry->d_tag == DT_RELA] = address;
+        else if (entry->d_tag == DT_PLTRELSZ || entry->d_tag == DT_RELASZ)
+            imports->table_sizes[entry->d_tag == DT_RELASZ] = entry->d_un.d_val;
+    }
+}
+
+static struct imports imports_of(const struct dl_phdr_info *object) {
+    struct imports imports = {.object = object};
+    uintptr_t page_mask = ~((uintptr_t)getpagesize() - 1);
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+         part++) {
+        uintptr_t start = object->dlpi_addr + part->p_vaddr;
+        if (part->p_type == PT_DYNAMIC)
+            read_dynamic_section(&imports, (const ElfW(Dyn) *)start);
+        if (part->p_type == PT_GNU_RELRO) {
+            imports.read_only_start = start & page_mask;
+            imports.read_only_end = (start + part->p_memsz) & page_mask;
+        }
+    }
+    return imports;
+}
+
+static bool is_call_slot(const ElfW(Rela) * relocation) {
+    uint64_t type = ELF64_R_TYPE(relocation->r_info);
+#if defined(__x86_64__)
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+#elif defined(__aarch64__)
+    return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
+#else
+    return type == UINT64_MAX;
+#endif
+}
+
+static int compare_name(const void *name, const void *entry) {
+    return strcmp(name, ((const struct entry_point *)entry)->name);
+}
+
+static void patch_table(const struct imports *imports, int table, struct entry_points entries,
+                        bool to_wrappers) {
+    const char *prefix = to_wrappers ? "PMPI_" : "MPI_";
+    size_t count = imports->tables[table] ? imports->table_sizes[table] / sizeof(ElfW(Rela)) : 0;
+    for (size_t index = 0; index < count; index++) {
+        const ElfW(Rela) *relocation = &imports->tables[table][index];
+        if (!is_call_slot(relocation))
+            continue;
+        const char *name =
+            imports->names + imports->symbols[ELF64_R_SYM(relocation->r_info)].st_name;
+        const struct entry_point *entry = strncmp(name, prefix, strlen(prefix)) == 0
+                                              ? bsearch(name + to_wrappers, entries.items,
+                                                        entries.count, sizeof *entry, compare_name)
+                                              : NULL;
+        void (*target)(void) = !entry ? NULL : to_wrappers ? entry->wrapper : entry->real;
+        if (target)
+            *(void (**)(void))(imports->object->dlpi_addr + relocation->r_offset) = target;
+    }
+}
+
+static int patch_object(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    const struct patch *patch = context;
+    bool holds_wrappers = holds(object, (uintptr_t)imports_redirect);
+    bool to_wrappers = !patch->bypasses_all && is_fortran_binding(object) && !is_mpi_itself(object);
+    if (holds_wrappers || !(patch->bypasses_all || to_wrappers || is_mpi_itself(object)))
+        return 0;
+    struct imports imports = imports_of(object);
+    void *read_only = (void *)imports.read_only_start;
+    size_t read_only_size = imports.read_only_end - imports.read_only_start;
+    if (!imports.symbols || !imports.names ||
+        (read_only_size > 0 && mprotect(read_only, read_only_size, PROT_READ | PROT_WRITE) != 0))
+        return 0;
+    for (int table = 0; table < 2; table++)
+        patch_table(&imports, table, patch->entries, to_wrappers);
+    if (read_only_size > 0)
+        mprotect(read_only, read_only_size, PROT_READ);
+    return 0;
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+void imports_redirect(struct entry_points entries) {
+    dl_iterate_phdr(patch_object, &(struct patch){entries, false});
+}
+
+void imports_bypass(struct entry_points entries) {
+    dl_iterate_phdr(patch_object, &(struct patch){entries, true});
+}
+
+struct question {
+    uintptr_t caller;
+    bool is_in_io;
+};
+
+enum answer { NOT_HERE, BY_MPI, BY_PROGRAM };
+
+/* A user's callback that ends in a tail call also seems to call from the MPI library. Only its I/O
+ * code is known to use the MPI_* names, so elsewhere the call counts as the user's. */
+static int find_caller(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    const struct question *question = context;
+    if (!holds(object, question->caller))
+        return NOT_HERE;
+    return is_mpi_component(object) || (question->is_in_io && is_mpi_itself(object)) ? BY_MPI
+                                                                                     : BY_PROGRAM;
+}
+
+bool is_called_by_mpi(const void *caller, const struct function *outer) {
+    struct question question = {(uintptr_t)caller, outer->family == MPELOG_FAMILY_IO};
+    return dl_iterate_phdr(find_caller, &question) == BY_MPI;
+}

@@ -1,0 +1,27 @@
+/* Rewrites the import slots through which loaded objects call MPI. */
+#ifndef MPI_IMPORTS_H
+#define MPI_IMPORTS_H
+
+#include "runtime/gates.h"
+
+/* The two ends of one wrapper. The list is sorted by name. */
+struct entry_point {
+    const char *name;
+    void (*wrapper)(void), (*real)(void);
+};
+
+struct entry_points {
+    const struct entry_point *items;
+    size_t count;
+};
+
+/* Fortran bindings call PMPI_* directly, so their slots are pointed at our wrappers. The MPI
+ * library's calls to its own MPI_* names are pointed past them. */
+void imports_redirect(struct entry_points entries);
+/* Points every object's MPI_* slots past our wrappers. */
+void imports_bypass(struct entry_points entries);
+
+/* Tells calls that the MPI library makes to itself, where imports_redirect has not reached. */
+bool is_called_by_mpi(const void *caller, const struct function *outer);
+
+#endif

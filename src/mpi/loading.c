@@ -1,0 +1,44 @@
+/* What the library does as it is loaded and unloaded, before and after any MPI call. */
+#include "mpi/tracing.h"
+#include "runtime/say.h"
+
+#include <errno.h>
+
+/* The linker script refers to it, so that --as-needed keeps the library. */
+__attribute__((visibility("default"))) int mpelog_anchor;
+
+#if defined(OPEN_MPI)
+static const bool is_built_for_open_mpi = true;
+#else
+static const bool is_built_for_open_mpi = false;
+#endif
+
+/* Handles are pointers in Open MPI and integers in MPICH and its kin, so a mix would crash. */
+static bool fits_the_programs_mpi(void) {
+    enum { LONGEST_VERSION_OF_ANY_MPI = 16384 };
+    static char version[LONGEST_VERSION_OF_ANY_MPI];
+    int length = 0;
+    PMPI_Get_library_version(version, &length);
+    if (!strstr(version, is_built_for_open_mpi ? "MPICH" : "Open MPI") ||
+        strstr(version, is_built_for_open_mpi ? "Open MPI" : "MPICH"))
+        return true;
+    say("not tracing: this libmpelog is built for %s, but the program uses %s; build mpelog with "
+        "that MPI's compiler (make MPICC=...)",
+        is_built_for_open_mpi ? "Open MPI" : "MPICH", is_built_for_open_mpi ? "MPICH" : "Open MPI");
+    return false;
+}
+
+__attribute__((constructor)) static void on_load(void) {
+    int saved_errno = errno;
+    if (fits_the_programs_mpi()) {
+        imports_redirect(wrapped_entries);
+    } else {
+        tracing_disable();
+        imports_bypass(wrapped_entries);
+    }
+    errno = saved_errno;
+}
+
+__attribute__((destructor)) static void on_unload(void) {
+    tracing_at_exit();
+}

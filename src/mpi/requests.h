@@ -1,0 +1,44 @@
+/* The table of outstanding requests and of messages that a probe has matched.
+ *
+ * Under MPI_THREAD_MULTIPLE it is split into shards, each with a lock of its own. At lower levels
+ * the program itself keeps MPI calls apart, and no lock is taken. */
+#ifndef MPI_REQUESTS_H
+#define MPI_REQUESTS_H
+
+#include "mpi/groups.h"
+
+#define REQUEST_KEY(request) (HANDLE_BITS(request) | 1)
+#define MESSAGE_KEY(message) (HANDLE_BITS(message) | 2)
+
+struct request {
+    uint64_t key; /* 0 in a free place */
+    /* Its traits tell a send, a receive and anything else apart. */
+    struct clog_signature signature;
+    struct clog_posting posting;
+    struct group *group; /* held for a receive from any source, to translate its rank */
+    bool is_persistent, is_active;
+    bool also_sends; /* MPI_Isendrecv: the send has the serial before the receive's */
+};
+
+extern bool calls_are_concurrent __attribute__((visibility("hidden")));
+/* What MPI returns for every send that finishes at once. Those need no place in the table. */
+extern uint64_t finished_send_key __attribute__((visibility("hidden")));
+
+/* Replaces what the key stood for. The table takes over the request's share of its group. */
+void requests_put(const struct request *request);
+/* Copies the request, with a share of its group. */
+bool requests_get(uint64_t key, struct request *request);
+/* Takes an active request out of the table, or makes it inactive if it is persistent. The copy has
+ * a share of the group. */
+bool requests_take(uint64_t key, struct request *request);
+/* The same for a copy that was made earlier, while the handle could not yet be another's. */
+void requests_retire(const struct request *copy);
+/* Records the new start of a persistent request, and tells what it does. */
+bool requests_activate(uint64_t key, const struct clog_posting *posting,
+                       struct clog_signature *signature);
+/* Takes any request out of the table, with its share of the group. */
+bool requests_remove(uint64_t key, struct request *request);
+/* Hands each active request to `visit`, and retires it. */
+void requests_drain(void (*visit)(void *context, const struct request *request), void *context);
+
+#endif

@@ -1,0 +1,59 @@
+#include "mpi/sessions.h"
+
+#include "mpi/requests.h"
+
+#include <errno.h>
+
+#if MPI_VERSION >= 4
+
+struct session {
+    MPI_Session handle;
+    MPI_Group world;
+    int rank, ranks;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static ARRAY_OF(struct session) sessions;
+
+/* While MPI_COMM_WORLD exists, its group serves. */
+static void offer_world(void) {
+    if (tracing_has_world())
+        return;
+    if (sessions.count > 0)
+        groups_set_world(sessions.items[0].world, sessions.items[0].rank, sessions.items[0].ranks);
+    else
+        groups_set_world(MPI_GROUP_NULL, 0, 0);
+}
+
+void sessions_after_init(MPI_Session handle, unsigned function, struct instant began) {
+    int saved_errno = errno;
+    struct session session = {.handle = handle};
+    pthread_mutex_lock(&lock);
+    if (PMPI_Group_from_session_pset(handle, "mpi://WORLD", &session.world) == MPI_SUCCESS) {
+        PMPI_Group_rank(session.world, &session.rank);
+        PMPI_Group_size(session.world, &session.ranks);
+        if (!ARRAY_PUSH(sessions, session))
+            PMPI_Group_free(&session.world);
+        /* Each session has a thread level of its own. */
+        calls_are_concurrent = true;
+        offer_world();
+        tracing_start_alone(function, began, session.rank, session.ranks);
+    }
+    pthread_mutex_unlock(&lock);
+    errno = saved_errno;
+}
+
+void sessions_before_finalize(MPI_Session handle) {
+    pthread_mutex_lock(&lock);
+    for (size_t index = 0; index < sessions.count; index++) {
+        if (sessions.items[index].handle != handle)
+            continue;
+        MPI_Group world = sessions.items[index].world;
+        sessions.items[index] = sessions.items[--sessions.count];
+        offer_world();
+        PMPI_Group_free(&world);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* Follows a program's MPI sessions, which give the world's group when there is no MPI_Init. */
+#ifndef MPI_SESSIONS_H
+#define MPI_SESSIONS_H
+
+#include "mpi/tracing.h"
+
+#if MPI_VERSION >= 4
+void sessions_after_init(MPI_Session session, unsigned function, struct instant began);
+void sessions_before_finalize(MPI_Session session);
+#endif
+
+#endif

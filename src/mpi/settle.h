@@ -1,0 +1,47 @@
+/* Logs what became of a request, right after the record of the call that found out. */
+#ifndef MPI_SETTLE_H
+#define MPI_SETTLE_H
+
+#include "mpi/requests.h"
+
+/* Set by the first MPI_Cancel. Until then no status needs to be asked whether it was cancelled. */
+extern atomic_bool program_cancels __attribute__((visibility("hidden")));
+
+/* A receive that fails in this way has still taken its message. */
+bool is_truncation(int error);
+
+static inline int64_t received_bytes(const MPI_Status *status) {
+    int count = 0;
+    PMPI_Get_count(status, MPI_BYTE, &count);
+    MPI_Count large_count = count;
+    if (UNLIKELY(count == MPI_UNDEFINED))
+        PMPI_Get_elements_x(status, MPI_BYTE, &large_count);
+    return large_count;
+}
+
+/* Fills in the wildcards and the size of a posted receive. False if the status does not say. */
+static inline bool resolve_receive(struct clog_signature *receive, const struct group *group,
+                                   const MPI_Status *status) {
+    int32_t peer = clog_peer(receive), tag = clog_tag(receive);
+    if (peer == MPELOG_ANY) {
+        if (!group || (unsigned)status->MPI_SOURCE >= (unsigned)group->peers->size)
+            return false;
+        peer = member_at(group->peers, status->MPI_SOURCE);
+    }
+    if (tag == MPELOG_ANY)
+        tag = status->MPI_TAG;
+    if (tag < 0)
+        return false;
+    receive->where = clog_where(peer, tag);
+    receive->what |= CLOG_BYTES;
+    receive->bytes = received_bytes(status);
+    return true;
+}
+
+/* The request has completed with this status and error code. */
+void settle_completed(struct thread *thread, const struct request *request,
+                      const MPI_Status *status, int error);
+/* Nobody will see the request complete. */
+void settle_unseen(struct thread *thread, const struct request *request);
+
+#endif

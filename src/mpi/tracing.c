@@ -1,0 +1,369 @@
+#include "mpi/tracing.h"
+
+#include "base/hash.h"
+#include "mpi/clock_sync.h"
+#include "mpi/final_merge.h"
+#include "mpi/settle.h"
+#include "runtime/places.h"
+#include "runtime/say.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* What rank 0 decides for all. */
+struct terms {
+    struct settings settings;
+    uint64_t run_id;
+};
+
+static struct {
+    _Atomic enum tracing_phase phase;
+    bool is_disabled, knows_world, is_finalizing, is_spawned;
+    bool is_connected; /* the handshake has been made */
+    int rank, ranks;
+    MPI_Group world;
+    struct terms terms;
+    struct network network;
+    double tick_ns;
+    char directory[PATH_MAX], output[PATH_MAX];
+    struct call *finalize;
+} job;
+
+enum tracing_phase tracing_phase(void) {
+    return job.phase;
+}
+
+bool tracing_has_world(void) {
+    return job.knows_world && !job.is_finalizing;
+}
+
+const char *tracing_output(void) {
+    return job.phase == TRACING_FINISHED ? short_path(job.output) : "";
+}
+
+void tracing_disable(void) {
+    job.is_disabled = true;
+}
+
+static void warn_on_rank_0(const char *line) {
+    if (job.rank == 0)
+        say("%s", line);
+}
+
+/* With no message between them, ranks can only tell their job by what the launcher gave them. */
+static uint64_t launcher_run_id(void) {
+    static const char *const variables[] = {
+        "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports",
+        "SLURM_JOB_ID",   "SLURM_STEP_ID",
+        "PMI_KVSNAME",    "PALS_APID"};
+    uint64_t id = (uint64_t)job.ranks;
+    for (size_t index = 0; index < COUNT_OF(variables); index++)
+        id = hash_span(id, span_of(getenv(variables[index])));
+    return id;
+}
+
+static void agree_on_terms(void) {
+    struct terms *terms = &job.terms;
+    terms->run_id = launcher_run_id();
+    if (!job.is_connected)
+        return;
+    if (getrandom(&terms->run_id, sizeof terms->run_id, GRND_NONBLOCK) < 0)
+        terms->run_id = hash_word(monotonic_ns(), (uint64_t)getpid());
+    char own_tmpdir[PATH_MAX];
+    memcpy(own_tmpdir, terms->settings.tmpdir, sizeof own_tmpdir);
+    network_broadcast(&job.network, terms, sizeof *terms);
+    memcpy(terms->settings.tmpdir, own_tmpdir, sizeof own_tmpdir);
+}
+
+/* Ranks of one host share a directory if they were given the same place, and can see it. */
+static void find_directory(struct error *error) {
+    struct network *network = &job.network;
+    struct {
+        char place[PATH_MAX], directory[PATH_MAX];
+    } offer = {{0}, {0}};
+    char place[PATH_MAX] = "";
+    if (!realpath(job.terms.settings.tmpdir, place))
+        *place = '\0';
+    if (job.is_connected && network->parent.is_same_host)
+        network_receive(network, network->parent.rank, &offer, sizeof offer);
+    if (strcmp(offer.place, place) != 0 || access(offer.directory, W_OK | X_OK) != 0)
+        make_spool_directory(job.terms.settings.tmpdir, offer.directory, error);
+    memcpy(offer.place, place, sizeof place);
+    memcpy(job.directory, offer.directory, sizeof job.directory);
+    for (int index = 0; job.is_connected && index < network->child_count; index++)
+        if (network->children[index].is_same_host)
+            network_send(network, network->children[index].rank, &offer, sizeof offer);
+}
+
+struct failures {
+    int count, first_rank;
+    struct error first;
+};
+
+static void combine_failures(void *into, const void *from) {
+    struct failures *sum = into;
+    const struct failures *other = from;
+    int count = sum->count + other->count;
+    if (other->count > 0 && (sum->count == 0 || other->first_rank < sum->first_rank))
+        *sum = *other;
+    sum->count = count;
+}
+
+static void announce(const struct error *error) {
+    struct failures failures = {error->failed, job.rank, *error}, other;
+    if (job.is_connected)
+        network_reduce(&job.network, &failures, &other, sizeof failures, combine_failures);
+    if (job.is_connected && job.rank != 0)
+        return;
+    if (failures.count == 1)
+        say("rank %d is not logged: %s", failures.first_rank, failures.first.text);
+    else if (failures.count > 1)
+        say("%d of %d ranks are not logged: %s", failures.count, job.ranks, failures.first.text);
+    if (!error->failed && (job.rank == 0 || !job.is_connected))
+        say("logging to %s", shell_word(job.directory).text);
+}
+
+static void describe_mpi(char *text, size_t size) {
+    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length = 0;
+    PMPI_Get_library_version(version, &length);
+    version[strcspn(version, ",\n")] = '\0';
+    for (char *tab; (tab = strchr(version, '\t'));)
+        *tab = ' ';
+    snprintf(text, size, "%.*s", (int)size - 1, version);
+}
+
+static void choose_output(const char *name) {
+    const char *prefix = job.terms.settings.logfile_prefix;
+    output_path(*prefix ? prefix : name, job.output);
+    /* A second stretch of logging must not replace the first one's log. */
+    bool repeats = job.phase == TRACING_FINISHED && *prefix;
+    if (job.rank == 0)
+        claim_output_path(job.output, job.is_spawned || repeats);
+}
+
+static void open_log(struct instant began, struct error *error) {
+    ticks_choose(job.terms.settings.clock == CLOCK_CHOICE_AUTO);
+    job.tick_ns = ticks_measure_ns(began);
+    choose_output("");
+    find_directory(error);
+    char mpi[128];
+    describe_mpi(mpi, sizeof mpi);
+    struct run_plan plan = {.settings = &job.terms.settings,
+                            .functions = wrapped_functions,
+                            .identity = {job.terms.run_id, (uint32_t)job.rank, (uint32_t)job.ranks},
+                            .directory = job.directory,
+                            .mpi = mpi,
+                            .output = job.output,
+                            .began = began,
+                            .tick_ns = job.tick_ns,
+                            .warn = warn_on_rank_0};
+    is_internal_call = is_called_by_mpi;
+    if (!error->failed && !run_start(&plan, error))
+        remove_rank_log(job.directory, (uint32_t)job.rank);
+    if (error->failed)
+        *job.directory = '\0';
+}
+
+static void measure_clocks(void) {
+    if (job.is_connected)
+        clock_sync(&job.network, job.tick_ns);
+    else
+        clock_sample_alone(job.rank, job.tick_ns);
+}
+
+static void log_whole_call(unsigned function, uint64_t start) {
+    struct call call;
+    if (!call_begin(&call, function, gate_of(function), false, FRAME, NULL))
+        return;
+    call_enter_at(&call, start > call.thread->writer.tick ? start : call.thread->writer.tick);
+    call_stop(&call, false);
+    call_leave(&call);
+}
+
+static void start_run(struct instant began) {
+    struct error error = {0};
+    agree_on_terms();
+    /* If a session came first, its log goes on. */
+    if (job.phase != TRACING_ACTIVE) {
+        open_log(began, &error);
+        announce(&error);
+    }
+    struct thread *thread = thread_get();
+    if (thread && job.knows_world)
+        groups_look_up(thread, COMM_KEY(MPI_COMM_WORLD));
+    measure_clocks();
+    job.phase = TRACING_ACTIVE;
+}
+
+static void settle_at_finish(void *thread, const struct request *request) {
+    if (thread)
+        settle_unseen(thread, request);
+}
+
+/* Receives that are still pending may have taken messages, so they keep their place in the order.
+ */
+static void stop_run(void) {
+    struct call call;
+    bool is_logged = call_begin(&call, CLOG_FUNCTION_SYNC, run_number() ? GATE_HIDDEN : GATE_SHUT,
+                                false, FRAME, NULL);
+    if (is_logged) {
+        call_enter(&call);
+        call_stop(&call, false);
+        call_write(&call);
+    }
+    requests_drain(settle_at_finish, is_logged ? call.thread : NULL);
+    if (is_logged)
+        call_finish(&call);
+    run_stop();
+    job.phase = TRACING_FINISHED;
+}
+
+static bool finish(const char *name) {
+    if (job.is_connected)
+        network_barrier(&job.network);
+    if (job.finalize) {
+        call_stop(job.finalize, false);
+        call_leave(job.finalize);
+    }
+    if (*name)
+        choose_output(name);
+    measure_clocks();
+    stop_run();
+    if (job.is_connected && job.terms.settings.merge)
+        return final_merge(&job.network, job.directory, job.terms.settings.tmpdir, job.output);
+    if (job.rank == 0 && *job.directory)
+        suggest_offline_merge("the rank logs are not merged", job.directory, !job.is_connected,
+                              job.output);
+    return true;
+}
+
+bool tracing_finish(const char *name) {
+    int saved_errno = errno;
+    bool is_written = job.phase != TRACING_ACTIVE || is_forked_child() || finish(name ? name : "");
+    errno = saved_errno;
+    return is_written;
+}
+
+void tracing_before_finalize(struct call *finalize) {
+    job.finalize = finalize;
+}
+
+/* MPI deletes the attributes of MPI_COMM_SELF first, the oldest last, while it still works. So this
+ * runs after the callbacks in which other libraries say their last words. */
+static int finish_in_finalize(MPI_Comm comm, int key, void *value, void *extra) {
+    (void)comm, (void)key, (void)value, (void)extra;
+    job.is_finalizing = true;
+    tracing_finish("");
+    job.finalize = NULL;
+    if (job.is_connected)
+        network_close(&job.network);
+    job.is_connected = false;
+    groups_set_world(MPI_GROUP_NULL, job.rank, job.ranks);
+    PMPI_Group_free(&job.world);
+    return MPI_SUCCESS;
+}
+
+static void find_finished_send_handle(void) {
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    for (int index = 0; index < 2; index++)
+        PMPI_Isend(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, &requests[index]);
+    finished_send_key = requests[0] == requests[1] ? REQUEST_KEY(requests[0]) : 0;
+    PMPI_Waitall(2, requests, statuses);
+}
+
+static void join_world(void) {
+    int level = MPI_THREAD_SINGLE, key = MPI_KEYVAL_INVALID;
+    MPI_Comm parent = MPI_COMM_NULL;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
+    PMPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
+    PMPI_Comm_group(MPI_COMM_WORLD, &job.world);
+    PMPI_Comm_get_parent(&parent);
+    PMPI_Query_thread(&level);
+    job.knows_world = true;
+    job.is_spawned = parent != MPI_COMM_NULL;
+    calls_are_concurrent |= level == MPI_THREAD_MULTIPLE;
+    find_finished_send_handle();
+    groups_set_world(job.world, job.rank, job.ranks);
+    groups_add_predefined();
+    imports_redirect(wrapped_entries);
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish_in_finalize, &key, NULL);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    PMPI_Comm_free_keyval(&key);
+    settings_read(&job.terms.settings, warn_on_rank_0);
+    job.is_connected = !job.terms.settings.alone && network_open(&job.network);
+}
+
+void tracing_after_init(unsigned function, struct instant began) {
+    if (job.is_disabled || job.knows_world)
+        return;
+    int saved_errno = errno;
+    join_world();
+    start_run(began);
+    log_whole_call(function, instant_tick(began));
+    errno = saved_errno;
+}
+
+bool tracing_start(void) {
+    int saved_errno = errno, is_initialized = 0, is_finalized = 0;
+    PMPI_Initialized(&is_initialized);
+    PMPI_Finalized(&is_finalized);
+    bool can_start = is_initialized && !is_finalized && !job.is_finalizing && !job.is_disabled &&
+                     !is_forked_child();
+    if (can_start && (job.phase != TRACING_ACTIVE || !job.knows_world)) {
+        struct instant began = instant_now();
+        if (!job.knows_world)
+            join_world();
+        start_run(began);
+    }
+    errno = saved_errno;
+    return can_start || job.phase == TRACING_ACTIVE;
+}
+
+void tracing_sync_clocks(void) {
+    if (job.phase != TRACING_ACTIVE || is_forked_child())
+        return;
+    int saved_errno = errno;
+    struct call call;
+    bool is_logged =
+        call_begin(&call, CLOG_FUNCTION_SYNC, gate_of(CLOG_FUNCTION_SYNC), false, FRAME, NULL);
+    if (is_logged)
+        call_enter(&call);
+    measure_clocks();
+    if (is_logged) {
+        call_stop(&call, false);
+        call_leave(&call);
+    }
+    errno = saved_errno;
+}
+
+void tracing_start_alone(unsigned function, struct instant began, int rank, int ranks) {
+    if (job.is_disabled)
+        return;
+    if (job.phase == TRACING_NOT_STARTED) {
+        job.rank = rank;
+        job.ranks = ranks;
+        settings_read(&job.terms.settings, warn_on_rank_0);
+        imports_redirect(wrapped_entries);
+        start_run(began);
+    }
+    log_whole_call(function, instant_tick(began));
+}
+
+void tracing_at_exit(void) {
+    int is_initialized = 0;
+    if (job.is_disabled || is_forked_child())
+        return;
+    if (job.phase == TRACING_ACTIVE && !job.knows_world)
+        tracing_finish("");
+    else if (job.phase == TRACING_NOT_STARTED && PMPI_Initialized(&is_initialized) == MPI_SUCCESS &&
+             is_initialized)
+        say("no log was written, because %s started MPI without passing through our MPI_Init: "
+            "another "
+            "library has taken that name, or the program looks it up with dlsym",
+            program_name());
+}

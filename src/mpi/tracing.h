@@ -1,0 +1,39 @@
+/* The life of the trace in an MPI program: the handshake at init, and the merge at the end. */
+#ifndef MPI_TRACING_H
+#define MPI_TRACING_H
+
+#include "mpi/imports.h"
+#include "runtime/call.h"
+
+#include <mpi.h>
+
+/* The generated wrappers define these. */
+extern const struct function_list wrapped_functions;
+extern const struct entry_points wrapped_entries;
+
+enum tracing_phase { TRACING_NOT_STARTED, TRACING_ACTIVE, TRACING_FINISHED };
+
+enum tracing_phase tracing_phase(void);
+/* Between MPI_Init and MPI_Finalize. */
+bool tracing_has_world(void);
+
+/* MPI_Init, which was entered at `began`, has succeeded. It is logged as `function`. */
+void tracing_after_init(unsigned function, struct instant began);
+/* Starts, or starts again after a finish. Collective. False if MPI is not running. */
+bool tracing_start(void);
+/* Merges now. Collective. False if the log could not be written. */
+bool tracing_finish(const char *name);
+void tracing_sync_clocks(void);
+/* The path of the last merged log, on rank 0. */
+const char *tracing_output(void);
+/* The merge runs inside MPI_Finalize, and ends this call itself. */
+void tracing_before_finalize(struct call *finalize);
+
+/* A program that has only sessions has no point at which all ranks meet. */
+void tracing_start_alone(unsigned function, struct instant began, int rank, int ranks);
+/* Runs when the process exits. */
+void tracing_at_exit(void);
+/* Keeps the library out of a program that uses another MPI. */
+void tracing_disable(void);
+
+#endif

@@ -1,0 +1,141 @@
+/* Logging one call: call_begin, call_enter, the call itself, call_stop, call_leave. */
+#ifndef RUNTIME_CALL_H
+#define RUNTIME_CALL_H
+
+#include "runtime/thread.h"
+
+struct call {
+    struct thread *thread;
+    const void *frame;
+    struct clog_signature signature;
+    uint64_t start, end;
+    uint64_t serial; /* of its operation, once it has left */
+};
+
+/* Tells whether a call from `caller`, made inside `outer`, is the MPI library's own. */
+extern bool (*is_internal_call)(const void *caller, const struct function *outer);
+
+/* Deals with polls that are held, a full buffer, and an enclosing call. False if it is internal. */
+bool thread_settle(struct thread *thread, const void *frame, const void *caller);
+/* These return the serial of the call's operation, or where a whole call would have it. */
+uint64_t thread_leave_entered(struct thread *thread, const void *frame,
+                              const struct clog_signature *signature, uint64_t end);
+void thread_add_poll(struct thread *thread, const struct clog_signature *signature, uint64_t start,
+                     uint64_t end);
+
+static inline bool thread_is_settled(const struct thread *thread, bool may_hold_polls) {
+    const struct clog_slot *slot = thread->writer.buffer.slot;
+    return !(slot->call_start | thread->entered_count |
+             (may_hold_polls ? 0 : slot->poll_run_count)) &&
+           !clog_is_full(&thread->writer);
+}
+
+/* False if the call is not to be logged. `frame` is any address in the wrapper's stack frame. */
+static inline bool call_begin(struct call *call, unsigned function, enum gate gate, bool is_poll,
+                              const void *frame, const void *caller) {
+    struct thread *thread = gate == GATE_SHUT ? NULL : thread_get();
+    if (UNLIKELY(!thread) ||
+        (UNLIKELY(!thread_is_settled(thread, is_poll)) && !thread_settle(thread, frame, caller)))
+        return false;
+    thread->call_frame = call->frame = frame;
+    call->thread = thread;
+    call->serial = 0;
+    call->signature =
+        (struct clog_signature){.what = function | (gate == GATE_HIDDEN ? CLOG_HIDDEN : 0)};
+    return true;
+}
+
+/* Notes the call where it outlives the process, and starts its clock. */
+static inline void call_enter_at(struct call *call, uint64_t start) {
+    struct clog_slot *slot = call->thread->writer.buffer.slot;
+    slot->call_what = call->signature.what;
+    slot->call_where = call->signature.where;
+    slot->call_comm = call->signature.comm;
+    atomic_signal_fence(memory_order_release);
+    slot->call_start = call->start = start;
+}
+
+static inline void call_enter(struct call *call) {
+    call_enter_at(call, ticks_now());
+}
+
+static inline void call_stop(struct call *call, bool has_failed) {
+    call->end = ticks_now();
+    if (UNLIKELY(has_failed))
+        call->signature.what |= CLOG_FAILED;
+}
+
+static inline void call_set_bytes(struct call *call, int64_t bytes) {
+    call->signature.what |= CLOG_BYTES;
+    call->signature.bytes = bytes;
+}
+
+/* Writes the call's record. What it did may follow, and then call_finish. */
+static inline void call_write(struct call *call) {
+    struct clog_writer *writer = &call->thread->writer;
+    if (UNLIKELY(!writer->buffer.slot->call_start)) {
+        struct clog_signature signature = call->signature;
+        call->serial = thread_leave_entered(call->thread, call->frame, &signature, call->end);
+        return;
+    }
+    call->serial = writer->serial;
+    clog_put_call(writer, call->signature, call->start, call->end);
+}
+
+static inline void call_finish(struct call *call) {
+    struct clog_writer *writer = &call->thread->writer;
+    clog_commit(writer);
+    atomic_signal_fence(memory_order_seq_cst);
+    writer->buffer.slot->call_start = 0;
+}
+
+static inline void call_leave(struct call *call) {
+    uint64_t what = call->signature.what;
+    if (!UNLIKELY((what & (CLOG_HIDDEN | CLOG_NUMBERED)) == CLOG_HIDDEN &&
+                  call->thread->writer.buffer.slot->call_start))
+        call_write(call);
+    call_finish(call);
+}
+
+/* A poll that found something comes after those that are held. */
+static inline void call_end_polling(struct call *call) {
+    if (call->thread->writer.buffer.slot->poll_run_count)
+        clog_put_polls(&call->thread->writer);
+}
+
+/* Leaves a poll that found nothing. */
+static inline void call_leave_poll(struct call *call) {
+    struct thread *thread = call->thread;
+    struct clog_slot *slot = thread->writer.buffer.slot;
+    if (UNLIKELY(!slot->call_start || !thread->run->poll_gap_ticks ||
+                 (call->signature.what & CLOG_HIDDEN))) {
+        call_leave(call);
+        return;
+    }
+    struct clog_signature signature = call->signature;
+    thread_add_poll(thread, &signature, call->start, call->end);
+    slot->call_start = 0;
+}
+
+/* The user's own event. `text` may be NULL. */
+void thread_log_text_event(struct thread *thread, int32_t number, int64_t value, const char *text);
+
+static inline void log_event(int32_t number, int64_t value, const char *text, const void *frame) {
+    struct thread *thread = thread_get();
+    if (UNLIKELY(!thread))
+        return;
+    if (UNLIKELY(!thread_is_settled(thread, false)))
+        thread_settle(thread, frame, NULL);
+    if (text && *text) {
+        thread_log_text_event(thread, number, value, text);
+        return;
+    }
+    clog_put_event(&thread->writer, ticks_now(), number, value);
+    clog_commit(&thread->writer);
+}
+
+/* The same in every wrapper, whatever the size of its frame, so that frames can be compared. */
+#define FRAME __builtin_dwarf_cfa()
+#define CALLER __builtin_return_address(0)
+
+#endif

@@ -1,0 +1,116 @@
+#include "runtime/gates.h"
+
+#include "clog/format.h"
+#include "mpelog.h"
+
+#include <fnmatch.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+_Atomic uint8_t gates[MAX_FUNCTIONS];
+atomic_bool events_gate;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    bool is_open, is_paused, is_stopped;
+    struct function_list functions;
+    bool is_selected[MAX_FUNCTIONS];
+} state;
+
+static void apply(void) {
+    bool shows_events = state.is_open && !state.is_stopped;
+    for (size_t index = 0; index < state.functions.count; index++) {
+        bool is_shown = index < CLOG_OWN_FUNCTIONS
+                            ? shows_events
+                            : shows_events && !state.is_paused && state.is_selected[index];
+        bool is_tracked = state.is_open && state.functions.items[index].is_tracked;
+        atomic_store_explicit(&gates[index],
+                              is_shown     ? GATE_OPEN
+                              : is_tracked ? GATE_HIDDEN
+                                           : GATE_SHUT,
+                              memory_order_release);
+    }
+    events_gate = shows_events;
+}
+
+static bool fits(const char *word, const struct function *function) {
+    int family = function->family;
+    if (strcasecmp(word, "p2p") == 0)
+        return family >= MPELOG_FAMILY_SEND && family <= MPELOG_FAMILY_REQUEST;
+    return strcasecmp(word, "all") == 0 ||
+           strcasecmp(word, mpelog_family_word((uint32_t)family)) == 0 ||
+           fnmatch(word, function->name, FNM_CASEFOLD) == 0 ||
+           fnmatch(word, function->name + strlen("MPI_"), FNM_CASEFOLD) == 0;
+}
+
+static void mark_listed(const char *variable, const char *list, bool *is_listed,
+                        void (*warn)(const char *line)) {
+    static const char separators[] = ", \t\r\n";
+    for (list += strspn(list, separators); *list; list += strspn(list, separators)) {
+        char word[128], line[256];
+        size_t length = strcspn(list, separators);
+        snprintf(word, sizeof word, "%.*s", (int)length, list);
+        list += length;
+        bool fits_any = false;
+        for (size_t index = CLOG_OWN_FUNCTIONS; index < state.functions.count; index++)
+            if (fits(word, &state.functions.items[index]))
+                fits_any = is_listed[index] = true;
+        snprintf(line, sizeof line, "%s: '%s' is no family and fits no MPI call; ignored", variable,
+                 word);
+        if (!fits_any && warn)
+            warn(line);
+    }
+}
+
+/* A list that names only calls that are off by default adds them. Any other replaces the default.
+ */
+static void select_functions(const struct settings *settings, void (*warn)(const char *line)) {
+    bool is_included[MAX_FUNCTIONS] = {0}, is_excluded[MAX_FUNCTIONS] = {0};
+    mark_listed("MPE_INCLUDE", settings->include, is_included, warn);
+    mark_listed("MPE_EXCLUDE", settings->exclude, is_excluded, warn);
+    const struct function *functions = state.functions.items;
+    bool keeps_default = true;
+    for (size_t index = 0; index < state.functions.count; index++)
+        if (is_included[index] && functions[index].family != MPELOG_FAMILY_QUERY)
+            keeps_default = false;
+    for (size_t index = 0; index < state.functions.count; index++) {
+        bool is_default = keeps_default && functions[index].family != MPELOG_FAMILY_QUERY;
+        state.is_selected[index] = (is_default || is_included[index]) && !is_excluded[index];
+    }
+}
+
+void gates_open(struct function_list functions, const struct settings *settings,
+                void (*warn)(const char *line)) {
+    pthread_mutex_lock(&lock);
+    state.functions = functions;
+    state.is_open = true;
+    state.is_stopped = false;
+    select_functions(settings, warn);
+    apply();
+    pthread_mutex_unlock(&lock);
+}
+
+static void set(bool *flag, bool value) {
+    pthread_mutex_lock(&lock);
+    *flag = value;
+    apply();
+    pthread_mutex_unlock(&lock);
+}
+
+void gates_shut(void) {
+    set(&state.is_open, false);
+}
+
+void gates_shut_after_fork(void) {
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    gates_shut();
+}
+
+void gates_pause(bool is_paused) {
+    set(&state.is_paused, is_paused);
+}
+
+void gates_stop(bool is_stopped) {
+    set(&state.is_stopped, is_stopped);
+}

@@ -1,0 +1,49 @@
+/* Which calls are logged at the moment. A wrapper reads one byte to find out. */
+#ifndef RUNTIME_GATES_H
+#define RUNTIME_GATES_H
+
+#include "settings/settings.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+enum { MAX_FUNCTIONS = 2048 };
+
+struct function {
+    const char *name;
+    uint8_t family;  /* enum mpelog_family */
+    bool is_tracked; /* later messages cannot be paired without it */
+};
+
+struct function_list {
+    const struct function *items;
+    size_t count;
+};
+
+/* A hidden call leaves no state, but its sends and receives are still followed. */
+enum gate { GATE_SHUT, GATE_HIDDEN, GATE_OPEN };
+
+extern _Atomic uint8_t gates[MAX_FUNCTIONS] __attribute__((visibility("hidden")));
+extern atomic_bool events_gate __attribute__((visibility("hidden")));
+
+static inline enum gate gate_of(unsigned function) {
+    return (enum gate)atomic_load_explicit(&gates[function], memory_order_relaxed);
+}
+
+static inline bool events_are_logged(void) {
+    return atomic_load_explicit(&events_gate, memory_order_relaxed);
+}
+
+/* Opens them as MPE_INCLUDE and MPE_EXCLUDE say. `warn`, if set, hears of words that fit nothing.
+ */
+void gates_open(struct function_list functions, const struct settings *settings,
+                void (*warn)(const char *line));
+void gates_shut(void);
+/* Takes no lock, for the child of a fork. */
+void gates_shut_after_fork(void);
+/* As MPI_Pcontrol does: MPI calls only. */
+void gates_pause(bool is_paused);
+/* As MPE_Stop_log does: MPI calls and the user's events. */
+void gates_stop(bool is_stopped);
+
+#endif

@@ -1,0 +1,26 @@
+/* Where things go: the spool directory, and the name of the merged log. */
+#ifndef RUNTIME_PLACES_H
+#define RUNTIME_PLACES_H
+
+#include "base/error.h"
+
+#include <limits.h>
+#include <stdint.h>
+
+/* The program's name without its directory; for an interpreter, the script's. */
+const char *program_name(void);
+
+/* Makes a private directory in `parent`, and leaves its absolute path in `directory`. */
+bool make_spool_directory(const char *parent, char directory[PATH_MAX], struct error *error);
+/* Removes a rank's files, and the directory if they were the last. */
+void remove_rank_log(const char *directory, uint32_t rank);
+
+/* The absolute path of the log for a prefix as typed, or for the program if that is empty. */
+void output_path(const char *prefix, char path[PATH_MAX]);
+/* Holds the path for this process. If a running job holds it, or if it must be new and is not, a
+ * number is added to it. */
+void claim_output_path(char path[PATH_MAX], bool must_be_new);
+/* The path without the working directory, for messages. */
+const char *short_path(const char *path);
+
+#endif

@@ -1,0 +1,210 @@
+#include "runtime/run.h"
+
+#include "model/limits.h"
+#include "runtime/places.h"
+#include "runtime/say.h"
+#include "runtime/thread.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Longer than a timer interrupt, and shorter than computation worth seeing. */
+enum { POLL_GAP_NS = 20000 };
+
+struct run *_Atomic active_run;
+pthread_mutex_t run_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static _Atomic int64_t uncounted_warnings[CLOG_WARNINGS];
+static _Atomic uint64_t active_number;
+static bool is_child;
+
+/* The buffers are shared with the parent, so the child must never touch them. */
+static void forget_in_child(void) {
+    is_child = true;
+    active_run = NULL;
+    active_number = 0;
+    run_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    thread_forget();
+    gates_shut_after_fork();
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_in_child);
+}
+
+bool is_forked_child(void) {
+    return is_child;
+}
+
+uint64_t run_number(void) {
+    return active_number;
+}
+
+void run_tell_failure(struct run *run) {
+    int cause = run->spool.failure;
+    if (cause == 0 || atomic_flag_test_and_set(&run->has_told_failure))
+        return;
+    char meaning[128];
+    say("rank %u stops logging, and counts what it drops: cannot write %s: %s",
+        run->spool.identity.rank, run->spool.log_path,
+        cause == EOVERFLOW ? "it has reached MPE_MAX_SIZE"
+                           : strerror_r(cause, meaning, sizeof meaning));
+}
+
+void run_define_locked(struct run *run, struct clog_definition definition) {
+    for (size_t index = 0; index < CLOG_MAX_TEXTS; index++) {
+        bool is_text = definition.type != CLOG_DEFINE_COMM || index != COMM_MEMBERS;
+        if (is_text && definition.texts[index].size > LIMIT_TEXT_SIZE) {
+            definition.texts[index].size = LIMIT_TEXT_SIZE;
+            uncounted_warnings[CLOG_CUT_TEXTS]++;
+        }
+    }
+    struct bytes encoded = {0};
+    clog_definition_encode(&definition, &encoded);
+    if (encoded.failed)
+        uncounted_warnings[CLOG_UNTRACKED]++;
+    else
+        clog_put_long(&run->definitions, bytes_as_span(&encoded), span_of(""));
+    bytes_free(&encoded);
+    run_tell_failure(run);
+}
+
+void run_define(struct clog_definition definition) {
+    int saved_errno = errno;
+    pthread_mutex_lock(&run_lock);
+    struct run *run = active_run;
+    if (run)
+        run_define_locked(run, definition);
+    pthread_mutex_unlock(&run_lock);
+    errno = saved_errno;
+}
+
+void run_define_sample(const struct clock_sample *sample) {
+    run_define((struct clog_definition){
+        .type = CLOG_DEFINE_CLOCK,
+        .numbers = {[SAMPLE_LEVEL] = sample->level,
+                    [SAMPLE_RANK] = sample->rank,
+                    [SAMPLE_SAME_HOST] = sample->same_host,
+                    [SAMPLE_TICK] = sample->tick,
+                    [SAMPLE_REFERENCE] = sample->reference,
+                    [SAMPLE_ERROR] = sample->error_ticks,
+                    [SAMPLE_MONOTONIC] = sample->monotonic_ns,
+                    [SAMPLE_TICK_LENGTH] = (int64_t)(sample->tick_ns / CLOG_TICK_LENGTH_UNIT)}});
+}
+
+void run_count(enum clog_warning warning) {
+    uncounted_warnings[warning]++;
+}
+
+static void read_boot_id(char *text, size_t size) {
+    int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
+    text[length > 0 ? length : 0] = '\0';
+    if (file >= 0)
+        close(file);
+}
+
+static void define_process(struct run *run, const struct run_plan *plan) {
+    char host[256] = "", boot_id[37];
+    gethostname(host, sizeof host - 1);
+    read_boot_id(boot_id, sizeof boot_id);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t realtime_offset =
+        (int64_t)now.tv_sec * 1000000000 + now.tv_nsec - (int64_t)monotonic_ns();
+    run_define_locked(run,
+                      (struct clog_definition){
+                          .type = CLOG_DEFINE_PROCESS,
+                          .numbers = {[PROCESS_ID] = getpid(),
+                                      [PROCESS_FIRST_TICK] = (int64_t)instant_tick(plan->began),
+                                      [PROCESS_USES_COUNTER] = ticks_from_counter,
+                                      [PROCESS_REALTIME_OFFSET] = realtime_offset},
+                          .texts = {[PROCESS_HOST] = span_of(host),
+                                    [PROCESS_PROGRAM] = span_of(program_name()),
+                                    [PROCESS_MPI] = span_of(plan->mpi),
+                                    [PROCESS_BOOT_ID] = span_of(boot_id),
+                                    [PROCESS_OUTPUT] = span_of(plan->output)}});
+    for (size_t index = 0; index < plan->functions.count; index++)
+        run_define_locked(
+            run, (struct clog_definition){
+                     .type = CLOG_DEFINE_FUNCTION,
+                     .numbers = {[FUNCTION_INDEX] = (int64_t)index,
+                                 [FUNCTION_FAMILY] = plan->functions.items[index].family},
+                     .texts = {[FUNCTION_NAME] = span_of(plan->functions.items[index].name)}});
+}
+
+static struct run *create_run(const struct run_plan *plan, struct error *error) {
+    struct run *run = calloc(1, sizeof *run);
+    struct clog_buffer buffer;
+    if (!run) {
+        fail_memory(error);
+    } else if (clog_spool_create(&run->spool, plan->directory, plan->identity, error)) {
+        if (clog_spool_take_buffer(&run->spool, CLOG_DEFINITIONS, &buffer, error)) {
+            clog_writer_start(&run->definitions, &run->spool, buffer, 0);
+            return run;
+        }
+        clog_spool_close(&run->spool);
+        unlink(run->spool.log_path);
+        unlink(run->spool.live_path);
+    }
+    free(run);
+    return NULL;
+}
+
+bool run_start(const struct run_plan *plan, struct error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static uint64_t started_runs;
+    pthread_once(&once, watch_forks);
+    struct run *run = create_run(plan, error);
+    if (!run)
+        return false;
+    run->functions = plan->functions;
+    run->poll_gap_ticks =
+        plan->settings->fold_polls ? (uint64_t)(POLL_GAP_NS / plan->tick_ns) + 1 : 0;
+    run->users = 1;
+    pthread_mutex_lock(&run_lock);
+    define_process(run, plan);
+    active_number = ++started_runs;
+    active_run = run;
+    pthread_mutex_unlock(&run_lock);
+    thread_join(instant_tick(plan->began));
+    gates_open(plan->functions, plan->settings, plan->warn);
+    return true;
+}
+
+void run_release(struct run *run) {
+    if (--run->users > 0)
+        return;
+    clog_spool_close(&run->spool);
+    free(run);
+}
+
+void run_stop(void) {
+    gates_shut();
+    /* An enclosing call still needs its buffer. */
+    if (this_thread && this_thread->entered_count == 0)
+        thread_leave();
+    pthread_mutex_lock(&run_lock);
+    struct run *run = atomic_exchange(&active_run, NULL);
+    active_number = 0;
+    if (run) {
+        for (int kind = 0; kind < CLOG_WARNINGS; kind++)
+            run_define_locked(
+                run, (struct clog_definition){.type = CLOG_DEFINE_WARNING,
+                                              .numbers = {[WARNING_KIND] = kind,
+                                                          [WARNING_COUNT] = atomic_exchange(
+                                                              &uncounted_warnings[kind], 0)}});
+        run_define_locked(
+            run, (struct clog_definition){.type = CLOG_DEFINE_FINISH,
+                                          .numbers = {[FINISH_TICK] = (int64_t)ticks_now()}});
+        for (struct thread *thread = run->threads; thread; thread = thread->next)
+            clog_spool_publish(&run->spool, thread->writer.buffer);
+        clog_writer_finish(&run->definitions);
+        run_tell_failure(run);
+        run_release(run);
+    }
+    pthread_mutex_unlock(&run_lock);
+}

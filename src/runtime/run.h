@@ -1,0 +1,57 @@
+/* One stretch of logging in this process, from init to finish: its spool and its definitions. */
+#ifndef RUNTIME_RUN_H
+#define RUNTIME_RUN_H
+
+#include "clock/fit.h"
+#include "clock/ticks.h"
+#include "clog/definitions.h"
+#include "clog/writer.h"
+#include "runtime/gates.h"
+
+#include <pthread.h>
+
+struct run {
+    struct clog_spool spool;
+    struct function_list functions;
+    uint64_t poll_gap_ticks; /* a longer gap ends a run of polls; 0 if they are not folded */
+    atomic_flag has_told_failure;
+    /* The rest is under run_lock. A run is freed once it has stopped and its last thread has left.
+     */
+    struct clog_writer definitions;
+    struct thread *threads;
+    uint32_t thread_count;
+    size_t users;
+};
+
+struct run_plan {
+    const struct settings *settings;
+    struct function_list functions;
+    struct clog_identity identity;
+    const char *directory, *mpi, *output;
+    struct instant began;
+    double tick_ns;
+    void (*warn)(const char *line);
+};
+
+extern struct run *_Atomic active_run __attribute__((visibility("hidden")));
+extern pthread_mutex_t run_lock __attribute__((visibility("hidden")));
+
+/* The calling thread becomes thread 0. */
+bool run_start(const struct run_plan *plan, struct error *error);
+/* Marks the log as finished. Threads that still run are not disturbed, and leave on their own. */
+void run_stop(void);
+/* Needs run_lock. */
+void run_release(struct run *run);
+/* 0 if no run is active. */
+uint64_t run_number(void);
+bool is_forked_child(void);
+
+/* These do nothing if no run is active, but for run_count, which keeps its count for the next. */
+void run_define(struct clog_definition definition);
+void run_define_locked(struct run *run, struct clog_definition definition);
+void run_define_sample(const struct clock_sample *sample);
+void run_count(enum clog_warning warning);
+/* Says once why the log has stopped, if it has. */
+void run_tell_failure(struct run *run);
+
+#endif

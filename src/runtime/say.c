@@ -1,0 +1,59 @@
+#include "runtime/say.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A closed pipe or a size limit on standard error must not raise a signal in the program. */
+static void write_without_signals(const char *line, size_t size) {
+    sigset_t held, before, pending;
+    sigemptyset(&held);
+    sigaddset(&held, SIGPIPE);
+    sigaddset(&held, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    sigpending(&pending);
+    if (write(STDERR_FILENO, line, size) < 0 && !sigismember(&pending, SIGPIPE) &&
+        !sigismember(&pending, SIGXFSZ))
+        sigtimedwait(&held, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void say(const char *format, ...) {
+    int saved_errno = errno;
+    char line[3 * PATH_MAX] = "mpelog: ";
+    size_t size = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + size, sizeof line - size - 1, format, arguments);
+    va_end(arguments);
+    for (; line[size]; size++)
+        if ((unsigned char)line[size] < ' ' || line[size] == '\x7f')
+            line[size] = '?';
+    line[size++] = '\n';
+    write_without_signals(line, size);
+    errno = saved_errno;
+}
+
+struct shell_word shell_word(const char *path) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
+    struct shell_word word = {{0}};
+    char *out = word.text, *limit = word.text + sizeof word.text - 8;
+    if (*path == '-')
+        out = stpcpy(out, "./");
+    int needs_quotes = path[strspn(path, plain)] != '\0';
+    if (needs_quotes)
+        *out++ = '\'';
+    for (; *path && out < limit; path++) {
+        if (*path == '\'')
+            out = stpcpy(out, "'\\'");
+        *out++ = *path;
+    }
+    if (needs_quotes)
+        *out = '\'';
+    return word;
+}

@@ -1,0 +1,121 @@
+#include "runtime/thread.h"
+
+#include "model/limits.h"
+#include "runtime/say.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+_Thread_local struct thread *this_thread;
+
+/* The run in which this thread could get no buffer, so that it does not try at each call. */
+static _Thread_local uint64_t refused_by_run __attribute__((tls_model("initial-exec")));
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void leave_at_exit(void *unused) {
+    (void)unused;
+    thread_leave();
+}
+
+static void create_exit_key(void) {
+    has_exit_key = pthread_key_create(&exit_key, leave_at_exit) == 0;
+}
+
+void thread_forget(void) {
+    this_thread = NULL;
+}
+
+void thread_leave(void) {
+    struct thread *thread = this_thread;
+    if (!thread)
+        return;
+    int saved_errno = errno;
+    this_thread = NULL;
+    pthread_mutex_lock(&run_lock);
+    *thread->link = thread->next;
+    if (thread->next)
+        thread->next->link = thread->link;
+    clog_writer_finish(&thread->writer);
+    run_tell_failure(thread->run);
+    run_release(thread->run);
+    pthread_mutex_unlock(&run_lock);
+    bytes_free(&thread->workspace);
+    free(thread);
+    errno = saved_errno;
+}
+
+static struct thread *add_thread(struct run *run, uint64_t first_tick, struct error *error) {
+    struct thread *thread = calloc(1, sizeof *thread);
+    struct clog_buffer buffer;
+    if (!thread)
+        fail_memory(error);
+    else if (run->thread_count >= LIMIT_THREADS)
+        fail(error, "it has had more than %d threads", LIMIT_THREADS);
+    if (error->failed || !clog_spool_take_buffer(&run->spool, run->thread_count, &buffer, error)) {
+        free(thread);
+        return NULL;
+    }
+    thread->run = run;
+    thread->index = run->thread_count++;
+    clog_writer_start(&thread->writer, &run->spool, buffer, first_tick ? first_tick : ticks_now());
+    thread->next = run->threads;
+    thread->link = &run->threads;
+    if (thread->next)
+        thread->next->link = &thread->next;
+    run->threads = thread;
+    run->users++;
+    run_define_locked(
+        run, (struct clog_definition){
+                 .type = CLOG_DEFINE_THREAD,
+                 .numbers = {[THREAD_INDEX] = thread->index, [THREAD_SYSTEM_ID] = gettid()}});
+    return thread;
+}
+
+struct thread *thread_join(uint64_t first_tick) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    /* A buffer of an earlier run may be in use further up the stack. */
+    struct thread *old = this_thread;
+    if (old && (old->writer.buffer.slot->call_start || old->entered_count))
+        return NULL;
+    thread_leave();
+    if (run_number() == 0)
+        return NULL;
+    if (refused_by_run == run_number()) {
+        run_count(CLOG_DROPPED_RECORDS);
+        return NULL;
+    }
+    int saved_errno = errno;
+    struct error error = {0};
+    pthread_once(&once, create_exit_key);
+    pthread_mutex_lock(&run_lock);
+    struct run *run = active_run;
+    this_thread = run ? add_thread(run, first_tick, &error) : NULL;
+    if (error.failed) {
+        refused_by_run = run_number();
+        run_count(CLOG_DROPPED_RECORDS);
+        if (!atomic_flag_test_and_set(&run->has_told_failure))
+            say("rank %u does not log a thread: %s", run->spool.identity.rank, error.text);
+    }
+    pthread_mutex_unlock(&run_lock);
+    if (this_thread && has_exit_key)
+        pthread_setspecific(exit_key, this_thread);
+    errno = saved_errno;
+    return this_thread;
+}
+
+void thread_flush(struct thread *thread) {
+    int saved_errno = errno;
+    struct clog_writer *writer = &thread->writer;
+    clog_put_polls(writer);
+    uint64_t start = ticks_now();
+    if (clog_flush(writer)) {
+        clog_put_call(writer, (struct clog_signature){.what = CLOG_FUNCTION_FLUSH}, start,
+                      ticks_now());
+        clog_commit(writer);
+    } else {
+        run_tell_failure(thread->run);
+    }
+    errno = saved_errno;
+}

@@ -1,0 +1,66 @@
+/* A thread's part of the run: its writer, the calls it is inside, and its caches. */
+#ifndef RUNTIME_THREAD_H
+#define RUNTIME_THREAD_H
+
+#include "runtime/run.h"
+
+enum { MAX_ENTERED_CALLS = 32, HANDLE_CACHE_SIZE = 64 };
+
+/* A call that already has a CLOG_ENTER record, because something was logged inside it. */
+struct entered_call {
+    const void *frame;
+    struct clog_signature signature;
+    uint64_t serial;
+};
+
+/* What an MPI handle stood for, as long as the epoch has not moved on. */
+struct cached_handle {
+    uint64_t handle, epoch;
+    union {
+        void *object;
+        int64_t number;
+    };
+};
+
+struct thread {
+    struct run *run;
+    const void *call_frame; /* of the call in progress */
+    uint64_t entered_count, last_poll_end;
+    uint32_t index;
+    struct clog_writer writer;
+    struct cached_handle groups[HANDLE_CACHE_SIZE], types[HANDLE_CACHE_SIZE];
+    struct bytes workspace; /* for calls on many requests */
+    struct entered_call entered[MAX_ENTERED_CALLS];
+    struct thread *next, **link;
+};
+
+extern _Thread_local struct thread *this_thread
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* Joins the active run. NULL if there is none, or if the thread cannot have a buffer. */
+struct thread *thread_join(uint64_t first_tick);
+/* Writes what the thread holds, and gives up its buffer. Also runs when a thread ends. */
+void thread_leave(void);
+void thread_forget(void);
+
+/* NULL if the thread cannot log. */
+static inline struct thread *thread_get(void) {
+    struct thread *thread = this_thread;
+    if (UNLIKELY(!thread || thread->run != atomic_load_explicit(&active_run, memory_order_relaxed)))
+        return thread_join(0);
+    return thread;
+}
+
+static inline struct cached_handle *cache_place(struct cached_handle *cache, uint64_t handle) {
+    return &cache[(handle * 0x9e3779b97f4a7c15U) >> 58];
+}
+
+/* Flushes the buffer, and logs that as a state. */
+void thread_flush(struct thread *thread);
+
+static inline void thread_make_room(struct thread *thread) {
+    if (UNLIKELY(clog_is_full(&thread->writer)))
+        thread_flush(thread);
+}
+
+#endif

@@ -1,0 +1,162 @@
+#include "wrappers/completion.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+void watch_copy_entries(struct watch *watch) {
+    for (int index = 0; index < watch->count; index++)
+        if (watch->keys[index] == REQUEST_KEY(MPI_REQUEST_NULL) ||
+            !requests_get(watch->keys[index], &watch->copies[index]))
+            watch->copies[index] = (struct request){0};
+}
+
+/* The thread's workspace, unless an enclosing call may be using it. */
+static void *find_room(struct thread *thread, struct watch *watch, size_t size) {
+    if (thread->entered_count == 0 && thread->workspace.capacity >= size)
+        return thread->workspace.data;
+    int saved_errno = errno;
+    void *room = NULL;
+    if (thread->entered_count > 0)
+        room = watch->allocated = malloc(size);
+    else if (bytes_reserve(&thread->workspace, size))
+        room = thread->workspace.data;
+    thread->workspace.failed = false;
+    errno = saved_errno;
+    return room;
+}
+
+MPI_Status *watch_many(const struct mpi_call *call, struct watch *watch, int count,
+                       const MPI_Request *requests, MPI_Status *statuses) {
+    watch->count = 0;
+    watch->requests = requests;
+    watch->copies = watch->allocated = NULL;
+    if (count <= 0 || !requests)
+        return statuses;
+    size_t copy_size = calls_are_concurrent ? sizeof(struct request) : 0;
+    size_t status_size = statuses == MPI_STATUSES_IGNORE ? sizeof(MPI_Status) : 0;
+    watch->keys = find_room(call->base.thread, watch,
+                            (size_t)count * (sizeof(uint64_t) + copy_size + status_size));
+    if (!watch->keys) {
+        run_count(CLOG_UNTRACKED);
+        return statuses;
+    }
+    watch->count = count;
+    for (int index = 0; index < count; index++)
+        watch->keys[index] = REQUEST_KEY(requests[index]);
+    char *rest = (char *)(watch->keys + count);
+    if (copy_size) {
+        watch->copies = (struct request *)rest;
+        watch_copy_entries(watch);
+    }
+    return status_size ? (MPI_Status *)(rest + (size_t)count * copy_size) : statuses;
+}
+
+void watch_end(struct watch *watch) {
+    for (int index = 0; watch->copies && index < watch->count; index++)
+        group_release(watch->copies[index].group);
+    free(watch->allocated);
+}
+
+struct completer {
+    struct call *call;
+    const struct watch *watch;
+    bool is_written;
+};
+
+static inline void complete(struct completer *completer, int index, const MPI_Status *status,
+                            int error) {
+    const struct watch *watch = completer->watch;
+    struct request taken;
+    const struct request *request = &taken;
+    if ((unsigned)index >= (unsigned)watch->count)
+        return;
+    if (watch->copies) {
+        request = &watch->copies[index];
+        if (!request->is_active)
+            return;
+        requests_retire(request);
+    } else if (!requests_take(watch->keys[index], &taken)) {
+        return;
+    }
+    if (!completer->is_written)
+        call_write(completer->call);
+    completer->is_written = true;
+    settle_completed(completer->call->thread, request, status, error);
+    if (!watch->copies && UNLIKELY(taken.group))
+        group_release(taken.group);
+}
+
+static bool has_errors_in_statuses(int result) {
+    int class = MPI_SUCCESS;
+    PMPI_Error_class(result, &class);
+    return class == MPI_ERR_IN_STATUS;
+}
+
+static void complete_several(struct completer *completer, int result,
+                             const struct outcome *outcome) {
+    if (completer->watch->count == 0 || (result != MPI_SUCCESS && !has_errors_in_statuses(result)))
+        return;
+    int count = outcome->done_count ? *outcome->done_count : completer->watch->count;
+    for (int place = 0; count != MPI_UNDEFINED && place < count; place++) {
+        const MPI_Status *status = &outcome->statuses[place];
+        int error = result == MPI_SUCCESS ? MPI_SUCCESS : status->MPI_ERROR;
+        if (error != MPI_ERR_PENDING)
+            complete(completer, outcome->indices ? outcome->indices[place] : place, status, error);
+    }
+}
+
+/* A call that fails has completed a request if it cleared the handle, or cut its message short. */
+static void complete_failed(struct completer *completer, int result,
+                            const struct outcome *outcome) {
+    const struct watch *watch = completer->watch;
+    if (is_truncation(result)) {
+        complete(completer, outcome->index ? *outcome->index : 0, outcome->status, result);
+        return;
+    }
+    for (int index = 0; index < watch->count; index++)
+        if (REQUEST_KEY(watch->requests[index]) != watch->keys[index])
+            complete(completer, index, outcome->status, result);
+}
+
+void complete_requests(struct call *call, struct watch *watch, int result,
+                       const struct outcome *outcome) {
+    struct completer completer = {call, watch, false};
+    call_end_polling(call);
+    if (outcome->statuses)
+        complete_several(&completer, result, outcome);
+    else if (result == MPI_SUCCESS)
+        complete(&completer, outcome->index ? *outcome->index : 0, outcome->status, result);
+    else
+        complete_failed(&completer, result, outcome);
+    if (completer.is_written)
+        call_finish(call);
+    else
+        call_leave(call);
+}
+
+/* This is the last chance to learn what a receive has matched, or whether a cancel has worked. */
+void given_freed_request(struct freed_request *freed, const MPI_Request *request) {
+    freed->is_complete = 0;
+    freed->is_known = request && requests_remove(REQUEST_KEY(*request), &freed->request);
+    if (freed->is_known && freed->request.is_active &&
+        ((freed->request.signature.what & CLOG_POSTS) || program_cancels))
+        PMPI_Request_get_status(*request, &freed->is_complete, &freed->status);
+}
+
+void leave_request_free(struct mpi_call *call, int result, const struct freed_request *freed) {
+    const struct request *request = &freed->request;
+    if (!freed->is_known || result != MPI_SUCCESS || !request->is_active) {
+        call_leave(&call->base);
+    } else {
+        call_write(&call->base);
+        if (freed->is_complete)
+            settle_completed(call->base.thread, request, &freed->status, MPI_SUCCESS);
+        else
+            settle_unseen(call->base.thread, request);
+        call_finish(&call->base);
+    }
+    if (freed->is_known && result != MPI_SUCCESS)
+        requests_put(request);
+    else if (freed->is_known)
+        group_release(request->group);
+}

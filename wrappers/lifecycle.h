@@ -1,0 +1,23 @@
+/* The calls that start, pause and end the trace. */
+#ifndef WRAPPERS_LIFECYCLE_H
+#define WRAPPERS_LIFECYCLE_H
+
+#include "base/hash.h"
+#include "mpi/sessions.h"
+
+/* The first rows of the table of functions, in the order of clog/format.h. */
+#define OWN_FUNCTIONS                                                                              \
+    {"mpelog flush", MPELOG_FAMILY_TRACER, false}, {"MPE_Log_send", MPELOG_FAMILY_SEND, true}, {   \
+        "MPE_Log_sync_clocks", MPELOG_FAMILY_TRACER, false                                         \
+    }
+
+int hook_init(unsigned function, int *argc, char ***argv);
+int hook_init_thread(unsigned function, int *argc, char ***argv, int required, int *provided);
+int hook_finalize(unsigned function);
+int hook_pcontrol(unsigned function, int level);
+#if MPI_VERSION >= 4
+int hook_session_init(unsigned function, MPI_Info info, MPI_Errhandler handler,
+                      MPI_Session *session);
+#endif
+
+#endif

@@ -1,0 +1,216 @@
+"""What each meaning of calls.txt does around the call, as calls of the hooks in this folder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from table import Function
+
+
+@dataclass
+class Steps:
+    given: list[str] = field(default_factory=list)  # before the call's clock starts
+    leave: list[str] = field(default_factory=list)  # after it stops
+    # Bookkeeping, which is done even if the call is not logged.
+    before: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+    is_tracked: bool = False
+    is_idle: str = ""  # a condition under which a hidden call has nothing to track
+
+
+def _given_place(function: Function) -> list[str]:
+    if function.has("comm"):
+        return ["given_comm(&call, comm)"]
+    if function.has("window"):
+        return ["given_group(&call, WIN_KEY(window))"]
+    return ["given_group(&call, FILE_KEY(file))"] if function.has("file") else []
+
+
+def _given_data(function: Function) -> list[str]:
+    count = function.role_or("count", "1")
+    if function.has("partitions"):
+        count = f"(int64_t)partitions * {count}"
+    return [f"given_data(&call, {count}, type)"]
+
+
+def _given_envelope(function: Function) -> list[str]:
+    return [*_given_place(function), "given_envelope(&call, peer, tag)"]
+
+
+def _keep_status(function: Function) -> list[str]:
+    if not function.has("status"):
+        return []
+    return ["MPI_Status own_status", "status = status == MPI_STATUS_IGNORE ? &own_status : status"]
+
+
+def _leave_other(function: Function) -> list[str]:
+    if function.has("flag"):
+        return ["leave_poll(&call, result == MPI_SUCCESS && !*flag)"]
+    if not function.has("request") or function.row.meaning == "timed":
+        return ["call_leave(&call.base)"]
+    if function.is_persistent:
+        return ["leave_prepared(&call, result, request, CLOG_REQUEST)"]
+    return ["leave_started(&call, result, request)"]
+
+
+def _timed(function: Function) -> Steps:
+    peer = ["given_peer(&call, peer)"] if function.has("peer") else []
+    return Steps([*_given_place(function), *peer], _leave_other(function))
+
+
+def _transfer(function: Function) -> Steps:
+    return Steps([*_timed(function).given, *_given_data(function)], _leave_other(function))
+
+
+def _point_to_point(function: Function, trait: str, blocking: str, nonblocking: str) -> Steps:
+    given = [*_given_envelope(function), *_given_data(function), *_keep_status(function)]
+    if function.has("partitions"):
+        leave = f"leave_partitioned(&call, result, request, {trait})"
+    elif function.is_persistent:
+        leave = f"leave_prepared(&call, result, request, {trait})"
+    else:
+        leave = nonblocking if function.has("request") else blocking
+    return Steps(given, [leave], is_tracked=True, is_idle="peer == MPI_PROC_NULL")
+
+
+def _send(function: Function) -> Steps:
+    steps = _point_to_point(
+        function, "CLOG_SENDS", "leave_send(&call, result)", "leave_isend(&call, result, request)"
+    )
+    if not function.is_persistent:
+        steps.given.append("given_send(&call)")
+    return steps
+
+
+def _receive(function: Function) -> Steps:
+    steps = _point_to_point(
+        function,
+        "CLOG_POSTS",
+        "leave_receive(&call, result, status)",
+        "leave_irecv(&call, result, request)",
+    )
+    steps.given.append("given_source(&call, peer)")
+    return steps
+
+
+def _sendrecv(function: Function) -> Steps:
+    given = [*_given_envelope(function), *_given_data(function), *_keep_status(function)]
+    given += ["given_send(&call)", "given_source(&call, source)"]
+    given += ["struct clog_signature receive = other_half(&call, source, source_tag)"]
+    if function.has("request"):
+        return Steps(given, ["leave_isendrecv(&call, result, receive, request)"], is_tracked=True)
+    return Steps(given, ["leave_sendrecv(&call, result, receive, status)"], is_tracked=True)
+
+
+def _probe(function: Function) -> Steps:
+    return Steps(_given_envelope(function), _leave_other(function))
+
+
+def _matching_probe(function: Function) -> Steps:
+    given = [*_given_envelope(function), "given_source(&call, peer)", *_keep_status(function)]
+    leave = (
+        f"leave_matching_probe(&call, result, {function.role_or('flag', 'NULL')}, message, status)"
+    )
+    return Steps(given, [leave], is_tracked=True)
+
+
+def _matched_receive(function: Function) -> Steps:
+    given = ["struct request matched", "given_message(&call, message, &matched)"]
+    given += [*_given_data(function), *_keep_status(function)]
+    if function.has("request"):
+        return Steps(given, ["leave_imrecv(&call, result, &matched, request)"], is_tracked=True)
+    return Steps(given, ["leave_mrecv(&call, result, &matched, status)"], is_tracked=True)
+
+
+def _completion(function: Function) -> Steps:
+    requests = function.role_or("requests", "&handle")
+    given = ["struct watch watch", *_keep_status(function)]
+    if function.has("statuses"):
+        given += [f"statuses = watch_many(&call, &watch, count, {requests}, statuses)"]
+    elif function.has("count"):
+        given += [f"watch_many(&call, &watch, count, {requests}, status)"]
+    else:
+        given += [f"watch_one(&watch, {requests})"]
+    outcome = ", ".join(
+        f".{role} = {role}"
+        for role in ("flag", "index", "done_count", "indices", "status", "statuses")
+        if function.has(role)
+    )
+    leave = f"leave_completion(&call, &watch, result, (struct outcome){{{outcome}}})"
+    return Steps(given, [leave], is_tracked=True)
+
+
+def _start(function: Function) -> Steps:
+    given = [] if function.has("count") else ["given_prepared(&call, requests)"]
+    leave = f"leave_start(&call, result, {function.role_or('count', '1')}, requests)"
+    return Steps(given, [leave], is_tracked=True)
+
+
+def _request_free(_: Function) -> Steps:
+    given = ["struct freed_request freed", "given_freed_request(&freed, requests)"]
+    return Steps(given, ["leave_request_free(&call, result, &freed)"], is_tracked=True)
+
+
+def _collective(function: Function) -> Steps:
+    root = ["given_root(&call, root)"] if function.has("root") else []
+    volume = function.row.code["bytes"]
+    leave = f"if (result == MPI_SUCCESS && call.group) call_set_bytes(&call.base, {volume})"
+    return Steps(
+        [*_given_place(function), *root],
+        [leave, *_leave_other(function)],
+        is_tracked=function.is_persistent,
+    )
+
+
+def _bookkeeping(function: Function) -> Steps:
+    code = function.row.code
+    steps = Steps(_given_place(function), _leave_other(function), is_tracked=True)
+    if "before" in code:
+        steps.before.append(code["before"])
+    if "after" in code:
+        after = code["after"].replace(", INFO)", f", {function.role_or('info', 'MPI_INFO_NULL')})")
+        steps.after.append(f"if (result == MPI_SUCCESS) {after}")
+    if "made" in code:
+        steps.leave.insert(0, f"if (result == MPI_SUCCESS) given_group(&call, {code['made']})")
+    if not function.has("created"):
+        steps.leave = ["call_leave(&call.base)"]
+    return steps
+
+
+def _release(function: Function) -> Steps:
+    return Steps(
+        given=["given_group(&call, key)"],
+        leave=["call_leave(&call.base)"],
+        before=[
+            f"uint64_t key = freed ? {function.row.code['key']} : 0",
+            "struct group *held = groups_hold(key)",
+        ],
+        after=["if (result == MPI_SUCCESS) groups_forget(key, held)", "group_release(held)"],
+        is_tracked=True,
+    )
+
+
+_MEANINGS: dict[str, Callable[[Function], Steps]] = {
+    "timed": _timed,
+    "local": _timed,  # takes a buffer, but moves no data between processes
+    "transfer": _transfer,
+    "send": _send,
+    "receive": _receive,
+    "sendrecv": _sendrecv,
+    "probe": _probe,
+    "matching_probe": _matching_probe,
+    "matched_receive": _matched_receive,
+    "completion": _completion,
+    "start": _start,
+    "request_free": _request_free,
+    "collective": _collective,
+    "bookkeeping": _bookkeeping,
+    "release": _release,
+    "by_hand": lambda _: Steps(),
+}
+
+
+def steps_of(function: Function) -> Steps:
+    steps = _MEANINGS[function.row.meaning](function)
+    # MPI's own calls from inside its I/O code are known as such only while the outer one is noted.
+    steps.is_tracked |= function.row.family == "io"
+    return steps

@@ -1,0 +1,127 @@
+#include "wrappers/messages.h"
+
+enum { ARGUMENT_TRAITS = CLOG_PEER | CLOG_TAG | CLOG_COMM };
+
+void leave_isendrecv(struct mpi_call *call, int result, struct clog_signature receive,
+                     const MPI_Request *request) {
+    if (result != MPI_SUCCESS || !has_partner(&receive)) {
+        leave_isend(call, result, request);
+        release_source(call);
+        return;
+    }
+    struct clog_writer *writer = &call->base.thread->writer;
+    receive.what |= CLOG_POSTS;
+    call_write(&call->base);
+    struct request both = {.key = REQUEST_KEY(*request),
+                           .signature = receive,
+                           .posting = posting_of(&call->base),
+                           .group = call->held,
+                           .is_active = true,
+                           .also_sends = call->base.signature.what & CLOG_SENDS};
+    both.posting.serial = writer->serial;
+    clog_put_operation(writer, CLOG_STARTED, receive);
+    call_finish(&call->base);
+    requests_put(&both);
+}
+
+void leave_prepared(struct mpi_call *call, int result, const MPI_Request *request, uint64_t trait) {
+    call_leave(&call->base);
+    struct clog_signature signature = call->base.signature;
+    if (result != MPI_SUCCESS || (trait != CLOG_REQUEST && !has_partner(&signature))) {
+        release_source(call);
+        return;
+    }
+    signature.what = (signature.what & ~(uint64_t)CLOG_HIDDEN) | trait;
+    requests_put(&(struct request){.key = REQUEST_KEY(*request),
+                                   .signature = signature,
+                                   .group = call->held,
+                                   .is_persistent = true});
+}
+
+void leave_partitioned(struct mpi_call *call, int result, const MPI_Request *request,
+                       uint64_t trait) {
+    struct clog_signature *signature = &call->base.signature;
+    if (result == MPI_SUCCESS && call->group)
+        signature->what |=
+            (uint64_t)group_next_lane(call->group, trait == CLOG_SENDS, signature->where) << 32;
+    leave_prepared(call, result, request, trait);
+}
+
+static void borrow_arguments(struct mpi_call *call, const struct clog_signature *from,
+                             uint64_t traits) {
+    uint64_t what = call->base.signature.what | (from->what & traits);
+    call->base.signature = *from;
+    call->base.signature.what = what;
+}
+
+void given_prepared(struct mpi_call *call, const MPI_Request *request) {
+    struct request prepared;
+    if (request && requests_get(REQUEST_KEY(*request), &prepared)) {
+        borrow_arguments(call, &prepared.signature, ARGUMENT_TRAITS | CLOG_BYTES);
+        group_release(prepared.group);
+    }
+}
+
+void leave_start(struct mpi_call *call, int result, int count, const MPI_Request *requests) {
+    struct thread *thread = call->base.thread;
+    call_write(&call->base);
+    struct clog_posting posting = posting_of(&call->base);
+    for (int index = 0; result == MPI_SUCCESS && index < count; index++) {
+        struct clog_signature signature;
+        thread_make_room(thread);
+        posting.serial = thread->writer.serial;
+        if (requests_activate(REQUEST_KEY(requests[index]), &posting, &signature))
+            clog_put_operation(&thread->writer, CLOG_STARTED, signature);
+    }
+    call_finish(&call->base);
+}
+
+void leave_matching_probe(struct mpi_call *call, int result, const int *flag,
+                          const MPI_Message *message, const MPI_Status *status) {
+    bool found_nothing = result == MPI_SUCCESS && flag && !*flag;
+    struct clog_signature receive = call->base.signature;
+    bool has_matched = result == MPI_SUCCESS && !found_nothing && has_partner(&receive) &&
+                       resolve_receive(&receive, call->held, status);
+    release_source(call);
+    if (has_matched)
+        call->base.signature.what |= CLOG_POSTS;
+    leave_poll(call, found_nothing);
+    receive.what |= CLOG_POSTS;
+    if (has_matched)
+        requests_put(&(struct request){.key = MESSAGE_KEY(*message),
+                                       .signature = receive,
+                                       .posting = posting_of(&call->base),
+                                       .is_active = true});
+}
+
+void given_message(struct mpi_call *call, const MPI_Message *message, struct request *matched) {
+    if (message && requests_remove(MESSAGE_KEY(*message), matched)) {
+        borrow_arguments(call, &matched->signature, ARGUMENT_TRAITS);
+        return;
+    }
+    matched->key = 0;
+    if (message && *message == MPI_MESSAGE_NO_PROC)
+        given_peer(call, MPI_PROC_NULL);
+}
+
+void leave_mrecv(struct mpi_call *call, int result, const struct request *matched,
+                 const MPI_Status *status) {
+    if (matched->key && (result == MPI_SUCCESS || is_truncation(result))) {
+        call_write(&call->base);
+        settle_completed(call->base.thread, matched, status, result);
+        call_finish(&call->base);
+        return;
+    }
+    call_leave(&call->base);
+    if (matched->key)
+        requests_put(matched);
+}
+
+void leave_imrecv(struct mpi_call *call, int result, struct request *matched,
+                  const MPI_Request *request) {
+    call_leave(&call->base);
+    if (matched->key && result == MPI_SUCCESS)
+        matched->key = REQUEST_KEY(*request);
+    if (matched->key)
+        requests_put(matched);
+}
