@@ -6,7 +6,7 @@ from harness import MpiTestCase, select
 class GreetingTestCase(MpiTestCase):
     def assert_logged_once(self, done):
         self.assertIn("received 42\n", done.stdout)
-        self.assertEqual(done.stderr.count("mpelog:"), 1, done.stderr)
+        self.assertRegex(done.stderr, r"\A(mpelog: logging to .*\n)?mpelog: wrote .*\n\Z")
         rows = self.read_log()
         self.assertEqual(sorted(row.rank for row in select(rows, name="MPI_Sendrecv")), [0, 1])
         messages = [(row.rank, row.peer, row.tag) for row in select(rows, kind="message")]
