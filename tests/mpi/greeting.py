@@ -8,7 +8,8 @@ class GreetingTestCase(MpiTestCase):
         self.assertIn("received 42\n", done.stdout)
         self.assertRegex(done.stderr, r"\A(mpelog: logging to .*\n)?mpelog: wrote .*\n\Z")
         rows = self.read_log()
-        self.assertEqual(sorted(row.rank for row in select(rows, name="MPI_Sendrecv")), [0, 1])
+        calls = select(rows, kind="state", name="MPI_Sendrecv")
+        self.assertEqual(sorted(row.rank for row in calls), [0, 1])
         messages = [(row.rank, row.peer, row.tag) for row in select(rows, kind="message")]
         self.assertEqual(messages, [(0, 1, 7)])
 
