@@ -2,7 +2,8 @@
 
 #include "runtime/run.h"
 
-enum { TRIPS_WITHOUT_GAIN = 24, MOST_TRIPS = 400, LEAST_TRIPS = 4, PATIENCE_NS = 20000000 };
+enum { TRIPS_WITHOUT_GAIN = 24, MOST_TRIPS = 400, LEAST_TRIPS = 4 };
+enum { PATIENCE_NS = 20000000, LONG_PATIENCE_NS = 100000000, SLOW_HALF_TRIP_NS = 2000 };
 
 /* What a parent hands down before it answers the child's pings. */
 struct lineage {
@@ -25,6 +26,13 @@ static struct clock_sample root_sample(int rank, double tick_ns) {
                                  .tick_ns = tick_ns};
 }
 
+/* A slow trip may have waited for a core, so a quicker one is worth more tries. */
+static bool is_worth_another_trip(double error_ns, int fruitless, uint64_t spent_ns) {
+    if (error_ns > SLOW_HALF_TRIP_NS)
+        return fruitless < 4 * TRIPS_WITHOUT_GAIN && spent_ns < LONG_PATIENCE_NS;
+    return fruitless < TRIPS_WITHOUT_GAIN && spent_ns < PATIENCE_NS;
+}
+
 /* The parent read its clock somewhere within the trip, so the middle is off by half at most. */
 static struct clock_sample measure(struct network *network, double tick_ns) {
     struct clock_sample best = {.error_ticks = INT64_MAX, .tick_ns = tick_ns};
@@ -42,8 +50,10 @@ static struct clock_sample measure(struct network *network, double tick_ns) {
             best.tick = (int64_t)sent + half_trip;
             best.reference = reference;
         }
-        goes_on = trips < LEAST_TRIPS || (fruitless < TRIPS_WITHOUT_GAIN && trips < MOST_TRIPS &&
-                                          monotonic_ns() - began_ns < PATIENCE_NS);
+        goes_on =
+            trips < LEAST_TRIPS ||
+            (trips < MOST_TRIPS && is_worth_another_trip((double)best.error_ticks * tick_ns,
+                                                         fruitless, monotonic_ns() - began_ns));
     }
     network_send(network, network->parent.rank, &goes_on, 1);
     struct instant now = instant_now();
