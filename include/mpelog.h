@@ -99,7 +99,15 @@ typedef struct mpelog_thread {
     int64_t system_id;
     uint64_t records;
     int64_t start_ns, end_ns;
+    uint32_t is_alive; /* it had not ended when its log was read */
 } mpelog_thread;
+
+enum mpelog_status { MPELOG_FINISHED, MPELOG_DIED, MPELOG_RUNNING };
+
+enum mpelog_caveat {
+    MPELOG_HAS_GAPS = 1 << 0,          /* it was paused, or part of its log is lost */
+    MPELOG_HAS_UNSEEN_THREADS = 1 << 1 /* running threads that may call MPI, and have not yet */
+};
 
 /* A rank whose log is missing has no row. Its clock is compared with rank 0's. */
 typedef struct mpelog_rank {
@@ -113,6 +121,8 @@ typedef struct mpelog_rank {
     int64_t error_ns;        /* bound on the error at the measurements; -1 if there were none */
     uint64_t repaired_times; /* time stamps moved so that no message runs backwards */
     int64_t largest_repair_ns;
+    uint32_t status;  /* enum mpelog_status, when its log was read */
+    uint32_t caveats; /* enum mpelog_caveat */
 } mpelog_rank;
 
 /* One clock measurement of one rank. */
@@ -161,6 +171,25 @@ typedef struct mpelog_share {
     uint32_t name;
     int64_t exclusive_ns;
 } mpelog_share;
+
+enum mpelog_pending_kind {
+    MPELOG_PENDING_RECEIVE,
+    MPELOG_PENDING_SEND,
+    MPELOG_PENDING_OPERATION, /* a nonblocking collective, one-sided or I/O call */
+    MPELOG_PENDING_UNKNOWN    /* further requests that the waiting call was given */
+};
+
+/* In a rank that did not finish: a receive that no call has completed, or another request that an
+ * open call waits for. */
+typedef struct mpelog_pending {
+    int32_t rank;
+    uint32_t thread, name; /* of the call that started it, at start_ns */
+    uint32_t kind;         /* enum mpelog_pending_kind */
+    int32_t waiter;        /* the thread that waits for it, or -1 */
+    int32_t peer, tag;
+    int64_t comm; /* or -1 */
+    int64_t bytes, start_ns;
+} mpelog_pending;
 
 /* Something that was dropped, left open, unmatched or repaired, and how often. */
 typedef struct mpelog_warning {
@@ -224,7 +253,8 @@ enum mpelog_table {
     MPELOG_TABLE_TRAFFIC,
     MPELOG_TABLE_SHARE,
     MPELOG_TABLE_WARNING,
-    MPELOG_TABLE_DEFINITION
+    MPELOG_TABLE_DEFINITION,
+    MPELOG_TABLE_PENDING
 };
 
 typedef struct mpelog_rows mpelog_rows;

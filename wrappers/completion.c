@@ -51,6 +51,27 @@ MPI_Status *watch_many(const struct mpi_call *call, struct watch *watch, int cou
     return status_size ? (MPI_Status *)(rest + (size_t)count * copy_size) : statuses;
 }
 
+void list_awaited(struct clog_slot *slot, const struct watch *watch) {
+    uint32_t listed = 0;
+    bool has_others = false;
+    int index = 0;
+    for (; index < watch->count && listed + 2 <= CLOG_MOST_AWAITED; index++) {
+        if (watch->keys[index] == REQUEST_KEY(MPI_REQUEST_NULL))
+            continue;
+        const struct request *request =
+            watch->copies ? &watch->copies[index] : requests_peek(watch->keys[index]);
+        has_others |= !request || !request->key;
+        if (!request || !request->is_active)
+            continue;
+        slot->awaited[listed++] = clog_operation(request->posting.thread, request->posting.serial);
+        if (request->also_sends)
+            slot->awaited[listed++] =
+                clog_operation(request->posting.thread, request->posting.serial - 1);
+    }
+    slot->awaited_count = listed;
+    slot->awaits_others = has_others || index < watch->count;
+}
+
 void watch_end(struct watch *watch) {
     for (int index = 0; watch->copies && index < watch->count; index++)
         group_release(watch->copies[index].group);

@@ -38,6 +38,14 @@ static inline void watch_one(struct watch *watch, const MPI_Request *request) {
 /* Returns the statuses to call with: the user's, or ours in place of MPI_STATUSES_IGNORE. */
 MPI_Status *watch_many(const struct mpi_call *call, struct watch *watch, int count,
                        const MPI_Request *requests, MPI_Status *statuses);
+void list_awaited(struct clog_slot *slot, const struct watch *watch);
+
+/* For a call that blocks: if it hangs, its slot tells on what. */
+static inline void note_awaited(struct call *call, const struct watch *watch) {
+    call->signature.what |= CLOG_AWAITS;
+    list_awaited(call->thread->writer.buffer.slot, watch);
+}
+
 void watch_end(struct watch *watch);
 void complete_requests(struct call *call, struct watch *watch, int result,
                        const struct outcome *outcome);

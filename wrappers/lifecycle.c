@@ -42,8 +42,10 @@ int hook_pcontrol(unsigned function, int level) {
         call_stop(&call, result != MPI_SUCCESS);
         call_leave(&call);
     }
-    if (level == 0)
+    if (level == 0) {
         gates_pause(true);
+        run_note_pause();
+    }
     return result;
 }
 

@@ -130,6 +130,8 @@ def _completion(function: Function) -> Steps:
         given += [f"watch_many(&call, &watch, count, {requests}, status)"]
     else:
         given += [f"watch_one(&watch, {requests})"]
+    if function.row.family == "wait":
+        given += ["note_awaited(&call.base, &watch)"]
     outcome = ", ".join(
         f".{role} = {role}"
         for role in ("flag", "index", "done_count", "indices", "status", "statuses")

@@ -75,11 +75,15 @@ static inline void leave_irecv(struct mpi_call *call, int result, const MPI_Requ
 }
 
 /* The receive of a call whose own signature is its send. */
-static inline struct clog_signature other_half(const struct mpi_call *call, int rank, int tag) {
+static inline struct clog_signature other_half(struct mpi_call *call, int rank, int tag) {
     struct clog_signature receive = {.what = call->base.signature.what &
                                              ~(uint64_t)(CLOG_PEER | CLOG_BYTES | CLOG_SENDS),
                                      .comm = call->base.signature.comm};
     set_envelope(&receive, call->group, rank, tag);
+    if (has_partner(&receive)) {
+        call->base.signature.what |= CLOG_ALSO_RECEIVES;
+        call->base.thread->writer.buffer.slot->call_source = receive.where;
+    }
     return receive;
 }
 

@@ -114,6 +114,7 @@ bool check_definitions(struct checker *checker) {
            read_table(checker, MPELOG_TABLE_COMM, note_comm) &&
            read_table(checker, MPELOG_TABLE_PROPERTY, NULL) &&
            read_table(checker, MPELOG_TABLE_SYNC, NULL) &&
+           read_table(checker, MPELOG_TABLE_PENDING, NULL) &&
            read_table(checker, MPELOG_TABLE_DEFINITION, NULL);
 }
 

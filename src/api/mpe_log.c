@@ -44,6 +44,8 @@ static int set_stopped(bool is_stopped) {
     if (!is_active())
         return MPE_LOG_NOT_INITIALIZED;
     gates_stop(is_stopped);
+    if (is_stopped)
+        run_note_pause();
     return MPE_LOG_OK;
 }
 

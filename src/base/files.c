@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -58,4 +59,13 @@ int file_open_scratch(const char *directory) {
     if (file >= 0)
         unlink(path);
     return file;
+}
+
+struct path directory_name(const char *path) {
+    struct path directory = {"."};
+    const char *slash = strrchr(path, '/');
+    if (slash)
+        snprintf(directory.text, sizeof directory.text, "%.*s",
+                 slash == path ? 1 : (int)(slash - path), path);
+    return directory;
 }

@@ -2,6 +2,7 @@
 #ifndef BASE_FILES_H
 #define BASE_FILES_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,5 +14,12 @@ bool file_write_at(int file, const void *data, size_t size, uint64_t offset);
 bool file_read_at(int file, void *data, size_t size, uint64_t offset);
 /* Opens a file with no name in `directory`, or returns -1. */
 int file_open_scratch(const char *directory);
+
+struct path {
+    char text[PATH_MAX];
+};
+
+/* The directory that holds `path`. */
+struct path directory_name(const char *path);
 
 #endif

@@ -15,6 +15,12 @@ uint64_t monotonic_ns(void) {
     return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
+int64_t realtime_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 /* The narrowest of a few brackets, as any one of them may be interrupted. */
 struct instant instant_now(void) {
     struct instant best = {0};

@@ -12,6 +12,7 @@
 extern bool ticks_from_counter __attribute__((visibility("hidden")));
 
 uint64_t monotonic_ns(void);
+int64_t realtime_ns(void);
 
 static inline uint64_t counter_now(void) {
 #if defined(__x86_64__)

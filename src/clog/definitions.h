@@ -15,12 +15,21 @@ enum clog_definition_type {
     CLOG_DEFINE_CLOCK,
     CLOG_DEFINE_WARNING,
     CLOG_DEFINE_FINISH,
-    CLOG_DEFINE_BLIND_RECEIVE
+    CLOG_DEFINE_BLIND_RECEIVE,
+    CLOG_DEFINE_PAUSE /* has no fields: logging was paused at least once */
 };
 
 /* The numbers, then the texts, of each type. */
-enum { PROCESS_ID, PROCESS_FIRST_TICK, PROCESS_USES_COUNTER, PROCESS_REALTIME_OFFSET };
-enum { PROCESS_HOST, PROCESS_PROGRAM, PROCESS_MPI, PROCESS_BOOT_ID, PROCESS_OUTPUT };
+enum {
+    PROCESS_ID,
+    PROCESS_FIRST_TICK,
+    PROCESS_USES_COUNTER,
+    PROCESS_REALTIME_OFFSET, /* CLOCK_REALTIME less CLOCK_MONOTONIC */
+    PROCESS_STARTED,         /* CLOCK_REALTIME */
+    PROCESS_LAUNCHER,        /* for a rank that runs alone, not 0: its launcher on this host */
+    PROCESS_SYSTEM_THREADS   /* how many it had at the start, if any thread may call MPI */
+};
+enum { PROCESS_HOST, PROCESS_PROGRAM, PROCESS_MPI, PROCESS_OUTPUT };
 enum { FUNCTION_INDEX, FUNCTION_FAMILY };
 enum { FUNCTION_NAME };
 enum { THREAD_INDEX, THREAD_SYSTEM_ID };

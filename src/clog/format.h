@@ -18,7 +18,8 @@ enum {
     CLOG_SLOT_SIZE = 64 * 1024,
     CLOG_MAX_BLOCK_SIZE = 64 << 20,
     CLOG_POSITION_BITS = 20,
-    CLOG_POLL_RUNS = 4
+    CLOG_POLL_RUNS = 4,
+    CLOG_MOST_AWAITED = 128
 };
 
 struct clog_block {
@@ -49,7 +50,9 @@ enum clog_trait {
     CLOG_REQUEST = 1 << 22, /* starts something else that a later call completes */
     CLOG_HIDDEN = 1 << 23,  /* paused or excluded: logged only so that messages pair */
     CLOG_FAILED = 1 << 24,
-    CLOG_UNORDERED = 1 << 25, /* MPI promises no order for this end of a message */
+    CLOG_UNORDERED = 1 << 25,     /* MPI promises no order for this end of a message */
+    CLOG_ALSO_RECEIVES = 1 << 26, /* while it runs, the slot's call_source is valid */
+    CLOG_AWAITS = 1 << 27,        /* likewise its list of awaited requests */
     CLOG_NUMBERED = CLOG_SENDS | CLOG_POSTS | CLOG_REQUEST
 };
 
@@ -127,11 +130,19 @@ struct clog_slot {
     /* The block's sequence and, in the low bits, its size: one store moves both. */
     _Atomic uint64_t position;
     uint64_t call_start; /* 0 between calls */
-    uint64_t call_what, call_where, call_comm;
+    struct clog_signature call;
     uint64_t poll_run_count;
     struct clog_poll_run poll_runs[CLOG_POLL_RUNS];
     uint64_t dropped_records;
+    uint64_t call_source; /* the `where` of the receive that the call has beside its send */
+    uint32_t awaited_count, awaits_others;
+    uint64_t awaited[CLOG_MOST_AWAITED]; /* each a clog_operation */
 };
+
+/* Names an operation within its rank. */
+static inline uint64_t clog_operation(uint32_t thread, uint64_t serial) {
+    return (uint64_t)thread << 40 | (serial & ((UINT64_C(1) << 40) - 1));
+}
 
 enum { CLOG_SLOT_CAPACITY = CLOG_SLOT_SIZE - sizeof(struct clog_slot) };
 

@@ -21,6 +21,7 @@ struct surveyor {
     const char *path;
     int file;
     uint64_t size;
+    bool is_stopped;
 };
 
 static bool accept_identity(struct surveyor *surveyor, uint32_t version,
@@ -70,10 +71,10 @@ static size_t complete_slot(struct clog_slot *slot, size_t used) {
     memset(writer.entries, 0xff, sizeof writer.entries);
     if (slot->poll_run_count > 0 && slot->poll_runs[0].start > last_start)
         clog_put_polls(&writer);
-    if (slot->call_start > last_start && slot->call_start >= writer.tick) {
-        struct clog_signature call = {slot->call_what, slot->call_where, slot->call_comm, 0};
-        clog_put_edge(&writer, CLOG_ENTER, call, slot->call_start);
-    }
+    if (slot->call_start > last_start && slot->call_start >= writer.tick)
+        clog_put_edge(&writer, CLOG_ENTER, slot->call, slot->call_start);
+    else
+        slot->call_start = 0;
     return (size_t)(writer.at - records);
 }
 
@@ -88,11 +89,12 @@ static void visit_slot(struct surveyor *surveyor, struct clog_slot *slot) {
         used = complete_slot(slot, used);
     found.live = (struct span){(const char *)(slot + 1), used};
     found.size = (uint32_t)used;
+    found.slot = slot;
     if (slot->discarding)
         surveyor->survey->dropped_records +=
             slot->dropped_records + clog_count_records(cursor_over(slot + 1, used));
     else if (used > 0)
-        surveyor->visit(surveyor->context, &found);
+        surveyor->is_stopped = !surveyor->visit(surveyor->context, &found);
 }
 
 static void survey_slots(struct surveyor *surveyor) {
@@ -101,8 +103,9 @@ static void survey_slots(struct surveyor *surveyor) {
         fail_memory(surveyor->error);
         return;
     }
-    for (uint64_t offset = 0; offset < surveyor->size; offset += CLOG_SLOT_SIZE)
-        if (copy_slot(surveyor, offset, slot))
+    /* The definitions are in the first slot. Read last, they cover all that the others use. */
+    for (uint64_t index = surveyor->size / CLOG_SLOT_SIZE; index-- > 0 && !surveyor->is_stopped;)
+        if (copy_slot(surveyor, index * CLOG_SLOT_SIZE, slot))
             visit_slot(surveyor, slot);
     free(slot);
 }
@@ -125,8 +128,10 @@ static uint64_t find_magic(const struct surveyor *surveyor, uint64_t offset) {
 
 static void survey_blocks(struct surveyor *surveyor) {
     struct clog_survey *survey = surveyor->survey;
-    uint64_t expected = 0;
-    for (uint64_t offset = 0; offset < surveyor->size && !surveyor->error->failed;) {
+    struct flock lock = {.l_type = F_WRLCK};
+    survey->is_running = fcntl(surveyor->file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    for (uint64_t offset = 0;
+         offset < surveyor->size && !surveyor->error->failed && !surveyor->is_stopped;) {
         struct clog_block block;
         if (!file_read_at(surveyor->file, &block, sizeof block, offset) ||
             !clog_header_is_intact(&block) ||
@@ -135,15 +140,14 @@ static void survey_blocks(struct surveyor *surveyor) {
             offset = find_magic(surveyor, offset + 1);
             continue;
         }
-        if (offset != expected && survey->damaged_places++ == 0)
-            survey->first_damage = expected;
+
         struct clog_found found = {.stream = block.stream,
                                    .sequence = block.sequence,
                                    .offset = offset + sizeof block,
                                    .size = block.size,
                                    .crc = block.crc};
-        surveyor->visit(surveyor->context, &found);
-        expected = offset = found.offset + block.size;
+        surveyor->is_stopped = !surveyor->visit(surveyor->context, &found);
+        offset = found.offset + block.size;
     }
 }
 
@@ -164,15 +168,16 @@ static void survey_file(struct surveyor *surveyor, const char *path,
     close(surveyor->file);
 }
 
-bool clog_survey(const char *directory, uint32_t rank, clog_visitor *visit, void *context,
-                 struct clog_survey *survey, struct error *error) {
+bool clog_survey(const char *directory, uint32_t rank, bool reads_slots, clog_visitor *visit,
+                 void *context, struct clog_survey *survey, struct error *error) {
     char log_path[PATH_MAX], live_path[PATH_MAX];
     clog_paths(directory, rank, log_path, live_path);
     *survey = (struct clog_survey){0};
     struct surveyor surveyor = {
         .visit = visit, .context = context, .survey = survey, .error = error};
     /* In this order, a flush between the two shows a block twice rather than not at all. */
-    survey_file(&surveyor, live_path, survey_slots);
+    if (reads_slots)
+        survey_file(&surveyor, live_path, survey_slots);
     survey_file(&surveyor, log_path, survey_blocks);
     return !error->failed;
 }

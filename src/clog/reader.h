@@ -12,21 +12,22 @@ struct clog_found {
     uint64_t offset; /* of the records in the log file */
     uint32_t size, crc;
     struct span live; /* the records, if they come from a slot; lasts until the callback returns */
+    const struct clog_slot *slot; /* and the head of that slot */
 };
 
 struct clog_survey {
     struct clog_identity identity;
     bool is_identified;
     uint64_t dropped_records; /* that the process counted after its log failed */
-    uint64_t damaged_places;  /* stretches of the file that hold no block, but for its tail */
-    uint64_t first_damage;    /* the offset of the first */
+    bool is_running;
 };
 
-typedef void clog_visitor(void *context, const struct clog_found *found);
+/* Returns false to end the survey. */
+typedef bool clog_visitor(void *context, const struct clog_found *found);
 
 /* Visits the slots, then the file. A block may come from both; the file's copy is the whole one. */
-bool clog_survey(const char *directory, uint32_t rank, clog_visitor *visit, void *context,
-                 struct clog_survey *survey, struct error *error);
+bool clog_survey(const char *directory, uint32_t rank, bool reads_slots, clog_visitor *visit,
+                 void *context, struct clog_survey *survey, struct error *error);
 /* Reads a block of the log file. False if it is torn, or if `records` has failed. */
 bool clog_load(int log_file, const struct clog_found *found, struct bytes *records);
 

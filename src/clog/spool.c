@@ -13,6 +13,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#define CLOG_LINKED_PREFIX "/dev/shm/mpelog-live-"
+
 void clog_paths(const char *directory, uint32_t rank, char *log_path, char *live_path) {
     snprintf(log_path, PATH_MAX, "%s/rank-%u.clog", directory, rank);
     snprintf(live_path, PATH_MAX, "%s/rank-%u.live", directory, rank);
@@ -26,6 +28,35 @@ static bool overwrites_in_place(int file) {
     return status.f_type == TMPFS_MAGIC || status.f_type == EXT4_SUPER_MAGIC ||
            status.f_type == XFS_SUPER_MAGIC || status.f_type == RAMFS_MAGIC ||
            status.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+/* The live file then goes into shared memory, and the spool gets a link to it. */
+static int create_linked_file(const char *path) {
+    char target[] = CLOG_LINKED_PREFIX "XXXXXX";
+    int file = mkostemp(target, O_CLOEXEC);
+    if (file >= 0 && !(overwrites_in_place(file) && symlink(target, path) == 0)) {
+        close(file);
+        unlink(target);
+        return -1;
+    }
+    return file;
+}
+
+static void remove_linked_file(const char *live_path) {
+    char target[PATH_MAX] = "";
+    if (readlink(live_path, target, sizeof target - 1) > 0 &&
+        strncmp(target, CLOG_LINKED_PREFIX, strlen(CLOG_LINKED_PREFIX)) == 0) {
+        unlink(target);
+        unlink(live_path);
+    }
+}
+
+void clog_remove(const char *directory, uint32_t rank) {
+    char log_path[PATH_MAX], live_path[PATH_MAX];
+    clog_paths(directory, rank, log_path, live_path);
+    remove_linked_file(live_path);
+    unlink(log_path);
+    unlink(live_path);
 }
 
 static int create_file(const char *path, struct error *error) {
@@ -42,7 +73,12 @@ bool clog_spool_create(struct clog_spool *spool, const char *directory,
     spool->log_file = create_file(spool->log_path, error);
     if (spool->log_file < 0)
         return false;
-    spool->live_file = create_file(spool->live_path, error);
+    /* While the lock is held, readers know that the process runs. */
+    fcntl(spool->log_file, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+    spool->live_file =
+        overwrites_in_place(spool->log_file) ? -1 : create_linked_file(spool->live_path);
+    if (spool->live_file < 0)
+        spool->live_file = create_file(spool->live_path, error);
     if (spool->live_file < 0) {
         close(spool->log_file);
         unlink(spool->log_path);
@@ -53,6 +89,8 @@ bool clog_spool_create(struct clog_spool *spool, const char *directory,
 }
 
 void clog_spool_close(struct clog_spool *spool) {
+    if (spool->spare_buffers.count * CLOG_SLOT_SIZE == spool->live_size)
+        remove_linked_file(spool->live_path);
     for (size_t index = 0; index < spool->spare_buffers.count; index++)
         munmap(spool->spare_buffers.items[index].slot, CLOG_SLOT_SIZE);
     free(spool->spare_buffers.items);
@@ -66,9 +104,19 @@ static bool stop(struct clog_spool *spool, int cause) {
     return false;
 }
 
+/* The header goes last, so that a death or a reader in between finds no block at all. */
+static bool write_block(struct clog_spool *spool, const struct clog_block *block,
+                        const uint8_t *records) {
+    uint64_t offset = atomic_fetch_add(&spool->log_size, sizeof *block + block->size);
+    return (file_write_at(spool->log_file, records, block->size, offset + sizeof *block) &&
+            file_write_at(spool->log_file, block, sizeof *block, offset)) ||
+           stop(spool, errno);
+}
+
 bool clog_spool_append(struct clog_spool *spool, uint32_t stream, uint64_t sequence,
                        const uint8_t *records, size_t size) {
-    /* Definitions are few, and the records that were kept cannot be read without them. */
+    /* Definitions are few, and no record can be read without them. So they are written twice, and
+     * whatever has happened. */
     bool is_vital = stream == CLOG_DEFINITIONS;
     if (spool->failure && !is_vital)
         return false;
@@ -77,19 +125,18 @@ bool clog_spool_append(struct clog_spool *spool, uint32_t stream, uint64_t seque
                                .run_id = spool->identity.run_id,
                                .rank = spool->identity.rank,
                                .ranks = spool->identity.ranks};
-    if (!is_vital && spool->log_size + sizeof block + size > spool->size_limit)
+    if (!is_vital && spool->live_size + spool->log_size + sizeof block + size > spool->size_limit)
         return stop(spool, EOVERFLOW);
     clog_block_seal(&block, records, size);
-    uint64_t offset = atomic_fetch_add(&spool->log_size, sizeof block + size);
-    /* The header goes last, so that a death or a reader in between finds no block at all. */
-    if (!file_write_at(spool->log_file, records, size, offset + sizeof block) ||
-        !file_write_at(spool->log_file, &block, sizeof block, offset))
-        return stop(spool, errno);
-    return true;
+    return write_block(spool, &block, records) &&
+           (!is_vital || write_block(spool, &block, records));
 }
 
 static bool add_buffer(struct clog_spool *spool, struct clog_buffer *buffer, struct error *error) {
     uint64_t offset = spool->live_size;
+    if (offset >= (uint64_t)2 * CLOG_SLOT_SIZE &&
+        offset + CLOG_SLOT_SIZE + spool->log_size > spool->size_limit)
+        return fail(error, "%s has reached MPE_MAX_SIZE", spool->live_path);
     int cause = file_may_reach(offset + CLOG_SLOT_SIZE)
                     ? posix_fallocate(spool->live_file, (off_t)offset, CLOG_SLOT_SIZE)
                     : errno;

@@ -27,11 +27,12 @@ struct clog_spool {
     uint64_t size_limit;
     _Atomic uint64_t log_size;
     _Atomic int failure; /* the errno that stopped the log, or 0 */
-    uint64_t live_size;
+    _Atomic uint64_t live_size;
     ARRAY_OF(struct clog_buffer) spare_buffers;
 };
 
 void clog_paths(const char *directory, uint32_t rank, char *log_path, char *live_path);
+void clog_remove(const char *directory, uint32_t rank);
 
 bool clog_spool_create(struct clog_spool *spool, const char *directory,
                        struct clog_identity identity, struct error *error);

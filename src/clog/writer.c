@@ -58,21 +58,27 @@ bool clog_flush(struct clog_writer *writer) {
     return close_block(writer, records_of(writer), (size_t)(writer->at - records_of(writer)));
 }
 
+static bool append_buffer(struct clog_writer *writer) {
+    return clog_spool_append(writer->spool, writer->buffer.slot->stream, sequence_of(writer),
+                             records_of(writer), (size_t)(writer->at - records_of(writer)));
+}
+
 /* If the log cannot take the last block, it stays in the live file, which has room for it. */
 void clog_writer_finish(struct clog_writer *writer) {
     struct clog_slot *slot = writer->buffer.slot;
     clog_put_polls(writer);
     if (slot->call_start) {
-        struct clog_signature call = {slot->call_what, slot->call_where, slot->call_comm, 0};
-        clog_put_edge(writer, CLOG_ENTER, call, slot->call_start);
+        clog_put_edge(writer, CLOG_ENTER, slot->call, slot->call_start);
         clog_commit(writer);
         slot->call_start = 0;
     }
-    bool is_written =
-        !slot->discarding &&
-        clog_spool_append(writer->spool, slot->stream, sequence_of(writer), records_of(writer),
-                          (size_t)(writer->at - records_of(writer)));
+    bool is_written = !slot->discarding && append_buffer(writer);
     clog_spool_return_buffer(writer->spool, writer->buffer, is_written);
+}
+
+void clog_save(struct clog_writer *writer) {
+    if (append_buffer(writer))
+        open_block(writer, sequence_of(writer) + 1);
 }
 
 static void put_span(struct clog_writer *writer, struct span span) {

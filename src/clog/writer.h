@@ -32,6 +32,8 @@ void clog_writer_start(struct clog_writer *writer, struct clog_spool *spool,
                        struct clog_buffer buffer, uint64_t tick);
 /* Writes what is held, and gives the buffer back to the spool. The caller serialises it. */
 void clog_writer_finish(struct clog_writer *writer);
+/* Appends a block of definitions now, or leaves it in the buffer if that fails. */
+void clog_save(struct clog_writer *writer);
 /* Appends the buffer to the log and empties it. False if its records were dropped. */
 bool clog_flush(struct clog_writer *writer);
 /* Adds and commits a record of any size, made of `head` and `tail`. */

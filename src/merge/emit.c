@@ -143,11 +143,14 @@ static void start_timeline(void *context, struct rank_log *log, uint32_t thread)
     emitter->is_heavy = timeline->log_bytes >= emitter->pool.heavy_bytes;
     emitter->last_start_ns = -1;
     emitter->open_end_ns = log->open_end_ns;
-    emitter->row =
-        (mpelog_thread){.rank = log->rank, .thread = thread, .system_id = timeline->system_id};
+    emitter->row = (mpelog_thread){.rank = log->rank,
+                                   .thread = thread,
+                                   .system_id = timeline->system_id,
+                                   .is_alive = timeline->is_alive};
 }
 
-static void end_timeline(void *context) {
+static void end_timeline(void *context, const struct last_call *in_progress) {
+    (void)in_progress;
     struct emitter *emitter = context;
     if (emitter->is_heavy)
         slog_framer_end_tile(emitter->framer);
@@ -190,12 +193,20 @@ static void emit_unmatched_receives(struct emitter *emitter) {
     items_close(&reader);
 }
 
-/* What never ended lasts until its rank finished or, if that did not, as long as the run. */
+static int64_t now_on_common_clock(const struct job *job, const struct rank_log *log) {
+    int64_t own_ns = wrapping_subtract(job->read_at_realtime_ns, log->realtime_offset_ns);
+    return wrapping_subtract(own_ns, wrapping_add(log->clock.offset_ns, job->origin_ns));
+}
+
+/* What never ended lasts until its rank finished or, if that did not, as long as the run. A run
+ * that still goes on lasts until now. */
 static void find_ends(struct job *job) {
     struct rank_log *logs_end = job->logs + job->rank_count;
-    for (struct rank_log *log = job->logs; log < logs_end; log++)
-        if (log->last_ns >= job->end_ns)
-            job->end_ns = log->last_ns + 1;
+    for (struct rank_log *log = job->logs; log < logs_end; log++) {
+        int64_t now_ns = log->is_running ? now_on_common_clock(job, log) : 0;
+        job->end_ns = time_max(job->end_ns,
+                               time_max(log->last_ns + 1, time_within_limit(now_ns) ? now_ns : 0));
+    }
     tree_combine(&job->worker, everyone(&job->worker), &job->end_ns, sizeof job->end_ns,
                  combine_maxima);
     for (struct rank_log *log = job->logs; log < logs_end; log++)

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "clock/fit.h"
 #include "clock/lift.h"
-#include "clog/format.h"
+#include "clog/reader.h"
 #include "merge/comms.h"
 #include "merge/merge.h"
 #include "merge/roles.h"
@@ -18,7 +18,11 @@
 struct rank_log {
     int32_t rank;
     const char *directory; /* NULL if the log is missing */
-    bool is_finished, uses_counter;
+    bool is_finished, is_running, uses_counter;
+    bool has_losses; /* torn blocks or dropped records */
+    bool was_paused;
+    bool is_adrift; /* it ran alone on another host, and only the wall clock places it */
+    int64_t system_threads, live_threads;
     int64_t process_id, first_tick, finish_tick, realtime_offset_ns;
     char *host, *program, *mpi;
     /* For each function, the index of its name. Ranks with equal lists share one. */
@@ -39,9 +43,26 @@ static inline uint64_t blind_key(uint64_t comm, int32_t peer, int32_t tag) {
     return hash_word(comm, clog_where(peer, tag));
 }
 
+/* False if memory runs out. */
+bool add_blind_receive(struct rank_log *log, uint64_t key, int64_t tick);
+
+static inline void move_clock(struct rank_log *log, int64_t ns) {
+    for (size_t index = 0; index < log->clock.line.knots.count; index++)
+        log->clock.line.knots.items[index].to =
+            wrapping_add(log->clock.line.knots.items[index].to, ns);
+    log->clock.offset_ns = wrapping_subtract(log->clock.offset_ns, ns);
+}
+
+/* A rank whose log may have postings that nothing settles. */
+static inline bool is_cut_short(const struct rank_log *log) {
+    return log->directory && (!log->is_finished || log->has_losses);
+}
+
 struct timeline {
     int64_t system_id;
     uint64_t log_bytes;
+    bool is_alive;
+    struct clog_slot *waiting; /* the head of its slot, if the call in progress has requests */
 };
 
 static inline int64_t timeline_word(int32_t rank, uint32_t thread) {
@@ -59,6 +80,12 @@ enum {
     BLOCK_CRC,
     BLOCK_WORDS
 };
+
+static inline struct clog_found found_in_file(const struct item *block) {
+    return (struct clog_found){.offset = (uint64_t)block->words[BLOCK_OFFSET],
+                               .size = (uint32_t)block->words[BLOCK_SIZE],
+                               .crc = (uint32_t)block->words[BLOCK_CRC]};
+}
 
 /* One end of a message. Both sort by channel, then in the order of sending or of posting. */
 enum {
@@ -78,6 +105,7 @@ enum {
     RECEIVE_LIFT = SEND_WORDS, /* how far its end has been moved */
     RECEIVE_THREAD,
     RECEIVE_BYTES,
+    RECEIVE_CLOCK, /* the rank whose clock the receiver shares */
     RECEIVE_WORDS
 };
 /* END_TRAITS holds enum mpelog_flag, and these. */
@@ -109,6 +137,10 @@ struct job {
     struct map shared_descriptions;
     uint64_t log_bytes;
     int64_t origin_ns, end_ns;
+    int64_t read_at_realtime_ns;
+    struct items lost_receives; /* see pending.c */
+    struct map clock_bounds;    /* see align.c */
+    enum alignment { ALIGN_OFFSETS, ALIGN_DRIFTS, ALIGNED } alignment;
 
     struct items blocks, receives, unmatched_receives, peaks;
     struct sorter sends, results;
@@ -136,10 +168,19 @@ void output_open(struct job *job);
 /* 1. Finds the blocks, shares the definitions and fits the clocks. */
 void load_logs(struct job *job);
 void unload_logs(struct job *job);
+/* For logs that were cut short: finds the receives that were posted and never completed, adds them
+ * to each scan's list, and writes the table of what is pending. */
+void find_pending(struct job *job);
+void add_pending_receives(struct job *job);
+void write_pending(struct job *job);
 /* 2. Pairs starts with ends and requests with completions, and lists sends and receives. */
 void scan_logs(struct job *job);
 /* 3. Pairs sends with receives, and returns how many of the whole job's messages run backwards. */
 int64_t match_messages(struct job *job);
+/* For clocks that lack a measurement: notes what a message says of them, and fits them to all. */
+void choose_alignment(struct job *job);
+void bound_clocks(struct job *job, const int64_t *send, const int64_t *receive);
+void align_clocks(struct job *job);
 /* 4. Lifts the clocks of their receivers. Stages 2 and 3 are then run again. */
 void repair_clocks(struct job *job, int round);
 void unmap_peaks(struct job *job);

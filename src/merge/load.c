@@ -1,5 +1,5 @@
 /* Stage 1: finds each rank's blocks, reads its definitions and fits its clock. */
-#include "clog/reader.h"
+#include "clock/ticks.h"
 #include "merge/job.h"
 #include "merge/unify.h"
 #include "model/limits.h"
@@ -19,10 +19,29 @@ struct loader {
     ARRAY_OF(uint32_t) functions;
 };
 
-static void note_block(void *context, const struct clog_found *found) {
+static void note_slot(struct loader *loader, const struct clog_slot *slot) {
+    struct job *job = loader->job;
+    struct timeline *timeline =
+        map_insert(&job->timelines, timeline_key(loader->log->rank, slot->stream));
+    if (!timeline || timeline->is_alive)
+        return;
+    timeline->is_alive = true;
+    loader->log->live_threads++;
+    if (!slot->call_start || !(slot->call.what & (CLOG_AWAITS | CLOG_ALSO_RECEIVES)))
+        return;
+    timeline->waiting = malloc(sizeof *slot);
+    if (timeline->waiting)
+        memcpy(timeline->waiting, slot, sizeof *slot);
+    else
+        fail_memory(&job->worker.error);
+}
+
+static bool note_block(void *context, const struct clog_found *found) {
     struct loader *loader = context;
     if (found->stream >= LIMIT_THREADS && found->stream != CLOG_DEFINITIONS)
-        return;
+        return true;
+    if (found->slot && found->stream != CLOG_DEFINITIONS)
+        note_slot(loader, found->slot);
     int64_t words[BLOCK_WORDS] = {[BLOCK_TIMELINE] =
                                       timeline_word(loader->log->rank, found->stream),
                                   [BLOCK_SEQUENCE] = (int64_t)found->sequence,
@@ -31,6 +50,7 @@ static void note_block(void *context, const struct clog_found *found) {
                                   [BLOCK_SIZE] = found->size,
                                   [BLOCK_CRC] = found->crc};
     sorter_add(&loader->blocks, words, found->live);
+    return !loader->job->worker.error.failed;
 }
 
 static void replace_text(struct loader *loader, char **kept, struct span text) {
@@ -43,6 +63,7 @@ static void replace_text(struct loader *loader, char **kept, struct span text) {
 static void define_process(struct loader *loader, const struct clog_definition *definition) {
     struct rank_log *log = loader->log;
     log->process_id = definition->numbers[PROCESS_ID];
+    log->system_threads = definition->numbers[PROCESS_SYSTEM_THREADS];
     log->first_tick = definition->numbers[PROCESS_FIRST_TICK];
     log->uses_counter = definition->numbers[PROCESS_USES_COUNTER];
     log->realtime_offset_ns = definition->numbers[PROCESS_REALTIME_OFFSET];
@@ -88,12 +109,10 @@ static bool define_sample(struct rank_log *log, const int64_t *numbers) {
     return ARRAY_PUSH(log->samples, sample);
 }
 
-static bool define_blind_receive(struct rank_log *log, const int64_t *numbers) {
-    int64_t *earliest = map_insert(&log->blind_receives, blind_key((uint64_t)numbers[BLIND_COMM],
-                                                                   (int32_t)numbers[BLIND_PEER],
-                                                                   (int32_t)numbers[BLIND_TAG]));
-    if (earliest && (*earliest == 0 || numbers[BLIND_TICK] < *earliest))
-        *earliest = numbers[BLIND_TICK];
+bool add_blind_receive(struct rank_log *log, uint64_t key, int64_t tick) {
+    int64_t *earliest = map_insert(&log->blind_receives, key);
+    if (earliest && (*earliest == 0 || tick < *earliest))
+        *earliest = tick;
     return earliest;
 }
 
@@ -120,11 +139,18 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
     case CLOG_DEFINE_CLOCK:
         return define_sample(log, numbers);
     case CLOG_DEFINE_BLIND_RECEIVE:
-        return define_blind_receive(log, numbers);
+        return add_blind_receive(log,
+                                 blind_key((uint64_t)numbers[BLIND_COMM],
+                                           (int32_t)numbers[BLIND_PEER],
+                                           (int32_t)numbers[BLIND_TAG]),
+                                 numbers[BLIND_TICK]);
     case CLOG_DEFINE_WARNING:
         if ((uint64_t)numbers[WARNING_KIND] < CLOG_WARNINGS)
             job->warnings[numbers[WARNING_KIND]] +=
                 (int64_t)(numbers[WARNING_COUNT] & INT64_MAX >> 16);
+        break;
+    case CLOG_DEFINE_PAUSE:
+        log->was_paused = true;
         break;
     case CLOG_DEFINE_FINISH:
         log->is_finished = true;
@@ -136,22 +162,21 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
     return true;
 }
 
-static void read_definitions(struct loader *loader, const struct item *block) {
+/* False if this copy of the block is torn. */
+static bool read_definitions(struct loader *loader, const struct item *block) {
     struct job *job = loader->job;
     struct cursor records = cursor_over(block->blob.data, block->blob.size);
     if (!block->words[BLOCK_IS_LIVE]) {
-        struct clog_found found = {.offset = (uint64_t)block->words[BLOCK_OFFSET],
-                                   .size = (uint32_t)block->words[BLOCK_SIZE],
-                                   .crc = (uint32_t)block->words[BLOCK_CRC]};
-        job->warnings[WARN_TORN_BLOCKS] += !clog_load(loader->file, &found, &loader->records);
+        struct clog_found found = found_in_file(block);
+        if (!clog_load(loader->file, &found, &loader->records))
+            return loader->records.failed && fail_memory(&job->worker.error);
         records = bytes_cursor(&loader->records);
     }
     for (struct clog_definition definition; clog_definition_decode(&records, &definition);)
         if (!define(loader, &definition))
             fail_memory(&job->worker.error);
-    if (loader->records.failed)
-        fail_memory(&job->worker.error);
     job->warnings[WARN_TORN_BLOCKS] += records.overrun;
+    return true;
 }
 
 static void keep_block(struct job *job, const struct item *block) {
@@ -165,21 +190,28 @@ static void keep_block(struct job *job, const struct item *block) {
     items_put(&job->blocks, block->words, block->blob);
 }
 
+/* Of the copies of one block, the first that is whole counts. */
 static void sort_out_blocks(struct loader *loader) {
-    int64_t timeline = -1, sequence = 0;
+    int64_t timeline = -1, sequence = 0, lost = 0;
+    bool is_taken = true;
     sorter_finish(&loader->blocks);
     for (const struct item *block; (block = sorter_next(&loader->blocks));) {
-        if (block->words[BLOCK_TIMELINE] == timeline && block->words[BLOCK_SEQUENCE] == sequence)
+        if (block->words[BLOCK_TIMELINE] != timeline || block->words[BLOCK_SEQUENCE] != sequence) {
+            int64_t expected =
+                block->words[BLOCK_TIMELINE] == timeline ? wrapping_add(sequence, 1) : 0;
+            timeline = block->words[BLOCK_TIMELINE];
+            sequence = block->words[BLOCK_SEQUENCE];
+            lost += (uint32_t)wrapping_subtract(sequence, expected) + !is_taken;
+            is_taken = false;
+        }
+        if (is_taken)
             continue;
-        int64_t expected = block->words[BLOCK_TIMELINE] == timeline ? wrapping_add(sequence, 1) : 0;
-        timeline = block->words[BLOCK_TIMELINE];
-        sequence = block->words[BLOCK_SEQUENCE];
-        loader->job->warnings[WARN_TORN_BLOCKS] += (uint32_t)wrapping_subtract(sequence, expected);
-        if ((uint32_t)timeline == CLOG_DEFINITIONS)
-            read_definitions(loader, block);
-        else
+        is_taken = (uint32_t)timeline != CLOG_DEFINITIONS || read_definitions(loader, block);
+        if ((uint32_t)timeline != CLOG_DEFINITIONS)
             keep_block(loader->job, block);
     }
+    loader->job->warnings[WARN_TORN_BLOCKS] += lost + !is_taken;
+    loader->log->has_losses |= lost > 0;
 }
 
 static void adopt_functions(struct loader *loader, const struct rank_log *previous) {
@@ -204,7 +236,7 @@ static void load_rank(struct job *job, struct rank_log *log, const struct rank_l
                             .blocks =
                                 sorter_empty(&job->worker.scratch, BLOCK_WORDS, BLOCK_OFFSET)};
     struct clog_survey survey;
-    clog_survey(log->directory, (uint32_t)log->rank, note_block, &loader, &survey,
+    clog_survey(log->directory, (uint32_t)log->rank, true, note_block, &loader, &survey,
                 &job->worker.error);
     char log_path[PATH_MAX], live_path[PATH_MAX];
     clog_paths(log->directory, (uint32_t)log->rank, log_path, live_path);
@@ -213,12 +245,38 @@ static void load_rank(struct job *job, struct rank_log *log, const struct rank_l
     if (loader.file >= 0)
         close(loader.file);
     adopt_functions(&loader, previous);
+    log->is_running = survey.is_running && !log->is_finished;
+    log->has_losses |= survey.dropped_records > 0;
     sorter_free(&loader.blocks);
     bytes_free(&loader.records);
     job->warnings[CLOG_DROPPED_RECORDS] += (int64_t)(survey.dropped_records & INT64_MAX >> 16);
     /* Without a clock its records cannot be placed. */
     if (!clock_fit(&log->clock, log->samples.items, log->samples.count))
         log->directory = NULL;
+}
+
+static void keep_first_present(void *into, const void *from, size_t size) {
+    if (!*(const int64_t *)into)
+        memcpy(into, from, size);
+}
+
+/* Ranks that ran alone have only their own clocks. The wall clock places those of other hosts. */
+static void place_lone_ranks(struct job *job) {
+    enum { SAME_CLOCK_NS = 100000 };
+    struct rank_log *end = job->logs + job->rank_count, *first = job->logs;
+    while (first < end && !first->directory)
+        first++;
+    int64_t reference[] = {first < end, first < end ? first->realtime_offset_ns : 0};
+    tree_combine(&job->worker, everyone(&job->worker), reference, sizeof reference,
+                 keep_first_present);
+    for (struct rank_log *log = first; log < end; log++) {
+        int64_t shift = wrapping_subtract(log->realtime_offset_ns, reference[1]);
+        log->is_adrift = log->directory && log->clock.owner_level == 0 &&
+                         log->clock.owner == log->rank &&
+                         (shift > SAME_CLOCK_NS || shift < -SAME_CLOCK_NS);
+        if (log->is_adrift)
+            move_clock(log, shift);
+    }
 }
 
 /* The run starts at 0, where its first rank started logging. */
@@ -266,7 +324,9 @@ void load_logs(struct job *job) {
     }
     descriptions_share(worker, &offers, &job->names, &job->shared_descriptions);
     comms_number(&job->comms, worker, job->sink);
+    place_lone_ranks(job);
     set_origin(job);
+    job->read_at_realtime_ns = realtime_ns();
 }
 
 void unload_logs(struct job *job) {
@@ -283,4 +343,8 @@ void unload_logs(struct job *job) {
         clock_fit_free(&log->clock);
     }
     free(job->logs);
+    size_t position = 0;
+    for (struct timeline *timeline; (timeline = map_next(&job->timelines, &position, NULL));)
+        free(timeline->waiting);
+    map_free(&job->timelines);
 }

@@ -78,8 +78,12 @@ static bool pair(struct job *job, const int64_t *send, const int64_t *receive) {
                                             [RESULT_TRAITS] = flags,
                                             [RESULT_DETAIL] = receive[END_DELAY],
                                             [RESULT_THREAD] = receive[RECEIVE_THREAD]});
-    if (arrow_time(receive) >= arrow_time(send) || (flags & (MPELOG_AMBIGUOUS | MPELOG_OPEN)) ||
+    if ((flags & (MPELOG_AMBIGUOUS | MPELOG_OPEN)) ||
         send[END_LANE_AND_TAG] >> 32 == CLOG_LANE_BY_HAND || send[END_SENDER] == send[END_RECEIVER])
+        return false;
+    if (job->alignment != ALIGNED)
+        bound_clocks(job, send, receive);
+    if (arrow_time(receive) >= arrow_time(send))
         return false;
     int64_t unlifted_end = arrow_time(receive) - receive[RECEIVE_LIFT];
     int64_t peak[PEAK_WORDS] = {[PEAK_RANK] = receive[END_RECEIVER],

@@ -27,8 +27,10 @@ static void start_job(struct job *job, struct transport *transport,
     worker->transport = transport;
     worker->index = transport->worker;
     worker->count = transport->workers;
-    *scratch = (struct scratch){
-        .directory = request->scratch_directory, .error = &worker->error, .file = -1};
+    *scratch = (struct scratch){.directory = request->scratch_directory,
+                                .error = &worker->error,
+                                .file = -1,
+                                .spare_directory = request->spare_directory};
     job->request = request;
     job->ranks = request->ranks;
     job->first_rank = first_rank_of(worker->index, worker->count, job->ranks);
@@ -38,7 +40,9 @@ static void start_job(struct job *job, struct transport *transport,
     names_start(&job->names, &worker->error);
     comms_start(&job->comms, worker);
     job->blocks = items_empty(scratch, BLOCK_WORDS);
-    job->receives = job->unmatched_receives = items_empty(scratch, RECEIVE_WORDS);
+    job->clock_bounds = MAP_OF(int64_t);
+    job->receives = job->lost_receives = job->unmatched_receives =
+        items_empty(scratch, RECEIVE_WORDS);
     job->peaks = items_empty(scratch, PEAK_WORDS);
     job->sends = sorter_empty(scratch, SEND_WORDS, END_KEYS);
     job->results = sorter_empty(scratch, RESULT_WORDS, RESULT_KEY + 1);
@@ -54,7 +58,8 @@ static void end_job(struct job *job) {
     slog_writer_abandon(job->writer);
     unload_logs(job);
     unmap_peaks(job);
-    map_free(&job->timelines);
+    map_free(&job->clock_bounds);
+    items_free(&job->lost_receives);
     map_free(&job->shared_descriptions);
     names_free(&job->names);
     comms_free(&job->comms);
@@ -74,17 +79,24 @@ static bool run_stages(struct job *job, struct merge_result *result) {
     load_logs(job);
     if (!workers_are_well(worker))
         return false;
-    for (int round = 0;; round++) {
+    find_pending(job);
+    choose_alignment(job);
+    for (int round = 0;;) {
         scan_logs(job);
+        add_pending_receives(job);
         if (match_messages(job) == 0 || round == MAX_REPAIR_ROUNDS)
             break;
-        repair_clocks(job, round);
+        if (job->alignment != ALIGNED)
+            align_clocks(job);
+        else
+            repair_clocks(job, round++);
     }
     names_use(&job->names, NAME_UNKNOWN); /* for receives that met no send */
     names_number(&job->names, worker, job->sink);
     if (!workers_are_well(worker))
         return false;
     emit_records(job);
+    write_pending(job);
     write_tables(job, result);
     output_gather(job);
     if (!workers_are_well(worker))

@@ -13,8 +13,9 @@ struct merge_request {
     void (*progress)(void *context, const char *stage, double fraction);
     void *context;
     const char *scratch_directory;
-    const char *output;     /* read by worker 0 only */
-    uint32_t frame_records; /* 0 for the usual size */
+    const char *spare_directory; /* for scratch once that one is full; may be NULL */
+    const char *output;          /* read by worker 0 only */
+    uint32_t frame_records;      /* 0 for the usual size */
 };
 
 struct merge_result {

@@ -17,7 +17,7 @@ struct peak_file {
     struct peak pending[PEAKS_PER_WRITE];
 };
 
-static void write_pending(struct peak_file *out) {
+static void write_buffered(struct peak_file *out) {
     struct scratch *scratch = &out->job->worker.scratch;
     size_t first = (out->count - 1) / PEAKS_PER_WRITE * PEAKS_PER_WRITE;
     if (out->file < 0)
@@ -31,7 +31,7 @@ static void write_pending(struct peak_file *out) {
 static void add_peak(struct peak_file *out, struct peak peak) {
     out->pending[out->count++ % PEAKS_PER_WRITE] = peak;
     if (out->count % PEAKS_PER_WRITE == 0)
-        write_pending(out);
+        write_buffered(out);
 }
 
 void unmap_peaks(struct job *job) {
@@ -44,7 +44,7 @@ void unmap_peaks(struct job *job) {
 static void map_peaks(struct peak_file *out) {
     struct job *job = out->job;
     if (out->count % PEAKS_PER_WRITE != 0)
-        write_pending(out);
+        write_buffered(out);
     if (out->count > 0 && !job->worker.error.failed) {
         void *peaks =
             mmap(NULL, out->count * sizeof(struct peak), PROT_READ, MAP_PRIVATE, out->file, 0);

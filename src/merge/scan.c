@@ -80,6 +80,7 @@ static void note_receive(struct scanner *scanner, const struct settlement *settl
                                     [END_DELAY] = call->end.ns - settlement->posted_ns,
                                     [RECEIVE_LIFT] = call->end.ns - call->end.unlifted_ns,
                                     [RECEIVE_THREAD] = scanner->thread,
+                                    [RECEIVE_CLOCK] = job_log(job, scanner->rank)->clock.owner,
                                     [RECEIVE_BYTES] = receive->record.bytes};
     items_put(is_inside ? &job->receives : &job->unmatched_receives, words, NO_BLOB);
 }

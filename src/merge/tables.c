@@ -1,12 +1,27 @@
 /* Writes what describes the run: its ranks and their clocks, the preview, and the counts. */
+#include "base/process.h"
 #include "merge/job.h"
 #include "slog/table.h"
 
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 static const char *text_or_empty(const char *text) {
     return text ? text : "";
+}
+
+/* Only a process of this host can be asked. */
+static bool has_unseen_threads(const struct rank_log *log) {
+    char host[256] = "";
+    return log->is_running && log->system_threads > 0 && gethostname(host, sizeof host - 1) == 0 &&
+           strcmp(host, text_or_empty(log->host)) == 0 &&
+           process_thread_count(log->process_id) - log->live_threads >= log->system_threads;
+}
+
+static uint32_t caveats_of(const struct rank_log *log) {
+    return (log->has_losses || log->was_paused ? MPELOG_HAS_GAPS : 0) |
+           (has_unseen_threads(log) ? MPELOG_HAS_UNSEEN_THREADS : 0);
 }
 
 static void write_rank(struct job *job, const struct rank_log *log, struct slog_table *ranks,
@@ -14,17 +29,23 @@ static void write_rank(struct job *job, const struct rank_log *log, struct slog_
     const struct clock_fit *clock = &log->clock;
     /* A rank that ran alone is the root of a tree of its own. */
     bool is_measured = clock->owner_level > 0 || clock->owner == 0;
-    slog_table_add(ranks, &(mpelog_rank){.rank = log->rank,
-                                         .clock_owner = clock->owner,
-                                         .process_id = log->process_id,
-                                         .host = text_or_empty(log->host),
-                                         .program = text_or_empty(log->program),
-                                         .clock = log->uses_counter ? "counter" : "monotonic",
-                                         .offset_ns = clock->offset_ns,
-                                         .drift_ppb = clock->drift_ppb,
-                                         .error_ns = is_measured ? clock->error_ns : -1,
-                                         .repaired_times = log->repaired_times,
-                                         .largest_repair_ns = log->largest_repair_ns});
+    slog_table_add(
+        ranks,
+        &(mpelog_rank){.rank = log->rank,
+                       .clock_owner = clock->owner,
+                       .process_id = log->process_id,
+                       .host = text_or_empty(log->host),
+                       .program = text_or_empty(log->program),
+                       .clock = log->uses_counter ? "counter" : "monotonic",
+                       .offset_ns = clock->offset_ns,
+                       .drift_ppb = clock->drift_ppb,
+                       .error_ns = is_measured && clock->error_ns >= 0 ? clock->error_ns : -1,
+                       .repaired_times = log->repaired_times,
+                       .largest_repair_ns = log->largest_repair_ns,
+                       .status = log->is_finished  ? MPELOG_FINISHED
+                                 : log->is_running ? MPELOG_RUNNING
+                                                   : MPELOG_DIED,
+                       .caveats = caveats_of(log)});
     job->warnings[WARN_REPAIRED_TIMES] += (int64_t)log->repaired_times;
     size_t hint = 0;
     for (size_t index = 0; index < log->samples.count; index++) {

@@ -11,10 +11,13 @@
 enum { TAPE_CHUNK_SIZE = TRANSPORT_MAX_SIZE };
 
 struct scratch {
-    const char *directory;
+    const char *directory, *spare_directory;
     struct error *error;
     int file; /* -1 until a tape outgrows a chunk */
     uint32_t chunk_count;
+    /* After the move to the spare directory, the chunks before this one are in `full_file`. */
+    uint32_t first_chunk;
+    int full_file;
     ARRAY_OF(uint32_t) free_chunks;
 };
 

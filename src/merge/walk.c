@@ -1,20 +1,17 @@
 #include "merge/walk.h"
 
-#include "clog/reader.h"
 #include "model/limits.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Past it a time is the nonsense of a damaged log: about 36 years. */
-#define LATEST_NS (INT64_C(1) << 60)
-
 struct open_state {
     uint64_t serial;
     bool is_call, is_hidden;
     int32_t end_number;
     struct stamp start;
+    uint32_t name;
 };
 
 struct walker {
@@ -35,6 +32,8 @@ struct walker {
     ARRAY_OF(struct open_state) open;
     uint32_t depth;
     struct last_call call;
+    struct meaning last_entered;
+    uint64_t last_entered_serial;
     /* Runs of polls of different functions overlap. */
     int64_t poll_start_ns, poll_ends[CLOG_POLL_RUNS];
 
@@ -44,11 +43,7 @@ struct walker {
 };
 
 static inline struct stamp map_tick(struct walker *walker, uint64_t tick) {
-    const struct rank_log *log = walker->log;
-    int64_t ns = line_at(&log->clock.line, (int64_t)tick, &walker->line_hint);
-    ns = ns < 0 ? 0 : ns > LATEST_NS ? LATEST_NS : ns;
-    int64_t lifted = log->lift.count ? ns + lift_at(&log->lift, ns) : ns;
-    return (struct stamp){lifted, lifted, ns};
+    return stamp_of(walker->log, tick, &walker->line_hint);
 }
 
 static inline struct stamp stamp_after(struct walker *walker, uint64_t tick, int64_t earlier_ns) {
@@ -111,6 +106,7 @@ static void interpret(struct walker *walker, const struct clog_signature *signat
     }
     meaning->record = record;
     meaning->traits = traits;
+    meaning->comm_identity = signature->comm;
     meaning->lane_and_tag = (int64_t)((uint64_t)clog_lane(signature) << 32 | (uint32_t)record.tag);
     meaning->flags = traits & CLOG_FAILED ? MPELOG_FAILED : 0;
 }
@@ -125,9 +121,12 @@ static inline struct meaning *meaning_of(struct walker *walker, const struct clo
     return meaning;
 }
 
-static inline void visit_send(struct walker *walker, const struct meaning *send, uint64_t serial) {
+static inline void visit_start(struct walker *walker, const struct meaning *send, uint64_t serial) {
     if ((send->traits & CLOG_SENDS) && walker->call.is_known && walker->visitor->send)
         walker->visitor->send(walker->context, send, serial, &walker->call, walker->is_doubtful);
+    if (walker->visitor->post && (send->traits & (CLOG_POSTS | CLOG_REQUEST)) &&
+        walker->call.is_known)
+        walker->visitor->post(walker->context, send, serial, &walker->call);
 }
 
 static inline void walk_call(struct walker *walker, const struct clog_record *call) {
@@ -148,7 +147,7 @@ static inline void walk_call(struct walker *walker, const struct clog_record *ca
         walker->visitor->record(walker->context, &meaning->record,
                                 meaning->traits & CLOG_REQUEST ? call->serial : NO_SERIAL);
     }
-    visit_send(walker, meaning, call->serial);
+    visit_start(walker, meaning, call->serial);
 }
 
 static void walk_polls(struct walker *walker, const struct clog_record *polls) {
@@ -225,7 +224,10 @@ static void walk_enter(struct walker *walker, const struct clog_record *enter) {
                 (struct open_state){.serial = enter->serial,
                                     .is_call = true,
                                     .is_hidden = meaning->traits & CLOG_HIDDEN,
-                                    .start = next_stamp(walker, enter->start)});
+                                    .start = next_stamp(walker, enter->start),
+                                    .name = state.name});
+    walker->last_entered = *meaning;
+    walker->last_entered_serial = enter->serial;
 }
 
 static void walk_leave(struct walker *walker, const struct clog_record *leave) {
@@ -319,7 +321,7 @@ static bool follows_blind_receive(struct walker *walker, const struct clog_signa
 static void walk_started(struct walker *walker, const struct clog_record *started) {
     const struct meaning *meaning = meaning_of(walker, started);
     const struct last_call *call = &walker->call;
-    visit_send(walker, meaning, started->serial);
+    visit_start(walker, meaning, started->serial);
     if (!(meaning->traits & CLOG_REQUEST) || !call->is_known || call->is_hidden ||
         !walker->visitor->record)
         return;
@@ -359,7 +361,7 @@ static inline void walk_settled(struct walker *walker, const struct clog_record 
 }
 
 static void lose_block(struct walker *walker) {
-    walker->is_doubtful = true;
+    walker->is_doubtful = walker->log->has_losses = true;
     walker->call.is_known = false;
 }
 
@@ -396,9 +398,7 @@ static void walk_records(struct walker *walker, struct cursor block) {
 }
 
 static void walk_block(struct walker *walker, const struct item *block) {
-    struct clog_found found = {.offset = (uint64_t)block->words[BLOCK_OFFSET],
-                               .size = (uint32_t)block->words[BLOCK_SIZE],
-                               .crc = (uint32_t)block->words[BLOCK_CRC]};
+    struct clog_found found = found_in_file(block);
     bool is_live = block->words[BLOCK_IS_LIVE];
     bool is_whole = is_live || clog_load(walker->file, &found, &walker->block);
     if (walker->block.failed)
@@ -437,11 +437,20 @@ static void start_timeline(struct walker *walker, struct rank_log *log, uint32_t
         walker->visitor->start_timeline(walker->context, log, thread);
 }
 
+/* A send that never returned may still have been received. */
 static void end_timeline(struct walker *walker) {
     if (walker->latest_ns > walker->log->last_ns)
         walker->log->last_ns = walker->latest_ns;
+    const struct open_state *top =
+        walker->open.count ? &walker->open.items[walker->open.count - 1] : NULL;
+    bool is_in_call = top && top->is_call && top->serial == walker->last_entered_serial &&
+                      top->serial + 1 == walker->decoder.serial;
+    if (is_in_call) {
+        walker->call = (struct last_call){true, top->is_hidden, top->start, top->start, top->name};
+        visit_start(walker, &walker->last_entered, top->serial);
+    }
     if (walker->visitor->end_timeline)
-        walker->visitor->end_timeline(walker->context);
+        walker->visitor->end_timeline(walker->context, is_in_call ? &walker->call : NULL);
 }
 
 static void walk_blocks(struct walker *walker) {
@@ -451,7 +460,7 @@ static void walk_blocks(struct walker *walker) {
     uint64_t done = 0;
     for (const struct item *block; !job->worker.error.failed && (block = items_next(&blocks));) {
         struct rank_log *log = job_log(job, (int32_t)(block->words[BLOCK_TIMELINE] >> 32));
-        if (!log->directory)
+        if (!log->directory || (walker->visitor->skips_whole_logs && !is_cut_short(log)))
             continue;
         if (block->words[BLOCK_TIMELINE] != timeline) {
             if (timeline >= 0)

@@ -11,6 +11,7 @@
 struct meaning {
     mpelog_record record;
     uint64_t traits; /* the signature's `what` */
+    uint64_t comm_identity;
     int64_t lane_and_tag;
     uint32_t flags;
     uint64_t version;
@@ -21,7 +22,18 @@ struct stamp {
     int64_t ns;
     int64_t mapped_ns;   /* before it was made to rise strictly */
     int64_t unlifted_ns; /* and before repair */
+    uint64_t tick;
 };
+
+/* Past it a time is the nonsense of a damaged log: about 9 years. */
+#define LATEST_NS (INT64_C(1) << 58)
+
+static inline struct stamp stamp_of(const struct rank_log *log, uint64_t tick, size_t *line_hint) {
+    int64_t ns = line_at(&log->clock.line, (int64_t)tick, line_hint);
+    ns = ns < 0 ? 0 : ns > LATEST_NS ? LATEST_NS : ns;
+    int64_t lifted = log->lift.count ? time_min(ns + lift_at(&log->lift, ns), LATEST_NS) : ns;
+    return (struct stamp){lifted, lifted, ns, tick};
+}
 
 static inline uint32_t repair_flag(struct stamp stamp) {
     return stamp.mapped_ns != stamp.unlifted_ns ? MPELOG_REPAIRED : 0;
@@ -49,8 +61,10 @@ struct settlement {
 struct walk_visitor {
     const char *stage;
     bool counts_warnings;
+    bool skips_whole_logs; /* visits only those that are cut short */
     void (*start_timeline)(void *context, struct rank_log *log, uint32_t thread);
-    void (*end_timeline)(void *context);
+    /* `in_progress` is the innermost call that never returned, or NULL. */
+    void (*end_timeline)(void *context, const struct last_call *in_progress);
     /* A whole state or an event. A serial is given if a later call completes its operation. */
     void (*record)(void *context, mpelog_record *record, uint64_t serial);
     void (*begin)(void *context, mpelog_record *state, uint64_t serial);
@@ -60,6 +74,9 @@ struct walk_visitor {
      */
     void (*send)(void *context, const struct meaning *send, uint64_t serial,
                  const struct last_call *call, bool is_doubtful);
+    /* A receive that a later call completes, or a nonblocking operation that is no message. */
+    void (*post)(void *context, const struct meaning *posting, uint64_t serial,
+                 const struct last_call *call);
     void (*settle)(void *context, const struct settlement *settlement, const struct last_call *call,
                    bool is_doubtful);
 };

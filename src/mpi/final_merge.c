@@ -1,5 +1,6 @@
 #include "mpi/final_merge.h"
 
+#include "base/files.h"
 #include "base/units.h"
 #include "clock/ticks.h"
 #include "merge/merge.h"
@@ -33,11 +34,9 @@ static void report_progress(void *context, const char *stage, double fraction) {
 
 void suggest_offline_merge(const char *reason, const char *directory, bool is_scattered,
                            const char *output) {
-    char place[PATH_MAX];
-    size_t length =
-        is_scattered ? (size_t)(strrchr(directory, '/') - directory) : strlen(directory);
-    snprintf(place, sizeof place, "%.*s", length ? (int)length : 1, directory);
-    say("%s; to merge them: mpelog merge %s -o %s", reason, shell_word(place).text,
+    struct path above = directory_name(directory);
+    say("%s; to merge them: mpelog merge %s -o %s", reason,
+        shell_word(is_scattered ? above.text : directory).text,
         shell_word(short_path(output)).text);
 }
 
@@ -55,12 +54,14 @@ bool final_merge(struct network *network, const char *directory, const char *tmp
                  const char *output) {
     int rank = network->transport.worker;
     uint64_t began_ns = monotonic_ns();
+    struct path beside_output = directory_name(output);
     struct own_log log = {directory, began_ns + QUIET_SECONDS * UINT64_C(1000000000)};
     struct merge_request request = {.ranks = network->transport.workers,
                                     .directory_of = directory_of,
                                     .progress = report_progress,
                                     .context = &log,
                                     .scratch_directory = *directory ? directory : tmpdir,
+                                    .spare_directory = beside_output.text,
                                     .output = output};
     struct merge_result result;
     struct error error = {0};

@@ -128,6 +128,7 @@ static void build_tree(struct network *network) {
     }
     PMPI_Comm_rank(host, &place);
     PMPI_Comm_size(host, &host_size);
+    network->host_ranks = host_size;
     if (host_size < network->transport.workers)
         PMPI_Comm_split(network->comm, place == 0 ? 0 : MPI_UNDEFINED, rank, &leaders);
     if (leaders != MPI_COMM_NULL) {
@@ -153,7 +154,8 @@ static void explain_slow_handshake(void *context) {
 }
 
 bool network_open(struct network *network) {
-    *network = (struct network){.transport.exchange = exchange, .parent.rank = TRANSPORT_NOBODY};
+    *network = (struct network){
+        .transport.exchange = exchange, .parent.rank = TRANSPORT_NOBODY, .host_ranks = 1};
     MPI_Request request;
     MPI_Status status;
     if (PMPI_Comm_idup(MPI_COMM_WORLD, &network->comm, &request) != MPI_SUCCESS)

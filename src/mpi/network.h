@@ -19,7 +19,7 @@ struct network {
     struct transport transport;
     MPI_Comm comm;
     struct link parent, children[MAX_LINKS];
-    int child_count;
+    int child_count, host_ranks;
 };
 
 /* Collective over the world, like network_close. */

@@ -112,6 +112,10 @@ bool requests_get(uint64_t key, struct request *request) {
     return place;
 }
 
+const struct request *requests_peek(uint64_t key) {
+    return find(&shards[mix(key) >> (64 - SHARD_BITS)], key);
+}
+
 bool requests_take(uint64_t key, struct request *request) {
     struct shard *shard = lock_shard_of(key);
     struct request *place = find(shard, key);

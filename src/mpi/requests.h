@@ -28,6 +28,8 @@ extern uint64_t finished_send_key __attribute__((visibility("hidden")));
 void requests_put(const struct request *request);
 /* Copies the request, with a share of its group. */
 bool requests_get(uint64_t key, struct request *request);
+/* The request in its place, or NULL. Not for concurrent calls. */
+const struct request *requests_peek(uint64_t key);
 /* Takes an active request out of the table, or makes it inactive if it is persistent. The copy has
  * a share of the group. */
 bool requests_take(uint64_t key, struct request *request);

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* What rank 0 decides for all. */
@@ -21,7 +22,7 @@ struct terms {
 
 static struct {
     _Atomic enum tracing_phase phase;
-    bool is_disabled, knows_world, is_finalizing, is_spawned;
+    bool is_disabled, knows_world, is_finalizing, is_spawned, has_finished_before;
     bool is_connected; /* the handshake has been made */
     int rank, ranks;
     MPI_Group world;
@@ -63,6 +64,16 @@ static uint64_t launcher_run_id(void) {
     for (size_t index = 0; index < COUNT_OF(variables); index++)
         id = hash_span(id, span_of(getenv(variables[index])));
     return id;
+}
+
+/* MPICH's launcher names the job nowhere, but each rank has a socket to it. */
+static int64_t launcher_process(void) {
+    const char *socket = getenv("PMI_FD");
+    struct ucred peer = {0};
+    if (socket)
+        getsockopt((int)strtol(socket, NULL, 10), SOL_SOCKET, SO_PEERCRED, &peer,
+                   &(socklen_t){sizeof peer});
+    return peer.pid > 0 ? peer.pid : -1;
 }
 
 static void agree_on_terms(void) {
@@ -140,7 +151,7 @@ static void choose_output(const char *name) {
     const char *prefix = job.terms.settings.logfile_prefix;
     output_path(*prefix ? prefix : name, job.output);
     /* A second stretch of logging must not replace the first one's log. */
-    bool repeats = job.phase == TRACING_FINISHED && *prefix;
+    bool repeats = job.has_finished_before && (*prefix || !*name);
     if (job.rank == 0)
         claim_output_path(job.output, job.is_spawned || repeats);
 }
@@ -150,6 +161,7 @@ static void open_log(struct instant began, struct error *error) {
     job.tick_ns = ticks_measure_ns(began);
     choose_output("");
     find_directory(error);
+    uint64_t sharers = job.is_connected ? (uint64_t)job.network.host_ranks : 1;
     char mpi[128];
     describe_mpi(mpi, sizeof mpi);
     struct run_plan plan = {.settings = &job.terms.settings,
@@ -160,6 +172,11 @@ static void open_log(struct instant began, struct error *error) {
                             .output = job.output,
                             .began = began,
                             .tick_ns = job.tick_ns,
+                            .size_limit = job.terms.settings.max_size
+                                              ? job.terms.settings.max_size / sharers
+                                              : UINT64_MAX,
+                            .launcher = job.is_connected ? 0 : launcher_process(),
+                            .is_threaded = calls_are_concurrent,
                             .warn = warn_on_rank_0};
     is_internal_call = is_called_by_mpi;
     if (!error->failed && !run_start(&plan, error))
@@ -196,6 +213,7 @@ static void start_run(struct instant began) {
     if (thread && job.knows_world)
         groups_look_up(thread, COMM_KEY(MPI_COMM_WORLD));
     measure_clocks();
+    run_save_definitions();
     job.phase = TRACING_ACTIVE;
 }
 
@@ -220,6 +238,7 @@ static void stop_run(void) {
         call_finish(&call);
     run_stop();
     job.phase = TRACING_FINISHED;
+    job.has_finished_before = true;
 }
 
 static bool finish(const char *name) {

@@ -5,10 +5,6 @@
 
 bool (*is_internal_call)(const void *caller, const struct function *outer);
 
-static struct clog_signature call_in_progress(const struct clog_slot *slot) {
-    return (struct clog_signature){slot->call_what, slot->call_where, slot->call_comm, 0};
-}
-
 static bool encloses(const void *outer_frame, const void *frame) {
     return (uintptr_t)outer_frame > (uintptr_t)frame;
 }
@@ -16,7 +12,7 @@ static bool encloses(const void *outer_frame, const void *frame) {
 static void enter_call_in_progress(struct thread *thread) {
     struct clog_writer *writer = &thread->writer;
     struct clog_slot *slot = writer->buffer.slot;
-    struct entered_call entered = {thread->call_frame, call_in_progress(slot), writer->serial};
+    struct entered_call entered = {thread->call_frame, slot->call, writer->serial};
     thread->entered[thread->entered_count++] = entered;
     clog_put_edge(writer, CLOG_ENTER, entered.signature, slot->call_start);
     clog_commit(writer);
@@ -40,7 +36,7 @@ static bool is_internal(const struct thread *thread, const void *caller) {
     const struct clog_slot *slot = thread->writer.buffer.slot;
     if (!caller || !is_internal_call || !(slot->call_start || thread->entered_count))
         return false;
-    uint64_t outer = slot->call_start ? slot->call_what
+    uint64_t outer = slot->call_start ? slot->call.what
                                       : thread->entered[thread->entered_count - 1].signature.what;
     return is_internal_call(caller, &thread->run->functions.items[outer & 0xffff]);
 }

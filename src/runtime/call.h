@@ -48,9 +48,7 @@ static inline bool call_begin(struct call *call, unsigned function, enum gate ga
 /* Notes the call where it outlives the process, and starts its clock. */
 static inline void call_enter_at(struct call *call, uint64_t start) {
     struct clog_slot *slot = call->thread->writer.buffer.slot;
-    slot->call_what = call->signature.what;
-    slot->call_where = call->signature.where;
-    slot->call_comm = call->signature.comm;
+    slot->call = call->signature;
     atomic_signal_fence(memory_order_release);
     slot->call_start = call->start = start;
 }

@@ -13,6 +13,8 @@
 
 enum { LONGEST_PROGRAM_NAME = 200, MOST_NAMESAKES = 100000 };
 
+static const char FAILURE_NOTICE[] = "failed";
+
 static bool cut_ending(char *text, const char *ending) {
     size_t length = strlen(text), size = strlen(ending);
     bool has_ending = length > size && strcasecmp(text + length - size, ending) == 0;
@@ -63,11 +65,18 @@ bool make_spool_directory(const char *parent, char directory[PATH_MAX], struct e
     return fail_errno(error, "cannot make a spool directory in %s", parent);
 }
 
+bool claim_failure_notice(const char *log_path) {
+    char path[PATH_MAX + sizeof FAILURE_NOTICE];
+    snprintf(path, sizeof path, "%.*s%s", (int)(basename(log_path) - log_path), log_path,
+             FAILURE_NOTICE);
+    return mknod(path, S_IFREG | 0600, 0) == 0 || errno != EEXIST;
+}
+
 void remove_rank_log(const char *directory, uint32_t rank) {
-    char log_path[PATH_MAX], live_path[PATH_MAX];
-    clog_paths(directory, rank, log_path, live_path);
-    unlink(log_path);
-    unlink(live_path);
+    char notice[PATH_MAX + sizeof FAILURE_NOTICE];
+    snprintf(notice, sizeof notice, "%s/%s", directory, FAILURE_NOTICE);
+    unlink(notice);
+    clog_remove(directory, rank);
     rmdir(directory);
 }
 

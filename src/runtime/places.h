@@ -12,6 +12,8 @@ const char *program_name(void);
 
 /* Makes a private directory in `parent`, and leaves its absolute path in `directory`. */
 bool make_spool_directory(const char *parent, char directory[PATH_MAX], struct error *error);
+/* False if another rank of the directory has already told the user that its log failed. */
+bool claim_failure_notice(const char *log_path);
 /* Removes a rank's files, and the directory if they were the last. */
 void remove_rank_log(const char *directory, uint32_t rank);
 

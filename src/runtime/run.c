@@ -1,14 +1,15 @@
 #include "runtime/run.h"
 
+#include "base/process.h"
 #include "model/limits.h"
 #include "runtime/places.h"
 #include "runtime/say.h"
 #include "runtime/thread.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+
 #include <unistd.h>
 
 /* Longer than a timer interrupt, and shorter than computation worth seeing. */
@@ -43,9 +44,14 @@ uint64_t run_number(void) {
     return active_number;
 }
 
+bool run_is_first_to_tell(struct run *run) {
+    return !atomic_flag_test_and_set(&run->has_told_failure) &&
+           claim_failure_notice(run->spool.log_path);
+}
+
 void run_tell_failure(struct run *run) {
     int cause = run->spool.failure;
-    if (cause == 0 || atomic_flag_test_and_set(&run->has_told_failure))
+    if (cause == 0 || !run_is_first_to_tell(run))
         return;
     char meaning[128];
     say("rank %u stops logging, and counts what it drops: cannot write %s: %s",
@@ -95,37 +101,48 @@ void run_define_sample(const struct clock_sample *sample) {
                     [SAMPLE_TICK_LENGTH] = (int64_t)(sample->tick_ns / CLOG_TICK_LENGTH_UNIT)}});
 }
 
+void run_save_definitions(void) {
+    pthread_mutex_lock(&run_lock);
+    struct run *run = active_run;
+    if (run) {
+        clog_save(&run->definitions);
+        run_tell_failure(run);
+    }
+    pthread_mutex_unlock(&run_lock);
+}
+
+void run_note_pause(void) {
+    static _Atomic uint64_t noted_in_run;
+    if (noted_in_run != run_number()) {
+        noted_in_run = run_number();
+        run_define((struct clog_definition){.type = CLOG_DEFINE_PAUSE});
+    }
+}
+
 void run_count(enum clog_warning warning) {
     uncounted_warnings[warning]++;
 }
 
-static void read_boot_id(char *text, size_t size) {
-    int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
-    text[length > 0 ? length : 0] = '\0';
-    if (file >= 0)
-        close(file);
-}
-
 static void define_process(struct run *run, const struct run_plan *plan) {
-    char host[256] = "", boot_id[37];
+    char host[256] = "";
     gethostname(host, sizeof host - 1);
-    read_boot_id(boot_id, sizeof boot_id);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    int64_t realtime_offset =
-        (int64_t)now.tv_sec * 1000000000 + now.tv_nsec - (int64_t)monotonic_ns();
+
+    int64_t started = realtime_ns(), realtime_offset = started - (int64_t)monotonic_ns();
     run_define_locked(run,
                       (struct clog_definition){
                           .type = CLOG_DEFINE_PROCESS,
                           .numbers = {[PROCESS_ID] = getpid(),
                                       [PROCESS_FIRST_TICK] = (int64_t)instant_tick(plan->began),
                                       [PROCESS_USES_COUNTER] = ticks_from_counter,
-                                      [PROCESS_REALTIME_OFFSET] = realtime_offset},
+                                      [PROCESS_REALTIME_OFFSET] = realtime_offset,
+                                      [PROCESS_STARTED] = started,
+                                      [PROCESS_LAUNCHER] = plan->launcher,
+                                      [PROCESS_SYSTEM_THREADS] =
+                                          plan->is_threaded ? process_thread_count(getpid()) : 0},
                           .texts = {[PROCESS_HOST] = span_of(host),
                                     [PROCESS_PROGRAM] = span_of(program_name()),
                                     [PROCESS_MPI] = span_of(plan->mpi),
-                                    [PROCESS_BOOT_ID] = span_of(boot_id),
+
                                     [PROCESS_OUTPUT] = span_of(plan->output)}});
     for (size_t index = 0; index < plan->functions.count; index++)
         run_define_locked(
@@ -147,8 +164,7 @@ static struct run *create_run(const struct run_plan *plan, struct error *error) 
             return run;
         }
         clog_spool_close(&run->spool);
-        unlink(run->spool.log_path);
-        unlink(run->spool.live_path);
+        clog_remove(plan->directory, plan->identity.rank);
     }
     free(run);
     return NULL;
@@ -162,6 +178,7 @@ bool run_start(const struct run_plan *plan, struct error *error) {
     if (!run)
         return false;
     run->functions = plan->functions;
+    run->spool.size_limit = plan->size_limit;
     run->poll_gap_ticks =
         plan->settings->fold_polls ? (uint64_t)(POLL_GAP_NS / plan->tick_ns) + 1 : 0;
     run->users = 1;

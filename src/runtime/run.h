@@ -30,6 +30,9 @@ struct run_plan {
     const char *directory, *mpi, *output;
     struct instant began;
     double tick_ns;
+    uint64_t size_limit;
+    int64_t launcher; /* see PROCESS_LAUNCHER */
+    bool is_threaded;
     void (*warn)(const char *line);
 };
 
@@ -50,7 +53,12 @@ bool is_forked_child(void);
 void run_define(struct clog_definition definition);
 void run_define_locked(struct run *run, struct clog_definition definition);
 void run_define_sample(const struct clock_sample *sample);
+/* Puts them under a checksum, and where a reader finds them first. */
+void run_save_definitions(void);
+void run_note_pause(void);
 void run_count(enum clog_warning warning);
+/* True once, for the first rank of the spool directory that asks. */
+bool run_is_first_to_tell(struct run *run);
 /* Says once why the log has stopped, if it has. */
 void run_tell_failure(struct run *run);
 

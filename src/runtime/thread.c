@@ -95,7 +95,7 @@ struct thread *thread_join(uint64_t first_tick) {
     if (error.failed) {
         refused_by_run = run_number();
         run_count(CLOG_DROPPED_RECORDS);
-        if (!atomic_flag_test_and_set(&run->has_told_failure))
+        if (run_is_first_to_tell(run))
             say("rank %u does not log a thread: %s", run->spool.identity.rank, error.text);
     }
     pthread_mutex_unlock(&run_lock);

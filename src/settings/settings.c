@@ -57,6 +57,12 @@ const struct setting settings_table[] = {
      .offset = offsetof(struct settings, fold_polls),
      .default_text = "yes",
      .help = "make one record of a run of unsuccessful tests or probes"},
+    {.variable = "MPE_MAX_SIZE",
+     .flag = "max-size",
+     .type = &setting_size,
+     .offset = offsetof(struct settings, max_size),
+     .default_text = "unlimited",
+     .help = "the most that a host's spool may hold, such as 64M or 1.5 GiB"},
 };
 
 const size_t settings_count = COUNT_OF(settings_table);

@@ -18,6 +18,7 @@ struct settings {
     char include[PATH_MAX];        /* MPE_INCLUDE as typed */
     char exclude[PATH_MAX];        /* MPE_EXCLUDE as typed */
     bool fold_polls;               /* MPE_FOLD_POLLS */
+    uint64_t max_size;             /* MPE_MAX_SIZE in bytes, or 0 for no limit */
 };
 
 /* Reads the environment. A bad value gets its default and one call of `warn`, with a line. */

@@ -31,6 +31,7 @@ extern const size_t settings_count;
 extern const struct setting_type setting_switch; /* bool */
 extern const struct setting_type setting_path;   /* char[PATH_MAX] */
 extern const struct setting_type setting_list;   /* char[PATH_MAX], as typed */
+extern const struct setting_type setting_size;   /* uint64_t, 0 for no limit */
 extern const struct setting_type setting_clock;  /* int, an enum clock_choice */
 
 /* Returns false, and changes nothing, if the text is no value of this setting. */

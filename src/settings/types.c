@@ -52,6 +52,48 @@ static bool parse_clock(const char *text, void *field) {
     return true;
 }
 
+/* Not strtod, whose point follows the traced program's locale. */
+static bool parse_decimal(const char **text, double *number) {
+    double scale = 1;
+    bool has_digits = false, has_point = false;
+    for (*number = 0; (**text >= '0' && **text <= '9') || (**text == '.' && !has_point);
+         (*text)++) {
+        if (**text == '.') {
+            has_point = true;
+            continue;
+        }
+        has_digits = true;
+        *number = *number * 10 + (**text - '0');
+        scale *= has_point ? 10 : 1;
+    }
+    *number /= scale;
+    return has_digits;
+}
+
+/* K, KB and KiB all mean 1,024 bytes. */
+static bool parse_size(const char *text, void *field) {
+    static const char *const no_limit[] = {"unlimited", "none", "no", "off", "0", NULL};
+    static const char prefixes[] = "kmgt";
+    double size = 0;
+    if (!is_one_of(text, no_limit)) {
+        text += strspn(text, BLANKS);
+        if (!parse_decimal(&text, &size))
+            return false;
+        text += strspn(text, BLANKS);
+        const char *prefix = *text ? strchr(prefixes, ascii_lower(*text)) : NULL;
+        if (prefix)
+            size *= (double)(UINT64_C(1) << 10 * (prefix - prefixes + 1));
+        text += prefix != NULL;
+        bool has_unit =
+            is_one_of(text, (const char *const[]){"", "b", prefix ? "ib" : "bytes", NULL});
+        if (!has_unit || !(size >= 1 && size < 0x1p63))
+            return false;
+    }
+    *(uint64_t *)field = (uint64_t)size;
+    return true;
+}
+
+const struct setting_type setting_size = {"SIZE", "a size such as 64M or 1.5 GiB", parse_size};
 const struct setting_type setting_switch = {"yes|no", "yes or no", parse_switch};
 const struct setting_type setting_path = {"PATH", "a shorter path", parse_text};
 const struct setting_type setting_list = {"LIST", "a shorter list", parse_text};

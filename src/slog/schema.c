@@ -35,7 +35,9 @@ static const struct slog_column rank_columns[] = {FIELD(mpelog_rank, rank),
                                                   FIELD(mpelog_rank, drift_ppb),
                                                   FIELD(mpelog_rank, error_ns),
                                                   FIELD(mpelog_rank, repaired_times),
-                                                  FIELD(mpelog_rank, largest_repair_ns)};
+                                                  FIELD(mpelog_rank, largest_repair_ns),
+                                                  FIELD(mpelog_rank, status),
+                                                  FIELD(mpelog_rank, caveats)};
 
 static const struct slog_column sync_columns[] = {
     FIELD(mpelog_sync, rank), FIELD(mpelog_sync, at_ns), FIELD(mpelog_sync, offset_ns),
@@ -43,7 +45,8 @@ static const struct slog_column sync_columns[] = {
 
 static const struct slog_column thread_columns[] = {
     FIELD(mpelog_thread, rank),    FIELD(mpelog_thread, thread),   FIELD(mpelog_thread, system_id),
-    FIELD(mpelog_thread, records), FIELD(mpelog_thread, start_ns), FIELD(mpelog_thread, end_ns)};
+    FIELD(mpelog_thread, records), FIELD(mpelog_thread, start_ns), FIELD(mpelog_thread, end_ns),
+    FIELD(mpelog_thread, is_alive)};
 
 static const struct slog_column comm_columns[] = {FIELD(mpelog_comm, id),
                                                   FIELD(mpelog_comm, kind),
@@ -71,6 +74,12 @@ static const struct slog_column warning_columns[] = {
 static const struct slog_column definition_columns[] = {
     FIELD(mpelog_definition, column), FIELD(mpelog_definition, kinds),
     FIELD(mpelog_definition, name), FIELD(mpelog_definition, type)};
+
+static const struct slog_column pending_columns[] = {
+    FIELD(mpelog_pending, rank),    FIELD(mpelog_pending, thread), FIELD(mpelog_pending, name),
+    FIELD(mpelog_pending, kind),    FIELD(mpelog_pending, waiter), FIELD(mpelog_pending, peer),
+    FIELD(mpelog_pending, tag),     FIELD(mpelog_pending, comm),   FIELD(mpelog_pending, bytes),
+    FIELD(mpelog_pending, start_ns)};
 
 static const struct slog_column entry_columns[] = {FIELD(struct slog_entry, offset),
                                                    SECTION(type),
@@ -143,6 +152,7 @@ static const struct slog_schema tables[SLOG_TABLE_COUNT] = {
     SCHEMA("preview table", share_columns, mpelog_share, cover_share),
     SCHEMA("warning table", warning_columns, mpelog_warning, NULL),
     SCHEMA("definition table", definition_columns, mpelog_definition, NULL),
+    SCHEMA("pending table", pending_columns, mpelog_pending, cover_rank),
 };
 
 const struct slog_schema *slog_table_schema(int table) {

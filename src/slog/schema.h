@@ -44,9 +44,10 @@ union slog_row {
     mpelog_share share;
     mpelog_warning warning;
     mpelog_definition definition;
+    mpelog_pending pending;
 };
 
-enum { SLOG_TABLE_COUNT = MPELOG_TABLE_DEFINITION + 1 };
+enum { SLOG_TABLE_COUNT = MPELOG_TABLE_PENDING + 1 };
 
 extern const struct slog_schema slog_entry_schema, slog_signature_schema;
 

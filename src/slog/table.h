@@ -19,7 +19,8 @@ enum slog_table_type {
     SLOG_TABLE_TRAFFIC,
     SLOG_TABLE_SHARE,
     SLOG_TABLE_WARNING,
-    SLOG_TABLE_DEFINITION /* the writer adds this one itself */
+    SLOG_TABLE_DEFINITION, /* the writer adds this one itself */
+    SLOG_TABLE_PENDING
 };
 
 struct slog_table;

@@ -46,6 +46,8 @@ END
 
 mkdir -p "$root/bin" "$root/include" "$lib/pkgconfig" "$lib/mpelog"
 install -m 755 "$COMMON/mpelog" "$root/bin"
+install -m 755 "$MPI_BUILD/mpelog-merge" "$root/bin/mpelog-merge.$MPI_NAME"
+ln -sf "mpelog-merge.$MPI_NAME" "$root/bin/mpelog-merge"
 install -p -m 644 include/*.h "$root/include"
 
 install -m 755 "$COMMON/libmpelog-reader.so.$ABI" "$lib"

@@ -15,9 +15,10 @@ LIBRARY_OBJECTS := $(call common_objects,$(RECORDING_FOLDERS)) \
 
 LIBRARY := $(MPI_BUILD)/libmpelog-$(MPI_NAME)
 SHIM := $(MPI_BUILD)/preload-$(MPI_NAME).so
+MERGER := $(MPI_BUILD)/mpelog-merge
 SHIM_IS_PORTED := $(filter x86_64-% aarch64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
 MPI_FILES := $(LIBRARY).so.$(ABI) $(LIBRARY).a $(COMMON)/tools/build/anchor.o \
-    $(if $(SHIM_IS_PORTED),$(SHIM)) $(MPI_BUILD)/mpi-soname
+    $(if $(SHIM_IS_PORTED),$(SHIM)) $(MERGER) $(MPI_BUILD)/mpi-soname
 
 INSTALL_TREE := COMMON='$(COMMON)' MPI_BUILD='$(MPI_BUILD)' MPI_NAME=$(MPI_NAME) \
     VERSION=$(VERSION) ABI=$(ABI) sh tools/build/install.sh
@@ -54,6 +55,9 @@ $(LIBRARY).so.$(ABI):
 
 $(LIBRARY).a: tools/build/static-library.sh
 	$(call step,AR) $(STATIC_LIBRARY) $@ tools/build/library.map $(objects_given)
+
+$(MERGER): $(MPI_BUILD)/tools/mpelog-merge/main.o $(MPI_BUILD)/src/mpi/network.o $(COMMON)/internal.a
+	$(call step,LINK) $(MPICC) $(LINK_FLAGS) $^ $(TOOL_LIBS) -o $@
 
 $(MPI_BUILD)/mpi-soname: tools/build/mpi-soname.sh $(MPI_BUILD)/flags
 	$(call step,PROBE) MPICC='$(MPICC)' sh $< $@.probe >$@

@@ -13,6 +13,8 @@ const struct option_row option_rows[OPTION_COUNT] = {
     [OPTION_ALL] = {"all", 0, NULL, "list every rank, thread and communicator, however many"},
     [OPTION_FRAMES] = {"frames", 0, NULL, "show the frames and their directories, not records"},
     [OPTION_MATRIX] = {"matrix", 0, NULL, "show messages and bytes from rank to rank"},
+    [OPTION_SALVAGE] = {"salvage", 0, NULL, "write every intact frame of a damaged log to OUT"},
+    [OPTION_RUN] = {"run", 0, "NUMBER", "which of several runs, as they are listed"},
     [OPTION_FROM] = {"from", 0, "TIME", "leave out what ends before TIME, such as 1.5s or 200us"},
     [OPTION_UNTIL] = {"until", 0, "TIME", "leave out what starts after TIME"},
     [OPTION_RANKS] = {"ranks", 0, "LIST", "only these ranks, such as 0,4-7"},
@@ -40,17 +42,20 @@ bool refuse_usage(const struct command *command, const char *format, ...) {
 }
 
 void print_command_help(const struct command *command) {
-    printf("Usage: mpelog %s LOG [OPTION]...\n%s\n\n", command->name, command->description);
+    printf("Usage: mpelog %s %s [OPTION]...\n%s\n\n", command->name,
+           command->operands ? command->operands : "LOG", command->description);
     for (int id = 0; id < OPTION_COUNT; id++) {
         const struct option_row *row = &option_rows[id];
         if (!takes_option(command, id))
             continue;
+        const char *help =
+            id == OPTION_OUTPUT && command->output_help ? command->output_help : row->help;
         char spelling[64];
         snprintf(spelling, sizeof spelling, "--%s %s", row->name, row->value ? row->value : "");
         if (row->letter)
-            printf("  -%c, %-15s%s\n", row->letter, spelling, row->help);
+            printf("  -%c, %-15s%s\n", row->letter, spelling, help);
         else
-            printf("      %-15s%s\n", spelling, row->help);
+            printf("      %-15s%s\n", spelling, help);
     }
 }
 
@@ -71,10 +76,12 @@ static bool take_option(struct request *request, int id, const char *value) {
 }
 
 static bool take_operand(struct request *request, const char *operand) {
-    if (request->path)
+    if (request->path && !request->command->use_operands)
         return refuse_usage(request->command, "it reads one log, and '%.200s' is a second",
                             operand);
-    request->path = operand;
+    if (!ARRAY_PUSH(request->operands, operand))
+        out_of_memory();
+    request->path = request->operands.items[0];
     return true;
 }
 
@@ -116,7 +123,8 @@ bool parse_request(struct request *request, int argc, char **argv) {
     if (request->given[OPTION_HELP])
         return true;
     if (!request->path)
-        return refuse_usage(request->command, "no log given");
+        return refuse_usage(request->command, "no %s given",
+                            request->command->use_operands ? "directory" : "log");
     if (request->filter.from_ns > request->filter.until_ns)
         return refuse_usage(request->command, "--from is later than --until");
     return !request->command->check_usage || request->command->check_usage(request);

@@ -13,6 +13,8 @@ enum option_id {
     OPTION_ALL,
     OPTION_FRAMES,
     OPTION_MATRIX,
+    OPTION_SALVAGE,
+    OPTION_RUN,
     OPTION_FROM,
     OPTION_UNTIL,
     OPTION_RANKS,
@@ -41,7 +43,8 @@ extern const struct option_row option_rows[OPTION_COUNT];
 /* What the command line asks of a subcommand that reads a log. */
 struct request {
     const struct command *command;
-    const char *path;
+    const char *path; /* the first operand */
+    ARRAY_OF(const char *) operands;
     const char *given[OPTION_COUNT]; /* the last value, "" for a switch, or NULL */
     struct filter filter;
     mpelog_file *log;
@@ -50,16 +53,19 @@ struct request {
 
 struct command {
     const char *name, *summary, *description;
-    unsigned options; /* an OPTION_BIT for each, apart from --help */
+    const char *operands;    /* as the help shows them, if they are not one LOG */
+    const char *output_help; /* replaces that of --output */
+    unsigned options;        /* an OPTION_BIT for each, apart from --help */
     /* May be NULL. Runs before the log is opened; returns false after refuse_usage. */
     bool (*check_usage)(const struct request *request);
-    /* One of these is set. Both return the exit status. */
+    /* One of these is set. All return the exit status. */
     int (*read_log)(struct request *request);
+    int (*use_operands)(struct request *request);
     int (*run_alone)(int argc, char **argv);
 };
 
 extern const struct command info_command, print_command, stats_command, check_command,
-    convert_command;
+    convert_command, merge_command, collect_command, stuck_command;
 
 int command_run(int argc, char **argv);
 

@@ -10,8 +10,8 @@ static const struct command run_command = {
     .name = "run", .summary = "trace a program as it is", .run_alone = command_run};
 
 static const struct command *const commands[] = {
-    &run_command,     &info_command, &stats_command, &print_command, &check_command,
-    &convert_command, NULL};
+    &run_command,     &info_command,  &stats_command, &print_command,   &check_command,
+    &convert_command, &merge_command, &stuck_command, &collect_command, NULL};
 
 static void print_help(FILE *out) {
     fputs("Usage: mpelog COMMAND [ARGUMENT]...\n"
@@ -41,6 +41,13 @@ static int read_log(struct request *request) {
     return failure ? EXIT_FAILURE : status;
 }
 
+static int use_operands(struct request *request) {
+    int status = request->command->use_operands(request);
+    if (request->error.failed)
+        complain("%s", request->error.text);
+    return request->error.failed ? EXIT_FAILURE : status;
+}
+
 static int dispatch(const struct command *command, int argc, char **argv) {
     if (command->run_alone)
         return command->run_alone(argc, argv);
@@ -52,7 +59,8 @@ static int dispatch(const struct command *command, int argc, char **argv) {
     else if (request.given[OPTION_HELP])
         print_command_help(command);
     else
-        status = read_log(&request);
+        status = command->read_log ? read_log(&request) : use_operands(&request);
+    free(request.operands.items);
     filter_free(&request.filter);
     return output_finish(status);
 }

@@ -1,0 +1,82 @@
+/* Where each rank stood when its log ended, and for whom it was waiting. */
+#ifndef ANALYSIS_STANDSTILL_H
+#define ANALYSIS_STANDSTILL_H
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "mpelog.h"
+
+enum { NO_NAME = UINT32_MAX, NO_NEED = UINT32_MAX, RECENT_COLLECTIVES = 4 };
+
+struct envelope {
+    int32_t sender, receiver, tag;
+    int64_t comm; /* -1 if unknown */
+};
+
+/* Ranks that must act before a call can return: all of them, or any one. Ranks in one collective
+ * share a need. */
+struct need {
+    bool any_will_do;
+    ARRAY_OF(int32_t) ranks; /* rising */
+};
+
+/* One thing that a thread waits for. */
+struct wish {
+    mpelog_pending request;
+    uint32_t need;    /* NO_NEED if no rank is known to hold it up */
+    uint64_t ordinal; /* of the collective on its communicator, from 1 */
+};
+
+struct halt {
+    int32_t rank;
+    uint32_t thread;
+    bool is_alive, is_in_call, is_polling, any_will_do;
+    mpelog_record call; /* the open call, or else the last; its name is NO_NAME if there is none */
+    uint32_t region;    /* the innermost open state of the user's, or NO_NAME */
+    ARRAY_OF(struct wish) wishes;
+};
+
+struct halted_rank {
+    bool has_log, is_in_cycle;
+    uint32_t status, caveats;
+    size_t first_halt, halt_count;
+};
+
+/* Ranks that are at the same place in a communicator's order of collectives, in different ones. */
+struct mismatch {
+    int64_t comm;
+    int32_t rank, other_rank;
+    uint32_t name, other_name;
+    int32_t root, other_root; /* -1 for none */
+};
+
+/* A send that nobody takes, and that differs in one respect from a receive that gets nothing. */
+struct near_miss {
+    struct envelope receive, send;
+};
+
+struct halted_comm {
+    char *name;
+    ARRAY_OF(mpelog_range) ranges;
+    size_t first_group_ranges;
+};
+
+struct standstill {
+    mpelog_file *log;
+    struct error *error;
+    int32_t rank_count;
+    int64_t end_ns;
+    bool is_live;
+    struct halted_rank *ranks;
+    ARRAY_OF(struct halt) halts; /* by rank and thread */
+    ARRAY_OF(struct need) needs;
+    ARRAY_OF(struct mismatch) mismatches;
+    ARRAY_OF(struct near_miss) near_misses;
+    struct map comms; /* struct halted_comm by id, for those in which something waits */
+};
+
+bool standstill_read(struct standstill *standstill, mpelog_file *log, struct error *error);
+void standstill_free(struct standstill *standstill);
+
+#endif

@@ -1,0 +1,158 @@
+/* First finds the ranks that can still move, or be moved by those. Then looks for cycles among the
+ * rest, in the graph of ranks and needs: ranks point to their needs, and needs to their ranks. */
+#include "analysis/standstill_parts.h"
+
+#include <stdlib.h>
+
+struct node {
+    bool is_free, is_on_stack;
+    ARRAY_OF(uint32_t) edges;
+    size_t next_edge;
+    uint32_t visit, lowest_reach;
+};
+
+struct graph {
+    struct standstill *standstill;
+    struct node *nodes; /* the ranks, then the needs */
+    uint32_t ranks, count;
+};
+
+static bool need_is_met(const struct graph *graph, const struct need *need) {
+    size_t free_ranks = 0;
+    for (size_t index = 0; index < need->ranks.count; index++)
+        free_ranks += graph->nodes[need->ranks.items[index]].is_free;
+    return need->any_will_do ? free_ranks > 0 : free_ranks == need->ranks.count;
+}
+
+static bool thread_is_free(const struct graph *graph, const struct halt *halt) {
+    size_t granted = 0;
+    for (size_t index = 0; index < halt->wishes.count; index++) {
+        uint32_t need = halt->wishes.items[index].need;
+        granted += need == NO_NEED || graph->nodes[graph->ranks + need].is_free;
+    }
+    return halt->is_alive && (granted == halt->wishes.count || (halt->any_will_do && granted > 0));
+}
+
+static bool rank_is_free(const struct graph *graph, const struct halted_rank *rank) {
+    if (!rank->has_log || (rank->caveats & MPELOG_HAS_UNSEEN_THREADS))
+        return true;
+    bool has_live_thread = false;
+    for (size_t index = rank->first_halt; index < rank->first_halt + rank->halt_count; index++) {
+        has_live_thread |= graph->standstill->halts.items[index].is_alive;
+        if (thread_is_free(graph, &graph->standstill->halts.items[index]))
+            return true;
+    }
+    return !has_live_thread;
+}
+
+static bool try_to_free(struct graph *graph, uint32_t index) {
+    struct node *node = &graph->nodes[index];
+    if (node->is_free)
+        return false;
+    node->is_free = index < graph->ranks
+                        ? rank_is_free(graph, &graph->standstill->ranks[index])
+                        : need_is_met(graph, &graph->standstill->needs.items[index - graph->ranks]);
+    return node->is_free;
+}
+
+static void add_edge(struct graph *graph, uint32_t from, uint32_t to) {
+    if (!ARRAY_PUSH(graph->nodes[from].edges, to))
+        fail_memory(graph->standstill->error);
+}
+
+static void add_edges(struct graph *graph, bool is_reversed) {
+    const struct standstill *standstill = graph->standstill;
+    for (uint32_t index = 0; index < graph->count; index++)
+        graph->nodes[index].edges.count = 0;
+    for (const struct halt *halt = standstill->halts.items;
+         halt < standstill->halts.items + standstill->halts.count; halt++) {
+        for (size_t index = 0; index < halt->wishes.count; index++) {
+            uint32_t ends[] = {(uint32_t)halt->rank, graph->ranks + halt->wishes.items[index].need};
+            if (halt->wishes.items[index].need != NO_NEED)
+                add_edge(graph, ends[is_reversed], ends[!is_reversed]);
+        }
+    }
+    for (uint32_t need = 0; need < standstill->needs.count; need++) {
+        for (size_t index = 0; index < standstill->needs.items[need].ranks.count; index++) {
+            uint32_t ends[] = {graph->ranks + need,
+                               (uint32_t)standstill->needs.items[need].ranks.items[index]};
+            add_edge(graph, ends[is_reversed], ends[!is_reversed]);
+        }
+    }
+}
+
+static void spread_freedom(struct graph *graph, uint32_t *stack) {
+    size_t height = 0;
+    add_edges(graph, true);
+    for (uint32_t index = 0; index < graph->count; index++)
+        if (try_to_free(graph, index))
+            stack[height++] = index;
+    while (height > 0) {
+        const struct node *freed = &graph->nodes[stack[--height]];
+        for (size_t edge = 0; edge < freed->edges.count; edge++)
+            if (try_to_free(graph, freed->edges.items[edge]))
+                stack[height++] = freed->edges.items[edge];
+    }
+}
+
+/* Pops the strongly connected component of `root`. One of two nodes or more holds a cycle. */
+static void pop_component(struct graph *graph, uint32_t root, const uint32_t *stack,
+                          size_t *height) {
+    bool is_cycle = stack[*height - 1] != root;
+    uint32_t index;
+    do {
+        index = stack[--*height];
+        graph->nodes[index].is_on_stack = false;
+        if (index < graph->ranks)
+            graph->standstill->ranks[index].is_in_cycle = is_cycle;
+    } while (index != root);
+}
+
+/* Tarjan's algorithm, with its recursion kept in `path`. */
+static void search_from(struct graph *graph, uint32_t start, uint32_t *stack, uint32_t *path,
+                        uint32_t *visits) {
+    size_t height = 0, depth = 0;
+    for (path[depth++] = start; depth > 0;) {
+        uint32_t index = path[depth - 1];
+        struct node *node = &graph->nodes[index];
+        if (!node->visit) {
+            node->visit = node->lowest_reach = ++*visits;
+            node->is_on_stack = true;
+            stack[height++] = index;
+        }
+        if (node->next_edge == node->edges.count) {
+            if (node->lowest_reach == node->visit)
+                pop_component(graph, index, stack, &height);
+            depth--;
+            continue;
+        }
+        const struct node *next = &graph->nodes[node->edges.items[node->next_edge]];
+        if (!next->is_free && !next->visit) {
+            path[depth++] = node->edges.items[node->next_edge];
+            continue;
+        }
+        if (next->is_on_stack && next->lowest_reach < node->lowest_reach)
+            node->lowest_reach = next->lowest_reach;
+        node->next_edge++;
+    }
+}
+
+void find_cycles(struct standstill *standstill) {
+    struct graph graph = {.standstill = standstill, .ranks = (uint32_t)standstill->rank_count};
+    graph.count = graph.ranks + (uint32_t)standstill->needs.count;
+    graph.nodes = calloc(graph.count + 1, sizeof *graph.nodes);
+    uint32_t *stacks = calloc(2 * (size_t)graph.count + 1, sizeof *stacks), visits = 0;
+    if (graph.nodes && stacks) {
+        spread_freedom(&graph, stacks);
+        add_edges(&graph, false);
+        for (uint32_t index = 0; index < graph.ranks; index++)
+            if (!graph.nodes[index].is_free && !graph.nodes[index].visit)
+                search_from(&graph, index, stacks, stacks + graph.count, &visits);
+    } else {
+        fail_memory(standstill->error);
+    }
+    for (uint32_t index = 0; graph.nodes && index < graph.count; index++)
+        free(graph.nodes[index].edges.items);
+    free(graph.nodes);
+    free(stacks);
+}

@@ -1,0 +1,269 @@
+#include "clog/finder.h"
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "clog/definitions.h"
+#include "clog/reader.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { DEEPEST_LEVEL = 2 };
+/* Ranks that run alone have only their start to show that they belong together. */
+#define LONE_START_SPREAD_NS (INT64_C(600) * 1000000000)
+
+struct candidate {
+    struct clog_log log;
+    char *program, *output;
+};
+
+struct finder {
+    struct clog_runs *found;
+    struct error *error;
+    ARRAY_OF(struct candidate) candidates;
+    size_t log_files;
+};
+
+struct peek {
+    int file;
+    struct candidate *candidate;
+    struct bytes records;
+    bool is_found;
+};
+
+bool clog_is_log_name(const char *name, uint32_t *rank) {
+    char expected[32];
+    if (strncmp(name, "rank-", strlen("rank-")) != 0)
+        return false;
+    *rank = (uint32_t)strtoul(name + strlen("rank-"), NULL, 10);
+    snprintf(expected, sizeof expected, "rank-%u.clog", *rank);
+    return strcmp(name, expected) == 0;
+}
+
+static bool look_for_process(void *context, const struct clog_found *block) {
+    struct peek *peek = context;
+    if (block->stream != CLOG_DEFINITIONS || block->sequence != 0 ||
+        (!block->slot && !clog_load(peek->file, block, &peek->records)))
+        return true;
+    struct cursor records = block->slot ? cursor_over(block->live.data, block->live.size)
+                                        : bytes_cursor(&peek->records);
+    struct clog_definition process;
+    if (!clog_definition_decode(&records, &process) || process.type != CLOG_DEFINE_PROCESS)
+        return true;
+    struct candidate *candidate = peek->candidate;
+    candidate->log.process_id = process.numbers[PROCESS_ID];
+    candidate->log.launcher = process.numbers[PROCESS_LAUNCHER];
+    candidate->log.started_ns = process.numbers[PROCESS_STARTED];
+    candidate->log.host_hash = hash_span(0, process.texts[PROCESS_HOST]);
+    candidate->program =
+        strndup(process.texts[PROCESS_PROGRAM].data, process.texts[PROCESS_PROGRAM].size);
+    candidate->output =
+        strndup(process.texts[PROCESS_OUTPUT].data, process.texts[PROCESS_OUTPUT].size);
+    peek->is_found = true;
+    return false;
+}
+
+/* A log that does not say whose it is counts as missing. */
+static void add_log(struct finder *finder, const char *directory, uint32_t rank) {
+    char log_path[PATH_MAX], live_path[PATH_MAX];
+    clog_paths(directory, rank, log_path, live_path);
+    struct candidate candidate = {.log.directory = directory};
+    struct peek peek = {.file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
+                        .candidate = &candidate};
+    struct clog_survey survey;
+    struct stat status = {0};
+    finder->log_files++;
+    if (clog_survey(directory, rank, false, look_for_process, &peek, &survey, finder->error) &&
+        !peek.is_found)
+        clog_survey(directory, rank, true, look_for_process, &peek, &survey, finder->error);
+    if (peek.file >= 0) {
+        fstat(peek.file, &status);
+        close(peek.file);
+    }
+    bytes_free(&peek.records);
+    candidate.log.identity = survey.identity;
+    candidate.log.size = (uint64_t)status.st_size;
+    bool is_sound = peek.is_found && survey.identity.rank == rank && rank < survey.identity.ranks;
+    if (is_sound && candidate.program && candidate.output &&
+        ARRAY_PUSH(finder->candidates, candidate))
+        return;
+    if (is_sound)
+        fail_memory(finder->error);
+    free(candidate.program);
+    free(candidate.output);
+}
+
+static const char *keep_directory(struct finder *finder, const char *path) {
+    char *copy = strdup(path);
+    if (copy && ARRAY_PUSH(finder->found->directories, copy))
+        return copy;
+    free(copy);
+    fail_memory(finder->error);
+    return NULL;
+}
+
+/* Looks for logs exactly `level` directories down. False if the directory cannot be read. */
+// NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST_LEVEL deep.
+static bool search(struct finder *finder, const char *path, int level) {
+    DIR *directory = opendir(path);
+    if (!directory)
+        return false;
+    const char *kept = NULL;
+    for (const struct dirent *entry; !finder->error->failed && (entry = readdir(directory));) {
+        char below[PATH_MAX];
+        uint32_t rank;
+        if (level == 0 && clog_is_log_name(entry->d_name, &rank)) {
+            kept = kept ? kept : keep_directory(finder, path);
+            if (kept)
+                add_log(finder, kept, rank);
+        } else if (level > 0 && entry->d_name[0] != '.' && entry->d_type != DT_REG &&
+                   snprintf(below, sizeof below, "%s%s%s", path,
+                            path[strlen(path) - 1] == '/' ? "" : "/", entry->d_name) < PATH_MAX) {
+            search(finder, below, level - 1);
+        }
+    }
+    closedir(directory);
+    return true;
+}
+
+static void search_place(struct finder *finder, const char *place) {
+    size_t before = finder->log_files;
+    for (int level = 0; level <= DEEPEST_LEVEL && finder->log_files == before; level++)
+        if (!search(finder, place, level)) {
+            fail_errno(finder->error, "cannot read %s", place);
+            return;
+        }
+    if (finder->log_files == before)
+        fail(finder->error, "%s: no rank logs (rank-N.clog) in or below it", place);
+}
+
+#define ORDER_BY(left, right, field)                                                               \
+    if ((left)->field != (right)->field)                                                           \
+    return (left)->field < (right)->field ? -1 : 1
+
+/* Of two copies of one log the larger, which was taken later, comes first. */
+static int compare_candidates(const void *first, const void *second) {
+    const struct clog_log *left = first, *right = second;
+    ORDER_BY(left, right, started_ns);
+    ORDER_BY(left, right, identity.rank);
+    ORDER_BY(right, left, size);
+    return strcmp(left->directory, right->directory);
+}
+
+static int compare_ranks(const void *first, const void *second) {
+    const struct clog_log *left = first, *right = second;
+    ORDER_BY(left, right, identity.rank);
+    return 0;
+}
+
+enum fact { FACT_PROCESS, FACT_LATEST_RUN, FACT_RANK, FACT_LAUNCHER };
+
+static uint64_t fact_key(enum fact fact, uint64_t subject, uint64_t detail) {
+    return hash_word(hash_word(fact, subject), detail);
+}
+
+static void remember(struct finder *finder, struct map *facts, uint64_t key, int64_t value) {
+    int64_t *kept = map_insert(facts, key);
+    if (kept)
+        *kept = value;
+    else
+        fail_memory(finder->error);
+}
+
+/* Ranks that have met share a random id. Those that ran alone share only what their launcher gave
+ * them, so they must also have one launcher on each host, and start together. */
+static uint64_t job_key(const struct clog_log *log) {
+    return fact_key(FACT_LATEST_RUN, log->identity.run_id, log->identity.ranks);
+}
+
+static bool fits_run(const struct finder *finder, const struct map *facts,
+                     const struct clog_log *log, int64_t run) {
+    const int64_t *launcher =
+        map_find(facts, fact_key(FACT_LAUNCHER, (uint64_t)run, log->host_hash));
+    int64_t delay_ns =
+        wrapping_subtract(log->started_ns, finder->found->runs.items[run].started_ns);
+    return !map_find(facts, fact_key(FACT_RANK, (uint64_t)run, log->identity.rank)) &&
+           (log->launcher == 0 ||
+            ((!launcher || *launcher == log->launcher) && delay_ns < LONE_START_SPREAD_NS));
+}
+
+static void assign(struct finder *finder, struct map *facts, struct candidate *candidate) {
+    const struct clog_log *log = &candidate->log;
+    struct clog_runs *found = finder->found;
+    uint64_t process = fact_key(FACT_PROCESS, hash_word(log->host_hash, (uint64_t)log->process_id),
+                                hash_word((uint64_t)log->started_ns, log->identity.rank));
+    uint64_t launch = hash_word(job_key(log), hash_word(log->host_hash, (uint64_t)log->launcher));
+    if (map_find(facts, process))
+        return;
+    const int64_t *latest =
+        map_find(facts, launch) ? map_find(facts, launch) : map_find(facts, job_key(log));
+    int64_t run =
+        latest && fits_run(finder, facts, log, *latest) ? *latest : (int64_t)found->runs.count;
+    if ((size_t)run == found->runs.count &&
+        !ARRAY_PUSH(found->runs, (struct clog_run){.started_ns = log->started_ns})) {
+        fail_memory(finder->error);
+        return;
+    }
+    struct clog_run *chosen = &found->runs.items[run];
+    if (!chosen->program || log->identity.rank == 0) {
+        free(chosen->program);
+        free(chosen->output);
+        chosen->program = candidate->program;
+        chosen->output = candidate->output;
+        candidate->program = candidate->output = NULL;
+    }
+    if (!ARRAY_PUSH(chosen->logs, *log))
+        fail_memory(finder->error);
+    remember(finder, facts, process, 0);
+    remember(finder, facts, job_key(log), run);
+    remember(finder, facts, launch, run);
+    remember(finder, facts, fact_key(FACT_RANK, (uint64_t)run, log->identity.rank), 0);
+    remember(finder, facts, fact_key(FACT_LAUNCHER, (uint64_t)run, log->host_hash), log->launcher);
+}
+
+bool clog_find_runs(struct clog_runs *found, const char *const *places, size_t count,
+                    struct error *error) {
+    *found = (struct clog_runs){0};
+    struct finder finder = {.found = found, .error = error};
+    for (size_t index = 0; index < count; index++)
+        search_place(&finder, places[index]);
+    if (finder.candidates.count == 0)
+        fail(error, "%s: its rank logs are empty or damaged from the start", places[0]);
+    else
+        qsort(finder.candidates.items, finder.candidates.count, sizeof(struct candidate),
+              compare_candidates);
+    struct map facts = MAP_OF(int64_t);
+    for (size_t index = 0; index < finder.candidates.count; index++) {
+        if (!error->failed)
+            assign(&finder, &facts, &finder.candidates.items[index]);
+        free(finder.candidates.items[index].program);
+        free(finder.candidates.items[index].output);
+    }
+    for (size_t index = 0; index < found->runs.count && !error->failed; index++)
+        qsort(found->runs.items[index].logs.items, found->runs.items[index].logs.count,
+              sizeof(struct clog_log), compare_ranks);
+    map_free(&facts);
+    free(finder.candidates.items);
+    return !error->failed;
+}
+
+const struct clog_log *clog_run_log(const struct clog_run *run, uint32_t rank) {
+    return bsearch(&(struct clog_log){.identity.rank = rank}, run->logs.items, run->logs.count,
+                   sizeof(struct clog_log), compare_ranks);
+}
+
+void clog_runs_free(struct clog_runs *found) {
+    for (size_t index = 0; index < found->runs.count; index++) {
+        free(found->runs.items[index].logs.items);
+        free(found->runs.items[index].program);
+        free(found->runs.items[index].output);
+    }
+    for (size_t index = 0; index < found->directories.count; index++)
+        free(found->directories.items[index]);
+    free(found->runs.items);
+    free(found->directories.items);
+}

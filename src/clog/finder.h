@@ -1,0 +1,35 @@
+/* Finds the rank logs in and below some directories, and sorts them into runs. */
+#ifndef CLOG_FINDER_H
+#define CLOG_FINDER_H
+
+#include "clog/spool.h"
+
+struct clog_log {
+    struct clog_identity identity;
+    const char *directory;
+    int64_t process_id, launcher, started_ns;
+    uint64_t host_hash, size;
+};
+
+struct clog_run {
+    ARRAY_OF(struct clog_log) logs; /* by rank, and at least one */
+    int64_t started_ns;
+    char *program, *output;
+};
+
+struct clog_runs {
+    ARRAY_OF(struct clog_run) runs; /* oldest first */
+    ARRAY_OF(char *) directories;
+};
+
+/* Each place is a spool directory, or has them one or two levels below it. */
+bool clog_find_runs(struct clog_runs *found, const char *const *places, size_t count,
+                    struct error *error);
+void clog_runs_free(struct clog_runs *found);
+/* NULL if that rank's log is missing. */
+const struct clog_log *clog_run_log(const struct clog_run *run, uint32_t rank);
+
+/* Reads the rank out of "rank-N.clog". */
+bool clog_is_log_name(const char *name, uint32_t *rank);
+
+#endif

@@ -1,0 +1,76 @@
+/* mpelog-merge: `mpelog merge` with MPI processes as its workers. Each must see the directories. */
+#include "mpi/network.h"
+#include "tools/mpelog/output.h"
+#include "tools/mpelog/recovery.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What a worker has found. All must have found the same. */
+struct finding {
+    struct error error;
+    uint64_t run_id, logs;
+};
+
+static void combine_findings(void *into, const void *from) {
+    struct finding *own = into;
+    const struct finding *other = from;
+    if (other->error.failed)
+        fail(&own->error, "%s", other->error.text);
+    else if (other->run_id != own->run_id || other->logs != own->logs)
+        fail(&own->error,
+             "the processes see different rank logs; gather them with 'mpelog collect' first");
+}
+
+static void merge(struct network *network, struct request *request) {
+    bool is_first = network->transport.worker == 0;
+    struct recovery recovery;
+    struct finding finding = {0}, other;
+    if (recovery_find(&recovery, request, is_first)) {
+        finding.run_id = recovery.run->logs.items[0].identity.run_id;
+        finding.logs = recovery.run->logs.count;
+    }
+    finding.error = request->error;
+    network_reduce(network, &finding, &other, sizeof finding, combine_findings);
+    network_broadcast(network, &finding, sizeof finding);
+    request->error = finding.error;
+    if (!request->error.failed) {
+        recovery_aim(&recovery, request->given[OPTION_OUTPUT]);
+        if (recovery_work(&recovery, &network->transport, &request->error) && is_first)
+            recovery_report(&recovery, &request->error);
+    }
+    recovery_free(&recovery);
+}
+
+/* Every process reads the same command line, and one explanation is enough. */
+static void fall_silent(void) {
+    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+    close(nowhere);
+}
+
+int main(int argc, char **argv) {
+    struct network network;
+    MPI_Init(&argc, &argv);
+    if (!network_open(&network))
+        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    if (network.transport.worker > 0)
+        fall_silent();
+    struct request request = {.command = &merge_command, .filter = filter_everything()};
+    int status = parse_request(&request, argc, argv) ? EXIT_SUCCESS : EXIT_BAD_USAGE;
+    if (status == EXIT_SUCCESS && request.given[OPTION_HELP])
+        print_command_help(&merge_command);
+    else if (status == EXIT_SUCCESS)
+        merge(&network, &request);
+    if (request.error.failed) {
+        complain("%s", request.error.text);
+        status = EXIT_FAILURE;
+    }
+    free(request.operands.items);
+    network_close(&network);
+    MPI_Finalize();
+    return status;
+}

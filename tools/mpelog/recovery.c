@@ -1,0 +1,175 @@
+#include "recovery.h"
+
+#include "clock/ticks.h"
+#include "merge/threads.h"
+#include "model/limits.h"
+#include "output.h"
+#include "settings/settings.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { QUIET_NS = 300000000, PROGRESS_NS = 100000000, MOST_WORKERS = 64 };
+
+static void ignore_warning(const char *line) {
+    (void)line;
+}
+
+struct path temporary_directory(void) {
+    struct settings settings;
+    struct path directory;
+    settings_read(&settings, ignore_warning);
+    memcpy(directory.text, settings.tmpdir, sizeof directory.text);
+    return directory;
+}
+
+static void list_run(const struct clog_run *run, size_t number) {
+    time_t seconds = run->started_ns / 1000000000;
+    struct tm calendar;
+    char started[32] = "";
+    if (localtime_r(&seconds, &calendar))
+        strftime(started, sizeof started, "%Y-%m-%d %H:%M:%S", &calendar);
+    const struct clog_log *first = &run->logs.items[0];
+    bool is_spread = first->directory != run->logs.items[run->logs.count - 1].directory;
+    fprintf(stderr, "  %zu: %s, %zu of %u ranks, started %s, ", number, printable(run->program),
+            run->logs.count, first->identity.ranks, started);
+    fprintf(stderr, "in %s%s\n", printable(first->directory), is_spread ? " and others" : "");
+}
+
+bool recovery_find(struct recovery *recovery, struct request *request, bool lists_runs) {
+    *recovery = (struct recovery){.began_ns = monotonic_ns()};
+    if (!clog_find_runs(&recovery->found, request->operands.items, request->operands.count,
+                        &request->error))
+        return false;
+    size_t count = recovery->found.runs.count;
+    const char *choice = request->given[OPTION_RUN];
+    char *end = "";
+    unsigned long number = choice ? strtoul(choice, &end, 10) : count == 1;
+    if (*end || number < 1 || number > count) {
+        for (size_t index = 0; lists_runs && index < count; index++)
+            list_run(&recovery->found.runs.items[index], index + 1);
+        return fail(&request->error,
+                    "found the %zu run%s above; name one by its directory, or with --run NUMBER",
+                    count, plural(count));
+    }
+    recovery->run = &recovery->found.runs.items[number - 1];
+    const struct clog_log *first = &recovery->run->logs.items[0];
+    return first->identity.ranks <= LIMIT_RANKS ||
+           fail(&request->error, "%s: %u ranks are more than the limit of %d", first->directory,
+                first->identity.ranks, LIMIT_RANKS);
+}
+
+void recovery_aim(struct recovery *recovery, const char *output) {
+    const char *own_name = basename(recovery->run->output);
+    const char *ending = strrchr(own_name, '.');
+    if (!output)
+        output = ending && strcmp(ending, ".slog") == 0 ? own_name : "merged.slog";
+    snprintf(recovery->output.text, sizeof recovery->output.text, "%s", output);
+    recovery->scratch = directory_name(output);
+    recovery->shows_progress = isatty(STDERR_FILENO);
+    recovery->next_progress_ns = recovery->began_ns + QUIET_NS;
+}
+
+static const char *directory_of(void *context, int32_t rank) {
+    const struct clog_log *log =
+        clog_run_log(((const struct recovery *)context)->run, (uint32_t)rank);
+    return log ? log->directory : NULL;
+}
+
+static void show_progress(void *context, const char *stage, double fraction) {
+    struct recovery *recovery = context;
+    if (monotonic_ns() < recovery->next_progress_ns)
+        return;
+    recovery->next_progress_ns = monotonic_ns() + PROGRESS_NS;
+    recovery->has_shown_progress = true;
+    fprintf(stderr, "\rmerging: %s, %d%%\033[K", stage, (int)(fraction * 100));
+}
+
+bool recovery_work(struct recovery *recovery, struct transport *transport, struct error *error) {
+    struct path spare = temporary_directory();
+    struct merge_request request = {.ranks = (int32_t)recovery->run->logs.items[0].identity.ranks,
+                                    .directory_of = directory_of,
+                                    .progress = recovery->shows_progress ? show_progress : NULL,
+                                    .context = recovery,
+                                    .scratch_directory = recovery->scratch.text,
+                                    .spare_directory = spare.text,
+                                    .output = recovery->output.text};
+    struct merge_result result;
+    bool is_merged = merge_logs(transport, &request, &result, error);
+    if (transport->worker == 0) {
+        recovery->result = result;
+        if (recovery->has_shown_progress)
+            fputs("\r\033[K", stderr);
+    }
+    return is_merged;
+}
+
+struct shared_work {
+    struct recovery *recovery;
+    struct error *error;
+};
+
+static void work_in_thread(struct transport *transport, void *context) {
+    struct shared_work *work = context;
+    recovery_work(work->recovery, transport,
+                  transport->worker == 0 ? work->error : &(struct error){0});
+}
+
+bool recovery_merge(struct recovery *recovery, struct error *error) {
+    cpu_set_t cores;
+    int workers =
+        sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MOST_WORKERS;
+    workers = workers < MOST_WORKERS ? workers : MOST_WORKERS;
+    if ((size_t)workers > recovery->run->logs.count)
+        workers = (int)recovery->run->logs.count;
+    return run_worker_threads(workers, work_in_thread, &(struct shared_work){recovery, error},
+                              error) &&
+           !error->failed;
+}
+
+struct rank_list missing_ranks(mpelog_file *log) {
+    int32_t ranks = mpelog_run_of(log)->ranks;
+    bool *is_present = calloc((size_t)ranks + 1, sizeof *is_present);
+    if (!is_present)
+        out_of_memory();
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+        if (row->rank >= 0 && row->rank < ranks)
+            is_present[row->rank] = true;
+    mpelog_rows_close(rows);
+    struct rank_list missing = {0};
+    for (int32_t rank = 0; rank < ranks && !mpelog_error(log); rank++)
+        if (!is_present[rank])
+            rank_list_add(&missing, rank);
+    free(is_present);
+    return missing;
+}
+
+bool recovery_report(const struct recovery *recovery, struct error *error) {
+    char problem[MPELOG_ERROR_SIZE];
+    mpelog_file *log = mpelog_open(recovery->output.text, problem, sizeof problem);
+    if (!log)
+        return fail(error, "%s", problem);
+    struct rank_list missing = missing_ranks(log);
+    if (missing.count > 0)
+        complain("missing: rank%s %s left no log here that can be read", plural(missing.count),
+                 missing.text);
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_WARNING);
+    for (const mpelog_warning *warning; (warning = mpelog_rows_next(rows));)
+        if (strcmp(warning->key, "missing_ranks") != 0)
+            complain("%s: %s", warning->text, count_label(warning->count).text);
+    mpelog_rows_close(rows);
+    mpelog_close(log);
+    complain("wrote %s (%s records, %s) in %s", recovery->output.text,
+             count_label(recovery->result.records).text,
+             size_label(recovery->result.file_size).text,
+             duration_label((int64_t)(monotonic_ns() - recovery->began_ns)).text);
+    return true;
+}
+
+void recovery_free(struct recovery *recovery) {
+    clog_runs_free(&recovery->found);
+}

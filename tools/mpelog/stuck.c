@@ -1,0 +1,71 @@
+/* mpelog stuck: where each rank of a live or dead job is, and for whom it waits. */
+#include "analysis/standstill.h"
+#include "output.h"
+#include "recovery.h"
+#include "stuck_report.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The snapshot has no name once it is open, so nothing is left behind. */
+static mpelog_file *take_snapshot(struct request *request) {
+    struct recovery recovery;
+    struct path place = temporary_directory();
+    char directory[PATH_MAX + 32], path[PATH_MAX + 64], problem[MPELOG_ERROR_SIZE];
+    mpelog_file *log = NULL;
+    snprintf(directory, sizeof directory, "%s/mpelog.XXXXXX", place.text);
+    if (recovery_find(&recovery, request, true) &&
+        (mkdtemp(directory) ||
+         fail_errno(&request->error, "cannot make a directory in %s", place.text))) {
+        snprintf(path, sizeof path, "%s/snapshot.slog", directory);
+        recovery_aim(&recovery, path);
+        if (recovery_merge(&recovery, &request->error) &&
+            !(log = mpelog_open(path, problem, sizeof problem)))
+            fail(&request->error, "%s", problem);
+        unlink(path);
+        rmdir(directory);
+    }
+    recovery_free(&recovery);
+    return log;
+}
+
+static mpelog_file *open_run(struct request *request) {
+    struct stat status;
+    if (request->operands.count > 1 || stat(request->path, &status) != 0 || S_ISDIR(status.st_mode))
+        return take_snapshot(request);
+    char problem[MPELOG_ERROR_SIZE];
+    mpelog_file *log = mpelog_open(request->path, problem, sizeof problem);
+    if (!log)
+        fail(&request->error, "%s", problem);
+    return log;
+}
+
+static int stuck(struct request *request) {
+    mpelog_file *log = open_run(request);
+    if (!log)
+        return EXIT_FAILURE;
+    struct standstill standstill;
+    if (standstill_read(&standstill, log, &request->error)) {
+        if (request->given[OPTION_JSON])
+            write_standstill_json(&standstill);
+        else
+            write_standstill_text(&standstill, request->given[OPTION_ALL]);
+    }
+    standstill_free(&standstill);
+    mpelog_close(log);
+    return EXIT_SUCCESS;
+}
+
+const struct command stuck_command = {
+    .name = "stuck",
+    .operands = "DIR...",
+    .summary = "show where a hung or dead job's ranks are, and for whom they wait",
+    .description =
+        "Shows the call that each rank is in, for how long, and for whom it waits. It names "
+        "deadlocks,\n"
+        "collectives that do not match, and sends that nearly fit a waiting receive. The job may\n"
+        "still be running. In place of its spool directories, a log merged from them will do.",
+    .options = OPTION_BIT(OPTION_RUN) | OPTION_BIT(OPTION_ALL) | OPTION_BIT(OPTION_JSON),
+    .use_operands = stuck};

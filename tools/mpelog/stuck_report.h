@@ -1,0 +1,10 @@
+/* What `mpelog stuck` prints. */
+#ifndef MPELOG_STUCK_REPORT_H
+#define MPELOG_STUCK_REPORT_H
+
+#include "analysis/standstill.h"
+
+void write_standstill_text(const struct standstill *standstill, bool lists_all);
+void write_standstill_json(const struct standstill *standstill);
+
+#endif
