@@ -2,9 +2,11 @@
 #ifndef WRAPPERS_ARGUMENTS_H
 #define WRAPPERS_ARGUMENTS_H
 
+#include "mpi/bindings.h"
 #include "mpi/datatypes.h"
 #include "mpi/settle.h"
 #include "runtime/call.h"
+#include "wrappers/stand_in.h"
 
 struct mpi_call {
     struct call base;
@@ -101,8 +103,9 @@ static inline void leave_poll(struct mpi_call *call, bool found_nothing) {
 }
 
 /* For a nonblocking operation that is no message. */
-static inline void leave_started(struct mpi_call *call, int result, const MPI_Request *request) {
-    bool is_followed = result == MPI_SUCCESS && !(call->base.signature.what & CLOG_HIDDEN);
+static inline void leave_started(struct mpi_call *call, int result, MPI_Request *request) {
+    bool is_followed = result == MPI_SUCCESS && !(call->base.signature.what & CLOG_HIDDEN) &&
+                       (!is_shared_handle(*request) || replace_with_stand_in(request));
     if (is_followed)
         call->base.signature.what |= CLOG_REQUEST;
     call_leave(&call->base);

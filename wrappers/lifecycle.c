@@ -49,7 +49,7 @@ int hook_pcontrol(unsigned function, int level) {
     return result;
 }
 
-#if MPI_VERSION >= 4
+#if defined(MPI_SESSION_NULL)
 int hook_session_init(unsigned function, MPI_Info info, MPI_Errhandler handler,
                       MPI_Session *session) {
     struct instant began = instant_now();

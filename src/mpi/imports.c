@@ -1,7 +1,9 @@
 #include "mpi/imports.h"
 
 #include "mpelog.h"
+#include "mpi/bindings.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <mpi.h>
 #include <stdlib.h>
@@ -12,11 +14,13 @@
 struct patch {
     struct entry_points entries;
     bool bypasses_all;
+    void *other_mpi; /* from dlopen; if set, it serves all calls */
 };
 
 /* The parts of an object's dynamic section that lead to its imports. */
 struct imports {
     const struct dl_phdr_info *object;
+    const ElfW(Dyn) * entries;
     const ElfW(Sym) * symbols;
     const char *names;
     const ElfW(Rela) * tables[2];
@@ -54,7 +58,7 @@ static bool is_fortran_binding(const struct dl_phdr_info *object) {
 
 static void read_dynamic_section(struct imports *imports, const ElfW(Dyn) * entry) {
     uintptr_t base = imports->object->dlpi_addr;
-    for (; entry->d_tag != DT_NULL; entry++) {
+    for (imports->entries = entry; entry->d_tag != DT_NULL; entry++) {
         /* Some loaders have added the base already. */
         void *address = (void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < base ? base : 0));
         if (entry->d_tag == DT_SYMTAB)
@@ -99,24 +103,39 @@ static int compare_name(const void *name, const void *entry) {
     return strcmp(name, ((const struct entry_point *)entry)->name);
 }
 
-static void patch_table(const struct imports *imports, int table, struct entry_points entries,
+typedef void any_function(void);
+
+/* NULL if the slot stays as it is. */
+static any_function *target_of(const char *name, const struct patch *patch, bool to_wrappers) {
+    bool is_plain = strncmp(name, "MPI_", 4) == 0, is_shifted = strncmp(name, "PMPI_", 5) == 0;
+    if (patch->other_mpi)
+        return is_plain || is_shifted ? (any_function *)dlsym(patch->other_mpi, name) : NULL;
+    if (!(to_wrappers ? is_shifted : is_plain))
+        return NULL;
+    const struct entry_point *entry = bsearch(name + is_shifted, patch->entries.items,
+                                              patch->entries.count, sizeof *entry, compare_name);
+    return !entry ? NULL : to_wrappers ? entry->wrapper : entry->real;
+}
+
+static void patch_table(const struct imports *imports, int table, const struct patch *patch,
                         bool to_wrappers) {
-    const char *prefix = to_wrappers ? "PMPI_" : "MPI_";
     size_t count = imports->tables[table] ? imports->table_sizes[table] / sizeof(ElfW(Rela)) : 0;
     for (size_t index = 0; index < count; index++) {
         const ElfW(Rela) *relocation = &imports->tables[table][index];
-        if (!is_call_slot(relocation))
+        const ElfW(Sym) *symbol = &imports->symbols[ELF64_R_SYM(relocation->r_info)];
+        if (!is_call_slot(relocation) || ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT)
             continue;
-        const char *name =
-            imports->names + imports->symbols[ELF64_R_SYM(relocation->r_info)].st_name;
-        const struct entry_point *entry = strncmp(name, prefix, strlen(prefix)) == 0
-                                              ? bsearch(name + to_wrappers, entries.items,
-                                                        entries.count, sizeof *entry, compare_name)
-                                              : NULL;
-        void (*target)(void) = !entry ? NULL : to_wrappers ? entry->wrapper : entry->real;
+        any_function *target = target_of(imports->names + symbol->st_name, patch, to_wrappers);
         if (target)
-            *(void (**)(void))(imports->object->dlpi_addr + relocation->r_offset) = target;
+            *(any_function **)(imports->object->dlpi_addr + relocation->r_offset) = target;
     }
+}
+
+static void note_binding(const struct dl_phdr_info *object) {
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+         part++)
+        if (part->p_type == PT_LOAD && (part->p_flags & PF_X))
+            bindings_add(object->dlpi_addr + part->p_vaddr, part->p_memsz);
 }
 
 static int patch_object(struct dl_phdr_info *object, size_t size, void *context) {
@@ -126,6 +145,8 @@ static int patch_object(struct dl_phdr_info *object, size_t size, void *context)
     bool to_wrappers = !patch->bypasses_all && is_fortran_binding(object) && !is_mpi_itself(object);
     if (holds_wrappers || !(patch->bypasses_all || to_wrappers || is_mpi_itself(object)))
         return 0;
+    if (to_wrappers)
+        note_binding(object);
     struct imports imports = imports_of(object);
     void *read_only = (void *)imports.read_only_start;
     size_t read_only_size = imports.read_only_end - imports.read_only_start;
@@ -133,7 +154,7 @@ static int patch_object(struct dl_phdr_info *object, size_t size, void *context)
         (read_only_size > 0 && mprotect(read_only, read_only_size, PROT_READ | PROT_WRITE) != 0))
         return 0;
     for (int table = 0; table < 2; table++)
-        patch_table(&imports, table, patch->entries, to_wrappers);
+        patch_table(&imports, table, patch, to_wrappers);
     if (read_only_size > 0)
         mprotect(read_only, read_only_size, PROT_READ);
     return 0;
@@ -141,11 +162,45 @@ static int patch_object(struct dl_phdr_info *object, size_t size, void *context)
 // NOLINTEND(performance-no-int-to-ptr)
 
 void imports_redirect(struct entry_points entries) {
-    dl_iterate_phdr(patch_object, &(struct patch){entries, false});
+    dl_iterate_phdr(patch_object, &(struct patch){entries, false, NULL});
 }
 
-void imports_bypass(struct entry_points entries) {
-    dl_iterate_phdr(patch_object, &(struct patch){entries, true});
+void imports_bypass(struct entry_points entries, void *other_mpi) {
+    dl_iterate_phdr(patch_object, &(struct patch){entries, true, other_mpi});
+}
+
+struct loaded_mpis {
+    const char *serving, *other; /* paths; the first has the PMPI_Init that everybody gets */
+};
+
+static int find_mpis(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    struct loaded_mpis *mpis = context;
+    if (is_mpi_itself(object))
+        mpis->serving = object->dlpi_name;
+    else if (is_named(object, "libmpi.so") || is_named(object, "libmpich.so"))
+        mpis->other = object->dlpi_name;
+    return 0;
+}
+
+static int needs_serving_mpi(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    const char *file = basename(((const struct loaded_mpis *)context)->serving);
+    struct imports imports = imports_of(object);
+    if (!imports.names || holds(object, (uintptr_t)imports_redirect))
+        return false;
+    for (const ElfW(Dyn) *entry = imports.entries; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED && strcmp(imports.names + entry->d_un.d_val, file) == 0)
+            return true;
+    return false;
+}
+
+void *imports_displaced_mpi(void) {
+    struct loaded_mpis mpis = {0};
+    dl_iterate_phdr(find_mpis, &mpis);
+    if (!mpis.serving || !*mpis.serving || !mpis.other || dl_iterate_phdr(needs_serving_mpi, &mpis))
+        return NULL;
+    return dlopen(mpis.other, RTLD_LAZY | RTLD_NOLOAD);
 }
 
 struct question {

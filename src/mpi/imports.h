@@ -18,8 +18,11 @@ struct entry_points {
 /* Fortran bindings call PMPI_* directly, so their slots are pointed at our wrappers. The MPI
  * library's calls to its own MPI_* names are pointed past them. */
 void imports_redirect(struct entry_points entries);
-/* Points every object's MPI_* slots past our wrappers. */
-void imports_bypass(struct entry_points entries);
+/* Points every object's MPI_* slots past our wrappers, and into `other_mpi` if that is set. */
+void imports_bypass(struct entry_points entries, void *other_mpi);
+/* The MPI that only this library needs may come before the program's own in the search order, as
+ * when a Fortran binding brings that in. Returns the program's as dlopen does, or else NULL. */
+void *imports_displaced_mpi(void);
 
 /* Tells calls that the MPI library makes to itself, where imports_redirect has not reached. */
 bool is_called_by_mpi(const void *caller, const struct function *outer);

@@ -2,6 +2,7 @@
 #include "mpi/tracing.h"
 #include "runtime/say.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 
 /* The linker script refers to it, so that --as-needed keeps the library. */
@@ -14,11 +15,15 @@ static const bool is_built_for_open_mpi = false;
 #endif
 
 /* Handles are pointers in Open MPI and integers in MPICH and its kin, so a mix would crash. */
-static bool fits_the_programs_mpi(void) {
+static bool fits_the_programs_mpi(void *displaced_mpi) {
     enum { LONGEST_VERSION_OF_ANY_MPI = 16384 };
     static char version[LONGEST_VERSION_OF_ANY_MPI];
     int length = 0;
-    PMPI_Get_library_version(version, &length);
+    int (*get_version)(char *, int *) = PMPI_Get_library_version;
+    if (displaced_mpi)
+        get_version = (int (*)(char *, int *))dlsym(displaced_mpi, "PMPI_Get_library_version");
+    if (get_version)
+        get_version(version, &length);
     if (!strstr(version, is_built_for_open_mpi ? "MPICH" : "Open MPI") ||
         strstr(version, is_built_for_open_mpi ? "Open MPI" : "MPICH"))
         return true;
@@ -30,11 +35,12 @@ static bool fits_the_programs_mpi(void) {
 
 __attribute__((constructor)) static void on_load(void) {
     int saved_errno = errno;
-    if (fits_the_programs_mpi()) {
+    void *displaced_mpi = imports_displaced_mpi();
+    if (fits_the_programs_mpi(displaced_mpi)) {
         imports_redirect(wrapped_entries);
     } else {
         tracing_disable();
-        imports_bypass(wrapped_entries);
+        imports_bypass(wrapped_entries, displaced_mpi);
     }
     errno = saved_errno;
 }
