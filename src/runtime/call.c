@@ -3,6 +3,8 @@
 
 #include "model/limits.h"
 
+#include <errno.h>
+
 bool (*is_internal_call)(const void *caller, const struct function *outer);
 
 static bool encloses(const void *outer_frame, const void *frame) {
@@ -12,7 +14,7 @@ static bool encloses(const void *outer_frame, const void *frame) {
 static void enter_call_in_progress(struct thread *thread) {
     struct clog_writer *writer = &thread->writer;
     struct clog_slot *slot = writer->buffer.slot;
-    struct entered_call entered = {thread->call_frame, slot->call, writer->serial};
+    struct entered_call entered = {thread->call_frame, thread->caller, slot->call, writer->serial};
     thread->entered[thread->entered_count++] = entered;
     clog_put_edge(writer, CLOG_ENTER, entered.signature, slot->call_start);
     clog_commit(writer);
@@ -20,10 +22,44 @@ static void enter_call_in_progress(struct thread *thread) {
     slot->call_start = 0;
 }
 
+static bool is_on_own_stack(struct thread *thread, const void *address) {
+    if (!thread->stack_start) {
+        int saved_errno = errno;
+        pthread_attr_t attributes;
+        void *start = NULL;
+        size_t size = 0;
+        if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+            pthread_attr_getstack(&attributes, &start, &size);
+            pthread_attr_destroy(&attributes);
+        }
+        thread->stack_start = start ? (uintptr_t)start : UINTPTR_MAX;
+        thread->stack_size = size;
+        errno = saved_errno;
+    }
+    return (uintptr_t)address - thread->stack_start < thread->stack_size;
+}
+
+/* On x86-64 a running call has its return address right below its frame. A coroutine's stack may
+ * be gone, so it is not read. */
+__attribute__((no_sanitize("address"))) static bool
+has_lost_its_frame(struct thread *thread, const struct entered_call *call) {
+#if defined(__x86_64__)
+    const bool is_checkable = call->caller;
+#else
+    const bool is_checkable = false;
+#endif
+    return is_checkable && is_on_own_stack(thread, call->frame) &&
+           ((const void *const *)call->frame)[-1] != call->caller;
+}
+
+static bool is_innermost_abandoned(struct thread *thread, const void *frame) {
+    const struct entered_call *call = &thread->entered[thread->entered_count - 1];
+    return encloses(frame, call->frame) || has_lost_its_frame(thread, call);
+}
+
 /* An error handler may leave a call by longjmp or an exception. It ends when that is noticed. */
 static void end_abandoned_calls(struct thread *thread, const void *frame, uint64_t tick) {
-    while (thread->entered_count > 0 &&
-           encloses(frame, thread->entered[thread->entered_count - 1].frame)) {
+    while (thread->entered_count > 0 && is_innermost_abandoned(thread, frame)) {
         struct clog_signature signature = thread->entered[--thread->entered_count].signature;
         signature.what |= CLOG_FAILED;
         clog_put_edge(&thread->writer, CLOG_LEAVE, signature, tick);

@@ -38,6 +38,7 @@ static inline bool call_begin(struct call *call, unsigned function, enum gate ga
         (UNLIKELY(!thread_is_settled(thread, is_poll)) && !thread_settle(thread, frame, caller)))
         return false;
     thread->call_frame = call->frame = frame;
+    thread->caller = caller;
     call->thread = thread;
     call->serial = 0;
     call->signature =

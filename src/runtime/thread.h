@@ -8,7 +8,7 @@ enum { MAX_ENTERED_CALLS = 32, HANDLE_CACHE_SIZE = 64 };
 
 /* A call that already has a CLOG_ENTER record, because something was logged inside it. */
 struct entered_call {
-    const void *frame;
+    const void *frame, *caller;
     struct clog_signature signature;
     uint64_t serial;
 };
@@ -24,13 +24,14 @@ struct cached_handle {
 
 struct thread {
     struct run *run;
-    const void *call_frame; /* of the call in progress */
+    const void *call_frame, *caller; /* of the call in progress */
     uint64_t entered_count, last_poll_end;
     uint32_t index;
     struct clog_writer writer;
     struct cached_handle groups[HANDLE_CACHE_SIZE], types[HANDLE_CACHE_SIZE];
     struct bytes workspace; /* for calls on many requests */
     struct entered_call entered[MAX_ENTERED_CALLS];
+    uintptr_t stack_start, stack_size; /* 0 until they are needed */
     struct thread *next, **link;
 };
 
