@@ -1,0 +1,95 @@
+"""Fortran, C++ and Python programs run as they do untraced, and each call is logged once."""
+
+import pickle
+import re
+import subprocess
+from pathlib import Path
+
+from cases import mpi_libraries_of, names_of
+from harness import PROGRAMS, MpiTestCase, select, traced
+
+# The bindings do these without the C functions, in part: see doc/calls.md.
+ATTRIBUTE_CALLS = {"Comm_create_keyval", "Comm_set_attr", "Comm_get_attr"}
+
+
+def messages_of(rows):
+    messages = select(rows, kind="message")
+    return sorted((row.rank, row.tag, row.bytes, *row.flags - {"repaired"}) for row in messages)
+
+
+class Fortran(MpiTestCase):
+    def calls_in_source(self):
+        """The program has no loops or branches, so its text gives the order of its calls."""
+        text = (PROGRAMS / "fortran_calls.F90").read_text()
+        calls = [name for name in re.findall(r"call MPI_(\w+)", text) if name != "Finalize"]
+        return [name for name in calls if name not in ATTRIBUTE_CALLS] + ["Finalize"]
+
+    def assert_traced_exactly(self, *flags):
+        plain = self.build("fortran_calls.F90", "plain", flags)
+        untraced = self.launch(2, plain).stdout
+        self.assertIn("in_place 1 2\nbottom 1 2 2\nsection 1 -1\ncart 1\nattributes 1234", untraced)
+        for command in ([self.build("fortran_calls.F90", "shared", flags)], traced(plain)):
+            with self.subTest(command[0].name):
+                done = self.launch(2, *command, env={"MPE_INCLUDE": "query"})
+                self.assertEqual(done.stdout, untraced)
+                self.assert_log(self.read_log())
+                (self.directory / "fortran_calls.slog").unlink()
+
+    def assert_log(self, rows):
+        for rank in range(2):
+            states = select(rows, kind="state", rank=rank)
+            calls = [name for name in names_of(states) if name not in ATTRIBUTE_CALLS]
+            self.assertEqual(calls, self.calls_in_source())
+            first = {row.name: row for row in reversed(states)}
+            wanted = {"Allgather": (None, 4), "Bcast": (1, 12), "Irecv": (-1, 8), "Recv": (-2, 4)}
+            found = {name: first[f"MPI_{name}"] for name in wanted}
+            self.assertEqual({name: (row.peer, row.bytes) for name, row in found.items()}, wanted)
+            self.assertEqual(
+                [row.end_ns for row in select(rows, kind="message", peer=rank)[:2]],
+                [first["MPI_Waitany"].end_ns, first["MPI_Waitsome"].end_ns],
+            )
+        sizes = [(5, 8), (6, 4), (7, 16), (8, 12)]
+        self.assertEqual(messages_of(rows), [(rank, *size) for rank in range(2) for size in sizes])
+
+    def test_mpif_h(self):
+        self.assert_traced_exactly("-fallow-argument-mismatch", "-w")
+
+    def test_use_mpi(self):
+        self.assert_traced_exactly("-DMODULE")
+
+    def test_use_mpi_f08(self):
+        self.assert_traced_exactly("-DF08")
+
+
+class Cxx(MpiTestCase):
+    def test_an_exception_from_an_error_handler(self):
+        done = self.launch(2, self.build("throwing_handler.cpp"))
+        self.assertEqual(done.stdout, "caught 40\n" * 2)
+        rows = self.read_log()
+        sends = select(rows, kind="state", name="MPI_Send", rank=0)
+        self.assertEqual(["failed" in row.flags for row in sends], [True] * 40)
+        self.assertEqual({row.depth for row in select(rows, kind="state")}, {0})
+        self.assertEqual(messages_of(rows), [(0, 3, 4), (1, 3, 4)])
+
+
+class Python(MpiTestCase):
+    PYTHON = Path("/usr/bin/python3")
+
+    def has_mpi4py_for_this_mpi(self):
+        probe = "import importlib.util as util; print(util.find_spec('mpi4py.MPI').origin, end='')"
+        found = self.PYTHON.exists() and subprocess.run(
+            [self.PYTHON, "-c", probe], capture_output=True, text=True, check=False
+        )
+        ours = Path(mpi_libraries_of(self.build("greet.c", "plain"))[0])
+        return found and found.stdout and any(map(ours.samefile, mpi_libraries_of(found.stdout)))
+
+    def test_mpi4py(self):
+        if not self.has_mpi4py_for_this_mpi():
+            self.skipTest("the system has no mpi4py for this MPI")
+        done = self.launch(2, *traced(self.PYTHON, PROGRAMS / "exchange.py"))
+        self.assertEqual(done.stdout, "received 42\n")
+        rows = self.read_log()
+        pickled = len(pickle.dumps({"answer": 42}, protocol=5))
+        self.assertEqual(messages_of(rows), [(0, 1, pickled), (0, 2, 20)])
+        self.assertEqual([row.bytes for row in select(rows, name="MPI_Allreduce")], [20, 20])
+        self.assertEqual(len(select(rows, name="MPI_Finalize")), 2)
