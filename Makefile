@@ -27,6 +27,7 @@ else
 include tools/build/common.mk
 include tools/build/mpi.mk
 include tools/build/checks.mk
+include tools/build/bench.mk
 
 .PHONY: all products install stage demo dist clean help
 

@@ -1,0 +1,358 @@
+"""Measures what mpelog costs, and prints the tables of doc/performance.md.
+
+Usage: bench.py [PART...]
+"""
+
+import json
+import re
+import shutil
+import sys
+from functools import partial
+
+from rig import MIB, PROGRAMS, REPEATS, ROOT, TOOL, Rig, best_of
+
+TRACERS = ("plain", "floor", "mpelog", "eztrace")
+HALO_ROUNDS = 200_000
+RECORDS_IN_A_HALO_ROUND = 14.2  # on two ranks
+LAMMPS_SECONDS = 10
+UNMERGED = {"MPE_MERGE": "no"}
+
+
+def nanoseconds(run):
+    return run["loop_ns"] / run["calls"]
+
+
+def unmerged(rig, tracer, *arguments):
+    figures = rig.workload(tracer, *arguments, env=UNMERGED)
+    rig.remove("mpelog-traced-*")
+    return figures
+
+
+def added_times(rig, *arguments, tracers=TRACERS):
+    """Nanoseconds a call that each tracer adds to a workload."""
+    best = best_of({tracer: partial(unmerged, rig, tracer, *arguments) for tracer in tracers})
+    return {tracer: nanoseconds(best[tracer]) - nanoseconds(best["plain"]) for tracer in tracers}
+
+
+def compare(rig, title, ours, added, floor_target=None, eztrace_target=None):
+    for other, name, target in (
+        ("floor", "floor", floor_target),
+        ("eztrace", "EZTrace", eztrace_target),
+    ):
+        if other in added:
+            rig.add(
+                f"added time, {title} / {name}",
+                ours / added[other],
+                f"{ours:.1f} ns / {added[other]:.1f} ns",
+                target,
+            )
+
+
+def calls(rig):
+    null = added_times(rig, 1, "null-send", 3_000_000)
+    compare(rig, "`MPI_PROC_NULL` send", null["mpelog"], null, 1.5, 0.15)
+    two = ("plain", "mpelog")
+    compare(
+        rig,
+        "`MPE_Log_event`",
+        added_times(rig, 1, "event", 3_000_000, tracers=two)["mpelog"],
+        null,
+        1.5,
+        0.15,
+    )
+    for title, name in (("paused send", "paused"), ("paused poll", "paused-poll")):
+        ours = added_times(rig, 1, name, 10_000_000, tracers=two)["mpelog"]
+        compare(rig, title, ours, {"floor": null["floor"]}, 0.2)
+
+
+def exchanges(rig):
+    for title, ranks, name, target in (
+        ("halo exchange", 2, "halo", 0.2),
+        ("ping-pong", 2, "ping-pong", None),
+        ("`MPI_Allreduce`", 2, "allreduce", None),
+        ("polling", 1, "poll", None),
+    ):
+        added = added_times(rig, ranks, name, HALO_ROUNDS * (5 if ranks == 1 else 1))
+        compare(rig, title, added["mpelog"], added, eztrace_target=target)
+
+
+def threads(rig):
+    for title, name, rounds in (
+        ("`MPI_PROC_NULL` send", "null-send", 3_000_000),
+        ("halo exchange", "halo", HALO_ROUNDS),
+    ):
+        best = best_of(
+            {
+                (tracer, count): partial(unmerged, rig, tracer, 1, name, rounds, count)
+                for tracer in ("plain", "mpelog")
+                for count in (1, 2)
+            }
+        )
+        one, two = (
+            nanoseconds(best["mpelog", count]) - nanoseconds(best["plain", count])
+            for count in (1, 2)
+        )
+        rig.add(
+            f"added time, {title}, two threads / one",
+            two / one,
+            f"{two:.1f} ns / {one:.1f} ns",
+            1.2,
+        )
+
+
+def log_size(rig, log):
+    """The log's bytes, and the MPI calls in it."""
+    names = json.loads(rig.run(TOOL, "stats", log, "--json")[0])["names"]
+    states = [row for row in names if row["kind"] == "state" and row["name"].startswith("MPI_")]
+    return (rig.directory / log).stat().st_size, sum(row["calls"] for row in states)
+
+
+def add_size(rig, title, log, target=None):
+    size, count = log_size(rig, log)
+    rig.add(f"bytes a call, {title}", size / count, f"{size:,} bytes / {count:,} calls", target)
+
+
+def merge(rig):
+    sizes = {"large": 10 * HALO_ROUNDS, "small": HALO_ROUNDS}
+    best = best_of(
+        {
+            (tracer, size): partial(rig.workload, tracer, 2, "halo", rounds)
+            for size, rounds in sizes.items()
+            for tracer in ("plain", "mpelog")
+        }
+    )
+    add_size(rig, "halo exchange", "traced.slog", 5)
+
+    def extra(size, key):
+        return best["mpelog", size][key] - best["plain", size][key]
+
+    # Open MPI's own MPI_Finalize sleeps, for a time that varies, so the merge's own report is used.
+    small, large, loop = (
+        best["mpelog", "small"]["merge_ns"],
+        best["mpelog", "large"]["merge_ns"],
+        best["plain", "small"]["loop_ns"],
+    )
+    rig.add(
+        "merge / untraced halo loop", small / loop, f"{small / 1e6:.0f} ms / {loop / 1e6:.0f} ms", 2
+    )
+    rig.add(
+        "merge at ten times the calls / merge",
+        large / small,
+        f"{large / 1e6:.0f} ms / {small / 1e6:.0f} ms",
+        12,
+    )
+    peaks = [extra(size, "peak_bytes") / MIB for size in sizes]
+    rig.add(
+        "MiB more in that merge",
+        peaks[0] - peaks[1],
+        f"{peaks[0]:.1f} MiB - {peaks[1]:.1f} MiB",
+        32,
+    )
+    rig.add(
+        "MiB a rank while running",
+        extra("large", "running_bytes") / MIB,
+        "peak resident size, less untraced",
+        8,
+    )
+    rig.workload("mpelog", 1, "poll", 100_000_000)
+    rig.add(
+        "KiB for 100 million polls",
+        (rig.directory / "traced.slog").stat().st_size / 1024,
+        "the whole file",
+    )
+    best = best_of(
+        {
+            (tracer, count): partial(unmerged, rig, tracer, 1, "null-send", 100_000, count)
+            for tracer in ("plain", "mpelog")
+            for count in (1, 8)
+        }
+    )
+    one, eight = (
+        best["mpelog", count]["running_bytes"] - best["plain", count]["running_bytes"]
+        for count in (1, 8)
+    )
+    rig.add("MiB a thread", (eight - one) / 7 / MIB, "8 threads less 1", 1)
+
+
+def add_whole_run(rig, title, best, target=None):
+    ours, plain = best["mpelog"]["seconds"], best["plain"]["seconds"]
+    rig.add(f"{title}, traced / untraced", ours / plain, f"{ours:.3f} s / {plain:.3f} s", target)
+
+
+def startup(rig):
+    best = best_of(
+        {tracer: partial(rig.workload, tracer, 2, "empty", 1) for tracer in ("plain", "mpelog")},
+        4 * REPEATS,
+    )
+    add_whole_run(rig, "empty program", best, 1.15)
+
+
+def whole_runs(rig, *command):
+    def seconds(*tracer):
+        return {"seconds": rig.run(*rig.launcher(2), *tracer, *command)[1]}
+
+    return best_of({"plain": seconds, "mpelog": partial(seconds, TOOL, "run")})
+
+
+def lammps(rig):
+    def command(steps):
+        return ["lmp", "-in", ROOT / "tests/bench/melt.in", "-log", "none", "-var", "steps", steps]
+
+    loop_seconds = float(
+        re.search(r"Loop time of (\S+)", rig.run(*rig.launcher(2), *command(300))[0])[1]
+    )
+    add_whole_run(
+        rig,
+        "LAMMPS with its merge",
+        whole_runs(rig, *command(int(300 * 1.3 * LAMMPS_SECONDS / loop_seconds))),
+        1.01,
+    )
+    add_size(rig, "LAMMPS", "lmp.slog", 5)
+
+
+def hpcc(rig):
+    # Each line's first word counts: one problem of order 1,000 in blocks of 64, on a 1 x 2 grid.
+    words = (
+        "- - HPL.out 8 1 1000 1 64 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 - 0 64 0 16"
+    )
+    (rig.directory / "hpccinf.txt").write_text(words.replace(" ", "\n") + "\n")
+    add_whole_run(rig, "`hpcc` with its merge", whole_runs(rig, "hpcc"))
+    add_size(rig, "`hpcc`", "hpcc.slog")
+
+
+def reading(rig):
+    for log, records in (("large", 100_000_000), ("small", 1_000_000)):
+        rig.workload(
+            "mpelog",
+            2,
+            "halo",
+            int(records / RECORDS_IN_A_HALO_ROUND),
+            env={"MPE_LOGFILE_PREFIX": log},
+        )
+
+    def seconds(*command):
+        return {"seconds": rig.run(*command, keeps_output=False)[1]}
+
+    for command in ("info", "stats"):
+        best = best_of(
+            {log: partial(seconds, TOOL, command, f"{log}.slog") for log in ("large", "small")},
+            10 * REPEATS,
+        )
+        large, small = (best[log]["seconds"] * 1e3 for log in ("large", "small"))
+        rig.add(
+            f"`{command}`, 100 million records / 1 million",
+            large / small,
+            f"{large:.1f} ms / {small:.1f} ms",
+            1.1,
+        )
+    read = partial(rig.figures, PROGRAMS / "reading")
+    best = best_of({log: partial(read, "window", f"{log}.slog") for log in ("large", "small")})
+    large, small = (best[log]["ns"] / 1e3 for log in ("large", "small"))
+    rig.add(
+        "window of 1,000, 100 million records / 1 million",
+        large / small,
+        f"{large:.0f} us / {small:.0f} us",
+        2,
+    )
+    best = best_of({way: partial(read, way, "small.slog") for way in ("all", "inflate")})
+    whole, inflate = (best[way]["ns"] / 1e6 for way in ("all", "inflate"))
+    rig.add(
+        "reading everything / inflating the frames",
+        whole / inflate,
+        f"{whole:.0f} ms / {inflate:.0f} ms",
+        4,
+    )
+    rig.remove("large.slog")
+
+    rig.workload("eztrace", 2, "halo", int(1_000_000 / RECORDS_IN_A_HALO_ROUND))
+    trace = next(rig.directory.glob("plain_trace/*.otf2"))
+    best = best_of(
+        {
+            "csv": partial(seconds, TOOL, "convert", "small.slog", "--to", "csv"),
+            "otf2": partial(seconds, "otf2-print", trace),
+        }
+    )
+    csv, otf2 = best["csv"]["seconds"], best["otf2"]["seconds"]
+    rig.add(
+        "calls a second, `convert --to csv` / `otf2-print`",
+        otf2 / csv,
+        f"{csv:.2f} s and {otf2:.2f} s for one run",
+        at_least=3,
+    )
+
+
+def scale_row(title, run):
+    cells = [title, f"{run['records']:,}"]
+    for worker in (run["busiest"], run["first"]):
+        cells += [
+            f"{worker['items']:,}",
+            f"{worker['bytes'] / 1024:,.0f}",
+            f"{worker['memory'] / 1024:,.0f}",
+            f"{worker['partners']:,}",
+        ]
+    return f"| {' | '.join(cells)} |"
+
+
+def scale(rig):
+    rows = [
+        "| job | records | busiest other worker: items | KiB moved | KiB of heap | partners | worker 0: items | KiB moved | KiB of heap | partners |",
+        "|---" * 10 + "|",
+    ]
+    for name, ranks, rounds in (
+        ("halo", 4, 1000),
+        ("halo", 16, 1000),
+        ("halo", 64, 1000),
+        ("lopsided", 64, 1_000_000),
+    ):
+        rig.workload("mpelog", ranks, name, rounds, env=UNMERGED)
+        spool = next(rig.directory.glob("mpelog-traced-*"))
+        rows.append(
+            scale_row(
+                f"{name}, {ranks} real ranks",
+                rig.figures(*rig.launcher(ranks), PROGRAMS / "scale", "real", spool, "scale.slog"),
+            )
+        )
+        rig.remove(spool.name)
+    for shape, ranks in (("burst", 4096), ("even", 256), ("even", 1024), ("even", 4096)):
+        (rig.directory / "spool").mkdir()
+        rows.append(
+            scale_row(
+                f"{shape}, {ranks:,} synthetic",
+                rig.figures(PROGRAMS / "scale", shape, ranks, 100, "spool", "scale.slog"),
+            )
+        )
+        rig.remove("spool")
+    one = rig.figures(PROGRAMS / "reading", "rank", "scale.slog")
+    rig.add(
+        "% of the file read for one rank of 4,096",
+        100 * one["bytes_read"] / one["file_size"],
+        f"{one['bytes_read']:,} of {one['file_size']:,} bytes",
+        2,
+    )
+    return rows
+
+
+def main():
+    parts = {
+        part.__name__: part
+        for part in (calls, exchanges, threads, merge, startup, lammps, hpcc, reading, scale)
+    }
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"no such part: {' '.join(unknown)}; there are {' '.join(parts)}")
+    rig = Rig()
+    try:
+        counts = [row for name in sys.argv[1:] or parts for row in parts[name](rig) or []]
+    finally:
+        shutil.rmtree(rig.directory)
+    print(
+        "\n| figure | result | target | | from |",
+        "|---|--:|---|---|---|",
+        *rig.rows,
+        "",
+        *counts,
+        sep="\n",
+    )
+
+
+if __name__ == "__main__":
+    main()

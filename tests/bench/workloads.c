@@ -1,0 +1,179 @@
+/* Usage: workloads NAME ROUNDS [THREADS]
+ * Rank 0 prints, as JSON, the time of the loop, and its peak memory before and after MPI_Finalize.
+ */
+#include <mpi.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+
+/* Absent unless the program is linked with the tracer. */
+int MPE_Log_event(int event, int data, const char *text) __attribute__((weak));
+int MPE_Describe_state(int start, int end, const char *name, const char *color)
+    __attribute__((weak));
+
+enum { WHOLE_RUN_START = 1, WHOLE_RUN_END, STEP, MOST_THREADS = 8 };
+
+struct work {
+    long (*loop)(const struct work *work); /* returns the number of calls */
+    long rounds, calls;
+    MPI_Comm comm;
+    int rank, ranks;
+};
+
+static long empty(const struct work *work) {
+    return work->rounds;
+}
+
+static long null_send(const struct work *work) {
+    double value = 0;
+    for (long round = 0; round < work->rounds; round++)
+        MPI_Send(&value, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, work->comm);
+    return work->rounds;
+}
+
+static long paused(const struct work *work) {
+    MPI_Pcontrol(0);
+    return null_send(work);
+}
+
+static long event(const struct work *work) {
+    for (long round = 0; MPE_Log_event && round < work->rounds; round++)
+        MPE_Log_event(STEP, 0, NULL);
+    return work->rounds;
+}
+
+static long ping_pong(const struct work *work) {
+    double value = 0;
+    for (long turn = work->rank; turn < 2 * work->rounds + work->rank; turn++) {
+        if (turn % 2 == 0)
+            MPI_Send(&value, 1, MPI_DOUBLE, 1 - work->rank, 0, work->comm);
+        else
+            MPI_Recv(&value, 1, MPI_DOUBLE, 1 - work->rank, 0, work->comm, MPI_STATUS_IGNORE);
+    }
+    return 2 * work->rounds;
+}
+
+static long halo(const struct work *work) {
+    int left = (work->rank + work->ranks - 1) % work->ranks, right = (work->rank + 1) % work->ranks;
+    double edges[4] = {0}, sum = 0;
+    MPI_Request requests[4];
+    for (long round = 0; round < work->rounds; round++) {
+        MPI_Irecv(&edges[0], 1, MPI_DOUBLE, left, 0, work->comm, &requests[0]);
+        MPI_Irecv(&edges[1], 1, MPI_DOUBLE, right, 1, work->comm, &requests[1]);
+        MPI_Isend(&edges[2], 1, MPI_DOUBLE, right, 0, work->comm, &requests[2]);
+        MPI_Isend(&edges[3], 1, MPI_DOUBLE, left, 1, work->comm, &requests[3]);
+        MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+        if (round % 10 == 0)
+            MPI_Allreduce(edges, &sum, 1, MPI_DOUBLE, MPI_SUM, work->comm);
+    }
+    return 5 * work->rounds + (work->rounds + 9) / 10;
+}
+
+static long allreduce(const struct work *work) {
+    double value = 1, sum = 0;
+    for (long round = 0; round < work->rounds; round++)
+        MPI_Allreduce(&value, &sum, 1, MPI_DOUBLE, MPI_SUM, work->comm);
+    return work->rounds;
+}
+
+static long poll_in_vain(const struct work *work) {
+    int value = 0, is_done = 0;
+    MPI_Request request;
+    MPI_Irecv(&value, 1, MPI_INT, work->rank, 0, work->comm, &request);
+    for (long round = 0; round < work->rounds; round++)
+        MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+    MPI_Send(&is_done, 1, MPI_INT, work->rank, 0, work->comm);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return work->rounds;
+}
+
+static long paused_poll(const struct work *work) {
+    MPI_Pcontrol(0);
+    return poll_in_vain(work);
+}
+
+/* One rank has nearly all the records. */
+static long lopsided(const struct work *work) {
+    struct work few = *work;
+    few.rounds = 10;
+    return halo(&few) + (work->rank == work->ranks - 1 ? null_send(work) : 0);
+}
+
+static const struct {
+    const char *name;
+    long (*loop)(const struct work *work);
+} loops[] = {{"empty", empty},         {"null-send", null_send}, {"paused", paused},
+             {"event", event},         {"ping-pong", ping_pong}, {"halo", halo},
+             {"allreduce", allreduce}, {"poll", poll_in_vain},   {"paused-poll", paused_poll},
+             {"lopsided", lopsided}};
+
+static long now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static long peak_bytes(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss * 1024;
+}
+
+static void *run_work(void *argument) {
+    struct work *work = argument;
+    work->calls = work->loop(work);
+    return NULL;
+}
+
+static void run_threads(struct work *work, int count) {
+    struct work works[MOST_THREADS];
+    pthread_t threads[MOST_THREADS];
+    for (int index = 0; index < count; index++) {
+        works[index] = *work;
+        MPI_Comm_dup(work->comm, &works[index].comm);
+    }
+    for (int index = 0; index < count; index++)
+        pthread_create(&threads[index], NULL, run_work, &works[index]);
+    for (int index = 0; index < count; index++) {
+        pthread_join(threads[index], NULL);
+        work->calls = works[index].calls;
+    }
+}
+
+int main(int argc, char **argv) {
+    struct work work = {.rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 0, .comm = MPI_COMM_WORLD};
+    int threads = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 0, provided = 0;
+    for (size_t index = 0; argc > 2 && index < sizeof loops / sizeof *loops; index++)
+        if (strcmp(argv[1], loops[index].name) == 0)
+            work.loop = loops[index].loop;
+    if (!work.loop || threads > MOST_THREADS)
+        return EXIT_FAILURE;
+    if (threads > 0)
+        MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+    else
+        MPI_Init(&argc, &argv);
+    MPI_Comm_rank(work.comm, &work.rank);
+    MPI_Comm_size(work.comm, &work.ranks);
+    if (MPE_Log_event) {
+        MPE_Describe_state(WHOLE_RUN_START, WHOLE_RUN_END, "whole run", "gray");
+        MPE_Log_event(WHOLE_RUN_START, 0, NULL);
+    }
+    MPI_Barrier(work.comm);
+    long began = now_ns();
+    if (threads > 0)
+        run_threads(&work, threads);
+    else
+        run_work(&work);
+    long loop_ns = now_ns() - began, running_bytes = peak_bytes();
+    MPI_Barrier(work.comm);
+    if (MPE_Log_event)
+        MPE_Log_event(WHOLE_RUN_END, 0, NULL);
+    MPI_Finalize();
+    if (work.rank == 0)
+        printf("{\"calls\": %ld, \"loop_ns\": %ld,  \"running_bytes\": %ld, \"peak_bytes\": %ld}\n",
+               work.calls, loop_ns, running_bytes, peak_bytes());
+    return EXIT_SUCCESS;
+}
