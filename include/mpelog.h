@@ -15,7 +15,7 @@ extern "C" {
 enum mpelog_kind { MPELOG_STATE, MPELOG_EVENT, MPELOG_MESSAGE, MPELOG_COUNTER };
 
 enum mpelog_flag {
-    MPELOG_OPEN = 1 << 0,      /* a state that never ended; it runs to its rank's last record */
+    MPELOG_OPEN = 1 << 0,      /* a state that never ended, or a message never seen to arrive */
     MPELOG_UNMATCHED = 1 << 1, /* a message with one end only, or an end with no start */
     MPELOG_AMBIGUOUS = 1 << 2, /* MPI does not promise that this send met this receive */
     MPELOG_REPAIRED = 1 << 3,  /* its start or end moved so that no message runs backwards */

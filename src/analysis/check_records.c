@@ -43,8 +43,9 @@ static const char *own_fault(const struct checker *checker, const mpelog_record 
     if (record->fields & MPELOG_HAS_COMPLETED && record->completed_ns < record->start_ns &&
         !is_unmatched_receive(record))
         return "was completed before it started";
-    if (record->flags & MPELOG_OPEN && record->kind != MPELOG_STATE)
-        return "is open but is no state";
+    if (record->flags & MPELOG_OPEN && record->kind != MPELOG_STATE &&
+        record->kind != MPELOG_MESSAGE)
+        return "is open but is no state or message";
     if (record->kind == MPELOG_MESSAGE)
         return message_fault(record);
     if (record->end_ns < record->start_ns)
@@ -93,7 +94,7 @@ static bool check_in_thread(struct checker *checker, const mpelog_record *record
     struct checked_rank *rank = map_find(&checker->ranks, (uint64_t)record->rank);
     if (rank) {
         rank->latest_ns = time_max(rank->latest_ns, own_end);
-        if (record->flags & MPELOG_OPEN)
+        if (record->flags & MPELOG_OPEN && record->kind == MPELOG_STATE)
             rank->earliest_open_end_ns = time_min(rank->earliest_open_end_ns, record->end_ns);
     }
     return (record->kind != MPELOG_STATE && record->kind != MPELOG_EVENT) ||

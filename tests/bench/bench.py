@@ -295,7 +295,8 @@ def scale_row(title, run):
 
 def scale(rig):
     rows = [
-        "| job | records | busiest other worker: items | KiB moved | KiB of heap | partners | worker 0: items | KiB moved | KiB of heap | partners |",
+        "| job | records | busiest other worker: items | KiB moved | KiB of heap | partners "
+        "| worker 0: items | KiB moved | KiB of heap | partners |",
         "|---" * 10 + "|",
     ]
     for name, ranks, rounds in (

@@ -6,7 +6,7 @@
 
 /* True times are whole grains, and a grain is a whole number of ticks on every clock, at a rate
  * that a double holds exactly. So a merge can find the true times to the nanosecond. */
-enum { GRAIN_NS = 2047, SLOT_GRAINS = 64, BUSY_EVENTS = SLOT_GRAINS / 2 };
+enum { GRAIN_NS = 2047, SLOT_GRAINS = 64, BUSY_EVENTS = SLOT_GRAINS / 2, BURST_EVENTS = 2000 };
 static const int64_t ticks_in_a_grain[] = {2047, 2048, 4096, 8192};
 static const int64_t root_origin_ns = INT64_C(86400000000000);
 
@@ -200,6 +200,14 @@ static void log_marks(struct author *author) {
     }
 }
 
+static void log_burst(struct author *author) {
+    struct turn turn = author->turn;
+    int64_t ns =
+        (turn.step + 1) * synthetic_step_ns + (int64_t)(SLOT_RECEIVES * SLOT_GRAINS - 1) * GRAIN_NS;
+    for (int index = 0; index < BURST_EVENTS; index++)
+        log_event(author, ns, NUMBER_MARK, 0, "");
+}
+
 static void exchange_messages(struct author *author) {
     struct turn turn = author->turn, sender = peer_of(turn, -1);
     bool posts_early = draw(turn, POSTS_EARLY, 2);
@@ -210,6 +218,8 @@ static void exchange_messages(struct author *author) {
     send_message(author, 0);
     uint64_t pending_send = send_message(author, 1);
     log_marks(author);
+    if (turn.plan->has_burst && turn.step == turn.plan->steps / 2)
+        log_burst(author);
     for (int order = 0; order < 2; order++) {
         int index = posts_early ? 1 - order : order;
         struct clog_signature got =

@@ -15,6 +15,8 @@ struct synthetic_plan {
     uint32_t threads, steps;
     /* How far clocks stray, up and down again, in a way that their samples do not show. */
     int64_t wander_ns, wander_period_ns;
+    /* Halfway, all ranks log many events in one instant. The answer leaves them out. */
+    bool has_burst;
 };
 
 /* Its messages take from a sixth to a half of a step. */
