@@ -166,7 +166,7 @@ struct blocks {
     struct bytes records[MOST_BLOCKS];
 };
 
-static void keep_block(void *context, const struct clog_found *found) {
+static bool keep_block(void *context, const struct clog_found *found) {
     struct blocks *blocks = context;
     ck_assert_uint_eq(found->stream, THREAD);
     ck_assert_uint_lt(found->sequence, MOST_BLOCKS);
@@ -176,6 +176,7 @@ static void keep_block(void *context, const struct clog_found *found) {
     else
         blocks->torn += !clog_load(blocks->file, found, records);
     blocks->count++;
+    return true;
 }
 
 static bool is_expected(const struct clog_record *found, const struct expected *expected) {
@@ -204,7 +205,7 @@ static struct reading read_back(size_t first) {
     struct blocks blocks = {.file = open(spool.log_path, O_RDONLY)};
     struct reading reading = {0};
     struct error error = {0};
-    ck_assert(clog_survey(".", RANK, keep_block, &blocks, &reading.survey, &error));
+    ck_assert(clog_survey(".", RANK, true, keep_block, &blocks, &reading.survey, &error));
     close(blocks.file);
     for (size_t index = 0; index < MOST_BLOCKS; index++) {
         clog_decoder_start(&decoder, THREAD, bytes_cursor(&blocks.records[index]));
@@ -231,7 +232,7 @@ START_TEST(records_written_are_the_records_read) {
     ck_assert_uint_eq(reading.records, written.count);
     ck_assert_uint_gt(reading.blocks, 10);
     ck_assert_uint_eq(reading.survey.identity.run_id, 42);
-    ck_assert_uint_eq(reading.survey.damaged_places + reading.survey.dropped_records, 0);
+    ck_assert_uint_eq(reading.survey.dropped_records, 0);
 }
 END_TEST
 
@@ -244,10 +245,8 @@ START_TEST(a_live_slot_shows_its_records_polls_and_call_in_progress) {
     if (_i & 1)
         hold_polls();
     if (_i & 2) {
-        struct clog_signature call = {9, clog_where(1, 2), 3, 0};
-        slot->call_what = call.what;
-        slot->call_where = call.where;
-        slot->call_comm = call.comm;
+        struct clog_signature call = {9, clog_where(1, 2), 3, 4};
+        slot->call = call;
         slot->call_start = ++now;
         expect_edge(CLOG_IS_ENTER, call);
     }
@@ -291,7 +290,8 @@ START_TEST(damage_costs_one_block) {
     ck_assert_int_eq(pwrite(spool.log_file, "????", 4, offset), 4);
     struct reading reading = read_back(lost);
     ck_assert_uint_eq(reading.records, written.count - lost);
-    ck_assert_uint_eq(hits_header ? reading.survey.damaged_places : reading.torn_blocks, 1);
+    ck_assert_uint_eq(reading.blocks, hits_header ? 1 : 2);
+    ck_assert_uint_eq(reading.torn_blocks, hits_header ? 0 : 1);
 }
 END_TEST
 
