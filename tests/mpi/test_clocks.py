@@ -135,9 +135,10 @@ class Clocks(MpiTestCase):
         flagged = [row for row in self.rows if "repaired" in row.flags and row.kind != "message"]
         self.assertLessEqual(len(flagged), repaired)
         self.assertLessEqual(repaired, 2 * len(flagged))
-        # The wander is 200 us from trough to crest, and no repair has reason to go beyond it.
+        # The wander is 200 us from trough to crest, and so at most 400 us about a line through
+        # two of its points. No repair has reason to go beyond that.
         for clock in self.clocks:
-            self.assertLessEqual(clock["largest_repair_ns"], 200_000 + self.clocks[1]["error_ns"])
+            self.assertLessEqual(clock["largest_repair_ns"], 400_000 + self.clocks[1]["error_ns"])
 
     def test_measuring_often_follows_the_wander(self):
         skews = {1: Skew(5 * MINUTE_NS, 500, wander_ns=100_000, period_ns=3 * 10**9)}
