@@ -296,7 +296,7 @@ START_TEST(damage_costs_one_block) {
 END_TEST
 
 START_TEST(what_a_full_log_drops_is_counted) {
-    spool.size_limit = 3 * CLOG_SLOT_SIZE;
+    spool.size_limit = spool.live_size + 3 * CLOG_SLOT_SIZE;
     for (int count = 0; count < 50000; count++) {
         if (clog_is_full(&writer))
             clog_flush(&writer);
