@@ -1,10 +1,11 @@
 """What else happens in and around a traced process."""
 
 import shutil
+from pathlib import Path
 
 from cases import SharedLaunchTestCase, mpi_libraries_of, names_of
 from greeting import GreetingTestCase
-from harness import MPI, PREFIX, PROGRAMS, Part, select, traced
+from harness import MPI, MPICC, PREFIX, PROGRAMS, Part, select, traced
 
 
 class InsideTheProcess(SharedLaunchTestCase):
@@ -94,8 +95,9 @@ class AnotherMpi(GreetingTestCase):
     RELINKED = [f"-L{PREFIX}/lib", f"-Wl,-rpath,{PREFIX}/lib", "-lmpelog"]
 
     def assert_runs_untraced(self, compiler, source, flags=(), preload=""):
-        compiler = f"{compiler}.{self.OTHER}"
-        if not shutil.which(compiler):
+        # MPIs from two distributions may need rival versions of one library, and never load.
+        compiler = Path(shutil.which(MPICC)).with_name(f"{compiler}.{self.OTHER}")
+        if not compiler.exists():
             self.skipTest(f"{compiler} is not installed")
         self.execute(compiler, PROGRAMS / source, "-o", "program", *flags)
         launcher = [f"mpiexec.{self.OTHER}", "-n", 2, "env", f"LD_PRELOAD={preload}"]

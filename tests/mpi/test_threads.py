@@ -117,8 +117,11 @@ class ThreadSanitizer(MpiTestCase):
         self.execute(*make, timeout=600)
         [library] = build.glob(f"*/libmpelog-{MPI.name}.so.*")
         flags = ["-fsanitize=thread", library, f"-Wl,-rpath,{library.parent}"]
-        # UCX's hooks on memory calls crash under the sanitizer's own.
+        # UCX's and Open MPI's hooks on memory calls crash under the sanitizer's own.
         env = {"TSAN_OPTIONS": "exitcode=0", "UCX_MEM_EVENTS": "no", "UCX_MEM_MALLOC_HOOKS": "no"}
+        env["OMPI_MCA_memory"] = "^patcher"
+        # PMIx would map its store at an address that the sanitizer has taken.
+        self.environment["PMIX_MCA_gds"] = "hash"
         program = self.build("threads.c", "plain", flags)
         # Older sanitizers cannot place their shadow memory in a widely randomized address space.
         done = self.launch(2, "setarch", "--addr-no-randomize", program, env=env)
