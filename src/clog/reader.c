@@ -14,8 +14,7 @@
 enum { SNAPSHOT_TRIES = 100, SEARCH_STEP = 4096 };
 
 struct surveyor {
-    clog_visitor *visit;
-    void *context;
+    struct clog_auditor auditor;
     struct clog_survey *survey;
     struct error *error;
     const char *path;
@@ -82,6 +81,7 @@ static void visit_slot(struct surveyor *surveyor, struct clog_slot *slot) {
     struct clog_identity identity = {slot->run_id, slot->rank, slot->ranks};
     if (!accept_identity(surveyor, slot->version, identity))
         return;
+    surveyor->survey->has_busy_slots = true;
     struct clog_found found = {.stream = slot->stream,
                                .sequence = slot->position >> CLOG_POSITION_BITS};
     size_t used = slot->position & ((1 << CLOG_POSITION_BITS) - 1);
@@ -94,7 +94,16 @@ static void visit_slot(struct surveyor *surveyor, struct clog_slot *slot) {
         surveyor->survey->dropped_records +=
             slot->dropped_records + clog_count_records(cursor_over(slot + 1, used));
     else if (used > 0)
-        surveyor->is_stopped = !surveyor->visit(surveyor->context, &found);
+        surveyor->is_stopped = !surveyor->auditor.visit(surveyor->auditor.context, &found);
+}
+
+static void visit_free_slot(const struct surveyor *surveyor, uint64_t offset) {
+    struct clog_slot slot;
+    if (surveyor->auditor.note_written &&
+        file_read_at(surveyor->file, &slot, sizeof slot, offset) && slot.magic == 0 &&
+        slot.version == CLOG_VERSION && slot.position != 0)
+        surveyor->auditor.note_written(surveyor->auditor.context, slot.stream,
+                                       slot.position >> CLOG_POSITION_BITS);
 }
 
 static void survey_slots(struct surveyor *surveyor) {
@@ -107,6 +116,8 @@ static void survey_slots(struct surveyor *surveyor) {
     for (uint64_t index = surveyor->size / CLOG_SLOT_SIZE; index-- > 0 && !surveyor->is_stopped;)
         if (copy_slot(surveyor, index * CLOG_SLOT_SIZE, slot))
             visit_slot(surveyor, slot);
+        else
+            visit_free_slot(surveyor, index * CLOG_SLOT_SIZE);
     free(slot);
 }
 
@@ -126,27 +137,41 @@ static uint64_t find_magic(const struct surveyor *surveyor, uint64_t offset) {
     return surveyor->size;
 }
 
+static void note_gap(const struct surveyor *surveyor, uint64_t offset,
+                     const struct clog_block *header) {
+    static const struct clog_block blank;
+    if (surveyor->auditor.note_gap)
+        surveyor->auditor.note_gap(surveyor->auditor.context, offset,
+                                   memcmp(header, &blank, sizeof blank) == 0);
+}
+
 static void survey_blocks(struct surveyor *surveyor) {
     struct clog_survey *survey = surveyor->survey;
     struct flock lock = {.l_type = F_WRLCK};
     survey->is_running = fcntl(surveyor->file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    survey->log_size = surveyor->size;
+    bool is_in_gap = false;
     for (uint64_t offset = 0;
          offset < surveyor->size && !surveyor->error->failed && !surveyor->is_stopped;) {
-        struct clog_block block;
+        struct clog_block block = {0};
         if (!file_read_at(surveyor->file, &block, sizeof block, offset) ||
             !clog_header_is_intact(&block) ||
             !accept_identity(surveyor, block.version,
                              (struct clog_identity){block.run_id, block.rank, block.ranks})) {
+            if (!is_in_gap)
+                note_gap(surveyor, offset, &block);
+            is_in_gap = true;
             offset = find_magic(surveyor, offset + 1);
             continue;
         }
+        is_in_gap = false;
 
         struct clog_found found = {.stream = block.stream,
                                    .sequence = block.sequence,
                                    .offset = offset + sizeof block,
                                    .size = block.size,
                                    .crc = block.crc};
-        surveyor->is_stopped = !surveyor->visit(surveyor->context, &found);
+        surveyor->is_stopped = !surveyor->auditor.visit(surveyor->auditor.context, &found);
         offset = found.offset + block.size;
     }
 }
@@ -168,18 +193,29 @@ static void survey_file(struct surveyor *surveyor, const char *path,
     close(surveyor->file);
 }
 
-bool clog_survey(const char *directory, uint32_t rank, bool reads_slots, clog_visitor *visit,
-                 void *context, struct clog_survey *survey, struct error *error) {
+static bool survey_rank(const char *directory, uint32_t rank, bool reads_slots,
+                        struct clog_auditor auditor, struct clog_survey *survey,
+                        struct error *error) {
     char log_path[PATH_MAX], live_path[PATH_MAX];
     clog_paths(directory, rank, log_path, live_path);
     *survey = (struct clog_survey){0};
-    struct surveyor surveyor = {
-        .visit = visit, .context = context, .survey = survey, .error = error};
+    struct surveyor surveyor = {.auditor = auditor, .survey = survey, .error = error};
     /* In this order, a flush between the two shows a block twice rather than not at all. */
     if (reads_slots)
         survey_file(&surveyor, live_path, survey_slots);
     survey_file(&surveyor, log_path, survey_blocks);
     return !error->failed;
+}
+
+bool clog_survey(const char *directory, uint32_t rank, bool reads_slots, clog_visitor *visit,
+                 void *context, struct clog_survey *survey, struct error *error) {
+    return survey_rank(directory, rank, reads_slots,
+                       (struct clog_auditor){.visit = visit, .context = context}, survey, error);
+}
+
+bool clog_audit(const char *directory, uint32_t rank, const struct clog_auditor *auditor,
+                struct clog_survey *survey, struct error *error) {
+    return survey_rank(directory, rank, true, *auditor, survey, error);
 }
 
 bool clog_load(int log_file, const struct clog_found *found, struct bytes *records) {

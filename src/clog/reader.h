@@ -20,6 +20,8 @@ struct clog_survey {
     bool is_identified;
     uint64_t dropped_records; /* that the process counted after its log failed */
     bool is_running;
+    bool has_busy_slots;
+    uint64_t log_size;
 };
 
 /* Returns false to end the survey. */
@@ -28,6 +30,20 @@ typedef bool clog_visitor(void *context, const struct clog_found *found);
 /* Visits the slots, then the file. A block may come from both; the file's copy is the whole one. */
 bool clog_survey(const char *directory, uint32_t rank, bool reads_slots, clog_visitor *visit,
                  void *context, struct clog_survey *survey, struct error *error);
+
+/* For a reader that must account for every block. */
+struct clog_auditor {
+    clog_visitor *visit;
+    /* A free slot still names the last block that it wrote to the log file. */
+    void (*note_written)(void *context, uint32_t stream, uint64_t sequence);
+    /* A stretch of the log file that is no block. A write that never ended leaves a blank one. */
+    void (*note_gap)(void *context, uint64_t offset, bool is_blank);
+    void *context;
+};
+
+bool clog_audit(const char *directory, uint32_t rank, const struct clog_auditor *auditor,
+                struct clog_survey *survey, struct error *error);
+
 /* Reads a block of the log file. False if it is torn, or if `records` has failed. */
 bool clog_load(int log_file, const struct clog_found *found, struct bytes *records);
 

@@ -20,6 +20,8 @@ struct rank_log {
     const char *directory; /* NULL if the log is missing */
     bool is_finished, is_running, uses_counter;
     bool has_losses; /* torn blocks or dropped records */
+    bool has_lost_blocks, has_lost_finish;
+    uint32_t named_losses, thread_count;
     bool was_paused;
     bool is_adrift; /* it ran alone on another host, and only the wall clock places it */
     int64_t system_threads, live_threads;
@@ -152,6 +154,7 @@ struct job {
     struct slog_sink sink;
     struct slog_summary *summary;
     int64_t warnings[WARNINGS];
+    int64_t named_losses, named_lost_blocks; /* see losses.c */
     int64_t kind_counts[MPELOG_COUNTER + 1], thread_count;
 
     const char *stage;

@@ -1,6 +1,7 @@
 /* Stage 1: finds each rank's blocks, reads its definitions and fits its clock. */
 #include "clock/ticks.h"
 #include "merge/job.h"
+#include "merge/losses.h"
 #include "merge/unify.h"
 #include "model/limits.h"
 
@@ -9,11 +10,22 @@
 #include <unistd.h>
 
 enum { MAX_FUNCTIONS = 1 << 16 };
+/* A BLOCK_IS_LIVE that sorts after the real copies of a block, and only says that there was one. */
+enum { ONLY_PROMISED = 2 };
+
+/* The block that a stream should have next, and where its latest one lies. */
+struct stream_place {
+    int64_t sequence;
+    uint64_t offset;
+};
 
 struct loader {
     struct job *job;
     struct rank_log *log;
     struct sorter blocks;
+    struct clog_survey survey;
+    struct gaps gaps;
+    bool has_freed_definitions;
     int file;
     struct bytes records;
     ARRAY_OF(uint32_t) functions;
@@ -51,6 +63,21 @@ static bool note_block(void *context, const struct clog_found *found) {
                                   [BLOCK_CRC] = found->crc};
     sorter_add(&loader->blocks, words, found->live);
     return !loader->job->worker.error.failed;
+}
+
+static void note_written(void *context, uint32_t stream, uint64_t sequence) {
+    struct loader *loader = context;
+    if (stream >= LIMIT_THREADS && stream != CLOG_DEFINITIONS)
+        return;
+    loader->has_freed_definitions |= stream == CLOG_DEFINITIONS;
+    int64_t words[BLOCK_WORDS] = {[BLOCK_TIMELINE] = timeline_word(loader->log->rank, stream),
+                                  [BLOCK_SEQUENCE] = (int64_t)sequence,
+                                  [BLOCK_IS_LIVE] = ONLY_PROMISED};
+    sorter_add(&loader->blocks, words, NO_BLOB);
+}
+
+static void note_gap(void *context, uint64_t offset, bool is_blank) {
+    gaps_add(&((struct loader *)context)->gaps, offset, is_blank);
 }
 
 static void replace_text(struct loader *loader, char **kept, struct span text) {
@@ -162,21 +189,15 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
     return true;
 }
 
-/* False if this copy of the block is torn. */
-static bool read_definitions(struct loader *loader, const struct item *block) {
-    struct job *job = loader->job;
-    struct cursor records = cursor_over(block->blob.data, block->blob.size);
-    if (!block->words[BLOCK_IS_LIVE]) {
-        struct clog_found found = found_in_file(block);
-        if (!clog_load(loader->file, &found, &loader->records))
-            return loader->records.failed && fail_memory(&job->worker.error);
-        records = bytes_cursor(&loader->records);
-    }
+static void read_definitions(struct loader *loader, const struct item *block) {
+    struct cursor records = block->words[BLOCK_IS_LIVE]
+                                ? cursor_over(block->blob.data, block->blob.size)
+                                : bytes_cursor(&loader->records);
     for (struct clog_definition definition; clog_definition_decode(&records, &definition);)
         if (!define(loader, &definition))
-            fail_memory(&job->worker.error);
-    job->warnings[WARN_TORN_BLOCKS] += records.overrun;
-    return true;
+            fail_memory(&loader->job->worker.error);
+    if (records.overrun)
+        lose_malformed_block(loader->job, loader->log, block);
 }
 
 static void keep_block(struct job *job, const struct item *block) {
@@ -190,28 +211,63 @@ static void keep_block(struct job *job, const struct item *block) {
     items_put(&job->blocks, block->words, block->blob);
 }
 
-/* Of the copies of one block, the first that is whole counts. */
+/* Every checksum is tested here, as the later stages must know from their start what is lost. */
+static bool take_copy(struct loader *loader, const struct item *block) {
+    struct clog_found found = found_in_file(block);
+    if (block->words[BLOCK_IS_LIVE] == ONLY_PROMISED)
+        return false;
+    if (!block->words[BLOCK_IS_LIVE] && !clog_load(loader->file, &found, &loader->records))
+        return loader->records.failed && fail_memory(&loader->job->worker.error);
+    if ((uint32_t)block->words[BLOCK_TIMELINE] == CLOG_DEFINITIONS)
+        read_definitions(loader, block);
+    else
+        keep_block(loader->job, block);
+    return true;
+}
+
+/* Of the copies of one block, the first that is whole counts. Returns the next block's first. */
+static const struct item *take_block(struct loader *loader, const struct item *copy,
+                                     struct stream_place *place) {
+    uint64_t size = loader->survey.log_size;
+    uint64_t offset = copy->words[BLOCK_IS_LIVE] ? size : block_offset(copy);
+    bool is_in_file = !copy->words[BLOCK_IS_LIVE], is_taken = false;
+    int64_t key[] = {copy->words[BLOCK_TIMELINE], copy->words[BLOCK_SEQUENCE]};
+    for (; copy && compare_words(copy->words, key, 2) == 0; copy = sorter_next(&loader->blocks))
+        is_taken = is_taken || take_copy(loader, copy);
+    uint64_t missing = (uint32_t)wrapping_subtract(key[1], place->sequence);
+    missing += !is_taken && !is_in_file;
+    if (missing > 0)
+        lose_missing_blocks(loader->job, loader->log, &loader->gaps, place->offset, offset,
+                            missing);
+    if (!is_taken && is_in_file)
+        lose_blocks(loader->job, loader->log, "is damaged or cut short at", offset, 1);
+    *place = (struct stream_place){wrapping_add(key[1], 1), offset};
+    return copy;
+}
+
 static void sort_out_blocks(struct loader *loader) {
-    int64_t timeline = -1, sequence = 0, lost = 0;
-    bool is_taken = true;
     sorter_finish(&loader->blocks);
-    for (const struct item *block; (block = sorter_next(&loader->blocks));) {
-        if (block->words[BLOCK_TIMELINE] != timeline || block->words[BLOCK_SEQUENCE] != sequence) {
-            int64_t expected =
-                block->words[BLOCK_TIMELINE] == timeline ? wrapping_add(sequence, 1) : 0;
-            timeline = block->words[BLOCK_TIMELINE];
-            sequence = block->words[BLOCK_SEQUENCE];
-            lost += (uint32_t)wrapping_subtract(sequence, expected) + !is_taken;
-            is_taken = false;
-        }
-        if (is_taken)
-            continue;
-        is_taken = (uint32_t)timeline != CLOG_DEFINITIONS || read_definitions(loader, block);
-        if ((uint32_t)timeline != CLOG_DEFINITIONS)
-            keep_block(loader->job, block);
+    for (const struct item *block = sorter_next(&loader->blocks); block;) {
+        int64_t timeline = block->words[BLOCK_TIMELINE];
+        struct stream_place place = {0};
+        while (block && block->words[BLOCK_TIMELINE] == timeline)
+            block = take_block(loader, block, &place);
     }
-    loader->job->warnings[WARN_TORN_BLOCKS] += lost + !is_taken;
-    loader->log->has_losses |= lost > 0;
+}
+
+/* The last blocks of a stream leave no hole in its sequence. */
+static void find_lost_ends(struct loader *loader) {
+    struct rank_log *log = loader->log;
+    const struct clog_survey *survey = &loader->survey;
+    if (survey->is_running)
+        return;
+    /* A write that failed or was cut off by death leaves its block in a slot. */
+    lose_gaps(loader->job, log, &loader->gaps, survey->has_busy_slots);
+    if (log->is_finished)
+        return;
+    log->has_lost_finish = loader->has_freed_definitions && log->has_lost_blocks;
+    if (!survey->has_busy_slots && !loader->has_freed_definitions)
+        lose_blocks(loader->job, log, "has no buffers left, and stops at", survey->log_size, 1);
 }
 
 static void adopt_functions(struct loader *loader, const struct rank_log *previous) {
@@ -235,13 +291,17 @@ static void load_rank(struct job *job, struct rank_log *log, const struct rank_l
                             .log = log,
                             .blocks =
                                 sorter_empty(&job->worker.scratch, BLOCK_WORDS, BLOCK_OFFSET)};
-    struct clog_survey survey;
-    clog_survey(log->directory, (uint32_t)log->rank, true, note_block, &loader, &survey,
-                &job->worker.error);
+    size_t other_timelines = job->timelines.count;
+    clog_audit(log->directory, (uint32_t)log->rank,
+               &(struct clog_auditor){note_block, note_written, note_gap, &loader}, &loader.survey,
+               &job->worker.error);
+    const struct clog_survey survey = loader.survey;
     char log_path[PATH_MAX], live_path[PATH_MAX];
     clog_paths(log->directory, (uint32_t)log->rank, log_path, live_path);
     loader.file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     sort_out_blocks(&loader);
+    find_lost_ends(&loader);
+    log->thread_count = (uint32_t)(job->timelines.count - other_timelines);
     if (loader.file >= 0)
         close(loader.file);
     adopt_functions(&loader, previous);
@@ -319,7 +379,8 @@ void load_logs(struct job *job) {
         if (log->directory)
             previous = log;
         job->warnings[WARN_MISSING_RANKS] += !log->directory;
-        job->warnings[WARN_UNFINISHED_RANKS] += log->directory && !log->is_finished;
+        job->warnings[WARN_UNFINISHED_RANKS] +=
+            log->directory && !log->is_finished && !log->has_lost_finish;
         descriptions_offer(&log->descriptions, log->rank, &job->names, &offers);
     }
     descriptions_share(worker, &offers, &job->names, &job->shared_descriptions);

@@ -42,9 +42,9 @@ static void write_rank(struct job *job, const struct rank_log *log, struct slog_
                        .error_ns = is_measured && clock->error_ns >= 0 ? clock->error_ns : -1,
                        .repaired_times = log->repaired_times,
                        .largest_repair_ns = log->largest_repair_ns,
-                       .status = log->is_finished  ? MPELOG_FINISHED
-                                 : log->is_running ? MPELOG_RUNNING
-                                                   : MPELOG_DIED,
+                       .status = log->is_finished || log->has_lost_finish ? MPELOG_FINISHED
+                                 : log->is_running                        ? MPELOG_RUNNING
+                                                                          : MPELOG_DIED,
                        .caveats = caveats_of(log)});
     job->warnings[WARN_REPAIRED_TIMES] += (int64_t)log->repaired_times;
     size_t hint = 0;
@@ -129,7 +129,7 @@ static void write_properties(struct job *job) {
 }
 
 struct counts {
-    int64_t warnings[WARNINGS], kinds[MPELOG_COUNTER + 1], threads;
+    int64_t warnings[WARNINGS], kinds[MPELOG_COUNTER + 1], threads, named_lost_blocks;
 };
 
 static void write_counts(struct job *job, const struct counts *counts, uint64_t records) {
@@ -156,7 +156,8 @@ void write_tables(struct job *job, struct merge_result *result) {
     write_ranks(job);
     write_preview(job);
     write_properties(job);
-    struct counts counts = {.threads = job->thread_count};
+    struct counts counts = {.threads = job->thread_count,
+                            .named_lost_blocks = job->named_lost_blocks};
     memcpy(counts.warnings, job->warnings, sizeof counts.warnings);
     memcpy(counts.kinds, job->kind_counts, sizeof counts.kinds);
     tree_combine(&job->worker, everyone(&job->worker), &counts, sizeof counts, combine_sums);
@@ -164,6 +165,7 @@ void write_tables(struct job *job, struct merge_result *result) {
         result->records += (uint64_t)counts.kinds[kind];
     for (size_t kind = 0; kind < WARNINGS; kind++)
         result->warnings += counts.warnings[kind] > 0;
+    counts.warnings[WARN_TORN_BLOCKS] -= counts.named_lost_blocks;
     if (job->worker.index == 0)
         write_counts(job, &counts, result->records);
 }

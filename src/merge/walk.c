@@ -1,5 +1,6 @@
 #include "merge/walk.h"
 
+#include "merge/losses.h"
 #include "model/limits.h"
 
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 struct open_state {
     uint64_t serial;
     bool is_call, is_hidden;
+    uint32_t flags;
     int32_t end_number;
     struct stamp start;
     uint32_t name;
@@ -73,49 +75,12 @@ static mpelog_record blank_record(const struct walker *walker, enum mpelog_kind 
                            .end_text = ""};
 }
 
-static void interpret(struct walker *walker, const struct clog_signature *signature,
-                      struct meaning *meaning) {
-    struct job *job = walker->job;
-    uint64_t traits = signature->what;
-    uint32_t function = clog_function(signature);
-    mpelog_record record = blank_record(walker, MPELOG_STATE);
-    record.name = names_use(&job->names, function < walker->log->function_count
-                                             ? walker->log->functions[function]
-                                             : NAME_UNKNOWN);
-    if (traits & CLOG_PEER) {
-        record.fields |= MPELOG_HAS_PEER;
-        record.peer = clog_peer(signature);
-    }
-    if (traits & CLOG_TAG) {
-        record.fields |= MPELOG_HAS_TAG;
-        record.tag = clog_tag(signature);
-    }
-    if ((traits & CLOG_BYTES) && signature->bytes >= 0) {
-        record.fields |= MPELOG_HAS_BYTES;
-        record.bytes = signature->bytes;
-    }
-    int64_t comm = traits & CLOG_COMM ? comms_id(&job->comms, signature->comm) : -1;
-    const char *file_name = comm >= 0 ? comms_file_name(&job->comms, signature->comm) : NULL;
-    if (comm >= 0) {
-        record.fields |= MPELOG_HAS_COMM;
-        record.comm = comm;
-    }
-    if (file_name) {
-        record.fields |= MPELOG_HAS_TEXT;
-        record.text = file_name;
-    }
-    meaning->record = record;
-    meaning->traits = traits;
-    meaning->comm_identity = signature->comm;
-    meaning->lane_and_tag = (int64_t)((uint64_t)clog_lane(signature) << 32 | (uint32_t)record.tag);
-    meaning->flags = traits & CLOG_FAILED ? MPELOG_FAILED : 0;
-}
-
 static inline struct meaning *meaning_of(struct walker *walker, const struct clog_record *record) {
     struct meaning *meaning = &walker->meanings[record->entry];
     uint64_t version = walker->decoder.entry_versions[record->entry];
     if (meaning->version != version) {
-        interpret(walker, record->signature, meaning);
+        interpret(walker->job, walker->log, blank_record(walker, MPELOG_STATE), record->signature,
+                  meaning);
         meaning->version = version;
     }
     return meaning;
@@ -240,7 +205,7 @@ static void walk_leave(struct walker *walker, const struct clog_record *leave) {
     walker->call = (struct last_call){true, open.is_hidden, open.start, end, meaning->record.name};
     mpelog_record ending = meaning->record;
     ending.end_ns = end.ns;
-    ending.flags = meaning->flags | repair_flag(end);
+    ending.flags = meaning->flags | repair_flag(end) | open.flags;
     if (!open.is_hidden && walker->visitor->end)
         walker->visitor->end(walker->context, &ending, open.serial);
 }
@@ -270,7 +235,7 @@ static void walk_event(struct walker *walker, const struct clog_record *event) {
     if (role->ends_state && take_open(walker, false, event->number, &open)) {
         mpelog_record ending = record;
         ending.end_ns = at.ns;
-        ending.flags = repair_flag(at);
+        ending.flags = repair_flag(at) | open.flags;
         ending.fields = MPELOG_HAS_END_VALUE | (*text ? MPELOG_HAS_END_TEXT : 0);
         ending.end_value = event->value;
         ending.end_text = text;
@@ -360,7 +325,10 @@ static inline void walk_settled(struct walker *walker, const struct clog_record 
     walker->visitor->settle(walker->context, &settlement, call, is_doubtful);
 }
 
+/* The end that an open state meets after a loss may be that of a later one. */
 static void lose_block(struct walker *walker) {
+    for (size_t index = 0; index < walker->open.count; index++)
+        walker->open.items[index].flags = MPELOG_AMBIGUOUS;
     walker->is_doubtful = walker->log->has_losses = true;
     walker->call.is_known = false;
 }
@@ -407,7 +375,8 @@ static void walk_block(struct walker *walker, const struct item *block) {
         walk_records(walker, is_live ? cursor_over(block->blob.data, block->blob.size)
                                      : bytes_cursor(&walker->block));
     if (!is_whole || walker->decoder.cursor.overrun) {
-        walker->warnings[WARN_TORN_BLOCKS]++;
+        if (walker->visitor->counts_warnings)
+            lose_malformed_block(walker->job, walker->log, block);
         lose_block(walker);
     }
 }
@@ -429,7 +398,9 @@ static void start_timeline(struct walker *walker, struct rank_log *log, uint32_t
     if (log != walker->log)
         enter_rank(walker, log);
     walker->thread = thread;
-    walker->is_doubtful = walker->call.is_known = false;
+    /* What one thread lost may have been on the channels of another. */
+    walker->is_doubtful = log->has_lost_blocks && log->thread_count > 1;
+    walker->call.is_known = false;
     walker->latest_ns = walker->poll_start_ns = -1;
     memset(walker->poll_ends, 0, sizeof walker->poll_ends);
     walker->open.count = walker->depth = 0;

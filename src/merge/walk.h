@@ -5,17 +5,7 @@
 #define MERGE_WALK_H
 
 #include "clog/decoder.h"
-#include "merge/job.h"
-
-/* What a signature stands for. Visitors may change the times, depth and flags of the record. */
-struct meaning {
-    mpelog_record record;
-    uint64_t traits; /* the signature's `what` */
-    uint64_t comm_identity;
-    int64_t lane_and_tag;
-    uint32_t flags;
-    uint64_t version;
-};
+#include "merge/meaning.h"
 
 /* A time on the common clock. */
 struct stamp {

@@ -1,0 +1,36 @@
+#include "merge/meaning.h"
+
+void interpret(struct job *job, const struct rank_log *log, mpelog_record record,
+               const struct clog_signature *signature, struct meaning *meaning) {
+    uint64_t traits = signature->what;
+    uint32_t function = clog_function(signature);
+    record.name = names_use(&job->names, function < log->function_count ? log->functions[function]
+                                                                        : NAME_UNKNOWN);
+    if (traits & CLOG_PEER) {
+        record.fields |= MPELOG_HAS_PEER;
+        record.peer = clog_peer(signature);
+    }
+    if (traits & CLOG_TAG) {
+        record.fields |= MPELOG_HAS_TAG;
+        record.tag = clog_tag(signature);
+    }
+    if ((traits & CLOG_BYTES) && signature->bytes >= 0) {
+        record.fields |= MPELOG_HAS_BYTES;
+        record.bytes = signature->bytes;
+    }
+    int64_t comm = traits & CLOG_COMM ? comms_id(&job->comms, signature->comm) : -1;
+    const char *file_name = comm >= 0 ? comms_file_name(&job->comms, signature->comm) : NULL;
+    if (comm >= 0) {
+        record.fields |= MPELOG_HAS_COMM;
+        record.comm = comm;
+    }
+    if (file_name) {
+        record.fields |= MPELOG_HAS_TEXT;
+        record.text = file_name;
+    }
+    meaning->record = record;
+    meaning->traits = traits;
+    meaning->comm_identity = signature->comm;
+    meaning->lane_and_tag = (int64_t)((uint64_t)clog_lane(signature) << 32 | (uint32_t)record.tag);
+    meaning->flags = traits & CLOG_FAILED ? MPELOG_FAILED : 0;
+}

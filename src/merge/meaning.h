@@ -1,0 +1,21 @@
+/* Turns the signature of a call into the fields of a record. */
+#ifndef MERGE_MEANING_H
+#define MERGE_MEANING_H
+
+#include "merge/job.h"
+
+/* What a signature stands for. Visitors may change the times, depth and flags of the record. */
+struct meaning {
+    mpelog_record record;
+    uint64_t traits; /* the signature's `what` */
+    uint64_t comm_identity;
+    int64_t lane_and_tag;
+    uint32_t flags;
+    uint64_t version;
+};
+
+/* `record` is a blank state of the thread that made the call. */
+void interpret(struct job *job, const struct rank_log *log, mpelog_record record,
+               const struct clog_signature *signature, struct meaning *meaning);
+
+#endif
