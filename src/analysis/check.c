@@ -84,17 +84,8 @@ static void note_comm(struct checker *checker, const void *item) {
         check_problem(checker, "communicator %" PRId64 " has two rows", row->id);
     if (!map_insert(&checker->comms, (uint64_t)row->id))
         fail_memory(checker->error);
-    int32_t ranks = mpelog_run_of(checker->log)->ranks;
-    for (size_t index = 0; index < row->range_count; index++) {
-        const mpelog_range *range = &row->ranges[index];
-        int64_t last = range->first + (int64_t)range->stride * ((int64_t)range->count - 1);
-        if (range->count < 1 || range->first < MPELOG_OUTSIDE || range->first >= ranks ||
-            last < MPELOG_OUTSIDE || last >= ranks) {
-            check_problem(checker, "communicator %" PRId64 " has members that are no ranks",
-                          row->id);
-            return;
-        }
-    }
+    if (!members_are_ranks(row, mpelog_run_of(checker->log)->ranks))
+        check_problem(checker, "communicator %" PRId64 " has members that are no ranks", row->id);
 }
 
 /* With no `note`, the rows are only read, which checks their form. */
@@ -130,7 +121,7 @@ bool check_log(mpelog_file *log, struct check_report *report, struct error *erro
                     check_records(&checker) && check_sums(&checker);
     size_t position = 0;
     for (struct checked_thread *thread; (thread = map_next(&checker.threads, &position, NULL));)
-        free(thread->open.items);
+        free(thread->nesting.open.items);
     map_free(&checker.ranks);
     map_free(&checker.threads);
     map_free(&checker.comms);

@@ -36,17 +36,15 @@ static void check_counts(struct checker *checker) {
 }
 
 static void check_warnings(struct checker *checker) {
-    static const char *const keys[COUNTED_WARNINGS] = {"open_states", "unmatched_sends",
-                                                       "unmatched_receives", "ambiguous_messages",
-                                                       "unmatched_ends"};
     uint64_t stated[COUNTED_WARNINGS] = {0};
     mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_WARNING);
     for (const mpelog_warning *row; (row = mpelog_rows_next(rows));)
         for (int warning = 0; warning < COUNTED_WARNINGS; warning++)
-            stated[warning] += strcmp(row->key, keys[warning]) == 0 ? row->count : 0;
+            stated[warning] +=
+                strcmp(row->key, counted_warnings[warning].key) == 0 ? row->count : 0;
     mpelog_rows_close(rows);
     for (int warning = 0; warning < COUNTED_WARNINGS; warning++)
-        compare(checker, "the warning table", keys[warning], stated[warning],
+        compare(checker, "the warning table", counted_warnings[warning].key, stated[warning],
                 checker->warnings[warning]);
 }
 

@@ -3,25 +3,13 @@
 #define ANALYSIS_CHECKER_H
 
 #include "analysis/check.h"
+#include "model/rules.h"
 #include "model/tally.h"
-
-enum counted_warning {
-    OPEN_STATES,
-    UNMATCHED_SENDS,
-    UNMATCHED_RECEIVES,
-    AMBIGUOUS_MESSAGES,
-    UNMATCHED_ENDS,
-    COUNTED_WARNINGS
-};
-
-struct interval {
-    int64_t start_ns, end_ns;
-};
 
 struct checked_thread {
     mpelog_thread row;
     uint64_t records;
-    ARRAY_OF(struct interval) open;
+    struct nesting nesting;
 };
 
 struct checked_rank {

@@ -24,14 +24,24 @@ bool slog_fail_memory(mpelog_file *file) {
     return slog_fail(file, "out of memory");
 }
 
+bool slog_fail_damage(mpelog_file *file, const char *format, ...) {
+    char cause[ERROR_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    file->is_damaged |= !file->error.failed;
+    return slog_fail(file, "%s; 'mpelog check --salvage' keeps what is intact", cause);
+}
+
 bool slog_damaged(mpelog_file *file, const struct slog_entry *entry, const char *format, ...) {
     char fault[ERROR_TEXT_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(fault, sizeof fault, format, arguments);
     va_end(arguments);
-    return slog_fail(file, "damaged: the %s at byte %" PRIu64 " %s",
-                     slog_section_word(&entry->section), entry->offset, fault);
+    return slog_fail_damage(file, "damaged: the %s at byte %" PRIu64 " %s",
+                            slog_section_word(&entry->section), entry->offset, fault);
 }
 
 bool slog_read(mpelog_file *file, void *data, size_t size, uint64_t offset) {
@@ -58,7 +68,7 @@ static bool check_header(mpelog_file *file, const struct slog_entry *entry,
 }
 
 static bool check_place(mpelog_file *file, const struct slog_entry *entry) {
-    uint64_t end = file->size - sizeof(struct slog_trailer);
+    uint64_t end = file->sections_end;
     if (entry->section.stored_size > SLOG_MOST_BODY_SIZE)
         return slog_damaged(file, entry, "is past the limit of %d bytes", SLOG_MOST_BODY_SIZE);
     if (entry->offset < sizeof(struct slog_header) || entry->offset > end ||

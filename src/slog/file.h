@@ -9,9 +9,10 @@ typedef ARRAY_OF(struct slog_entry) slog_entries;
 struct mpelog_file {
     int descriptor;
     char *path;
-    uint64_t size;
+    uint64_t size, sections_end;
     uint64_t bytes_read;
     struct error error;
+    bool is_damaged; /* the error is the fault of the file's bytes */
     struct slog_entry root;
     slog_entries tops; /* the root's entries */
     mpelog_run run;
@@ -20,12 +21,22 @@ struct mpelog_file {
     struct z_stream_s *stream;
 };
 
-/* These three set the file's error, with its path in front, and return false. */
+/* These four set the file's error, with its path in front, and return false. */
 bool slog_fail(mpelog_file *file, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool slog_fail_memory(mpelog_file *file);
+/* Also points to the remedy. */
+bool slog_fail_damage(mpelog_file *file, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 /* Completes the sentence "the frame at byte 80 ...". */
 bool slog_damaged(mpelog_file *file, const struct slog_entry *entry, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* The first steps of mpelog_open. The file has then no root, run or names. */
+mpelog_file *slog_open_bare(const char *path, struct error *error);
+bool slog_read_header(mpelog_file *file);
+bool slog_read_trailer(mpelog_file *file, struct slog_trailer *trailer);
+/* False if the section is required, and of a type that this reader does not know. */
+bool slog_accept_type(mpelog_file *file, const struct slog_section *section);
 
 bool slog_read(mpelog_file *file, void *data, size_t size, uint64_t offset);
 /* Reads and checks the header of the section at `offset`. */

@@ -64,7 +64,8 @@ static bool read_signatures(struct slog_frame_decoder *decoder, const bool *want
         if (field)
             return slog_damaged(file, &decoder->entry, "has a record whose %s is out of range",
                                 field);
-        group->wanted = wanted_names[record->name] && decoder->filter->kinds >> record->kind & 1 &&
+        group->wanted = (!wanted_names || wanted_names[record->name]) &&
+                        decoder->filter->kinds >> record->kind & 1 &&
                         filter_meets_ranks(decoder->filter, record->rank, record->rank);
     }
     return true;

@@ -8,7 +8,8 @@
 struct slog_frame_decoder;
 
 struct slog_frame_decoder *slog_frame_decoder_new(mpelog_file *file);
-/* Starts on a frame. `wanted_names` has a flag for each name, in place of the filter's globs. */
+/* Starts on a frame. `wanted_names` has a flag for each name, in place of the filter's globs;
+ * NULL takes all. */
 bool slog_frame_load(struct slog_frame_decoder *decoder, const struct slog_entry *entry,
                      const struct filter *filter, const bool *wanted_names);
 /* The next record that passes the filter, which lasts until the next call. NULL at the end of the

@@ -59,7 +59,19 @@ static const char *bad_field(const mpelog_file *file, enum mpelog_table table,
     case MPELOG_TABLE_SYNC:
         return is_rank(file, row->sync.rank) ? NULL : "rank";
     case MPELOG_TABLE_THREAD:
+        if (!time_within_limit(row->thread.start_ns) || !time_within_limit(row->thread.end_ns))
+            return "time";
+        if (row->thread.thread >= LIMIT_THREADS)
+            return "thread";
         return is_rank(file, row->thread.rank) ? NULL : "rank";
+    case MPELOG_TABLE_NAME:
+        return row->name.id < LIMIT_NAMES ? NULL : "id";
+    case MPELOG_TABLE_PENDING:
+        if (!time_within_limit(row->pending.start_ns))
+            return "time";
+        if (row->pending.name >= file->names.count)
+            return "name";
+        return is_rank(file, row->pending.rank) ? NULL : "rank";
     case MPELOG_TABLE_COMM:
         return row->comm.first_group_ranges <= row->comm.range_count ? NULL : "first group";
     case MPELOG_TABLE_TOTAL:

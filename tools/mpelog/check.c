@@ -1,11 +1,13 @@
 /* mpelog check: is the log whole, and does it keep its promises? */
 #include "analysis/check.h"
 
+#include "analysis/salvage.h"
 #include "command.h"
 #include "json.h"
 #include "output.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static size_t shown_problems(const struct check_report *report) {
     return report->problem_count < CHECK_SHOWN_PROBLEMS ? report->problem_count
@@ -49,11 +51,51 @@ static int check(struct request *request) {
     return status;
 }
 
+static bool check_usage(const struct request *request) {
+    const char *output = request->given[OPTION_OUTPUT];
+    if (!request->given[OPTION_SALVAGE])
+        return !output || refuse_usage(request->command, "-o goes with --salvage");
+    return (output && *output && strcmp(output, "-") != 0) ||
+           refuse_usage(request->command, "--salvage needs a file to write: -o OUT");
+}
+
+static void write_salvage_json(const struct salvage_report *report) {
+    struct document document = {0};
+    document_member(&document, "records", value_of_count(report->records));
+    for (size_t loss = 0; loss < SALVAGE_LOSSES; loss++)
+        document_member(&document, salvage_warnings[loss].key,
+                        value_of_count(report->losses[loss]));
+    document_end(&document);
+}
+
+static void write_salvage_text(const char *output, const struct salvage_report *report) {
+    for (size_t loss = 0; loss < SALVAGE_LOSSES; loss++)
+        if (report->losses[loss])
+            printf("%s: %s\n", salvage_warnings[loss].text, count_label(report->losses[loss]).text);
+    printf("wrote %s with %s record%s\n", printable(output), count_label(report->records).text,
+           plural(report->records));
+}
+
+static int salvage(struct request *request) {
+    const char *output = request->given[OPTION_OUTPUT];
+    struct salvage_report report;
+    if (!salvage_log(request->path, output, &report, &request->error))
+        return EXIT_FAILURE;
+    if (request->given[OPTION_JSON])
+        write_salvage_json(&report);
+    else
+        write_salvage_text(output, &report);
+    return EXIT_SUCCESS;
+}
+
 const struct command check_command = {
     .name = "check",
     .summary = "verify a log's checksums and invariants",
     .description =
         "Reads the whole log, and verifies the checksum of every byte, the order, depth and\n"
         "bounds of its records, and every count and total that it states.",
-    .options = OPTION_BIT(OPTION_JSON),
-    .read_log = check};
+    .output_help = "the log that --salvage writes",
+    .options = OPTION_BIT(OPTION_SALVAGE) | OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_JSON),
+    .check_usage = check_usage,
+    .read_log = check,
+    .use_operands = salvage};

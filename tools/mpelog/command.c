@@ -76,7 +76,7 @@ static bool take_option(struct request *request, int id, const char *value) {
 }
 
 static bool take_operand(struct request *request, const char *operand) {
-    if (request->path && !request->command->use_operands)
+    if (request->path && request->command->read_log)
         return refuse_usage(request->command, "it reads one log, and '%.200s' is a second",
                             operand);
     if (!ARRAY_PUSH(request->operands, operand))
@@ -124,7 +124,7 @@ bool parse_request(struct request *request, int argc, char **argv) {
         return true;
     if (!request->path)
         return refuse_usage(request->command, "no %s given",
-                            request->command->use_operands ? "directory" : "log");
+                            request->command->read_log ? "log" : "directory");
     if (request->filter.from_ns > request->filter.until_ns)
         return refuse_usage(request->command, "--from is later than --until");
     return !request->command->check_usage || request->command->check_usage(request);

@@ -58,7 +58,8 @@ struct command {
     unsigned options;        /* an OPTION_BIT for each, apart from --help */
     /* May be NULL. Runs before the log is opened; returns false after refuse_usage. */
     bool (*check_usage)(const struct request *request);
-    /* One of these is set. All return the exit status. */
+    /* One of these is set. All return the exit status. With --salvage the log may not open, so
+     * use_operands stands in for read_log. */
     int (*read_log)(struct request *request);
     int (*use_operands)(struct request *request);
     int (*run_alone)(int argc, char **argv);

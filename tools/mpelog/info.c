@@ -4,6 +4,7 @@
 #include "json.h"
 #include "model/record.h"
 #include "output.h"
+#include "recovery.h"
 #include "slog/file.h"
 
 #include <inttypes.h>
@@ -37,6 +38,40 @@ static const char *comm_kind_word(uint32_t kind) {
     return kind < COUNT_OF(words) ? words[kind] : "unknown";
 }
 
+static void add_rank_line(struct grid *grid, const char *heading, struct rank_list ranks) {
+    if (ranks.count == 0)
+        return;
+    grid_text(grid, heading);
+    grid_format(grid, "rank%s %s", plural(ranks.count), ranks.text);
+}
+
+enum fate { FATE_DIED, FATE_RUNNING, FATE_UNKNOWN, FATE_GAPS, FATES };
+
+/* Rows come in any order, and a list is made in rising order. */
+static void add_fates(struct grid *grid, mpelog_file *log) {
+    static const char *const headings[FATES] = {"died", "still running", "end unknown",
+                                                "with gaps"};
+    int32_t ranks = mpelog_run_of(log)->ranks;
+    uint8_t *fates = calloc((size_t)ranks + 1, 1);
+    if (!fates)
+        out_of_memory();
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+        fates[row->rank] = (row->status == MPELOG_DIED) << FATE_DIED |
+                           (row->status == MPELOG_RUNNING) << FATE_RUNNING |
+                           (row->status >= STATUS_UNKNOWN) << FATE_UNKNOWN |
+                           ((row->caveats & MPELOG_HAS_GAPS) != 0) << FATE_GAPS;
+    mpelog_rows_close(rows);
+    for (int fate = 0; fate < FATES; fate++) {
+        struct rank_list list = {0};
+        for (int32_t rank = 0; rank < ranks; rank++)
+            if (fates[rank] >> fate & 1)
+                rank_list_add(&list, rank);
+        add_rank_line(grid, headings[fate], list);
+    }
+    free(fates);
+}
+
 static void print_run(const struct request *request) {
     const mpelog_run *run = mpelog_run_of(request->log);
     struct grid grid = {.sides = "ll"};
@@ -51,6 +86,8 @@ static void print_run(const struct request *request) {
     grid_text(&grid, "ranks");
     grid_format(&grid, "%s, with %s thread%s", count_label((uint64_t)run->ranks).text,
                 count_label(run->threads).text, plural(run->threads));
+    add_rank_line(&grid, "without a log", missing_ranks(request->log));
+    add_fates(&grid, request->log);
     grid_text(&grid, "length");
     grid_text(&grid, duration_label(run->end_ns - run->start_ns).text);
     grid_text(&grid, "records");
@@ -263,7 +300,7 @@ static void write_json(const struct request *request) {
         {"properties", MPELOG_TABLE_PROPERTY, false}, {"warnings", MPELOG_TABLE_WARNING, false},
         {"ranks", MPELOG_TABLE_RANK, true},           {"syncs", MPELOG_TABLE_SYNC, true},
         {"threads", MPELOG_TABLE_THREAD, true},       {"communicators", MPELOG_TABLE_COMM, false},
-        {"names", MPELOG_TABLE_NAME, false}};
+        {"names", MPELOG_TABLE_NAME, false},          {"pending", MPELOG_TABLE_PENDING, true}};
     struct document document = {0};
     document_member(&document, "file", value_of_text(request->path));
     document_member(&document, "size", value_of_count(request->log->size));

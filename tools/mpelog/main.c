@@ -59,7 +59,8 @@ static int dispatch(const struct command *command, int argc, char **argv) {
     else if (request.given[OPTION_HELP])
         print_command_help(command);
     else
-        status = command->read_log ? read_log(&request) : use_operands(&request);
+        status = command->read_log && !request.given[OPTION_SALVAGE] ? read_log(&request)
+                                                                     : use_operands(&request);
     free(request.operands.items);
     filter_free(&request.filter);
     return output_finish(status);

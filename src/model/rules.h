@@ -1,0 +1,61 @@
+/* What a sound log promises of its records. A check tests these, and a salvage restores them. */
+#ifndef MODEL_RULES_H
+#define MODEL_RULES_H
+
+#include "base/array.h"
+#include "model/record.h"
+
+/* It is filed under its sender, whose thread did not produce it. */
+static inline bool is_unmatched_receive(const mpelog_record *record) {
+    return record->kind == MPELOG_MESSAGE && record->flags & MPELOG_UNMATCHED &&
+           record->fields & MPELOG_HAS_POSTED;
+}
+
+/* The last time that it takes from its own thread. */
+static inline int64_t record_own_end(const mpelog_record *record) {
+    return record->kind == MPELOG_MESSAGE ? record->start_ns : record->end_ns;
+}
+
+static inline bool has_depth(const mpelog_record *record) {
+    return record->kind == MPELOG_STATE || record->kind == MPELOG_EVENT;
+}
+
+/* Completes the sentence "the record ...", or gives NULL for one that is sound on its own. */
+const char *record_fault(const mpelog_run *run, const mpelog_record *record);
+bool members_are_ranks(const mpelog_comm *comm, int32_t ranks);
+
+struct interval {
+    int64_t start_ns, end_ns;
+};
+
+/* The states that are open in one thread, whose records come in the order of queries. */
+struct nesting {
+    ARRAY_OF(struct interval) open;
+};
+
+/* Moves on to the record's start, and returns the possible depth that is nearest to its own. */
+uint32_t nesting_depth(struct nesting *nesting, const mpelog_record *record);
+/* Then opens the record, if it is a state. False if memory runs out. */
+bool nesting_add(struct nesting *nesting, const mpelog_record *record);
+
+/* The warnings that count records, with their keys and texts. */
+enum counted_warning {
+    OPEN_STATES,
+    UNMATCHED_SENDS,
+    UNMATCHED_RECEIVES,
+    AMBIGUOUS_MESSAGES,
+    UNMATCHED_ENDS,
+    COUNTED_WARNINGS
+};
+
+#define WORDS_OPEN_STATES "open_states", "states that never ended"
+#define WORDS_UNMATCHED_SENDS "unmatched_sends", "sends that met no receive"
+#define WORDS_UNMATCHED_RECEIVES "unmatched_receives", "receives that met no send"
+#define WORDS_AMBIGUOUS_MESSAGES "ambiguous_messages", "messages whose pairing is not certain"
+#define WORDS_UNMATCHED_ENDS "unmatched_ends", "ends of states with no start, kept as events"
+
+extern const mpelog_warning counted_warnings[COUNTED_WARNINGS];
+
+void count_warnings(uint64_t counts[COUNTED_WARNINGS], const mpelog_record *record);
+
+#endif
