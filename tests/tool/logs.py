@@ -25,14 +25,16 @@ COLUMNS = {
     "property": "$key $value",
     "name": "id family $text $color",
     "rank": "rank clock_owner process_id $host $program $clock offset_ns drift_ppb error_ns "
-    "repaired_times largest_repair_ns",
+    "repaired_times largest_repair_ns status caveats",
     "sync": "rank at_ns offset_ns error_ns",
-    "thread": "rank thread system_id records start_ns end_ns",
+    "thread": "rank thread system_id records start_ns end_ns is_alive",
     "comm": "id kind $name first_group_ranges ranges",
     "total": "rank kind name records calls bytes inclusive_ns exclusive_ns",
     "traffic": "sender receiver messages bytes",
     "share": "start_ns width_ns first_rank last_rank name exclusive_ns",
     "warning": "$key $text count",
+    "definition": "column kinds $name $type",
+    "pending": "rank thread name kind waiter peer tag comm bytes start_ns",
 }
 GAP, DURATION, POSTED, COMPLETED = 6, 7, 8, 9
 USER, SEND = 0, 3

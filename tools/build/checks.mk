@@ -11,12 +11,18 @@ SELECTED_UNIT_PROGRAMS := $(foreach program,$(UNIT_PROGRAMS), \
     $(if $(findstring $(or $(T),unit),unit.$(notdir $(program))),$(program)))
 CHECK_LIBS = $(shell pkg-config --libs check)
 
+HARNESSES := merged_log rank_logs
+FUZZ_OBJECTS := $(patsubst %,$(COMMON)/tests/fuzz/%.o,$(HARNESSES) harness seeds)
+
+$(patsubst %,$(COMMON)/tests/unit/test_%,fuzz_inputs merge_damage salvage): $(FUZZ_OBJECTS)
 $(UNIT_PROGRAMS): %: %.o $(UNIT_HELPERS:%.c=$(COMMON)/%.o) $(COMMON)/internal.a
-	$(call step,LINK) $(CC) $(LINK_FLAGS) $^ $(TOOL_LIBS) $(CHECK_LIBS) -o $@
+	$(call step,LINK) $(CC) $(LINK_FLAGS) $(filter %.o,$^) $(filter %.a,$^) \
+	    $(TOOL_LIBS) $(CHECK_LIBS) -o $@
 
 RUN_TESTS = MPELOG_TOOL='$(abspath $(TOOL))' MPELOG_PREFIX='$(abspath $(STAGE))' \
     MPELOG_UNIT_DIRECTORY='$(abspath $(COMMON))/tests/unit' MPICC='$(MPICC)' \
     MPELOG_PROGRAM_CACHE='$(abspath $(MPI_BUILD))/programs' \
+    MPELOG_FIXTURES='$(abspath tests/fixtures)' \
     $(PYTHON) -B tests/run.py $(if $(T),--select $(call quoted,$(T)))
 
 .PHONY: test test-without-mpi test-unit test-tool test-mpi
@@ -30,6 +36,27 @@ test-tool: $(TOOL)
 	@$(RUN_TESTS) tool
 test-mpi: stage
 	@$(RUN_TESTS) mpi
+
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 60
+FUZZ_BUILD = $(abspath $(BUILD))/fuzz
+FUZZ_PARTS := $(FUZZ_OBJECTS) $(COMMON)/tests/unit/synthetic_run.o $(COMMON)/internal.a
+
+$(COMMON)/fuzz_%: tests/fuzz/entry.c $(FUZZ_PARTS)
+	$(call step,LINK) $(CC) $(SOURCE_FLAGS) -DFUZZ_HARNESS=$(@F) $(LINK_FLAGS) -fsanitize=fuzzer \
+	    $^ $(TOOL_LIBS) -o $@
+
+$(COMMON)/write_seeds: $(COMMON)/tests/fuzz/write_seeds.o $(FUZZ_PARTS)
+	$(call step,LINK) $(CC) $(LINK_FLAGS) $^ $(TOOL_LIBS) -o $@
+
+.PHONY: fuzz run-fuzzers
+# clang's pointer check would stop at `items + count` of each empty array, which is NULL + 0.
+fuzz:
+	+@$(MAKE) run-fuzzers BUILD='$(FUZZ_BUILD)' CC='$(FUZZ_CC)' SANITIZE=address,undefined \
+	    CFLAGS='-O1 -g -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow'
+run-fuzzers: $(COMMON)/write_seeds $(HARNESSES:%=$(COMMON)/fuzz_%)
+	@sh tests/fuzz/run.sh '$(abspath $(COMMON))' '$(abspath $(BUILD))' $(FUZZ_SECONDS) \
+	    $(or $(T),$(HARNESSES))
 
 files_named = $(sort $(shell find include src tests tools wrappers -name '$(1)'))
 FORMATTED_FILES = $(call files_named,*.[ch]) $(call files_named,*.cpp)

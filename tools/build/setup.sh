@@ -29,6 +29,9 @@ wanted_packages() {
             echo lammps hpcc python3-mpi4py
         fi
     fi
+    if has_goal fuzz; then
+        echo clang libclang-rt-dev
+    fi
     if has_goal lint || has_goal format; then
         echo check clang-format clang-tidy mypy
     fi
@@ -44,6 +47,7 @@ This system has no apt. Install what is missing of these with its package manage
   to build   a C compiler, binutils, pkg-config, Python 3.9 or later, an MPI (Open MPI or MPICH),
              and the development files of that MPI, zlib and Jansson
   to test    Check, C++ and Fortran compilers; for Open MPI also LAMMPS, HPCC and mpi4py
+  to fuzz    clang, with its libFuzzer and sanitizer runtimes
   to lint    clang-format, clang-tidy, mypy and ruff
 END
     exit 0

@@ -1,0 +1,102 @@
+#include "harness.h"
+
+#include "analysis/profile.h"
+#include "analysis/standstill.h"
+#include "merge/merge.h"
+#include "merge/threads.h"
+#include "slog/schema.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void fuzz_write_file(const char *path, const struct bytes *content) {
+    FILE *file = fopen(path, "wb");
+    if (!file || content->failed ||
+        fwrite(bytes_as_span(content).data, 1, content->size, file) != content->size ||
+        fclose(file) != 0) {
+        perror(path);
+        abort();
+    }
+}
+
+bool fuzz_read_file(const char *path, struct bytes *content) {
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return false;
+    char piece[4096];
+    for (size_t size; (size = fread(piece, 1, sizeof piece, file)) > 0;)
+        bytes_append(content, piece, size);
+    return fclose(file) == 0 && !content->failed;
+}
+
+static const char *here(void *context, int32_t rank) {
+    (void)context, (void)rank;
+    return ".";
+}
+
+static void merge_alone(struct transport *transport, void *context) {
+    const struct merge_request *request = context;
+    merge_logs(transport, request, &(struct merge_result){0}, request->context);
+}
+
+bool fuzz_merge(int32_t ranks, uint32_t frame_records, const char *output, struct error *error) {
+    struct merge_request request = {.ranks = ranks,
+                                    .directory_of = here,
+                                    .context = error,
+                                    .scratch_directory = ".",
+                                    .output = output,
+                                    .frame_records = frame_records};
+    return run_worker_threads(1, merge_alone, &request, error) && !error->failed;
+}
+
+static void read_tables(mpelog_file *log) {
+    for (int table = 0; table < SLOG_TABLE_COUNT; table++) {
+        mpelog_rows *rows = mpelog_rows_open(log, (enum mpelog_table)table);
+        while (mpelog_rows_next(rows))
+            ;
+        mpelog_rows_close(rows);
+    }
+}
+
+static void read_profile(mpelog_file *log, const struct filter *filter) {
+    struct error error = {0};
+    struct profile profile = {0};
+    traffic_list pairs = {0};
+    profile_read(log, filter, &profile, &error);
+    traffic_read(log, filter, &pairs, &error);
+    free(profile.rows.items);
+    free(pairs.items);
+}
+
+static void read_window(mpelog_file *log) {
+    struct filter filter = filter_everything();
+    filter.from_ns = mpelog_run_of(log)->end_ns / 3;
+    filter.until_ns = 2 * filter.from_ns;
+    if (filter_add_ranks(&filter, 0, 1) && filter_add_glob(&filter, "*[e-m]*"))
+        read_profile(log, &filter);
+    filter_free(&filter);
+}
+
+static void read_totals(mpelog_file *log) {
+    struct filter filter = filter_everything();
+    read_profile(log, &filter);
+}
+
+static void read_standstill(mpelog_file *log) {
+    struct standstill standstill;
+    standstill_read(&standstill, log, &(struct error){0});
+    standstill_free(&standstill);
+}
+
+/* Each reader opens the log anew, as a failure would end all later reading. */
+void fuzz_read_all(const char *path) {
+    void (*const readers[])(mpelog_file *) = {read_tables, read_window, read_totals,
+                                              read_standstill};
+    for (size_t index = 0; index < COUNT_OF(readers); index++) {
+        mpelog_file *log = mpelog_open(path, NULL, 0);
+        if (!log)
+            return;
+        readers[index](log);
+        mpelog_close(log);
+    }
+}

@@ -1,0 +1,15 @@
+/* First inputs for the harnesses, made from a small run in the working directory. */
+#ifndef FUZZ_SEEDS_H
+#define FUZZ_SEEDS_H
+
+#include "harness.h"
+
+/* How the ranks of the run end. */
+enum seed_ending { SEED_FINISHED, SEED_WAITING, SEED_POLLING, SEED_ENDINGS };
+
+/* Both append to `seed`. */
+bool seed_rank_logs(enum seed_ending ending, struct bytes *seed, struct error *error);
+bool seed_merged_log(enum seed_ending ending, enum fuzz_repair repair, struct bytes *seed,
+                     struct error *error);
+
+#endif
