@@ -91,6 +91,13 @@ static void add_wish(struct standstill *standstill, struct halt *halt, mpelog_pe
         fail_memory(standstill->error);
 }
 
+static int compare_wishes(const void *first, const void *second) {
+    const mpelog_pending *left = &((const struct wish *)first)->request;
+    const mpelog_pending *right = &((const struct wish *)second)->request;
+    return left->start_ns != right->start_ns ? THREE_WAY(left->start_ns, right->start_ns)
+                                             : THREE_WAY(left->kind, right->kind);
+}
+
 static void add_receive(struct standstill *standstill, struct evidence *evidence,
                         mpelog_pending request) {
     if (!ARRAY_PUSH(evidence->receives, request))
@@ -108,6 +115,11 @@ static void read_pending(struct standstill *standstill, struct evidence *evidenc
             add_receive(standstill, evidence, *row);
     }
     mpelog_rows_close(rows);
+    for (size_t index = 0; index < standstill->halts.count; index++) {
+        struct halt *halt = &standstill->halts.items[index];
+        if (halt->wishes.count > 1)
+            qsort(halt->wishes.items, halt->wishes.count, sizeof(struct wish), compare_wishes);
+    }
 }
 
 static bool is_one_of(const char *name, const char *const *patterns) {

@@ -9,6 +9,10 @@
 
 enum { NO_NAME = UINT32_MAX, NO_NEED = UINT32_MAX, RECENT_COLLECTIVES = 4 };
 
+/* A running job is not read at one instant, and a send may yet be buffered. So a wait counts
+ * towards a deadlock only once it is this old. */
+enum { SETTLED_WAIT_NS = 250000000 };
+
 struct envelope {
     int32_t sender, receiver, tag;
     int64_t comm; /* -1 if unknown */
@@ -39,6 +43,7 @@ struct halt {
 
 struct halted_rank {
     bool has_log, is_in_cycle;
+    bool may_be_in_cycle; /* it is, if the caveats of the ranks do not matter */
     uint32_t status, caveats;
     size_t first_halt, halt_count;
 };
@@ -68,6 +73,7 @@ struct standstill {
     int32_t rank_count;
     int64_t end_ns;
     bool is_live;
+    bool has_young_cycle; /* only a later look can tell whether it lasts */
     struct halted_rank *ranks;
     ARRAY_OF(struct halt) halts; /* by rank and thread */
     ARRAY_OF(struct need) needs;

@@ -5,13 +5,17 @@
 #include <stdlib.h>
 
 struct node {
-    bool is_free, is_on_stack;
+    bool is_free, is_on_stack, is_in_cycle;
     ARRAY_OF(uint32_t) edges;
     size_t next_edge;
     uint32_t visit, lowest_reach;
 };
 
+/* Each level gives more ranks the benefit of the doubt. */
+enum doubt { DOUBT_NOTHING, DOUBT_YOUNG_WAITS, DOUBT_CAVEATS };
+
 struct graph {
+    enum doubt doubt;
     struct standstill *standstill;
     struct node *nodes; /* the ranks, then the needs */
     uint32_t ranks, count;
@@ -25,6 +29,10 @@ static bool need_is_met(const struct graph *graph, const struct need *need) {
 }
 
 static bool thread_is_free(const struct graph *graph, const struct halt *halt) {
+    const struct standstill *standstill = graph->standstill;
+    if (graph->doubt >= DOUBT_YOUNG_WAITS && standstill->is_live && halt->is_in_call &&
+        standstill->end_ns - halt->call.start_ns < SETTLED_WAIT_NS)
+        return true;
     size_t granted = 0;
     for (size_t index = 0; index < halt->wishes.count; index++) {
         uint32_t need = halt->wishes.items[index].need;
@@ -34,7 +42,7 @@ static bool thread_is_free(const struct graph *graph, const struct halt *halt) {
 }
 
 static bool rank_is_free(const struct graph *graph, const struct halted_rank *rank) {
-    if (!rank->has_log || (rank->caveats & MPELOG_HAS_UNSEEN_THREADS))
+    if (!rank->has_log || (graph->doubt >= DOUBT_CAVEATS && rank->caveats))
         return true;
     bool has_live_thread = false;
     for (size_t index = rank->first_halt; index < rank->first_halt + rank->halt_count; index++) {
@@ -95,17 +103,27 @@ static void spread_freedom(struct graph *graph, uint32_t *stack) {
     }
 }
 
-/* Pops the strongly connected component of `root`. One of two nodes or more holds a cycle. */
+/* A receive from any source needs its own rank too, which is no cycle if there are others. */
+static bool holds_cycle(const struct graph *graph, const uint32_t *members, size_t count) {
+    size_t ranks = 0;
+    for (size_t index = 0; index < count && count > 1; index++)
+        if (members[index] < graph->ranks ? ++ranks > 1
+                                          : graph->nodes[members[index]].edges.count == 1)
+            return true;
+    return false;
+}
+
+/* Pops the strongly connected component of `root`. */
 static void pop_component(struct graph *graph, uint32_t root, const uint32_t *stack,
                           size_t *height) {
-    bool is_cycle = stack[*height - 1] != root;
-    uint32_t index;
-    do {
-        index = stack[--*height];
-        graph->nodes[index].is_on_stack = false;
-        if (index < graph->ranks)
-            graph->standstill->ranks[index].is_in_cycle = is_cycle;
-    } while (index != root);
+    size_t top = *height;
+    while (stack[--*height] != root)
+        continue;
+    bool is_cycle = holds_cycle(graph, stack + *height, top - *height);
+    for (size_t index = *height; index < top; index++) {
+        graph->nodes[stack[index]].is_on_stack = false;
+        graph->nodes[stack[index]].is_in_cycle = is_cycle;
+    }
 }
 
 /* Tarjan's algorithm, with its recursion kept in `path`. */
@@ -137,8 +155,24 @@ static void search_from(struct graph *graph, uint32_t start, uint32_t *stack, ui
     }
 }
 
-void find_cycles(struct standstill *standstill) {
-    struct graph graph = {.standstill = standstill, .ranks = (uint32_t)standstill->rank_count};
+static void note_cycles(const struct graph *graph) {
+    struct standstill *standstill = graph->standstill;
+    for (uint32_t index = 0; index < graph->ranks; index++) {
+        struct halted_rank *rank = &standstill->ranks[index];
+        bool is_in_cycle = graph->nodes[index].is_in_cycle;
+        if (graph->doubt == DOUBT_CAVEATS)
+            rank->is_in_cycle = is_in_cycle;
+        else if (graph->doubt == DOUBT_YOUNG_WAITS)
+            rank->may_be_in_cycle = is_in_cycle && !rank->is_in_cycle;
+        else
+            standstill->has_young_cycle |=
+                is_in_cycle && !rank->is_in_cycle && !rank->may_be_in_cycle;
+    }
+}
+
+static void find_cycles_despite(struct standstill *standstill, enum doubt doubt) {
+    struct graph graph = {
+        .doubt = doubt, .standstill = standstill, .ranks = (uint32_t)standstill->rank_count};
     graph.count = graph.ranks + (uint32_t)standstill->needs.count;
     graph.nodes = calloc(graph.count + 1, sizeof *graph.nodes);
     uint32_t *stacks = calloc(2 * (size_t)graph.count + 1, sizeof *stacks), visits = 0;
@@ -148,6 +182,7 @@ void find_cycles(struct standstill *standstill) {
         for (uint32_t index = 0; index < graph.ranks; index++)
             if (!graph.nodes[index].is_free && !graph.nodes[index].visit)
                 search_from(&graph, index, stacks, stacks + graph.count, &visits);
+        note_cycles(&graph);
     } else {
         fail_memory(standstill->error);
     }
@@ -155,4 +190,10 @@ void find_cycles(struct standstill *standstill) {
         free(graph.nodes[index].edges.items);
     free(graph.nodes);
     free(stacks);
+}
+
+void find_cycles(struct standstill *standstill) {
+    find_cycles_despite(standstill, DOUBT_CAVEATS);
+    find_cycles_despite(standstill, DOUBT_YOUNG_WAITS);
+    find_cycles_despite(standstill, DOUBT_NOTHING);
 }

@@ -8,7 +8,7 @@
 
 /* A send that no receive has met may still be buffered. In a running job its age tells. In a dead
  * one only its size can: MPIs buffer about this much at least. */
-enum { BLOCKED_SEND_NS = 200000000, BUFFERED_BYTES = 4000, MOST_NEAR_MISSES = 1000 };
+enum { BUFFERED_BYTES = 4000, MOST_NEAR_MISSES = 1000 };
 
 struct needs_finder {
     struct standstill *standstill;
@@ -186,8 +186,7 @@ static uint32_t need_of_receive(struct needs_finder *finder, const mpelog_pendin
                                        : need_of_peer(finder->standstill, receive->peer);
 }
 
-static uint32_t need_of_send(struct needs_finder *finder, const struct halt *halt,
-                             const mpelog_pending *send) {
+static uint32_t need_of_send(struct needs_finder *finder, const mpelog_pending *send) {
     struct standstill *standstill = finder->standstill;
     const struct leftover *leftover =
         map_find(&finder->evidence->leftovers, channel_key(envelope_of(send)));
@@ -197,9 +196,7 @@ static uint32_t need_of_send(struct needs_finder *finder, const struct halt *hal
         send->start_ns < leftover->starts.items[0])
         return NO_NEED;
     const char *name = name_of(standstill, send->name);
-    bool is_blocked = standstill->is_live
-                          ? standstill->end_ns - halt->call.start_ns >= BLOCKED_SEND_NS
-                          : send->bytes >= BUFFERED_BYTES;
+    bool is_blocked = standstill->is_live || send->bytes >= BUFFERED_BYTES;
     if (strcasestr(name, "bsend") || !(is_blocked || strcasestr(name, "ssend")))
         return NO_NEED;
     return need_of_peer(standstill, send->peer);
@@ -307,7 +304,7 @@ void find_needs(struct standstill *standstill, struct evidence *evidence) {
             if (wish->request.kind == MPELOG_PENDING_RECEIVE)
                 wish->need = need_of_receive(&finder, &wish->request);
             else if (wish->request.kind == MPELOG_PENDING_SEND)
-                wish->need = need_of_send(&finder, halt, &wish->request);
+                wish->need = need_of_send(&finder, &wish->request);
             else if (wish->request.kind == MPELOG_PENDING_OPERATION && wish->ordinal > 0 &&
                      wish->request.comm >= 0)
                 wish->need = need_of_collective(&finder, wish);

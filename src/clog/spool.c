@@ -1,5 +1,6 @@
 #include "clog/spool.h"
 
+#include "base/draft.h"
 #include "base/files.h"
 #include "clog/block.h"
 
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -31,14 +33,16 @@ static bool overwrites_in_place(int file) {
 }
 
 /* The live file then goes into shared memory, and the spool gets a link to it. */
-static int create_linked_file(const char *path) {
+static int create_linked_file(struct clog_spool *spool) {
     char target[] = CLOG_LINKED_PREFIX "XXXXXX";
     int file = mkostemp(target, O_CLOEXEC);
-    if (file >= 0 && !(overwrites_in_place(file) && symlink(target, path) == 0)) {
+    if (file >= 0 && !(overwrites_in_place(file) && symlink(target, spool->live_path) == 0)) {
         close(file);
         unlink(target);
         return -1;
     }
+    if (file >= 0)
+        memcpy(spool->linked_path, target, sizeof target);
     return file;
 }
 
@@ -75,8 +79,7 @@ bool clog_spool_create(struct clog_spool *spool, const char *directory,
         return false;
     /* While the lock is held, readers know that the process runs. */
     fcntl(spool->log_file, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
-    spool->live_file =
-        overwrites_in_place(spool->log_file) ? -1 : create_linked_file(spool->live_path);
+    spool->live_file = overwrites_in_place(spool->log_file) ? -1 : create_linked_file(spool);
     if (spool->live_file < 0)
         spool->live_file = create_file(spool->live_path, error);
     if (spool->live_file < 0) {
@@ -88,8 +91,37 @@ bool clog_spool_create(struct clog_spool *spool, const char *directory,
     return true;
 }
 
+static bool has_buffers_in_use(const struct clog_spool *spool) {
+    return spool->spare_buffers.count * CLOG_SLOT_SIZE < spool->live_size;
+}
+
+static bool copy_live_file(const struct clog_spool *spool) {
+    struct error ignored = {0};
+    struct draft copy;
+    if (!draft_create(&copy, spool->live_path, &ignored))
+        return false;
+    void *slot = malloc(CLOG_SLOT_SIZE);
+    bool is_copied = slot && fchmod(copy.file, 0600) == 0;
+    for (uint64_t offset = 0; is_copied && offset < spool->live_size; offset += CLOG_SLOT_SIZE)
+        is_copied = file_read_at(spool->live_file, slot, CLOG_SLOT_SIZE, offset) &&
+                    file_write_at(copy.file, slot, CLOG_SLOT_SIZE, offset);
+    free(slot);
+    is_copied = is_copied && draft_publish(&copy, &ignored);
+    draft_discard(&copy);
+    return is_copied;
+}
+
+void clog_spool_leave_shared_memory(struct clog_spool *spool) {
+    if (!*spool->linked_path)
+        return;
+    if (!has_buffers_in_use(spool))
+        unlink(spool->live_path);
+    if (access(spool->live_path, F_OK) != 0 || copy_live_file(spool))
+        unlink(spool->linked_path);
+}
+
 void clog_spool_close(struct clog_spool *spool) {
-    if (spool->spare_buffers.count * CLOG_SLOT_SIZE == spool->live_size)
+    if (!has_buffers_in_use(spool))
         remove_linked_file(spool->live_path);
     for (size_t index = 0; index < spool->spare_buffers.count; index++)
         munmap(spool->spare_buffers.items[index].slot, CLOG_SLOT_SIZE);
@@ -128,8 +160,11 @@ bool clog_spool_append(struct clog_spool *spool, uint32_t stream, uint64_t seque
     if (!is_vital && spool->live_size + spool->log_size + sizeof block + size > spool->size_limit)
         return stop(spool, EOVERFLOW);
     clog_block_seal(&block, records, size);
-    return write_block(spool, &block, records) &&
-           (!is_vital || write_block(spool, &block, records));
+    bool is_written = write_block(spool, &block, records);
+    /* One copy is enough for success, or the block would grow on under the same sequence. */
+    if (is_written && is_vital)
+        write_block(spool, &block, records);
+    return is_written;
 }
 
 static bool add_buffer(struct clog_spool *spool, struct clog_buffer *buffer, struct error *error) {

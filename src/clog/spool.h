@@ -22,6 +22,7 @@ struct clog_buffer {
 struct clog_spool {
     struct clog_identity identity;
     char log_path[PATH_MAX], live_path[PATH_MAX];
+    char linked_path[64]; /* where the live file is, if live_path is only a link */
     int log_file, live_file;
     bool maps_live_file;
     uint64_t size_limit;
@@ -36,6 +37,8 @@ void clog_remove(const char *directory, uint32_t rank);
 
 bool clog_spool_create(struct clog_spool *spool, const char *directory,
                        struct clog_identity identity, struct error *error);
+/* Replaces the link to the live file with a copy, so that no memory stays taken after the run. */
+void clog_spool_leave_shared_memory(struct clog_spool *spool);
 void clog_spool_close(struct clog_spool *spool);
 
 /* Appends a block, from any thread and with no lock. After one failure all appends fail. */

@@ -51,7 +51,10 @@ static void note_awaited(struct tracker *tracker, enum mpelog_pending_kind kind,
 static void note_send(void *context, const struct meaning *send, uint64_t serial,
                       const struct last_call *call, bool is_doubtful) {
     (void)is_doubtful;
-    note_awaited(context, MPELOG_PENDING_SEND, send, serial, call);
+    struct tracker *tracker = context;
+    /* Until it is received, such a send has no record, just as if logging had been paused. */
+    tracker->log->was_paused |= call->is_hidden;
+    note_awaited(tracker, MPELOG_PENDING_SEND, send, serial, call);
 }
 
 /* Returns NULL if this is the second half of an operation, which is then forgotten. */

@@ -32,14 +32,6 @@ static void report_progress(void *context, const char *stage, double fraction) {
     say("merging: %s, %d%%", stage, (int)(fraction * 100));
 }
 
-void suggest_offline_merge(const char *reason, const char *directory, bool is_scattered,
-                           const char *output) {
-    struct path above = directory_name(directory);
-    say("%s; to merge them: mpelog merge %s -o %s", reason,
-        shell_word(is_scattered ? above.text : directory).text,
-        shell_word(short_path(output)).text);
-}
-
 static void report_success(const char *output, const struct merge_result *result,
                            uint64_t took_ns) {
     struct shell_word file = shell_word(short_path(output));
@@ -50,8 +42,8 @@ static void report_success(const char *output, const struct merge_result *result
         result->warnings ? "info" : "stats", file.text);
 }
 
-bool final_merge(struct network *network, const char *directory, const char *tmpdir,
-                 const char *output) {
+bool final_merge(struct network *network, const struct roll_call *roll, const char *directory,
+                 const char *tmpdir, const char *output) {
     int rank = network->transport.worker;
     uint64_t began_ns = monotonic_ns();
     struct path beside_output = directory_name(output);
@@ -72,9 +64,7 @@ bool final_merge(struct network *network, const char *directory, const char *tmp
     snprintf(reason, sizeof reason, "%s. The rank logs are kept", error.text);
     if (rank == 0 && is_merged)
         report_success(output, &result, monotonic_ns() - began_ns);
-    else if (rank == 0 && *directory)
-        suggest_offline_merge(reason, directory, false, output);
     else if (rank == 0)
-        say("no log was written: %s", error.text);
+        suggest_offline_merge(roll, false, reason, output);
     return is_merged;
 }

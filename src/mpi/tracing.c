@@ -109,32 +109,24 @@ static void find_directory(struct error *error) {
             network_send(network, network->children[index].rank, &offer, sizeof offer);
 }
 
-struct failures {
-    int count, first_rank;
-    struct error first;
-};
-
-static void combine_failures(void *into, const void *from) {
-    struct failures *sum = into;
-    const struct failures *other = from;
-    int count = sum->count + other->count;
-    if (other->count > 0 && (sum->count == 0 || other->first_rank < sum->first_rank))
-        *sum = *other;
-    sum->count = count;
+static void call_roll(struct roll_call *roll, const struct error *error) {
+    take_roll_call(roll, job.is_connected ? &job.network : NULL, job.rank,
+                   error->failed ? "" : job.directory, error);
 }
 
 static void announce(const struct error *error) {
-    struct failures failures = {error->failed, job.rank, *error}, other;
-    if (job.is_connected)
-        network_reduce(&job.network, &failures, &other, sizeof failures, combine_failures);
+    struct roll_call roll;
+    call_roll(&roll, error);
+    /* Not sooner, since the ranks that share the directory may not have had their files in it. */
+    if (error->failed) {
+        abandon_spool_directory(job.directory);
+        *job.directory = '\0';
+    }
     if (job.is_connected && job.rank != 0)
         return;
-    if (failures.count == 1)
-        say("rank %d is not logged: %s", failures.first_rank, failures.first.text);
-    else if (failures.count > 1)
-        say("%d of %d ranks are not logged: %s", failures.count, job.ranks, failures.first.text);
-    if (!error->failed && (job.rank == 0 || !job.is_connected))
-        say("logging to %s", shell_word(job.directory).text);
+    tell_failed_ranks(&roll, job.ranks, "not logged");
+    if (roll.logged > 0)
+        say("logging to %s", shell_word(roll.directories).text);
 }
 
 static void describe_mpi(char *text, size_t size) {
@@ -179,10 +171,8 @@ static void open_log(struct instant began, struct error *error) {
                             .is_threaded = calls_are_concurrent,
                             .warn = warn_on_rank_0};
     is_internal_call = is_called_by_mpi;
-    if (!error->failed && !run_start(&plan, error))
-        remove_rank_log(job.directory, (uint32_t)job.rank);
-    if (error->failed)
-        *job.directory = '\0';
+    if (!error->failed)
+        run_start(&plan, error);
 }
 
 static void measure_clocks(void) {
@@ -241,6 +231,23 @@ static void stop_run(void) {
     job.has_finished_before = true;
 }
 
+/* A cleaner of temporary directories may have been at work. */
+static void find_logs(struct roll_call *roll) {
+    char log_path[PATH_MAX], live_path[PATH_MAX];
+    struct error error = {0};
+    clog_paths(job.directory, (uint32_t)job.rank, log_path, live_path);
+    if (*job.directory && access(log_path, R_OK) != 0) {
+        bool is_gone = errno == ENOENT;
+        fail_errno(&error, "cannot read %s", log_path);
+        if (is_gone)
+            remove_rank_log(job.directory, (uint32_t)job.rank);
+        *job.directory = '\0';
+    }
+    call_roll(roll, &error);
+    if (job.rank == 0 || !job.is_connected)
+        tell_failed_ranks(roll, job.ranks, "lost from the log");
+}
+
 static bool finish(const char *name) {
     if (job.is_connected)
         network_barrier(&job.network);
@@ -252,11 +259,15 @@ static bool finish(const char *name) {
         choose_output(name);
     measure_clocks();
     stop_run();
+    struct roll_call roll;
+    find_logs(&roll);
+    if (roll.logged == 0)
+        return false;
     if (job.is_connected && job.terms.settings.merge)
-        return final_merge(&job.network, job.directory, job.terms.settings.tmpdir, job.output);
-    if (job.rank == 0 && *job.directory)
-        suggest_offline_merge("the rank logs are not merged", job.directory, !job.is_connected,
-                              job.output);
+        return final_merge(&job.network, &roll, job.directory, job.terms.settings.tmpdir,
+                           job.output);
+    if (job.rank == 0)
+        suggest_offline_merge(&roll, !job.is_connected, "the rank logs are not merged", job.output);
     return true;
 }
 

@@ -72,6 +72,13 @@ bool claim_failure_notice(const char *log_path) {
     return mknod(path, S_IFREG | 0600, 0) == 0 || errno != EEXIST;
 }
 
+void abandon_spool_directory(const char *directory) {
+    char log_path[PATH_MAX], live_path[PATH_MAX];
+    clog_paths(directory, 0, log_path, live_path);
+    if (*directory && rmdir(directory) != 0)
+        claim_failure_notice(log_path);
+}
+
 void remove_rank_log(const char *directory, uint32_t rank) {
     char notice[PATH_MAX + sizeof FAILURE_NOTICE];
     snprintf(notice, sizeof notice, "%s/%s", directory, FAILURE_NOTICE);

@@ -24,5 +24,7 @@ void output_path(const char *prefix, char path[PATH_MAX]);
 void claim_output_path(char path[PATH_MAX], bool must_be_new);
 /* The path without the working directory, for messages. */
 const char *short_path(const char *path);
+/* For a rank whose log could not be started. Those that log there need not tell of it again. */
+void abandon_spool_directory(const char *directory);
 
 #endif

@@ -155,14 +155,19 @@ static void define_process(struct run *run, const struct run_plan *plan) {
 
 static struct run *create_run(const struct run_plan *plan, struct error *error) {
     struct run *run = calloc(1, sizeof *run);
-    struct clog_buffer buffer;
+    struct clog_buffer buffer, for_first_thread;
     if (!run) {
         fail_memory(error);
     } else if (clog_spool_create(&run->spool, plan->directory, plan->identity, error)) {
-        if (clog_spool_take_buffer(&run->spool, CLOG_DEFINITIONS, &buffer, error)) {
+        bool has_buffer = clog_spool_take_buffer(&run->spool, CLOG_DEFINITIONS, &buffer, error);
+        /* A log in which no thread could write is not worth starting. */
+        if (has_buffer && clog_spool_take_buffer(&run->spool, 0, &for_first_thread, error)) {
+            clog_spool_return_buffer(&run->spool, for_first_thread, true);
             clog_writer_start(&run->definitions, &run->spool, buffer, 0);
             return run;
         }
+        if (has_buffer)
+            clog_spool_return_buffer(&run->spool, buffer, true);
         clog_spool_close(&run->spool);
         clog_remove(plan->directory, plan->identity.rank);
     }
@@ -220,6 +225,7 @@ void run_stop(void) {
         for (struct thread *thread = run->threads; thread; thread = thread->next)
             clog_spool_publish(&run->spool, thread->writer.buffer);
         clog_writer_finish(&run->definitions);
+        clog_spool_leave_shared_memory(&run->spool);
         run_tell_failure(run);
         run_release(run);
     }

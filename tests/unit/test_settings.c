@@ -103,6 +103,32 @@ START_TEST(a_path_that_is_too_long_is_refused_and_not_cut) {
 }
 END_TEST
 
+static const struct {
+    const char *text;
+    uint64_t bytes;
+} sizes[] = {{"64M", 64 << 20}, {"64 MiB", 64 << 20}, {" 64mb ", 64 << 20},
+             {"1.5g", 3 << 29}, {".5K", 512},         {"2T", UINT64_C(2) << 40},
+             {"4096", 4096},    {"4096 bytes", 4096}, {"100B", 100},
+             {"Unlimited", 0},  {"off", 0},           {"0", 0}};
+
+START_TEST(sizes_take_the_usual_spellings) {
+    read_with("MPE_MAX_SIZE", sizes[_i].text);
+    ck_assert_uint_eq(settings.max_size, sizes[_i].bytes);
+    ck_assert_int_eq(warnings, 0);
+}
+END_TEST
+
+static const char *const bad_sizes[] = {"M",   "-1M", "1,5G",    "1.2.3M",   "64 miles",
+                                        "1e9", "0.1", "64M 64M", "9999999T", "."};
+
+START_TEST(a_bad_size_sets_no_limit) {
+    read_with("MPE_MAX_SIZE", bad_sizes[_i]);
+    ck_assert_uint_eq(settings.max_size, 0);
+    ck_assert_int_eq(warnings, 1);
+    ck_assert_ptr_eq(strstr(last_warning, "MPE_MAX_SIZE="), last_warning);
+}
+END_TEST
+
 int main(void) {
     TCase *cases = tcase_create("settings");
     tcase_add_checked_fixture(cases, start_afresh, NULL);
@@ -115,6 +141,8 @@ int main(void) {
     tcase_add_test(cases, paths_stay_as_typed);
     tcase_add_test(cases, the_spool_follows_the_most_specific_variable);
     tcase_add_test(cases, a_path_that_is_too_long_is_refused_and_not_cut);
+    tcase_add_loop_test(cases, sizes_take_the_usual_spellings, 0, COUNT_OF(sizes));
+    tcase_add_loop_test(cases, a_bad_size_sets_no_limit, 0, COUNT_OF(bad_sizes));
 
     Suite *suite = suite_create("settings");
     suite_add_tcase(suite, cases);

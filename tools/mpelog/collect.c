@@ -94,12 +94,16 @@ static bool is_own_spool(const char *path) {
 }
 
 static void search(struct harvest *harvest, const char *place) {
+    struct path path;
+    if (realpath(place, path.text) && is_own_spool(path.text)) {
+        copy_spool(harvest, path.text);
+        return;
+    }
     DIR *directory = opendir(place);
     if (!directory) {
         fail_errno(harvest->error, "cannot read %s", place);
         return;
     }
-    struct path path;
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (join(&path, place, entry->d_name, harvest->error) && is_own_spool(path.text))
             copy_spool(harvest, path.text);

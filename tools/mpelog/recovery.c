@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -39,6 +40,24 @@ static void list_run(const struct clog_run *run, size_t number) {
     fprintf(stderr, "in %s%s\n", printable(first->directory), is_spread ? " and others" : "");
 }
 
+/* A spool on a network file system holds only links to the buffers, which are in a host's memory.
+ */
+static void complain_of_lost_buffers(const struct clog_run *run) {
+    struct rank_list ranks = {0};
+    for (const struct clog_log *log = run->logs.items; log < run->logs.items + run->logs.count;
+         log++) {
+        char log_path[PATH_MAX], live_path[PATH_MAX];
+        struct stat status;
+        clog_paths(log->directory, log->identity.rank, log_path, live_path);
+        if (lstat(live_path, &status) == 0 && stat(live_path, &status) != 0)
+            rank_list_add(&ranks, (int32_t)log->identity.rank);
+    }
+    if (ranks.count > 0)
+        complain("the last calls of rank%s %s are missing: they are in /dev/shm of the host that "
+                 "ran them, where 'mpelog collect' can save them",
+                 plural(ranks.count), ranks.text);
+}
+
 bool recovery_find(struct recovery *recovery, struct request *request, bool lists_runs) {
     *recovery = (struct recovery){.began_ns = monotonic_ns()};
     if (!clog_find_runs(&recovery->found, request->operands.items, request->operands.count,
@@ -56,6 +75,8 @@ bool recovery_find(struct recovery *recovery, struct request *request, bool list
                     count, plural(count));
     }
     recovery->run = &recovery->found.runs.items[number - 1];
+    if (lists_runs)
+        complain_of_lost_buffers(recovery->run);
     const struct clog_log *first = &recovery->run->logs.items[0];
     return first->identity.ranks <= LIMIT_RANKS ||
            fail(&request->error, "%s: %u ranks are more than the limit of %d", first->directory,

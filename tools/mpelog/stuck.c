@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 /* The snapshot has no name once it is open, so nothing is left behind. */
@@ -31,9 +32,14 @@ static mpelog_file *take_snapshot(struct request *request) {
     return log;
 }
 
-static mpelog_file *open_run(struct request *request) {
+static bool names_spools(const struct request *request) {
     struct stat status;
-    if (request->operands.count > 1 || stat(request->path, &status) != 0 || S_ISDIR(status.st_mode))
+    return request->operands.count > 1 || stat(request->path, &status) != 0 ||
+           S_ISDIR(status.st_mode);
+}
+
+static mpelog_file *open_run(struct request *request) {
+    if (names_spools(request))
         return take_snapshot(request);
     char problem[MPELOG_ERROR_SIZE];
     mpelog_file *log = mpelog_open(request->path, problem, sizeof problem);
@@ -42,19 +48,28 @@ static mpelog_file *open_run(struct request *request) {
     return log;
 }
 
-static int stuck(struct request *request) {
+/* False if it has reported nothing, because a later look will say more. */
+static bool look(struct request *request, bool is_last_look) {
     mpelog_file *log = open_run(request);
     if (!log)
-        return EXIT_FAILURE;
+        return true;
     struct standstill standstill;
-    if (standstill_read(&standstill, log, &request->error)) {
-        if (request->given[OPTION_JSON])
-            write_standstill_json(&standstill);
-        else
-            write_standstill_text(&standstill, request->given[OPTION_ALL]);
-    }
+    bool is_read = standstill_read(&standstill, log, &request->error);
+    bool is_too_early = is_read && standstill.has_young_cycle && !is_last_look;
+    if (is_read && !is_too_early && request->given[OPTION_JSON])
+        write_standstill_json(&standstill);
+    else if (is_read && !is_too_early)
+        write_standstill_text(&standstill, request->given[OPTION_ALL]);
     standstill_free(&standstill);
     mpelog_close(log);
+    return !is_too_early;
+}
+
+static int stuck(struct request *request) {
+    if (!look(request, !names_spools(request))) {
+        nanosleep(&(struct timespec){.tv_nsec = SETTLED_WAIT_NS}, NULL);
+        look(request, true);
+    }
     return EXIT_SUCCESS;
 }
 

@@ -95,23 +95,22 @@ static void add_call(struct sentence *sentence, const struct standstill *standst
         add_envelope(sentence, standstill, sends ? "to" : "from", call->peer, call->tag, comm);
     else
         add_comm(sentence, standstill, comm);
+    const char *conjunction = halt->any_will_do ? "or" : "and";
     size_t held_up = 0;
     for (const struct wish *wish = halt->wishes.items;
          wish < halt->wishes.items + halt->wishes.count; wish++) {
-        bool is_the_call = wish->request.start_ns == call->start_ns &&
-                           (wish->request.kind == MPELOG_PENDING_RECEIVE) != sends;
-        if (wish->need == NO_NEED || is_the_call ||
-            (wish->request.start_ns == call->start_ns &&
-             wish->request.kind == MPELOG_PENDING_OPERATION) ||
-            held_up++ >= SHOWN_REQUESTS)
+        const mpelog_pending *request = &wish->request;
+        bool is_the_call = request->start_ns == call->start_ns;
+        if (is_the_call && sends && request->kind == MPELOG_PENDING_RECEIVE)
+            add_envelope(sentence, standstill, "and from", request->peer, request->tag,
+                         request->comm);
+        if (wish->need == NO_NEED || is_the_call || held_up++ >= SHOWN_REQUESTS)
             continue;
-        add(sentence, held_up == 1 ? " (for " : ", ");
-        add_request(sentence, standstill, &wish->request);
+        add(sentence, " %s ", held_up == 1 ? "on" : conjunction);
+        add_request(sentence, standstill, request);
     }
     if (held_up > SHOWN_REQUESTS)
-        add(sentence, " and %zu more", held_up - SHOWN_REQUESTS);
-    if (held_up > 0)
-        add(sentence, ")");
+        add(sentence, " %s %zu more", conjunction, held_up - SHOWN_REQUESTS);
 }
 
 static int compare_ranks(const void *left, const void *right) {
@@ -312,14 +311,32 @@ static bool repeats_mismatch(const struct standstill *standstill, size_t index) 
     return false;
 }
 
-void write_standstill_text(const struct standstill *standstill, bool lists_all) {
-    struct rank_list cycle = {0};
-    bool has_finished = true;
-    for (int32_t rank = 0; rank < standstill->rank_count; rank++) {
-        if (standstill->ranks[rank].is_in_cycle)
-            rank_list_add(&cycle, rank);
-        has_finished &= standstill->ranks[rank].status == MPELOG_FINISHED;
+static void write_verdict(const struct standstill *standstill) {
+    struct rank_list certain = {0}, possible = {0};
+    uint32_t caveats = 0;
+    for (int32_t index = 0; index < standstill->rank_count; index++) {
+        const struct halted_rank *rank = &standstill->ranks[index];
+        if (rank->is_in_cycle || rank->may_be_in_cycle)
+            rank_list_add(rank->is_in_cycle ? &certain : &possible, index);
+        caveats |= rank->caveats;
     }
+    const char *const verbs[] = {"waits for itself", "wait for each other in a cycle"};
+    if (certain.count > 0)
+        printf("deadlock: rank%s %s %s\n", plural(certain.count), certain.text,
+               verbs[certain.count > 1]);
+    if (possible.count > 0)
+        printf("possible deadlock: rank%s %s %s, unless %s breaks it\n", plural(possible.count),
+               possible.text, verbs[possible.count > 1],
+               caveats & MPELOG_HAS_UNSEEN_THREADS ? "a thread that has not called MPI yet"
+                                                   : "a call that is not in the log");
+    if (certain.count + possible.count == 0)
+        puts("No ranks wait for each other in a cycle.");
+}
+
+void write_standstill_text(const struct standstill *standstill, bool lists_all) {
+    bool has_finished = true;
+    for (int32_t rank = 0; rank < standstill->rank_count; rank++)
+        has_finished &= standstill->ranks[rank].status == MPELOG_FINISHED;
     printf("%s %s after it started.\n\n",
            standstill->is_live ? "The job is running,"
            : has_finished      ? "The job finished"
@@ -327,11 +344,7 @@ void write_standstill_text(const struct standstill *standstill, bool lists_all) 
            duration_label(standstill->end_ns).text);
     write_ranks(standstill, lists_all);
     putchar('\n');
-    if (cycle.count > 0)
-        printf("deadlock: rank%s %s %s\n", plural(cycle.count), cycle.text,
-               cycle.count > 1 ? "wait for each other in a cycle" : "waits for itself");
-    else
-        puts("No ranks wait for each other in a cycle.");
+    write_verdict(standstill);
     for (size_t index = 0;
          index < standstill->mismatches.count && (lists_all || index < SHOWN_FINDINGS); index++)
         if (!repeats_mismatch(standstill, index))
@@ -383,11 +396,23 @@ static json_t *value_of_collective(const struct standstill *standstill, int32_t 
                      "root", root < 0 ? json_null() : json_integer(root));
 }
 
+static bool is_deadlocked(const struct halted_rank *rank) {
+    return rank->is_in_cycle;
+}
+
+static bool may_be_deadlocked(const struct halted_rank *rank) {
+    return rank->may_be_in_cycle;
+}
+
+static bool is_missing(const struct halted_rank *rank) {
+    return !rank->has_log;
+}
+
 static void write_rank_numbers(struct document *document, const struct standstill *standstill,
-                               const char *key, bool lists_cycle) {
+                               const char *key, bool (*is_listed)(const struct halted_rank *)) {
     document_begin_list(document, key);
     for (int32_t rank = 0; rank < standstill->rank_count; rank++)
-        if (lists_cycle ? standstill->ranks[rank].is_in_cycle : !standstill->ranks[rank].has_log)
+        if (is_listed(&standstill->ranks[rank]))
             document_item(document, json_integer(rank));
     document_end_list(document);
 }
@@ -395,8 +420,9 @@ static void write_rank_numbers(struct document *document, const struct standstil
 void write_standstill_json(const struct standstill *standstill) {
     struct document document = {0};
     document_member(&document, "running", json_boolean(standstill->is_live));
-    write_rank_numbers(&document, standstill, "deadlock", true);
-    write_rank_numbers(&document, standstill, "missing", false);
+    write_rank_numbers(&document, standstill, "deadlock", is_deadlocked);
+    write_rank_numbers(&document, standstill, "possible_deadlock", may_be_deadlocked);
+    write_rank_numbers(&document, standstill, "missing", is_missing);
     document_begin_list(&document, "ranks");
     for (size_t index = 0; index < standstill->halts.count; index++)
         document_item(&document, value_of_halt(standstill, &standstill->halts.items[index]));

@@ -1,0 +1,172 @@
+/* Each rank carries out the argument of its number, or the last one: steps such as "recv,1,7" (from
+ * rank 1 with tag 7; -1 is a wildcard) or "send,0,7,100" (of 100 bytes), with blanks between them.
+ * Each rank writes its process id to progress-RANK. */
+#include <mpi.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MOST_REQUESTS = 512, MOST_BYTES = 1 << 20 };
+
+struct step {
+    const char *verb;
+    int peer, tag, bytes;
+};
+
+static char outgoing[MOST_BYTES], incoming[MOST_BYTES];
+static MPI_Request requests[MOST_REQUESTS];
+static MPI_Status statuses[MOST_REQUESTS];
+static MPI_Comm comm;
+static int rank, request_count;
+
+static int is(const struct step *step, const char *verb) {
+    return strcmp(step->verb, verb) == 0;
+}
+
+static void nap(long ns) {
+    nanosleep(&(struct timespec){.tv_nsec = ns}, NULL);
+}
+
+static void compute_until_told(void) {
+    while (access("go", F_OK) != 0)
+        nap(2000000);
+}
+
+static void *send_when_told(void *message) {
+    const struct step *step = message;
+    compute_until_told();
+    MPI_Send(outgoing, 0, MPI_BYTE, step->peer, step->tag, MPI_COMM_WORLD);
+    return NULL;
+}
+
+static int exchange(const struct step *step) {
+    int peer = step->peer == -1 ? MPI_ANY_SOURCE : step->peer, found = 0;
+    int tag = step->tag == -1 ? MPI_ANY_TAG : step->tag;
+    if (is(step, "send"))
+        MPI_Send(outgoing, step->bytes, MPI_BYTE, peer, tag, comm);
+    else if (is(step, "ssend"))
+        MPI_Ssend(outgoing, step->bytes, MPI_BYTE, peer, tag, comm);
+    else if (is(step, "issend"))
+        MPI_Issend(outgoing, step->bytes, MPI_BYTE, peer, tag, comm, &requests[request_count++]);
+    else if (is(step, "recv"))
+        MPI_Recv(incoming, MOST_BYTES, MPI_BYTE, peer, tag, comm, statuses);
+    else if (is(step, "irecv"))
+        MPI_Irecv(incoming, MOST_BYTES, MPI_BYTE, peer, tag, comm, &requests[request_count++]);
+    else if (is(step, "sendrecv")) /* the third number is the source */
+        MPI_Sendrecv(outgoing, 0, MPI_BYTE, peer, tag, incoming, 0, MPI_BYTE, step->bytes, tag,
+                     comm, statuses);
+    else if (is(step, "probe"))
+        MPI_Probe(peer, tag, comm, statuses);
+    else if (is(step, "poll"))
+        while (!found)
+            MPI_Iprobe(peer, tag, comm, &found, statuses);
+    else
+        return 0;
+    return 1;
+}
+
+static int complete(const struct step *step) {
+    if (is(step, "wait")) {
+        MPI_Wait(&requests[--request_count], statuses);
+    } else if (is(step, "waitany")) {
+        MPI_Waitany(request_count, requests, &(int){0}, statuses);
+    } else if (is(step, "waitall")) {
+        MPI_Waitall(request_count, requests, statuses);
+        request_count = 0;
+    } else {
+        return 0;
+    }
+    return 1;
+}
+
+static void use_own_objects(void) {
+    MPI_Comm copy;
+    MPI_File file;
+    MPI_Comm_dup(MPI_COMM_SELF, &copy);
+    MPI_Barrier(copy);
+    MPI_Reduce_local(outgoing, incoming, 1, MPI_INT, MPI_SUM);
+    MPI_File_open(copy, "own-file", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    MPI_File_write_all(file, outgoing, 1, MPI_BYTE, statuses);
+    MPI_File_close(&file);
+    MPI_Comm_free(&copy);
+}
+
+static int meet(const struct step *step) {
+    if (is(step, "barrier")) {
+        MPI_Barrier(comm);
+    } else if (is(step, "ibarrier")) {
+        MPI_Ibarrier(comm, &requests[request_count++]);
+    } else if (is(step, "allreduce")) {
+        MPI_Allreduce(outgoing, incoming, 1, MPI_INT, MPI_SUM, comm);
+    } else if (is(step, "bcast")) {
+        MPI_Bcast(incoming, 1, MPI_INT, step->peer, comm);
+    } else if (is(step, "split")) {
+        MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &comm);
+        MPI_Comm_set_name(comm, rank % 2 ? "odd" : "even");
+    } else if (is(step, "world")) {
+        comm = MPI_COMM_WORLD;
+    } else if (is(step, "own")) {
+        use_own_objects();
+    } else {
+        return 0;
+    }
+    return 1;
+}
+
+static void perform(const struct step *step) {
+    static struct step message;
+    pthread_t helper;
+    if (is(step, "compute")) {
+        compute_until_told();
+    } else if (is(step, "nap")) {
+        nap(1000000);
+    } else if (is(step, "helper")) {
+        message = *step;
+        pthread_create(&helper, NULL, send_when_told, &message);
+        pthread_detach(helper);
+    } else if (is(step, "die")) {
+        raise(SIGKILL);
+    } else if (!exchange(step) && !complete(step) && !meet(step)) {
+        abort();
+    }
+}
+
+/* The step "again" starts the script anew. */
+static void follow(const char *script) {
+    for (const char *at = script; *(at += strspn(at, " "));) {
+        char verb[16], *rest;
+        int length = (int)strcspn(at, ", "), numbers[3] = {0};
+        snprintf(verb, sizeof verb, "%.*s", length, at);
+        at += length;
+        for (int index = 0; index < 3 && *at == ','; index++, at = rest)
+            numbers[index] = (int)strtol(at + 1, &rest, 10);
+        if (strcmp(verb, "again") == 0)
+            at = script;
+        else
+            perform(&(struct step){verb, numbers[0], numbers[1], numbers[2]});
+    }
+}
+
+int main(int argc, char **argv) {
+    int level = MPI_THREAD_SINGLE;
+    for (int index = 1; index < argc; index++)
+        level = strstr(argv[index], "helper") ? MPI_THREAD_MULTIPLE : level;
+    MPI_Init_thread(&argc, &argv, level, &level);
+    comm = MPI_COMM_WORLD;
+    MPI_Comm_rank(comm, &rank);
+    char path[32];
+    snprintf(path, sizeof path, "progress-%d", rank);
+    FILE *report = fopen(path, "w");
+    if (!report)
+        abort();
+    fwrite(&(int64_t){getpid()}, sizeof(int64_t), 1, report);
+    fclose(report);
+    follow(argv[rank + 1 < argc ? rank + 1 : argc - 1]);
+    MPI_Finalize();
+    return 0;
+}
