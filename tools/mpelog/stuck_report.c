@@ -249,10 +249,10 @@ static void write_likeness(const struct likeness *likeness, bool is_live) {
            printable(likeness->sentence->text));
     if (!likeness->has_time)
         putchar('\n');
-    else if (strcmp(shortest.text, longest.text) == 0)
+    else if (!is_live || strcmp(shortest.text, longest.text) == 0)
         printf(" (for %s%s)\n", is_live ? "" : "at least ", shortest.text);
     else
-        printf(" (for %s%s to %s)\n", is_live ? "" : "at least ", shortest.text, longest.text);
+        printf(" (for %s to %s)\n", shortest.text, longest.text);
 }
 
 static void write_ranks(const struct standstill *standstill, bool lists_all) {
@@ -340,7 +340,7 @@ void write_standstill_text(const struct standstill *standstill, bool lists_all) 
     printf("%s %s after it started.\n\n",
            standstill->is_live ? "The job is running,"
            : has_finished      ? "The job finished"
-                               : "The job is dead; its last sign of life came",
+                               : "The job is dead; its last record is from",
            duration_label(standstill->end_ns).text);
     write_ranks(standstill, lists_all);
     putchar('\n');
