@@ -30,6 +30,7 @@ MPI_Status *watch_many(const struct mpi_call *call, struct watch *watch, int cou
     watch->count = 0;
     watch->requests = requests;
     watch->copies = watch->allocated = NULL;
+    watch->lends_statuses = statuses == MPI_STATUSES_IGNORE;
     if (count <= 0 || !requests)
         return statuses;
     size_t copy_size = calls_are_concurrent ? sizeof(struct request) : 0;
@@ -81,8 +82,25 @@ void watch_end(struct watch *watch) {
 struct completer {
     struct call *call;
     const struct watch *watch;
-    bool is_written;
+    bool has_statuses, is_written, has_quiet_failure;
+    uint64_t quietly_failed_comm;
 };
+
+/* Open MPI's calls on arrays may succeed though they have truncated a persistent receive. */
+static inline bool has_failed_quietly(struct completer *completer, const struct request *request,
+                                      const MPI_Status *status) {
+#ifdef OPEN_MPI
+    if (completer->has_statuses && request->is_persistent &&
+        (request->signature.what & CLOG_POSTS) && status->MPI_ERROR == MPI_ERR_TRUNCATE) {
+        if (!completer->has_quiet_failure)
+            completer->quietly_failed_comm = request->signature.comm;
+        return completer->has_quiet_failure = true;
+    }
+#else
+    (void)completer, (void)request, (void)status;
+#endif
+    return false;
+}
 
 static inline void complete(struct completer *completer, int index, const MPI_Status *status,
                             int error) {
@@ -102,6 +120,8 @@ static inline void complete(struct completer *completer, int index, const MPI_St
     if (!completer->is_written)
         call_write(completer->call);
     completer->is_written = true;
+    if (error == MPI_SUCCESS && UNLIKELY(has_failed_quietly(completer, request, status)))
+        error = MPI_ERR_TRUNCATE;
     settle_completed(completer->call->thread, request, status, error);
     if (!watch->copies && UNLIKELY(taken.group))
         group_release(taken.group);
@@ -126,22 +146,35 @@ static void complete_several(struct completer *completer, int result,
     }
 }
 
-/* A call that fails has completed a request if it cleared the handle, or cut its message short. */
+/* A call that fails has completed a request if it cleared the handle, or cut its message short.
+ * Open MPI clears every request that has failed, though it gives the status of only one. */
 static void complete_failed(struct completer *completer, int result,
                             const struct outcome *outcome) {
     const struct watch *watch = completer->watch;
-    if (is_truncation(result)) {
-        complete(completer, outcome->index ? *outcome->index : 0, outcome->status, result);
-        return;
-    }
+    int reported = !is_truncation(result) ? -1 : outcome->index ? *outcome->index : 0;
     for (int index = 0; index < watch->count; index++)
-        if (REQUEST_KEY(watch->requests[index]) != watch->keys[index])
+        if (index == reported)
             complete(completer, index, outcome->status, result);
+        else if (REQUEST_KEY(watch->requests[index]) != watch->keys[index])
+            complete(completer, index, NULL, result);
 }
 
-void complete_requests(struct call *call, struct watch *watch, int result,
-                       const struct outcome *outcome) {
-    struct completer completer = {call, watch, false};
+/* Open MPI's MPI_Waitall fails for such a request only if it is given no statuses. The program gave
+ * none and we did, so this does what MPI would have done. */
+static int raise_quiet_failures(const struct completer *completer, const MPI_Status *statuses) {
+    const struct watch *watch = completer->watch;
+    MPI_Comm comm = groups_comm_of(completer->quietly_failed_comm);
+    for (int index = 0; index < watch->count; index++)
+        if (statuses[index].MPI_ERROR == MPI_ERR_TRUNCATE)
+            PMPI_Request_free((MPI_Request *)&watch->requests[index]);
+    if (comm != MPI_COMM_NULL)
+        PMPI_Comm_call_errhandler(comm, MPI_ERR_TRUNCATE);
+    return MPI_ERR_IN_STATUS;
+}
+
+int complete_requests(struct call *call, struct watch *watch, int result,
+                      const struct outcome *outcome) {
+    struct completer completer = {.call = call, .watch = watch, .has_statuses = outcome->statuses};
     call_end_polling(call);
     if (outcome->statuses)
         complete_several(&completer, result, outcome);
@@ -153,14 +186,18 @@ void complete_requests(struct call *call, struct watch *watch, int result,
         call_finish(call);
     else
         call_leave(call);
+    if (UNLIKELY(completer.has_quiet_failure) && result == MPI_SUCCESS && watch->lends_statuses &&
+        outcome->statuses && !outcome->flag && !outcome->indices)
+        return raise_quiet_failures(&completer, outcome->statuses);
+    return result;
 }
 
-/* This is the last chance to learn what a receive has matched, or whether a cancel has worked. */
+/* This is the last chance to learn whether a cancel has worked. Otherwise MPI is not asked, since
+ * the answer may be an error that the program would never have met. */
 void given_freed_request(struct freed_request *freed, const MPI_Request *request) {
     freed->is_complete = 0;
     freed->is_known = request && requests_remove(REQUEST_KEY(*request), &freed->request);
-    if (freed->is_known && freed->request.is_active &&
-        ((freed->request.signature.what & CLOG_POSTS) || program_cancels))
+    if (freed->is_known && freed->request.is_active && program_cancels)
         PMPI_Request_get_status(*request, &freed->is_complete, &freed->status);
 }
 
@@ -170,7 +207,8 @@ void leave_request_free(struct mpi_call *call, int result, const struct freed_re
         call_leave(&call->base);
     } else {
         call_write(&call->base);
-        if (freed->is_complete)
+        if (freed->is_complete &&
+            ((request->signature.what & CLOG_POSTS) || was_cancelled(&freed->status)))
             settle_completed(call->base.thread, request, &freed->status, MPI_SUCCESS);
         else
             settle_unseen(call->base.thread, request);

@@ -12,6 +12,7 @@ struct watch {
     uint64_t *keys;
     struct request *copies;
     void *allocated;
+    bool lends_statuses; /* set by watch_many alone */
     uint64_t only_key;
     struct request only_copy;
 };
@@ -47,11 +48,12 @@ static inline void note_awaited(struct call *call, const struct watch *watch) {
 }
 
 void watch_end(struct watch *watch);
-void complete_requests(struct call *call, struct watch *watch, int result,
-                       const struct outcome *outcome);
+int complete_requests(struct call *call, struct watch *watch, int result,
+                      const struct outcome *outcome);
 
-static inline void leave_completion(struct mpi_call *call, struct watch *watch, int result,
-                                    struct outcome outcome) {
+/* Returns what the call is to return. */
+static inline int leave_completion(struct mpi_call *call, struct watch *watch, int result,
+                                   struct outcome outcome) {
     bool found_nothing =
         result == MPI_SUCCESS &&
         ((outcome.flag && !*outcome.flag) || (outcome.done_count && *outcome.done_count == 0));
@@ -59,10 +61,11 @@ static inline void leave_completion(struct mpi_call *call, struct watch *watch, 
         call_leave_poll(&call->base);
     } else {
         struct call copy = call->base;
-        complete_requests(&copy, watch, result, &outcome);
+        result = complete_requests(&copy, watch, result, &outcome);
     }
     if (UNLIKELY(watch->copies || watch->allocated))
         watch_end(watch);
+    return result;
 }
 
 struct freed_request {

@@ -5,8 +5,14 @@ enum { ARGUMENT_TRAITS = CLOG_PEER | CLOG_TAG | CLOG_COMM };
 void leave_isendrecv(struct mpi_call *call, int result, struct clog_signature receive,
                      const MPI_Request *request) {
     if (result != MPI_SUCCESS || !has_partner(&receive)) {
-        leave_isend(call, result, request);
+        leave_send(call, result);
         release_source(call);
+        if ((call->base.signature.what & CLOG_SENDS) && REQUEST_KEY(*request) != finished_send_key)
+            requests_put(&(struct request){.key = REQUEST_KEY(*request),
+                                           .signature = call->base.signature,
+                                           .posting = posting_of(&call->base),
+                                           .is_active = true,
+                                           .is_combined = true});
         return;
     }
     struct clog_writer *writer = &call->base.thread->writer;
@@ -17,6 +23,7 @@ void leave_isendrecv(struct mpi_call *call, int result, struct clog_signature re
                            .posting = posting_of(&call->base),
                            .group = call->held,
                            .is_active = true,
+                           .is_combined = true,
                            .also_sends = call->base.signature.what & CLOG_SENDS};
     both.posting.serial = writer->serial;
     clog_put_operation(writer, CLOG_STARTED, receive);
@@ -28,6 +35,10 @@ void leave_prepared(struct mpi_call *call, int result, const MPI_Request *reques
     call_leave(&call->base);
     struct clog_signature signature = call->base.signature;
     if (result != MPI_SUCCESS || (trait != CLOG_REQUEST && !has_partner(&signature))) {
+        /* MPI may have freed a failed request that had this handle. */
+        struct request stale;
+        if (result == MPI_SUCCESS && requests_remove(REQUEST_KEY(*request), &stale))
+            group_release(stale.group);
         release_source(call);
         return;
     }

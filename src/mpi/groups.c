@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { SEED_SELF = 1, SEED_CREATED, SEED_ADOPTED };
+enum { SEED_SELF = 1, SEED_CREATED, SEED_ADOPTED, SEED_CONNECTED };
 
 /* Communicators with no parent are listed after those that descend from the world. */
 #define PARENTLESS_ORDER (INT64_C(1) << 40)
@@ -162,6 +162,18 @@ struct group *groups_hold(uint64_t key) {
     return group;
 }
 
+MPI_Comm groups_comm_of(uint64_t identity) {
+    MPI_Comm comm = MPI_COMM_NULL;
+    size_t position = 0;
+    uint64_t key = 0;
+    pthread_mutex_lock(&lock);
+    for (struct group **group; (group = map_next(&groups_by_key, &position, &key));)
+        if ((*group)->identity == identity)
+            comm = (MPI_Comm)(uintptr_t)(key >> 2); /* NOLINT(performance-no-int-to-ptr) */
+    pthread_mutex_unlock(&lock);
+    return comm;
+}
+
 void groups_forget(uint64_t key, const struct group *group) {
     pthread_mutex_lock(&lock);
     struct group **place = map_find(&groups_by_key, key);
@@ -244,12 +256,24 @@ static void add_child(struct group *parent, uint64_t key, struct group *child, M
     group_release(parent);
 }
 
+static bool is_intercomm(MPI_Comm comm) {
+    int is_inter = 0;
+    if (comm != MPI_COMM_NULL)
+        PMPI_Comm_test_inter(comm, &is_inter);
+    return is_inter;
+}
+
 void groups_derive(MPI_Comm parent, MPI_Comm comm, MPI_Info info) {
     int saved_errno = errno;
-    struct group *held = hold_parent(parent);
-    if (held)
-        add_child(held, COMM_KEY(comm), comm == MPI_COMM_NULL ? NULL : read_group(comm), info,
-                  NULL);
+    /* The side that accepts and the side that connects have different parents. */
+    if (is_intercomm(comm) && !is_intercomm(parent)) {
+        add_parentless(comm, SEED_CONNECTED, traits_from(info), NULL);
+    } else {
+        struct group *held = hold_parent(parent);
+        if (held)
+            add_child(held, COMM_KEY(comm), comm == MPI_COMM_NULL ? NULL : read_group(comm), info,
+                      NULL);
+    }
     errno = saved_errno;
 }
 

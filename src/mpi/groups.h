@@ -32,8 +32,8 @@ struct group {
 /* Moves on whenever a handle loses its meaning. */
 extern _Atomic uint64_t groups_epoch __attribute__((visibility("hidden")));
 
-/* `world` stays the caller's. Call it again to replace it, and with MPI_GROUP_NULL when it goes. */
-void groups_set_world(MPI_Group world, int32_t rank, int32_t size);
+/* `group` stays the caller's. Call it again to replace it, and with MPI_GROUP_NULL when it goes. */
+void groups_set_world(MPI_Group group, int32_t rank, int32_t size);
 /* Adds MPI_COMM_WORLD, MPI_COMM_SELF and the parent of a spawned job. */
 void groups_add_predefined(void);
 
@@ -61,6 +61,8 @@ void groups_create(MPI_Comm comm, uint64_t tag, MPI_Info info);
 void groups_rename(uint64_t key, const char *name);
 void groups_apply_info(MPI_Comm comm, MPI_Info info);
 
+/* A slow search. MPI_COMM_NULL if the communicator has been freed. */
+MPI_Comm groups_comm_of(uint64_t identity);
 /* Takes a share of the handle's group, or returns NULL. */
 struct group *groups_hold(uint64_t key);
 /* The handle has been freed. Another thread may already have been given it again. */

@@ -17,7 +17,8 @@ struct request {
     struct clog_posting posting;
     struct group *group; /* held for a receive from any source, to translate its rank */
     bool is_persistent, is_active;
-    bool also_sends; /* MPI_Isendrecv: the send has the serial before the receive's */
+    bool is_combined; /* by MPI_Isendrecv, even if one half has no partner */
+    bool also_sends;  /* the send has the serial before the receive's */
 };
 
 extern bool calls_are_concurrent __attribute__((visibility("hidden")));

@@ -17,18 +17,22 @@ static void put_completed(struct thread *thread, struct clog_posting posting) {
                          &posting);
 }
 
-static bool was_cancelled(const MPI_Status *status) {
+bool was_cancelled(const MPI_Status *status) {
     int is_cancelled = 0;
-    if (UNLIKELY(atomic_load_explicit(&program_cancels, memory_order_relaxed)))
+    if (UNLIKELY(atomic_load_explicit(&program_cancels, memory_order_relaxed)) && status)
         PMPI_Test_cancelled(status, &is_cancelled);
     return is_cancelled;
+}
+
+static bool has_wildcard(const struct clog_signature *receive) {
+    return clog_peer(receive) == MPELOG_ANY || clog_tag(receive) == MPELOG_ANY;
 }
 
 void settle_unseen(struct thread *thread, const struct request *request) {
     const struct clog_signature *signature = &request->signature;
     if (!(signature->what & CLOG_POSTS))
         return;
-    if (clog_peer(signature) != MPELOG_ANY && clog_tag(signature) != MPELOG_ANY) {
+    if (!has_wildcard(signature)) {
         thread_make_room(thread);
         clog_put_settled(&thread->writer, CLOG_OUTCOME_UNSEEN, *signature, &request->posting);
         return;
@@ -41,12 +45,23 @@ void settle_unseen(struct thread *thread, const struct request *request) {
                                              [BLIND_TICK] = (int64_t)request->posting.start}});
 }
 
+/* MPICH leaves in the status of an MPI_Isendrecv what an earlier request had there. */
+static const MPI_Status *trusted_status(const struct request *request, const MPI_Status *status) {
+#ifdef MPICH_VERSION
+    return UNLIKELY(request->is_combined) ? NULL : status;
+#else
+    (void)request;
+    return status;
+#endif
+}
+
 static void settle_receive(struct thread *thread, const struct request *request,
                            const MPI_Status *status, bool has_failed) {
     struct clog_signature receive = request->signature;
     if (UNLIKELY(has_failed))
         receive.what |= CLOG_FAILED;
-    if (UNLIKELY(!resolve_receive(&receive, request->group, status))) {
+    if (UNLIKELY(status ? !resolve_receive(&receive, request->group, status)
+                        : has_wildcard(&receive))) {
         settle_unseen(thread, request);
         return;
     }
@@ -62,6 +77,7 @@ void settle_completed(struct thread *thread, const struct request *request,
                       const MPI_Status *status, int error) {
     uint64_t traits = request->signature.what;
     bool has_failed = error != MPI_SUCCESS;
+    status = trusted_status(request, status);
     if (UNLIKELY(request->also_sends)) {
         struct clog_posting send = request->posting;
         send.serial--;

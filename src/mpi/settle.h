@@ -10,6 +10,8 @@ extern atomic_bool program_cancels __attribute__((visibility("hidden")));
 /* A receive that fails in this way has still taken its message. */
 bool is_truncation(int error);
 
+bool was_cancelled(const MPI_Status *status);
+
 static inline int64_t received_bytes(const MPI_Status *status) {
     int count = 0;
     PMPI_Get_count(status, MPI_BYTE, &count);
@@ -38,7 +40,7 @@ static inline bool resolve_receive(struct clog_signature *receive, const struct 
     return true;
 }
 
-/* The request has completed with this status and error code. */
+/* The request has completed with this error code and status, which is NULL if MPI gave none. */
 void settle_completed(struct thread *thread, const struct request *request,
                       const MPI_Status *status, int error);
 /* Nobody will see the request complete. */
