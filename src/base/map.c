@@ -39,8 +39,10 @@ static bool grow(struct map *map) {
         if (slot[SLOT_USED])
             memcpy(probe(&grown, slot[SLOT_KEY]), slot, slot_words(map) * 8);
     }
-    free(map->slots);
-    *map = grown;
+    uint64_t *old_slots = map->slots;
+    map->slots = grown.slots;
+    map->capacity = grown.capacity;
+    free(old_slots);
     return true;
 }
 

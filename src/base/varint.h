@@ -9,6 +9,8 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "mpelog needs a little-endian machine");
 
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
 enum { VARINT_MAX_SIZE = 10 };
 
 static inline uint64_t zigzag(int64_t value) {
@@ -28,14 +30,15 @@ static inline int64_t wrapping_subtract(int64_t left, int64_t right) {
     return (int64_t)((uint64_t)left - (uint64_t)right);
 }
 
-/* Needs VARINT_MAX_SIZE bytes of room, and returns the end of what it wrote. */
+/* Needs VARINT_MAX_SIZE bytes of room, and returns the end of what it wrote. Time differences lie
+ * around the edge between one byte and two, so neither this nor the reader branches there. */
 static inline uint8_t *varint_put(uint8_t *out, uint64_t value) {
-    while (value >= 0x80) {
+    for (; UNLIKELY(value >= 1 << 14); value >>= 7)
         *out++ = (uint8_t)(value | 0x80);
-        value >>= 7;
-    }
-    *out++ = (uint8_t)value;
-    return out;
+    unsigned is_long = value >= 0x80;
+    uint16_t both = (uint16_t)((value & 0x7f) | is_long << 7 | (value >> 7) << 8);
+    memcpy(out, &both, sizeof both);
+    return out + 1 + is_long;
 }
 
 /* Reads a span of bytes. Past its end every read gives zeros and sets `overrun`. */
@@ -54,8 +57,11 @@ static inline size_t cursor_left(const struct cursor *cursor) {
 }
 
 static inline uint64_t cursor_varint(struct cursor *cursor) {
-    if (__builtin_expect(cursor->at < cursor->end && *cursor->at < 0x80, 1))
-        return *cursor->at++;
+    if (!UNLIKELY(cursor_left(cursor) < 2 || (cursor->at[0] & cursor->at[1] & 0x80))) {
+        unsigned low = cursor->at[0], is_long = low >> 7, high = cursor->at[1] & (0 - is_long);
+        cursor->at += 1 + is_long;
+        return (low & 0x7f) | high << 7;
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
         uint8_t byte = *cursor->at++;

@@ -64,7 +64,7 @@ static bool add_knot(struct line *line, int64_t tick, int64_t ns, int64_t error_
 
 /* Replaces the parent's line, which is empty at level 0, by the child's. */
 static bool descend(struct line *line, const struct level *level, double nominal) {
-    bool is_root = line->knots.count == 0;
+    bool is_root = !line->knots.items;
     struct line child = {.outer_slope = outer_slope(level, nominal)};
     if (!is_root)
         child.outer_slope *= line->outer_slope;

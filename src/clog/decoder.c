@@ -13,7 +13,7 @@ static unsigned next_byte(struct cursor *cursor) {
 
 static inline void use_entry(struct clog_decoder *decoder, struct clog_record *record,
                              unsigned entry) {
-    if (entry >= CLOG_ENTRIES || decoder->entry_versions[entry] < decoder->first_version_in_block) {
+    if (!clog_entry_is_defined(decoder, entry)) {
         decoder->cursor.overrun = true;
         entry = 0;
     }
@@ -90,19 +90,12 @@ static void read_settled(struct clog_decoder *decoder, struct clog_record *recor
     }
 }
 
-bool clog_decode(struct clog_decoder *decoder, struct clog_record *record) {
+bool clog_decode_any(struct clog_decoder *decoder, struct clog_record *record) {
     struct cursor *cursor = &decoder->cursor;
     while (cursor->at < cursor->end && !cursor->overrun) {
         unsigned code = *cursor->at++;
-        if (code < CLOG_ENTRIES) {
-            record->kind = CLOG_IS_CALL;
-            use_entry(decoder, record, code);
-            record->start = advance(decoder);
-            record->end = advance(decoder);
-            record->serial = decoder->serial;
-            decoder->serial += (record->signature->what & CLOG_NUMBERED) != 0;
-            return !cursor->overrun;
-        }
+        if (clog_entry_is_defined(decoder, code))
+            return clog_decode_call(decoder, record, code);
         switch (code) {
         case CLOG_RESET:
             decoder->tick = cursor_varint(cursor);

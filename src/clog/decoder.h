@@ -41,7 +41,34 @@ struct clog_decoder {
 
 /* The decoder starts zeroed, and may then be given one block after another. */
 void clog_decoder_start(struct clog_decoder *decoder, uint32_t thread, struct cursor block);
-bool clog_decode(struct clog_decoder *decoder, struct clog_record *record);
+bool clog_decode_any(struct clog_decoder *decoder, struct clog_record *record);
+
+static inline bool clog_entry_is_defined(const struct clog_decoder *decoder, unsigned entry) {
+    return entry < CLOG_ENTRIES &&
+           decoder->entry_versions[entry] >= decoder->first_version_in_block;
+}
+
+/* Reads the rest of a whole call, whose code was a defined entry. */
+static inline bool clog_decode_call(struct clog_decoder *decoder, struct clog_record *record,
+                                    unsigned entry) {
+    record->kind = CLOG_IS_CALL;
+    record->entry = entry;
+    record->signature = &decoder->entries[entry];
+    record->start = decoder->tick + cursor_varint(&decoder->cursor);
+    record->end = decoder->tick = record->start + cursor_varint(&decoder->cursor);
+    record->serial = decoder->serial;
+    decoder->serial += (record->signature->what & CLOG_NUMBERED) != 0;
+    return !decoder->cursor.overrun;
+}
+
+/* False at the end of the block, or where it is malformed. */
+static inline bool clog_decode(struct clog_decoder *decoder, struct clog_record *record) {
+    struct cursor *cursor = &decoder->cursor;
+    if (cursor->at < cursor->end && clog_entry_is_defined(decoder, *cursor->at))
+        return clog_decode_call(decoder, record, *cursor->at++);
+    return clog_decode_any(decoder, record);
+}
+
 /* The calls and events that a block would have shown. */
 uint64_t clog_count_records(struct cursor block);
 

@@ -14,7 +14,7 @@ static uint64_t sequence_of(const struct clog_writer *writer) {
 }
 
 static bool holds_definitions(const struct clog_writer *writer) {
-    return writer->buffer.slot->stream == CLOG_DEFINITIONS;
+    return writer->stream == CLOG_DEFINITIONS;
 }
 
 /* A block depends on no other, so that a torn one costs that block alone. */
@@ -35,6 +35,7 @@ void clog_writer_start(struct clog_writer *writer, struct clog_spool *spool,
                        struct clog_buffer buffer, uint64_t tick) {
     writer->spool = spool;
     writer->buffer = buffer;
+    writer->stream = buffer.slot->stream;
     writer->tick = tick;
     writer->serial = 0;
     writer->limit = records_of(writer) + CLOG_SLOT_CAPACITY - CLOG_RESERVE;

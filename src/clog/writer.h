@@ -9,8 +9,6 @@
 #include "base/varint.h"
 #include "clog/spool.h"
 
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 enum { CLOG_RESERVE = 1024, CLOG_TEXT_EVENT_HEAD = 1 + 4 * VARINT_MAX_SIZE };
 
 struct clog_writer {
@@ -19,6 +17,7 @@ struct clog_writer {
     uint64_t position_base; /* the slot's position, less the address `at` */
     struct clog_buffer buffer;
     struct clog_spool *spool;
+    uint32_t stream;
     struct clog_signature entries[CLOG_ENTRIES];
 };
 
@@ -69,16 +68,6 @@ static inline uint8_t clog_intern(struct clog_writer *writer, struct clog_signat
     return (uint8_t)entry;
 }
 
-/* Most gaps and durations are near the edge between one byte and two, where a branch would miss. */
-static inline uint8_t *clog_put_ticks(uint8_t *out, uint64_t ticks) {
-    if (UNLIKELY(ticks >= 1 << 14))
-        return varint_put(out, ticks);
-    unsigned is_long = ticks >= 0x80;
-    uint16_t both = (uint16_t)((ticks & 0x7f) | is_long << 7 | (ticks >> 7) << 8);
-    memcpy(out, &both, sizeof both);
-    return out + 1 + is_long;
-}
-
 static inline void clog_put_call(struct clog_writer *writer, struct clog_signature signature,
                                  uint64_t start, uint64_t end) {
     uint8_t entry = clog_intern(writer, signature);
@@ -87,7 +76,7 @@ static inline void clog_put_call(struct clog_writer *writer, struct clog_signatu
     writer->tick = end;
     writer->serial += (signature.what & CLOG_NUMBERED) != 0;
     *out++ = entry;
-    writer->at = clog_put_ticks(clog_put_ticks(out, gap), end - start);
+    writer->at = varint_put(varint_put(out, gap), end - start);
 }
 
 /* For CLOG_ENTER and CLOG_LEAVE. */
@@ -108,7 +97,7 @@ static inline void clog_put_event(struct clog_writer *writer, uint64_t tick, int
     writer->tick = tick;
     writer->serial++;
     *out++ = CLOG_EVENT;
-    writer->at = varint_put(clog_put_ticks(varint_put(out, zigzag(number)), gap), zigzag(value));
+    writer->at = varint_put(varint_put(varint_put(out, zigzag(number)), gap), zigzag(value));
 }
 
 /* For CLOG_STARTED and CLOG_RECEIVED. */
@@ -135,7 +124,7 @@ static inline void clog_put_delivered(struct clog_writer *writer, struct clog_si
     *out++ = CLOG_DELIVERED;
     *out++ = entry;
     out = varint_put(out, writer->serial - posting->serial);
-    writer->at = clog_put_ticks(out, writer->tick - posting->start);
+    writer->at = varint_put(out, writer->tick - posting->start);
 }
 
 #endif

@@ -3,21 +3,31 @@
 /* Bit 0 of the mask tells that bytes follow; bit n + 1, that word n changed. */
 enum { MAX_HEAD_SIZE = (ITEM_MAX_WORDS + 2) * VARINT_MAX_SIZE };
 
+static size_t size_of_mask(int words) {
+    return words < 16 ? sizeof(uint16_t) : sizeof(uint32_t);
+}
+
 void items_put(struct items *items, const int64_t *words, struct span blob) {
     struct bytes *tail = &items->tape.tail;
     if (!bytes_reserve(tail, MAX_HEAD_SIZE)) {
         fail_memory(items->tape.scratch->error);
         return;
     }
-    uint32_t changed = 0;
-    for (int index = 0; index < items->words; index++)
-        changed |= (uint32_t)(words[index] != items->last[index]) << index;
-    uint8_t *out = varint_put(tail->data + tail->size, changed << 1 | (blob.size > 0));
-    for (; changed; changed &= changed - 1) {
-        int index = __builtin_ctz(changed);
-        out = varint_put(out, zigzag(wrapping_subtract(words[index], items->last[index])));
-        items->last[index] = words[index];
+    uint32_t mask = blob.size > 0, bit = 2;
+    size_t mask_size = size_of_mask(items->words);
+    uint8_t *head = tail->data + tail->size, *out = head + mask_size;
+    for (int64_t *last = items->last, *end = last + items->words; last < end;
+         last++, words++, bit *= 2) {
+        if (*words == *last)
+            continue;
+        mask |= bit;
+        out = varint_put(out, zigzag(wrapping_subtract(*words, *last)));
+        *last = *words;
     }
+    if (mask_size == sizeof mask)
+        memcpy(head, &mask, sizeof mask);
+    else
+        memcpy(head, &(uint16_t){(uint16_t)mask}, sizeof(uint16_t));
     tail->size = (size_t)(out - tail->data);
     if (blob.size > 0)
         bytes_span(tail, blob);
@@ -49,7 +59,12 @@ const struct item *items_next(struct item_reader *reader) {
     }
     struct cursor cursor = reader->tape.cursor;
     struct item *item = &reader->item;
-    uint64_t mask = cursor_varint(&cursor);
+    uint32_t mask = 0;
+    const uint8_t *head = cursor_take(&cursor, size_of_mask(reader->words));
+    if (head)
+        mask = reader->words < 16
+                   ? (uint32_t)(head[0] | head[1] << 8)
+                   : head[0] | head[1] << 8 | head[2] << 16 | (uint32_t)head[3] << 24;
     for (uint32_t changed = (mask >> 1) & ((1U << reader->words) - 1); changed;
          changed &= changed - 1) {
         int64_t *word = &item->words[__builtin_ctz(changed)];

@@ -97,6 +97,7 @@ int64_t match_messages(struct job *job) {
     struct worker *worker = &job->worker;
     job_progress(job, "matching messages", 0);
     struct sorter arrivals = sorter_empty(&worker->scratch, RECEIVE_WORDS, END_KEYS);
+    arrivals.uses_chains = true;
     route_to_ranks(worker, job->ranks, &job->receives, &arrivals);
     job_progress(job, "matching messages", 0.5);
     struct side sends = start_side(&job->sends), receives = start_side(&arrivals);

@@ -46,6 +46,7 @@ static void start_job(struct job *job, struct transport *transport,
     job->peaks = items_empty(scratch, PEAK_WORDS);
     job->sends = sorter_empty(scratch, SEND_WORDS, END_KEYS);
     job->results = sorter_empty(scratch, RESULT_WORDS, RESULT_KEY + 1);
+    job->sends.uses_chains = job->results.uses_chains = true;
     job->sections.scratch = scratch;
     job->stage = "starting";
     transport->while_waiting = repeat_progress;

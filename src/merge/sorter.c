@@ -167,7 +167,38 @@ static void spill_batch(struct sorter *sorter) {
         merge_last_runs(sorter, FAN_IN);
 }
 
+/* The first chain that the item extends is the one that ends closest before it. */
+static bool extend_chain(struct sorter *sorter, const int64_t *words, struct span blob) {
+    int index = 0;
+    while (index < sorter->chain_count &&
+           compare_words(sorter->chains[index].last, words, sorter->keys) > 0)
+        index++;
+    if (index == sorter->chain_count) {
+        if (!sorter->chains)
+            sorter->chains = malloc(SORTER_CHAINS * sizeof *sorter->chains);
+        if (index == SORTER_CHAINS || !sorter->chains)
+            return false;
+        sorter->chains[sorter->chain_count++] = items_empty(sorter->scratch, sorter->words);
+    }
+    items_put(&sorter->chains[index], words, blob);
+    return true;
+}
+
+static void end_chains(struct sorter *sorter) {
+    for (int index = 0; index < sorter->chain_count; index++) {
+        if (!ARRAY_PUSH(sorter->runs, (struct sorted_run){sorter->chains[index], 0})) {
+            items_free(&sorter->chains[index]);
+            fail_memory(sorter->scratch->error);
+        }
+    }
+    free(sorter->chains);
+    sorter->chains = NULL;
+    sorter->chain_count = 0;
+}
+
 void sorter_add(struct sorter *sorter, const int64_t *words, struct span blob) {
+    if (sorter->uses_chains && extend_chain(sorter, words, blob))
+        return;
     if (sorter->row_count >= sorter->batch_limit || sorter->blobs.size >= BATCH_BYTES)
         spill_batch(sorter);
     size_t stride = (size_t)sorter->words + 1;
@@ -196,16 +227,19 @@ static void free_batch(struct sorter *sorter) {
     bytes_free(&sorter->blobs);
     struct sorter emptied = sorter_empty(sorter->scratch, sorter->words, sorter->keys);
     emptied.runs = sorter->runs;
+    emptied.uses_chains = sorter->uses_chains;
     emptied.batch_limit = sorter->batch_limit;
     *sorter = emptied;
 }
 
 void sorter_finish(struct sorter *sorter) {
-    if (sorter->runs.count == 0) {
+    if (sorter->runs.count == 0 && sorter->chain_count == 0) {
         sort_batch(sorter);
         return;
     }
-    spill_batch(sorter);
+    if (sorter->row_count > 0)
+        spill_batch(sorter);
+    end_chains(sorter);
     free_batch(sorter);
     while (sorter->runs.count > FAN_IN) {
         size_t excess = sorter->runs.count - FAN_IN + 1;
@@ -226,6 +260,7 @@ const struct item *sorter_next(struct sorter *sorter) {
 }
 
 void sorter_free(struct sorter *sorter) {
+    end_chains(sorter);
     end_merge(&sorter->merge);
     for (size_t index = 0; index < sorter->runs.count; index++)
         items_free(&sorter->runs.items[index].items);

@@ -18,6 +18,8 @@ struct run_heap {
     bool top_is_taken;
 };
 
+enum { SORTER_CHAINS = 8 };
+
 struct sorter {
     struct scratch *scratch;
     int words, keys;
@@ -29,6 +31,11 @@ struct sorter {
     ARRAY_OF(uint32_t) order;
     ARRAY_OF(uint32_t) spare_order;
     ARRAY_OF(struct sorted_run) runs;
+    /* Runs that grow for as long as items come in their order; their last keys fall from first to
+     * last. */
+    struct items *chains;
+    int chain_count;
+    bool uses_chains; /* set it if no two keys are equal, and items come as a few rising streams */
     /* While reading. */
     size_t next_row;
     struct item item;

@@ -27,6 +27,9 @@ struct walker {
     int file;
     struct map roles;
     size_t line_hint;
+    /* The stretch of ticks around the last one, in which the clock is one plain line. */
+    struct knot piece;
+    uint64_t piece_ticks;
 
     uint32_t thread;
     bool is_doubtful;
@@ -44,8 +47,30 @@ struct walker {
     struct meaning meanings[CLOG_ENTRIES];
 };
 
+__attribute__((noinline)) static int64_t enter_piece(struct walker *walker, uint64_t tick) {
+    enum { SAFE_BITS = 40 };
+    const struct line *line = &walker->log->clock.line;
+    int64_t ns = stamp_of(walker->log, tick, &walker->line_hint).unlifted_ns;
+    const struct knot *knot = &line->knots.items[walker->line_hint];
+    bool is_safe =
+        knot->to >= 0 && knot->to < LATEST_NS / 2 && knot->slope > 0 && knot->slope < 1 << 16;
+    walker->piece = *knot;
+    walker->piece_ticks = is_safe ? UINT64_C(1) << SAFE_BITS : 0;
+    if (walker->line_hint + 1 < line->knots.count &&
+        (uint64_t)knot[1].from - (uint64_t)knot->from < walker->piece_ticks)
+        walker->piece_ticks = (uint64_t)knot[1].from - (uint64_t)knot->from;
+    return ns;
+}
+
+/* The same as stamp_of. */
 static inline struct stamp map_tick(struct walker *walker, uint64_t tick) {
-    return stamp_of(walker->log, tick, &walker->line_hint);
+    uint64_t distance = tick - (uint64_t)walker->piece.from;
+    int64_t ns =
+        UNLIKELY(distance >= walker->piece_ticks)
+            ? enter_piece(walker, tick)
+            : walker->piece.to + (int64_t)((double)(int64_t)distance * walker->piece.slope);
+    int64_t lifted = UNLIKELY(walker->log->lift.count) ? lifted_time(walker->log, ns) : ns;
+    return (struct stamp){lifted, lifted, ns, tick};
 }
 
 static inline struct stamp stamp_after(struct walker *walker, uint64_t tick, int64_t earlier_ns) {
@@ -54,7 +79,7 @@ static inline struct stamp stamp_after(struct walker *walker, uint64_t tick, int
         stamp.ns = earlier_ns + 1;
     if (stamp.ns > walker->latest_ns)
         walker->latest_ns = stamp.ns;
-    if (repair_flag(stamp) && walker->visitor->counts_warnings) {
+    if (UNLIKELY(repair_flag(stamp)) && walker->visitor->counts_warnings) {
         walker->log->repaired_times++;
         if (stamp.mapped_ns - stamp.unlifted_ns > walker->log->largest_repair_ns)
             walker->log->largest_repair_ns = stamp.mapped_ns - stamp.unlifted_ns;
@@ -78,7 +103,7 @@ static mpelog_record blank_record(const struct walker *walker, enum mpelog_kind 
 static inline struct meaning *meaning_of(struct walker *walker, const struct clog_record *record) {
     struct meaning *meaning = &walker->meanings[record->entry];
     uint64_t version = walker->decoder.entry_versions[record->entry];
-    if (meaning->version != version) {
+    if (UNLIKELY(meaning->version != version)) {
         interpret(walker->job, walker->log, blank_record(walker, MPELOG_STATE), record->signature,
                   meaning);
         meaning->version = version;
@@ -115,7 +140,8 @@ static inline void walk_call(struct walker *walker, const struct clog_record *ca
     visit_start(walker, meaning, call->serial);
 }
 
-static void walk_polls(struct walker *walker, const struct clog_record *polls) {
+__attribute__((noinline)) static void walk_polls(struct walker *walker,
+                                                 const struct clog_record *polls) {
     mpelog_record record = meaning_of(walker, polls)->record;
     int64_t last_poll_end = 0;
     for (size_t index = 0; index < CLOG_POLL_RUNS; index++)
@@ -182,7 +208,8 @@ static bool take_open(struct walker *walker, bool is_call, int32_t end_number,
     return false;
 }
 
-static void walk_enter(struct walker *walker, const struct clog_record *enter) {
+__attribute__((noinline)) static void walk_enter(struct walker *walker,
+                                                 const struct clog_record *enter) {
     const struct meaning *meaning = meaning_of(walker, enter);
     mpelog_record state = meaning->record;
     begin_state(walker, &state,
@@ -195,7 +222,8 @@ static void walk_enter(struct walker *walker, const struct clog_record *enter) {
     walker->last_entered_serial = enter->serial;
 }
 
-static void walk_leave(struct walker *walker, const struct clog_record *leave) {
+__attribute__((noinline)) static void walk_leave(struct walker *walker,
+                                                 const struct clog_record *leave) {
     const struct meaning *meaning = meaning_of(walker, leave);
     struct stamp end = next_stamp(walker, leave->end);
     struct open_state open;
@@ -223,7 +251,8 @@ static const char *terminated_text(struct walker *walker, struct span text) {
     return "";
 }
 
-static void walk_event(struct walker *walker, const struct clog_record *event) {
+__attribute__((noinline)) static void walk_event(struct walker *walker,
+                                                 const struct clog_record *event) {
     struct names *names = &walker->job->names;
     const struct role *role = role_of(&walker->roles, event->number, names);
     if (!role)
@@ -267,8 +296,9 @@ static void walk_event(struct walker *walker, const struct clog_record *event) {
 }
 
 /* An earlier wildcard receive that nobody saw complete may have taken a message of this channel. */
-static bool follows_blind_receive(struct walker *walker, const struct clog_signature *receive,
-                                  int64_t posted_ns) {
+__attribute__((noinline)) static bool follows_blind_receive(struct walker *walker,
+                                                            const struct clog_signature *receive,
+                                                            int64_t posted_ns) {
     const int32_t peer = clog_peer(receive), tag = clog_tag(receive);
     const int32_t patterns[][2] = {{MPELOG_ANY, MPELOG_ANY}, {MPELOG_ANY, tag}, {peer, MPELOG_ANY}};
     for (size_t index = 0; index < COUNT_OF(patterns); index++) {
@@ -283,7 +313,8 @@ static bool follows_blind_receive(struct walker *walker, const struct clog_signa
 }
 
 /* Each start of a persistent collective is an event, named after the call that prepared it. */
-static void walk_started(struct walker *walker, const struct clog_record *started) {
+__attribute__((noinline)) static void walk_started(struct walker *walker,
+                                                   const struct clog_record *started) {
     const struct meaning *meaning = meaning_of(walker, started);
     const struct last_call *call = &walker->call;
     visit_start(walker, meaning, started->serial);
@@ -333,7 +364,7 @@ static void lose_block(struct walker *walker) {
     walker->call.is_known = false;
 }
 
-static void walk_records(struct walker *walker, struct cursor block) {
+__attribute__((flatten)) static void walk_records(struct walker *walker, struct cursor block) {
     clog_decoder_start(&walker->decoder, walker->thread, block);
     uint64_t count = 0;
     for (struct clog_record record; clog_decode(&walker->decoder, &record); count++) {
@@ -389,7 +420,7 @@ static void enter_rank(struct walker *walker, struct rank_log *log) {
         close(walker->file);
     walker->file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     walker->log = log;
-    walker->line_hint = 0;
+    walker->line_hint = walker->piece_ticks = 0;
     log->last_ns = log->is_finished ? map_tick(walker, (uint64_t)log->finish_tick).ns : 0;
     roles_resolve(&walker->roles, &log->descriptions, &job->shared_descriptions, &job->names);
 }
@@ -433,8 +464,8 @@ static void walk_blocks(struct walker *walker) {
         struct rank_log *log = job_log(job, (int32_t)(block->words[BLOCK_TIMELINE] >> 32));
         if (!log->directory || (walker->visitor->skips_whole_logs && !is_cut_short(log)))
             continue;
-        if (block->words[BLOCK_TIMELINE] != timeline) {
-            if (timeline >= 0)
+        if (!walker->log || block->words[BLOCK_TIMELINE] != timeline) {
+            if (walker->log)
                 end_timeline(walker);
             timeline = block->words[BLOCK_TIMELINE];
             next_sequence = 0;
@@ -447,7 +478,7 @@ static void walk_blocks(struct walker *walker) {
         done += (uint64_t)block->words[BLOCK_SIZE];
         job_progress(job, walker->visitor->stage, (double)done / (double)(job->log_bytes + 1));
     }
-    if (timeline >= 0)
+    if (walker->log)
         end_timeline(walker);
     items_close(&blocks);
 }

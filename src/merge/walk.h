@@ -18,10 +18,14 @@ struct stamp {
 /* Past it a time is the nonsense of a damaged log: about 9 years. */
 #define LATEST_NS (INT64_C(1) << 58)
 
+static inline int64_t lifted_time(const struct rank_log *log, int64_t ns) {
+    return time_min(ns + lift_at(&log->lift, ns), LATEST_NS);
+}
+
 static inline struct stamp stamp_of(const struct rank_log *log, uint64_t tick, size_t *line_hint) {
     int64_t ns = line_at(&log->clock.line, (int64_t)tick, line_hint);
     ns = ns < 0 ? 0 : ns > LATEST_NS ? LATEST_NS : ns;
-    int64_t lifted = log->lift.count ? time_min(ns + lift_at(&log->lift, ns), LATEST_NS) : ns;
+    int64_t lifted = lifted_time(log, ns);
     return (struct stamp){lifted, lifted, ns, tick};
 }
 

@@ -28,14 +28,14 @@ static void share_out(struct sweep *sweep, int64_t until_ns, struct creditor cre
     int64_t length = until_ns - sweep->now_ns, left = length;
     for (size_t index = sweep->open.count; index > 0 && left > 0; index--) {
         struct sweep_state *state = &sweep->open.items[index - 1];
-        struct credit credit = {sweep->now_ns, until_ns, left, state->account};
+        int64_t ns = left;
         if (state->inside_ns != SWEEP_WHOLE) {
             int64_t owed = time_share(state->inside_ns, length, state->end_ns - sweep->now_ns);
-            credit.ns = time_min(owed, left);
-            state->inside_ns -= credit.ns;
+            ns = time_min(owed, left);
+            state->inside_ns -= ns;
         }
-        left -= credit.ns;
-        creditor.give(creditor.context, &credit);
+        left -= ns;
+        creditor.give(creditor.context, state->account, sweep->now_ns, until_ns, ns);
     }
 }
 

@@ -20,13 +20,8 @@ struct sweep {
 };
 
 /* `ns` of the stretch from `from_ns` to `until_ns`, evenly spread, is one account's own. */
-struct credit {
-    int64_t from_ns, until_ns, ns;
-    uint32_t account;
-};
-
 struct creditor {
-    void (*give)(void *context, const struct credit *credit);
+    void (*give)(void *context, uint32_t account, int64_t from_ns, int64_t until_ns, int64_t ns);
     void *context;
 };
 

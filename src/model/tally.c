@@ -41,14 +41,13 @@ static mpelog_total *total_of(struct tally *tally, const mpelog_record *record) 
     return total;
 }
 
-static void give_exclusive(void *context, const struct credit *credit) {
+static void give_exclusive(void *context, uint32_t account, int64_t from_ns, int64_t until_ns,
+                           int64_t ns) {
     struct tally *tally = context;
-    mpelog_total *total = &tally->totals.items[credit->account];
-    total->exclusive_ns = wrapping_add(total->exclusive_ns, credit->ns);
+    mpelog_total *total = &tally->totals.items[account];
+    total->exclusive_ns = wrapping_add(total->exclusive_ns, ns);
     if (tally->watcher.give)
-        tally->watcher.give(
-            tally->watcher.context,
-            &(struct credit){credit->from_ns, credit->until_ns, credit->ns, total->name});
+        tally->watcher.give(tally->watcher.context, total->name, from_ns, until_ns, ns);
 }
 
 /* The window's part of the time inside folded polls, which is taken to be evenly spread. */

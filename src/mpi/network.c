@@ -145,7 +145,7 @@ static void explain_slow_handshake(void *context) {
     int rank = 0;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     uint64_t seconds = (monotonic_ns() - handshake->began_ns) / 1000000000;
-    if (handshake->has_spoken || seconds < (uint64_t)(SLOW_HANDSHAKE_SECONDS + rank))
+    if (handshake->has_spoken || seconds < SLOW_HANDSHAKE_SECONDS + (uint64_t)rank)
         return;
     handshake->has_spoken = true;
     say("rank %d has waited %d s for the others in MPI_Init. If only some ranks are traced, or "

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#if MPI_VERSION >= 4
+#if defined(MPI_SESSION_NULL)
 
 struct session {
     MPI_Session handle;

@@ -4,7 +4,7 @@
 
 #include "mpi/tracing.h"
 
-#if MPI_VERSION >= 4
+#if defined(MPI_SESSION_NULL)
 void sessions_after_init(MPI_Session session, unsigned function, struct instant began);
 void sessions_before_finalize(MPI_Session session);
 #endif

@@ -94,20 +94,21 @@ static inline size_t bin_at(const struct slog_summary *summary, int64_t ns) {
                             (int64_t)summary->bin_count - 1);
 }
 
-static void add_to_preview(void *context, const struct credit *credit) {
+static void add_to_preview(void *context, uint32_t name, int64_t from_ns, int64_t until_ns,
+                           int64_t ns) {
     struct slog_summary *summary = context;
-    int64_t *bins = bins_of(summary, credit->account);
+    int64_t *bins = bins_of(summary, name);
     if (!bins)
         return;
-    size_t last = bin_at(summary, credit->until_ns - 1);
-    int64_t given = 0, length = credit->until_ns - credit->from_ns;
-    for (size_t bin = bin_at(summary, credit->from_ns); bin < last; bin++) {
-        int64_t part = ((int64_t)(bin + 1) << summary->width_log2) - credit->from_ns;
-        int64_t due = credit->ns == length ? part : time_share(credit->ns, part, length);
+    size_t last = bin_at(summary, until_ns - 1);
+    int64_t given = 0, length = until_ns - from_ns;
+    for (size_t bin = bin_at(summary, from_ns); bin < last; bin++) {
+        int64_t part = ((int64_t)(bin + 1) << summary->width_log2) - from_ns;
+        int64_t due = ns == length ? part : time_share(ns, part, length);
         bins[bin] = wrapping_add(bins[bin], due - given);
         given = due;
     }
-    bins[last] = wrapping_add(bins[last], credit->ns - given);
+    bins[last] = wrapping_add(bins[last], ns - given);
 }
 
 struct slog_summary *slog_summary_new(struct slog_sink sink, int32_t ranks, int64_t end_ns,

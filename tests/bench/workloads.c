@@ -14,6 +14,11 @@ int MPE_Log_event(int event, int data, const char *text) __attribute__((weak));
 int MPE_Describe_state(int start, int end, const char *name, const char *color)
     __attribute__((weak));
 
+/* GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no size. */
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+
 enum { WHOLE_RUN_START = 1, WHOLE_RUN_END, STEP, MOST_THREADS = 8 };
 
 struct work {
