@@ -17,11 +17,11 @@ struct lift {
 };
 
 static inline int64_t peak_height_at(struct peak peak, int64_t ns, unsigned fall_bits) {
-    int64_t left = peak.height_ns - ((ns - peak.at_ns) >> fall_bits);
-    return left > 0 ? left : 0;
+    return peak.height_ns - ((ns - peak.at_ns) >> fall_bits);
 }
 
-static inline int64_t lift_at(const struct lift *lift, int64_t ns) {
+/* `least` is the correction that the time has anyway, to which the lift falls back. */
+static inline int64_t lift_at(const struct lift *lift, int64_t ns, int64_t least) {
     size_t low = 0, high = lift->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -30,7 +30,8 @@ static inline int64_t lift_at(const struct lift *lift, int64_t ns) {
         else
             high = middle;
     }
-    return low ? peak_height_at(lift->peaks[low - 1], ns, lift->fall_bits) : 0;
+    int64_t height = low ? peak_height_at(lift->peaks[low - 1], ns, lift->fall_bits) : least;
+    return height > least ? height : least;
 }
 
 #endif

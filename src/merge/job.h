@@ -35,6 +35,7 @@ struct rank_log {
     struct map blind_receives; /* the earliest posting tick, by blind_key */
     ARRAY_OF(struct clock_sample) samples;
     struct clock_fit clock;
+    struct line refinement; /* from the measured time to one that fits the messages; may be empty */
     struct lift lift;
     int64_t last_ns, open_end_ns;
     uint64_t repaired_times;
@@ -142,7 +143,8 @@ struct job {
     int64_t read_at_realtime_ns;
     struct items lost_receives; /* see pending.c */
     struct map clock_bounds;    /* see align.c */
-    enum alignment { ALIGN_OFFSETS, ALIGN_DRIFTS, ALIGNED } alignment;
+    enum alignment { ALIGN_OFFSETS, ALIGN_DRIFTS, ALIGN_WANDER, ALIGNED } alignment;
+    int64_t window_ns;
 
     struct items blocks, receives, unmatched_receives, peaks;
     struct sorter sends, results;
@@ -180,7 +182,7 @@ void write_pending(struct job *job);
 void scan_logs(struct job *job);
 /* 3. Pairs sends with receives, and returns how many of the whole job's messages run backwards. */
 int64_t match_messages(struct job *job);
-/* For clocks that lack a measurement: notes what a message says of them, and fits them to all. */
+/* Notes what each message says of the clocks and, if some run backwards, fits the clocks to all. */
 void choose_alignment(struct job *job);
 void bound_clocks(struct job *job, const int64_t *send, const int64_t *receive);
 void align_clocks(struct job *job);

@@ -402,6 +402,7 @@ void unload_logs(struct job *job) {
         map_free(&log->blind_receives);
         free(log->samples.items);
         clock_fit_free(&log->clock);
+        free(log->refinement.knots.items);
     }
     free(job->logs);
     size_t position = 0;

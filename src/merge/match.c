@@ -85,10 +85,10 @@ static bool pair(struct job *job, const int64_t *send, const int64_t *receive) {
         bound_clocks(job, send, receive);
     if (arrow_time(receive) >= arrow_time(send))
         return false;
-    int64_t unlifted_end = arrow_time(receive) - receive[RECEIVE_LIFT];
+    int64_t measured_end = arrow_time(receive) - receive[RECEIVE_LIFT];
     int64_t peak[PEAK_WORDS] = {[PEAK_RANK] = receive[END_RECEIVER],
-                                [PEAK_AT] = unlifted_end,
-                                [PEAK_HEIGHT] = arrow_time(send) - unlifted_end};
+                                [PEAK_AT] = measured_end,
+                                [PEAK_HEIGHT] = arrow_time(send) - measured_end};
     items_put(&job->peaks, peak, NO_BLOB);
     return true;
 }

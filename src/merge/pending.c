@@ -218,7 +218,7 @@ void add_pending_receives(struct job *job) {
         int64_t words[RECEIVE_WORDS];
         memcpy(words, item->words, sizeof words);
         const struct rank_log *log = job_log(job, (int32_t)words[END_RECEIVER]);
-        words[END_POSTED] = stamp_of(log, (uint64_t)words[END_POSTED], &(size_t){0}).ns;
+        words[END_POSTED] = stamp_of(log, (uint64_t)words[END_POSTED], (size_t[2]){0}).ns;
         words[END_DELAY] = time_max(0, log->last_ns - words[END_POSTED]);
         items_put(&job->receives, words, NO_BLOB);
     }

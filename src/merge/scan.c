@@ -78,7 +78,7 @@ static void note_receive(struct scanner *scanner, const struct settlement *settl
                                         traits_of(receive, call->is_hidden, is_doubtful) |
                                         repair_flag(call->end) | (is_unseen ? MPELOG_OPEN : 0),
                                     [END_DELAY] = call->end.ns - settlement->posted_ns,
-                                    [RECEIVE_LIFT] = call->end.ns - call->end.unlifted_ns,
+                                    [RECEIVE_LIFT] = call->end.ns - call->end.measured_ns,
                                     [RECEIVE_THREAD] = scanner->thread,
                                     [RECEIVE_CLOCK] = job_log(job, scanner->rank)->clock.owner,
                                     [RECEIVE_BYTES] = receive->record.bytes};

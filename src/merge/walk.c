@@ -26,7 +26,8 @@ struct walker {
     struct rank_log *log;
     int file;
     struct map roles;
-    size_t line_hint;
+    size_t hints[2];
+    struct stamp last_mapped;
     /* The stretch of ticks around the last one, in which the clock is one plain line. */
     struct knot piece;
     uint64_t piece_ticks;
@@ -47,30 +48,30 @@ struct walker {
     struct meaning meanings[CLOG_ENTRIES];
 };
 
-__attribute__((noinline)) static int64_t enter_piece(struct walker *walker, uint64_t tick) {
+__attribute__((noinline)) static void map_slowly(struct walker *walker, uint64_t tick) {
     enum { SAFE_BITS = 40 };
     const struct line *line = &walker->log->clock.line;
-    int64_t ns = stamp_of(walker->log, tick, &walker->line_hint).unlifted_ns;
-    const struct knot *knot = &line->knots.items[walker->line_hint];
-    bool is_safe =
-        knot->to >= 0 && knot->to < LATEST_NS / 2 && knot->slope > 0 && knot->slope < 1 << 16;
+    walker->last_mapped = stamp_of(walker->log, tick, walker->hints);
+    const struct knot *knot = &line->knots.items[walker->hints[0]];
+    bool is_safe = !walker->log->lift.count && !walker->log->refinement.knots.count &&
+                   knot->to >= 0 && knot->to < LATEST_NS / 2 && knot->slope > 0 &&
+                   knot->slope < 1 << 16;
     walker->piece = *knot;
     walker->piece_ticks = is_safe ? UINT64_C(1) << SAFE_BITS : 0;
-    if (walker->line_hint + 1 < line->knots.count &&
+    if (walker->hints[0] + 1 < line->knots.count &&
         (uint64_t)knot[1].from - (uint64_t)knot->from < walker->piece_ticks)
         walker->piece_ticks = (uint64_t)knot[1].from - (uint64_t)knot->from;
-    return ns;
 }
 
 /* The same as stamp_of. */
 static inline struct stamp map_tick(struct walker *walker, uint64_t tick) {
     uint64_t distance = tick - (uint64_t)walker->piece.from;
-    int64_t ns =
-        UNLIKELY(distance >= walker->piece_ticks)
-            ? enter_piece(walker, tick)
-            : walker->piece.to + (int64_t)((double)(int64_t)distance * walker->piece.slope);
-    int64_t lifted = UNLIKELY(walker->log->lift.count) ? lifted_time(walker->log, ns) : ns;
-    return (struct stamp){lifted, lifted, ns, tick};
+    if (UNLIKELY(distance >= walker->piece_ticks)) {
+        map_slowly(walker, tick);
+        return walker->last_mapped;
+    }
+    int64_t ns = walker->piece.to + (int64_t)((double)(int64_t)distance * walker->piece.slope);
+    return (struct stamp){ns, ns, ns, tick};
 }
 
 static inline struct stamp stamp_after(struct walker *walker, uint64_t tick, int64_t earlier_ns) {
@@ -81,8 +82,8 @@ static inline struct stamp stamp_after(struct walker *walker, uint64_t tick, int
         walker->latest_ns = stamp.ns;
     if (UNLIKELY(repair_flag(stamp)) && walker->visitor->counts_warnings) {
         walker->log->repaired_times++;
-        if (stamp.mapped_ns - stamp.unlifted_ns > walker->log->largest_repair_ns)
-            walker->log->largest_repair_ns = stamp.mapped_ns - stamp.unlifted_ns;
+        walker->log->largest_repair_ns =
+            time_max(walker->log->largest_repair_ns, llabs(stamp.mapped_ns - stamp.measured_ns));
     }
     return stamp;
 }
@@ -420,7 +421,7 @@ static void enter_rank(struct walker *walker, struct rank_log *log) {
         close(walker->file);
     walker->file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     walker->log = log;
-    walker->line_hint = walker->piece_ticks = 0;
+    walker->hints[0] = walker->hints[1] = walker->piece_ticks = 0;
     log->last_ns = log->is_finished ? map_tick(walker, (uint64_t)log->finish_tick).ns : 0;
     roles_resolve(&walker->roles, &log->descriptions, &job->shared_descriptions, &job->names);
 }

@@ -10,27 +10,31 @@
 /* A time on the common clock. */
 struct stamp {
     int64_t ns;
-    int64_t mapped_ns;   /* before it was made to rise strictly */
-    int64_t unlifted_ns; /* and before repair */
+    int64_t mapped_ns; /* before it was made to rise strictly */
+
+    int64_t measured_ns; /* and by the clock measurements alone */
     uint64_t tick;
 };
 
 /* Past it a time is the nonsense of a damaged log: about 9 years. */
 #define LATEST_NS (INT64_C(1) << 58)
 
-static inline int64_t lifted_time(const struct rank_log *log, int64_t ns) {
-    return time_min(ns + lift_at(&log->lift, ns), LATEST_NS);
+static inline int64_t within_run(int64_t ns) {
+    return ns < 0 ? 0 : time_min(ns, LATEST_NS);
 }
 
-static inline struct stamp stamp_of(const struct rank_log *log, uint64_t tick, size_t *line_hint) {
-    int64_t ns = line_at(&log->clock.line, (int64_t)tick, line_hint);
-    ns = ns < 0 ? 0 : ns > LATEST_NS ? LATEST_NS : ns;
-    int64_t lifted = lifted_time(log, ns);
-    return (struct stamp){lifted, lifted, ns, tick};
+/* `hints` are those of the clock's line and of its refinement. */
+static inline struct stamp stamp_of(const struct rank_log *log, uint64_t tick, size_t hints[2]) {
+    int64_t measured = within_run(line_at(&log->clock.line, (int64_t)tick, &hints[0]));
+    int64_t refined = log->refinement.knots.count
+                          ? within_run(line_at(&log->refinement, measured, &hints[1]))
+                          : measured;
+    int64_t lifted = within_run(measured + lift_at(&log->lift, measured, refined - measured));
+    return (struct stamp){lifted, lifted, measured, tick};
 }
 
 static inline uint32_t repair_flag(struct stamp stamp) {
-    return stamp.mapped_ns != stamp.unlifted_ns ? MPELOG_REPAIRED : 0;
+    return stamp.mapped_ns != stamp.measured_ns ? MPELOG_REPAIRED : 0;
 }
 
 /* The latest call, to which sends and receives belong. */

@@ -140,6 +140,15 @@ class Clocks(MpiTestCase):
         for clock in self.clocks:
             self.assertLessEqual(clock["largest_repair_ns"], 400_000 + self.clocks[1]["error_ns"])
 
+    def test_messages_follow_the_wander(self):
+        skews = {1: Skew(5 * MINUTE_NS, 500, wander_ns=100_000)}
+        for _ in range(ATTEMPTS):
+            self.trace(2, skews, rounds=400)
+            if max(self.errors) <= 10_000:
+                break
+
+        self.assertLessEqual(max(self.errors), 10_000)
+
     def test_measuring_often_follows_the_wander(self):
         skews = {1: Skew(5 * MINUTE_NS, 500, wander_ns=100_000, period_ns=3 * 10**9)}
         self.trace_accurately(2, skews, rounds=120, sync_interval=4)

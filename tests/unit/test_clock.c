@@ -133,9 +133,9 @@ START_TEST(a_lift_jumps_at_its_peaks_and_never_turns_time_back) {
     const int64_t points[][2] = {{99, 0},  {100, 10}, {115, 10}, {116, 9},  {131, 9},
                                  {132, 9}, {275, 1},  {276, 0},  {1000, 1}, {1016, 0}};
     for (size_t index = 0; index < COUNT_OF(points); index++)
-        ck_assert_int_eq(lift_at(&lift, points[index][0]), points[index][1]);
+        ck_assert_int_eq(lift_at(&lift, points[index][0], 0), points[index][1]);
     for (int64_t ns = 0; ns < 1100; ns++)
-        ck_assert_int_le(ns + lift_at(&lift, ns), ns + 1 + lift_at(&lift, ns + 1));
+        ck_assert_int_le(ns + lift_at(&lift, ns, 0), ns + 1 + lift_at(&lift, ns + 1, 0));
 }
 END_TEST
 

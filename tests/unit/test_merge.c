@@ -161,7 +161,7 @@ static bool differs_in_time_only(mpelog_file *log, const mpelog_record *found,
     return is_record(log, found, expected);
 }
 
-/* A lift falls faster than the slow wanders rise, so repair adds no error to theirs. */
+/* Messages follow a slow wander closely, so correcting it adds no error to its own. */
 static const struct {
     int32_t ranks;
     int64_t period_steps;
@@ -187,7 +187,7 @@ START_TEST(repair_keeps_order_and_leaves_no_message_backwards) {
         again.items[index].name = record->name;
         if (!differs_in_time_only(log, record, answer.items[index]) ||
             record->end_ns < record->start_ns || !sample_same_record(record, &again.items[index]) ||
-            error_ns < 0 || (wanders[_i].is_slow && error_ns > plan.wander_ns))
+            (wanders[_i].is_slow && (error_ns < 0 || error_ns > plan.wander_ns)))
             ck_abort_msg("record %zu is wrong, and %lld ns late", index, (long long)error_ns);
     }
     ck_assert_uint_gt(count_warnings(log, "repaired_times"), 0);
