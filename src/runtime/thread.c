@@ -53,7 +53,8 @@ static struct thread *add_thread(struct run *run, uint64_t first_tick, struct er
         fail_memory(error);
     else if (run->thread_count >= LIMIT_THREADS)
         fail(error, "it has had more than %d threads", LIMIT_THREADS);
-    if (!thread || error->failed || !clog_spool_take_buffer(&run->spool, run->thread_count, &buffer, error)) {
+    if (!thread || error->failed ||
+        !clog_spool_take_buffer(&run->spool, run->thread_count, &buffer, error)) {
         free(thread);
         return NULL;
     }

@@ -37,4 +37,4 @@ for rank in $(seq 0 $((ranks - 1))); do
 done
 
 MPIR_CVAR_NOLOCAL=1 UCX_TLS=tcp,self UCX_NET_DEVICES=eth0 \
-    timeout 120 "${MPIEXEC:-mpiexec.mpich}" -n "$ranks" sh "$(realpath "$0")" --rank "$prefix" "$@"
+    timeout "${TIME_LIMIT:-120}" "${MPIEXEC:-mpiexec.mpich}" -n "$ranks" sh "$(realpath "$0")" --rank "$prefix" "$@"
