@@ -102,7 +102,8 @@ typedef struct mpelog_thread {
     uint32_t is_alive; /* it had not ended when its log was read */
 } mpelog_thread;
 
-enum mpelog_status { MPELOG_FINISHED, MPELOG_DIED, MPELOG_RUNNING };
+/* The status is unknown in a log that was salvaged without its table of ranks. */
+enum mpelog_status { MPELOG_FINISHED, MPELOG_DIED, MPELOG_RUNNING, MPELOG_STATUS_UNKNOWN };
 
 enum mpelog_caveat {
     MPELOG_HAS_GAPS = 1 << 0,          /* it was paused, or part of its log is lost */

@@ -52,10 +52,11 @@ def _body(function: Function, real_call: str) -> list[str]:
     if function.row.meaning == "by_hand":
         return _statements([f"return {function.row.code['body'].replace('ID', identity, 1)}"])
     steps = meanings.steps_of(function)
-    is_poll = function.has("flag") or (function.has("indices") and function.row.family == "test")
+    is_poll = function.has("flag") or function.row.family == "test"
     begin = f"mpi_begin(&call, {identity}, gate, {str(is_poll).lower()}, FRAME, CALLER)"
-    enter = [*steps.given, "call_enter(&call.base)"]
-    leave = ["call_stop(&call.base, result != MPI_SUCCESS)", *steps.leave]
+    suffix = "_poll" if is_poll else ""
+    enter = [*steps.given, f"call_enter{suffix}(&call.base)"]
+    leave = [f"call_stop{suffix}(&call.base, result != MPI_SUCCESS)", *steps.leave]
     lines = _statements([f"enum gate gate = gate_of({identity})"])
     if function.prototype.name in _USED_BY_BINDINGS:
         is_own = f'is_bindings_own_call(CALLER, "{function.prototype.name}")'

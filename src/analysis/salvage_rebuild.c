@@ -213,7 +213,7 @@ static void write_ranks(struct builder *builder) {
                                              .program = "",
                                              .clock = "unknown",
                                              .error_ns = -1,
-                                             .status = STATUS_UNKNOWN,
+                                             .status = MPELOG_STATUS_UNKNOWN,
                                              .caveats = caveats_of_all(builder)});
     slog_table_finish(table);
 }

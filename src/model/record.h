@@ -9,9 +9,6 @@
 
 enum { KIND_COUNT = MPELOG_COUNTER + 1, ALL_KINDS = (1 << KIND_COUNT) - 1 };
 
-/* The status of a rank whose row a salvage had to make up. */
-enum { STATUS_UNKNOWN = MPELOG_RUNNING + 1 };
-
 #define THREE_WAY(left, right) (((left) > (right)) - ((left) < (right)))
 
 /* The order of queries. */

@@ -16,7 +16,8 @@ static void enter_call_in_progress(struct thread *thread) {
     struct clog_slot *slot = writer->buffer.slot;
     struct entered_call entered = {thread->call_frame, thread->caller, slot->call, writer->serial};
     thread->entered[thread->entered_count++] = entered;
-    clog_put_edge(writer, CLOG_ENTER, entered.signature, slot->call_start);
+    uint64_t start = slot->call_start == UNTIMED_START ? ticks_now() : slot->call_start;
+    clog_put_edge(writer, CLOG_ENTER, entered.signature, start);
     clog_commit(writer);
     atomic_signal_fence(memory_order_seq_cst);
     slot->call_start = 0;

@@ -12,6 +12,8 @@ struct call {
     uint64_t serial; /* of its operation, once it has left */
 };
 
+enum { UNTIMED_START = 1 };
+
 /* Tells whether a call from `caller`, made inside `outer`, is the MPI library's own. */
 extern bool (*is_internal_call)(const void *caller, const struct function *outer);
 
@@ -64,6 +66,17 @@ static inline void call_stop(struct call *call, bool has_failed) {
         call->signature.what |= CLOG_FAILED;
 }
 
+/* A hidden poll reads the clock only if it finds something. */
+static inline void call_enter_poll(struct call *call) {
+    call_enter_at(call, call->signature.what & CLOG_HIDDEN ? UNTIMED_START : ticks_now());
+}
+
+static inline void call_stop_poll(struct call *call, bool has_failed) {
+    call->end = 0;
+    if (!(call->signature.what & CLOG_HIDDEN) || UNLIKELY(has_failed))
+        call_stop(call, has_failed);
+}
+
 static inline void call_set_bytes(struct call *call, int64_t bytes) {
     call->signature.what |= CLOG_BYTES;
     call->signature.bytes = bytes;
@@ -98,6 +111,8 @@ static inline void call_leave(struct call *call) {
 
 /* A poll that found something comes after those that are held. */
 static inline void call_end_polling(struct call *call) {
+    if (UNLIKELY(call->start == UNTIMED_START))
+        call->start = call->end = ticks_now();
     if (call->thread->writer.buffer.slot->poll_run_count)
         clog_put_polls(&call->thread->writer);
 }

@@ -59,7 +59,7 @@ static void add_fates(struct grid *grid, mpelog_file *log) {
     for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
         fates[row->rank] = (row->status == MPELOG_DIED) << FATE_DIED |
                            (row->status == MPELOG_RUNNING) << FATE_RUNNING |
-                           (row->status >= STATUS_UNKNOWN) << FATE_UNKNOWN |
+                           (row->status >= MPELOG_STATUS_UNKNOWN) << FATE_UNKNOWN |
                            ((row->caveats & MPELOG_HAS_GAPS) != 0) << FATE_GAPS;
     mpelog_rows_close(rows);
     for (int fate = 0; fate < FATES; fate++) {
