@@ -164,7 +164,8 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
         descriptions_add(&log->descriptions, &job->names, definition);
         break;
     case CLOG_DEFINE_CLOCK:
-        return define_sample(log, numbers);
+        return (uint64_t)numbers[SAMPLE_RANK] >= (uint64_t)job->ranks ||
+               define_sample(log, numbers);
     case CLOG_DEFINE_BLIND_RECEIVE:
         return add_blind_receive(log,
                                  blind_key((uint64_t)numbers[BLIND_COMM],

@@ -8,7 +8,8 @@ void interpret(struct job *job, const struct rank_log *log, mpelog_record record
                                                                         : NAME_UNKNOWN);
     if (traits & CLOG_PEER) {
         record.fields |= MPELOG_HAS_PEER;
-        record.peer = clog_peer(signature);
+        int32_t peer = clog_peer(signature);
+        record.peer = peer >= MPELOG_OUTSIDE && peer < job->ranks ? peer : MPELOG_OUTSIDE;
     }
     if (traits & CLOG_TAG) {
         record.fields |= MPELOG_HAS_TAG;

@@ -433,7 +433,7 @@ static void walk_blocks(struct walker *walker) {
         struct rank_log *log = job_log(job, (int32_t)(block->words[BLOCK_TIMELINE] >> 32));
         if (!log->directory || (walker->visitor->skips_whole_logs && !is_cut_short(log)))
             continue;
-        if (block->words[BLOCK_TIMELINE] != timeline) {
+        if (!walker->log || block->words[BLOCK_TIMELINE] != timeline) {
             if (timeline >= 0)
                 end_timeline(walker);
             timeline = block->words[BLOCK_TIMELINE];

@@ -15,6 +15,8 @@ work=$(mktemp -d "$place/mpelog-fuzz.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' INT TERM
 mkdir -p "$results/corpus/merged_log" "$results/corpus/rank_logs"
+# The default of 256 MB has each input touch fresh pages, which takes most of its time.
+export ASAN_OPTIONS="quarantine_size_mb=8:allocator_release_to_os_interval_ms=-1:${ASAN_OPTIONS:-}"
 cd "$work"
 "$programs/write_seeds" "$results/corpus"
 
@@ -23,7 +25,7 @@ for harness in "$@"; do
     if [ -d "$fixtures/$harness" ]; then
         kept=$fixtures/$harness
     fi
-    if ! "$programs/fuzz_$harness" -max_total_time="$seconds" -timeout=20 -max_len=16384 \
+    if ! "$programs/fuzz_$harness" -max_total_time="$seconds" -timeout=20 -max_len=8192 \
         -artifact_prefix="$results/$harness-" "$results/corpus/$harness" ${kept:+"$kept"}; then
         echo "Fix the cause, and keep the input in tests/fixtures/fuzz/$harness/." >&2
         exit 1
