@@ -111,8 +111,8 @@ static void apply_match(struct job *job, mpelog_record *message, const int64_t *
 }
 
 static void emit_send(void *context, const struct meaning *send, uint64_t serial,
-                      const struct last_call *call, bool is_doubtful) {
-    (void)is_doubtful;
+                      const struct last_call *call, uint32_t doubts) {
+    (void)doubts;
     struct emitter *emitter = context;
     mpelog_record message = send->record;
     message.kind = MPELOG_MESSAGE;

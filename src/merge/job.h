@@ -20,7 +20,8 @@ struct rank_log {
     const char *directory; /* NULL if the log is missing */
     bool is_finished, is_running, uses_counter;
     bool has_losses; /* torn blocks or dropped records */
-    bool has_lost_blocks, has_lost_finish;
+    bool has_lost_finish, has_dropped_records;
+    uint64_t lost_blocks;
     uint32_t named_losses, thread_count;
     bool was_paused;
     bool is_adrift; /* it ran alone on another host, and only the wall clock places it */
@@ -112,7 +113,13 @@ enum {
     RECEIVE_WORDS
 };
 /* END_TRAITS holds enum mpelog_flag, and these. */
-enum { END_IS_HIDDEN = 1 << 16, END_IS_WITHDRAWN = 1 << 17, END_FLAGS = END_IS_HIDDEN - 1 };
+enum {
+    END_IS_HIDDEN = 1 << 16,
+    END_IS_WITHDRAWN = 1 << 17,
+    END_FOLLOWS_LOSS = 1 << 18, /* a block before it is lost */
+    END_LOG_IS_CUT = 1 << 19,   /* its log lacks something, so its channel's count proves nothing */
+    END_FLAGS = END_IS_HIDDEN - 1
+};
 
 /* What became of a numbered record. The key is its serial times OUTCOMES, plus the outcome. */
 enum { OUTCOME_ENDED, OUTCOME_COMPLETED, OUTCOME_MATCHED, OUTCOMES };
@@ -139,6 +146,7 @@ struct job {
     struct comms comms;
     struct map shared_descriptions;
     uint64_t log_bytes;
+    bool has_lost_blocks; /* on any worker */
     int64_t origin_ns, end_ns;
     int64_t read_at_realtime_ns;
     struct items lost_receives; /* see pending.c */

@@ -266,7 +266,7 @@ static void find_lost_ends(struct loader *loader) {
     lose_gaps(loader->job, log, &loader->gaps, survey->has_busy_slots);
     if (log->is_finished)
         return;
-    log->has_lost_finish = loader->has_freed_definitions && log->has_lost_blocks;
+    log->has_lost_finish = loader->has_freed_definitions && log->lost_blocks > 0;
     if (!survey->has_busy_slots && !loader->has_freed_definitions)
         lose_blocks(loader->job, log, "has no buffers left, and stops at", survey->log_size, 1);
 }
@@ -307,7 +307,8 @@ static void load_rank(struct job *job, struct rank_log *log, const struct rank_l
         close(loader.file);
     adopt_functions(&loader, previous);
     log->is_running = survey.is_running && !log->is_finished;
-    log->has_losses |= survey.dropped_records > 0;
+    log->has_dropped_records = survey.dropped_records > 0;
+    log->has_losses |= log->has_dropped_records;
     sorter_free(&loader.blocks);
     bytes_free(&loader.records);
     job->warnings[CLOG_DROPPED_RECORDS] += (int64_t)(survey.dropped_records & INT64_MAX >> 16);
@@ -386,6 +387,9 @@ void load_logs(struct job *job) {
     }
     descriptions_share(worker, &offers, &job->names, &job->shared_descriptions);
     comms_number(&job->comms, worker, job->sink);
+    int64_t lost_blocks = job->warnings[WARN_TORN_BLOCKS];
+    tree_combine(worker, everyone(worker), &lost_blocks, sizeof lost_blocks, combine_maxima);
+    job->has_lost_blocks = lost_blocks > 0;
     place_lone_ranks(job);
     set_origin(job);
     job->read_at_realtime_ns = realtime_ns();

@@ -36,11 +36,11 @@ static void lose_in_file(struct job *job, struct rank_log *log, const char *faul
 
 void lose_blocks(struct job *job, struct rank_log *log, const char *fault, uint64_t offset,
                  uint64_t count) {
-    log->has_lost_blocks = true;
+    log->lost_blocks += count;
     lose_in_file(job, log, fault, offset, count);
 }
 
-/* It leaves has_lost_blocks alone, which must be the same in every walk. */
+/* It leaves lost_blocks alone, which must be the same in every walk. */
 void lose_malformed_block(struct job *job, struct rank_log *log, const struct item *block) {
     if (!block->words[BLOCK_IS_LIVE]) {
         lose_in_file(job, log, "is malformed at", block_offset(block), 1);

@@ -1,7 +1,7 @@
 /* Stage 3: the n-th send on a channel meets the n-th posted receive that matched it. Receives
  * travel to their sender's worker, where both lists are sorted by channel and laid side by side. */
 #include "clog/format.h"
-#include "merge/job.h"
+#include "merge/recount.h"
 #include "merge/route.h"
 
 /* One of the two lists. It looks one item ahead, to see calls of two threads overlap. */
@@ -68,10 +68,39 @@ static void withdraw(struct job *job, struct side *sends) {
     }
 }
 
+static bool is_unprovable(const int64_t *end, const int64_t *other_end) {
+    return (end[END_TRAITS] & END_FOLLOWS_LOSS) && (other_end[END_TRAITS] & END_LOG_IS_CUT);
+}
+
+/* How many more sends than receives the current channel has left. */
+struct balance {
+    struct recount sends, receives;
+    bool has_channel;
+    int64_t channel[CHANNEL_KEYS], surplus;
+};
+
+/* Returns -1 if the send's receive is lost, 1 if the receive's send is, and else 0. */
+static int pass_over_lost(struct balance *balance, const int64_t *send, const int64_t *receive) {
+    if (!balance->has_channel || !is_same_channel(balance->channel, send)) {
+        balance->has_channel = true;
+        memcpy(balance->channel, send, sizeof balance->channel);
+        balance->surplus = recount_of(&balance->sends, send) - recount_of(&balance->receives, send);
+    }
+    int order = 0;
+    if (balance->surplus > 0 && (receive[END_TRAITS] & END_FOLLOWS_LOSS))
+        order = -1;
+    else if (balance->surplus < 0 && (send[END_TRAITS] & END_FOLLOWS_LOSS))
+        order = 1;
+    balance->surplus += order;
+    return order;
+}
+
 /* Returns whether the clocks are to blame for the message running backwards. An arrow logged by
  * hand proves nothing, as its tail may well be logged after the real send. */
 static bool pair(struct job *job, const int64_t *send, const int64_t *receive) {
     int64_t flags = (send[END_TRAITS] | receive[END_TRAITS]) & END_FLAGS;
+    if (is_unprovable(send, receive) || is_unprovable(receive, send))
+        flags |= MPELOG_AMBIGUOUS;
     if (!(send[END_TRAITS] & receive[END_TRAITS] & END_IS_HIDDEN))
         tell_sender(job, send,
                     (int64_t[RESULT_WORDS]){[RESULT_TIME] = arrow_time(receive),
@@ -100,6 +129,11 @@ int64_t match_messages(struct job *job) {
     arrivals.uses_chains = true;
     route_to_ranks(worker, job->ranks, &job->receives, &arrivals);
     job_progress(job, "matching messages", 0.5);
+    struct balance balance = {0};
+    if (job->has_lost_blocks) {
+        recount_start(&balance.sends, &job->sends);
+        recount_start(&balance.receives, &arrivals);
+    }
     struct side sends = start_side(&job->sends), receives = start_side(&arrivals);
     int64_t backwards = 0;
     for (; sends.has_current || receives.has_current; worker->items_handled++) {
@@ -111,6 +145,8 @@ int64_t match_messages(struct job *job) {
                     : !receives.has_current
                         ? -1
                         : compare_words(sends.current, receives.current, CHANNEL_KEYS);
+        if (order == 0 && job->has_lost_blocks)
+            order = pass_over_lost(&balance, sends.current, receives.current);
         if (order == 0)
             backwards += pair(job, sends.current, receives.current);
         if (order > 0)
@@ -120,6 +156,8 @@ int64_t match_messages(struct job *job) {
         if (order >= 0)
             advance(&receives);
     }
+    recount_free(&balance.sends);
+    recount_free(&balance.receives);
     sorter_free(&arrivals);
     sorter_free(&job->sends);
     tree_combine(worker, everyone(worker), &backwards, sizeof backwards, combine_sums);

@@ -49,8 +49,8 @@ static void note_awaited(struct tracker *tracker, enum mpelog_pending_kind kind,
 }
 
 static void note_send(void *context, const struct meaning *send, uint64_t serial,
-                      const struct last_call *call, bool is_doubtful) {
-    (void)is_doubtful;
+                      const struct last_call *call, uint32_t doubts) {
+    (void)doubts;
     struct tracker *tracker = context;
     /* Until it is received, such a send has no record, just as if logging had been paused. */
     tracker->log->was_paused |= call->is_hidden;
@@ -91,8 +91,8 @@ static void note_post(void *context, const struct meaning *meaning, uint64_t ser
 }
 
 static void note_settlement(void *context, const struct settlement *settlement,
-                            const struct last_call *call, bool is_doubtful) {
-    (void)call, (void)is_doubtful;
+                            const struct last_call *call, uint32_t doubts) {
+    (void)call, (void)doubts;
     if (!settlement->meaning || !(settlement->meaning->traits & CLOG_POSTS))
         return;
     struct posting *posting = first_half(context, settlement->thread, settlement->serial);

@@ -28,9 +28,9 @@ static void note_end(void *context, const mpelog_record *ending, uint64_t serial
     sorter_add(&scanner->job->results, words, text);
 }
 
-static int64_t traits_of(const struct meaning *meaning, bool is_hidden, bool is_doubtful) {
-    return (is_hidden ? END_IS_HIDDEN : 0) | meaning->flags |
-           (is_doubtful || (meaning->traits & CLOG_UNORDERED) ? MPELOG_AMBIGUOUS : 0);
+static int64_t traits_of(const struct meaning *meaning, bool is_hidden, uint32_t doubts) {
+    return (is_hidden ? END_IS_HIDDEN : 0) | meaning->flags | doubts |
+           (meaning->traits & CLOG_UNORDERED ? MPELOG_AMBIGUOUS : 0);
 }
 
 static int64_t channel_comm(const struct meaning *meaning) {
@@ -48,19 +48,19 @@ static void add_send(struct scanner *scanner, const struct meaning *send, int64_
 }
 
 static void note_send(void *context, const struct meaning *send, uint64_t serial,
-                      const struct last_call *call, bool is_doubtful) {
+                      const struct last_call *call, uint32_t doubts) {
     struct scanner *scanner = context;
     int64_t words[SEND_WORDS] = {[END_POSTED] = call->start.mapped_ns,
                                  [END_THREAD] = scanner->thread,
                                  [END_SERIAL] = (int64_t)(serial * 2 + 1),
                                  [END_CALL_LENGTH] = call->end.mapped_ns - call->start.mapped_ns,
-                                 [END_TRAITS] = traits_of(send, call->is_hidden, is_doubtful),
+                                 [END_TRAITS] = traits_of(send, call->is_hidden, doubts),
                                  [END_DELAY] = call->start.ns - call->start.mapped_ns};
     add_send(scanner, send, words);
 }
 
 static void note_receive(struct scanner *scanner, const struct settlement *settlement,
-                         const struct last_call *call, bool is_doubtful) {
+                         const struct last_call *call, uint32_t doubts) {
     struct job *job = scanner->job;
     const struct meaning *receive = settlement->meaning;
     int32_t sender = receive->record.peer;
@@ -74,9 +74,9 @@ static void note_receive(struct scanner *scanner, const struct settlement *settl
                                     [END_THREAD] = settlement->thread,
                                     [END_SERIAL] = (int64_t)(settlement->serial * 2 + 1),
                                     [END_CALL_LENGTH] = settlement->call_length_ns,
-                                    [END_TRAITS] =
-                                        traits_of(receive, call->is_hidden, is_doubtful) |
-                                        repair_flag(call->end) | (is_unseen ? MPELOG_OPEN : 0),
+                                    [END_TRAITS] = traits_of(receive, call->is_hidden, doubts) |
+                                                   repair_flag(call->end) |
+                                                   (is_unseen ? MPELOG_OPEN : 0),
                                     [END_DELAY] = call->end.ns - settlement->posted_ns,
                                     [RECEIVE_LIFT] = call->end.ns - call->end.measured_ns,
                                     [RECEIVE_THREAD] = scanner->thread,
@@ -86,7 +86,7 @@ static void note_receive(struct scanner *scanner, const struct settlement *settl
 }
 
 static void note_settlement(void *context, const struct settlement *settlement,
-                            const struct last_call *call, bool is_doubtful) {
+                            const struct last_call *call, uint32_t doubts) {
     struct scanner *scanner = context;
     if (settlement->outcome == CLOG_OUTCOME_COMPLETED) {
         int64_t words[RESULT_WORDS] = {
@@ -95,7 +95,7 @@ static void note_settlement(void *context, const struct settlement *settlement,
             [RESULT_TIME] = call->end.ns};
         sorter_add(&scanner->job->results, words, NO_BLOB);
     } else if (settlement->outcome != CLOG_OUTCOME_WITHDRAWN) {
-        note_receive(scanner, settlement, call, is_doubtful);
+        note_receive(scanner, settlement, call, doubts);
     } else if (settlement->meaning->traits & CLOG_SENDS) {
         int64_t words[SEND_WORDS] = {[END_POSTED] = settlement->posted_ns,
                                      [END_THREAD] = settlement->thread,

@@ -1,5 +1,6 @@
 #include "merge/walk.h"
 
+#include "merge/doubts.h"
 #include "merge/losses.h"
 #include "model/limits.h"
 
@@ -26,14 +27,10 @@ struct walker {
     struct rank_log *log;
     int file;
     struct map roles;
-    size_t hints[2];
-    struct stamp last_mapped;
-    /* The stretch of ticks around the last one, in which the clock is one plain line. */
-    struct knot piece;
-    uint64_t piece_ticks;
+    struct stamper stamper;
 
     uint32_t thread;
-    bool is_doubtful;
+    struct doubts doubts;
     int64_t latest_ns;
     ARRAY_OF(struct open_state) open;
     uint32_t depth;
@@ -48,30 +45,8 @@ struct walker {
     struct meaning meanings[CLOG_ENTRIES];
 };
 
-__attribute__((noinline)) static void map_slowly(struct walker *walker, uint64_t tick) {
-    enum { SAFE_BITS = 40 };
-    const struct line *line = &walker->log->clock.line;
-    walker->last_mapped = stamp_of(walker->log, tick, walker->hints);
-    const struct knot *knot = &line->knots.items[walker->hints[0]];
-    bool is_safe = !walker->log->lift.count && !walker->log->refinement.knots.count &&
-                   knot->to >= 0 && knot->to < LATEST_NS / 2 && knot->slope > 0 &&
-                   knot->slope < 1 << 16;
-    walker->piece = *knot;
-    walker->piece_ticks = is_safe ? UINT64_C(1) << SAFE_BITS : 0;
-    if (walker->hints[0] + 1 < line->knots.count &&
-        (uint64_t)knot[1].from - (uint64_t)knot->from < walker->piece_ticks)
-        walker->piece_ticks = (uint64_t)knot[1].from - (uint64_t)knot->from;
-}
-
-/* The same as stamp_of. */
 static inline struct stamp map_tick(struct walker *walker, uint64_t tick) {
-    uint64_t distance = tick - (uint64_t)walker->piece.from;
-    if (UNLIKELY(distance >= walker->piece_ticks)) {
-        map_slowly(walker, tick);
-        return walker->last_mapped;
-    }
-    int64_t ns = walker->piece.to + (int64_t)((double)(int64_t)distance * walker->piece.slope);
-    return (struct stamp){ns, ns, ns, tick};
+    return stamper_map(&walker->stamper, tick);
 }
 
 static inline struct stamp stamp_after(struct walker *walker, uint64_t tick, int64_t earlier_ns) {
@@ -114,7 +89,8 @@ static inline struct meaning *meaning_of(struct walker *walker, const struct clo
 
 static inline void visit_start(struct walker *walker, const struct meaning *send, uint64_t serial) {
     if ((send->traits & CLOG_SENDS) && walker->call.is_known && walker->visitor->send)
-        walker->visitor->send(walker->context, send, serial, &walker->call, walker->is_doubtful);
+        walker->visitor->send(walker->context, send, serial, &walker->call,
+                              doubts_at(&walker->doubts, walker->call.start.mapped_ns));
     if (walker->visitor->post && (send->traits & (CLOG_POSTS | CLOG_REQUEST)) &&
         walker->call.is_known)
         walker->visitor->post(walker->context, send, serial, &walker->call);
@@ -351,22 +327,27 @@ static inline void walk_settled(struct walker *walker, const struct clog_record 
                                         ? 0
                                         : map_tick(walker, record->end).ns - settlement.posted_ns;
     }
-    bool is_doubtful = walker->is_doubtful ||
-                       (walker->log->blind_receives.count > 0 && settlement.meaning &&
-                        follows_blind_receive(walker, record->signature, settlement.posted_ns));
-    walker->visitor->settle(walker->context, &settlement, call, is_doubtful);
+    bool may_be_displaced =
+        (walker->log->blind_receives.count > 0 && settlement.meaning &&
+         follows_blind_receive(walker, record->signature, settlement.posted_ns));
+    walker->visitor->settle(walker->context, &settlement, call,
+                            doubts_at(&walker->doubts, settlement.posted_ns) |
+                                (may_be_displaced ? MPELOG_AMBIGUOUS : 0));
 }
 
 /* The end that an open state meets after a loss may be that of a later one. */
 static void lose_block(struct walker *walker) {
     for (size_t index = 0; index < walker->open.count; index++)
         walker->open.items[index].flags = MPELOG_AMBIGUOUS;
-    walker->is_doubtful = walker->log->has_losses = true;
+    walker->log->has_losses = true;
+    doubts_note_loss(&walker->doubts, walker->log, walker->latest_ns);
     walker->call.is_known = false;
 }
 
 __attribute__((flatten)) static void walk_records(struct walker *walker, struct cursor block) {
     clog_decoder_start(&walker->decoder, walker->thread, block);
+    if (walker->doubts.awaits_next_block && cursor_take(&block, 1))
+        doubts_note_resumption(&walker->doubts, map_tick(walker, cursor_varint(&block)).ns);
     uint64_t count = 0;
     for (struct clog_record record; clog_decode(&walker->decoder, &record); count++) {
         switch (record.kind) {
@@ -421,7 +402,7 @@ static void enter_rank(struct walker *walker, struct rank_log *log) {
         close(walker->file);
     walker->file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     walker->log = log;
-    walker->hints[0] = walker->hints[1] = walker->piece_ticks = 0;
+    walker->stamper = (struct stamper){.log = log};
     log->last_ns = log->is_finished ? map_tick(walker, (uint64_t)log->finish_tick).ns : 0;
     roles_resolve(&walker->roles, &log->descriptions, &job->shared_descriptions, &job->names);
 }
@@ -430,8 +411,7 @@ static void start_timeline(struct walker *walker, struct rank_log *log, uint32_t
     if (log != walker->log)
         enter_rank(walker, log);
     walker->thread = thread;
-    /* What one thread lost may have been on the channels of another. */
-    walker->is_doubtful = log->has_lost_blocks && log->thread_count > 1;
+    walker->doubts = doubts_of_log(log);
     walker->call.is_known = false;
     walker->latest_ns = walker->poll_start_ns = -1;
     memset(walker->poll_ends, 0, sizeof walker->poll_ends);

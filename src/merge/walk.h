@@ -6,36 +6,7 @@
 
 #include "clog/decoder.h"
 #include "merge/meaning.h"
-
-/* A time on the common clock. */
-struct stamp {
-    int64_t ns;
-    int64_t mapped_ns; /* before it was made to rise strictly */
-
-    int64_t measured_ns; /* and by the clock measurements alone */
-    uint64_t tick;
-};
-
-/* Past it a time is the nonsense of a damaged log: about 9 years. */
-#define LATEST_NS (INT64_C(1) << 58)
-
-static inline int64_t within_run(int64_t ns) {
-    return ns < 0 ? 0 : time_min(ns, LATEST_NS);
-}
-
-/* `hints` are those of the clock's line and of its refinement. */
-static inline struct stamp stamp_of(const struct rank_log *log, uint64_t tick, size_t hints[2]) {
-    int64_t measured = within_run(line_at(&log->clock.line, (int64_t)tick, &hints[0]));
-    int64_t refined = log->refinement.knots.count
-                          ? within_run(line_at(&log->refinement, measured, &hints[1]))
-                          : measured;
-    int64_t lifted = within_run(measured + lift_at(&log->lift, measured, refined - measured));
-    return (struct stamp){lifted, lifted, measured, tick};
-}
-
-static inline uint32_t repair_flag(struct stamp stamp) {
-    return stamp.mapped_ns != stamp.measured_ns ? MPELOG_REPAIRED : 0;
-}
+#include "merge/stamp.h"
 
 /* The latest call, to which sends and receives belong. */
 struct last_call {
@@ -68,15 +39,14 @@ struct walk_visitor {
     void (*begin)(void *context, mpelog_record *state, uint64_t serial);
     /* `ending` has the end time, and the flags and fields that are known only then. */
     void (*end)(void *context, const mpelog_record *ending, uint64_t serial);
-    /* `is_doubtful`: part of the log before it is lost, so the count along its channel may be off.
-     */
+    /* `doubts` are END_TRAITS that tell how sure its place in its channel is. */
     void (*send)(void *context, const struct meaning *send, uint64_t serial,
-                 const struct last_call *call, bool is_doubtful);
+                 const struct last_call *call, uint32_t doubts);
     /* A receive that a later call completes, or a nonblocking operation that is no message. */
     void (*post)(void *context, const struct meaning *posting, uint64_t serial,
                  const struct last_call *call);
     void (*settle)(void *context, const struct settlement *settlement, const struct last_call *call,
-                   bool is_doubtful);
+                   uint32_t doubts);
 };
 
 void walk_logs(struct job *job, const struct walk_visitor *visitor, void *context);

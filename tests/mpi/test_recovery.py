@@ -333,6 +333,8 @@ class TornBlocks(TroubledTestCase):
             self.assertEqual(warnings_of(self, RECOVERED)["torn_blocks"], 1)
             for row in select(rows, kind="message", flags=frozenset()):
                 self.assertIn((row.start_ns, row.end_ns), pairs)
+            # Only a receive that was posted in the lost block may stay in doubt.
+            self.assertLessEqual(warnings_of(self, RECOVERED).get("ambiguous_messages", 0), 1)
         self.assertEqual(sum(lost_events), rounds)
         self.assertLess(statistics.median(lost_events), rounds / 3)
         path.write_bytes(bytes(BLOCK_HEADER.size) + content[BLOCK_HEADER.size :])
