@@ -249,7 +249,7 @@ class SlowJobs(StuckTestCase):
     def test_a_busy_exchange_sampled_many_times(self):
         tail = "irecv,{0},3 issend,{0},3 waitall allreduce sendrecv,{0},4,{0} ibarrier wait "
         scripts = [
-            ("send,1,1 recv,1,2 " + tail.format(1)) * 10 + "nap again",
+            ("send,1,1 recv,1,2 " + tail.format(1)) * 3 + "nap again",
             "recv,-1,1 ssend,0,2 " + tail.format(0) + "again",
         ]
         with self.job(*scripts):

@@ -20,7 +20,7 @@ struct sentence {
 
 /* Ranks of which the same is to be said. */
 struct likeness {
-    struct sentence *sentence;
+    char *text;
     struct rank_list ranks;
     bool has_time;
     int64_t shortest_ns, longest_ns;
@@ -210,11 +210,10 @@ static struct likeness *join_likeness(struct likenesses *all, const struct sente
     if (!place)
         out_of_memory();
     if (*place == 0) {
-        struct sentence *copy = malloc(sizeof *copy);
-        if (!copy || !ARRAY_PUSH(all->list,
-                                 (struct likeness){.sentence = memcpy(copy, sentence, sizeof *copy),
-                                                   .shortest_ns = INT64_MAX}))
+        char *text = strdup(sentence->text);
+        if (!text || !ARRAY_PUSH(all->list, (struct likeness){.shortest_ns = INT64_MAX}))
             out_of_memory();
+        all->list.items[all->list.count - 1].text = text;
         *place = all->list.count;
     }
     rank_list_add(&all->list.items[*place - 1].ranks, rank);
@@ -246,7 +245,7 @@ static void write_likeness(const struct likeness *likeness, bool is_live) {
     struct label shortest = duration_label(likeness->shortest_ns),
                  longest = duration_label(likeness->longest_ns);
     printf("rank%s %s: %s", plural(likeness->ranks.count), likeness->ranks.text,
-           printable(likeness->sentence->text));
+           printable(likeness->text));
     if (!likeness->has_time)
         putchar('\n');
     else if (!is_live || strcmp(shortest.text, longest.text) == 0)
@@ -262,7 +261,7 @@ static void write_ranks(const struct standstill *standstill, bool lists_all) {
     for (size_t index = 0; index < all.list.count; index++) {
         if (lists_all || index < SHOWN_GROUPS)
             write_likeness(&all.list.items[index], standstill->is_live);
-        free(all.list.items[index].sentence);
+        free(all.list.items[index].text);
     }
     if (!lists_all && all.list.count > SHOWN_GROUPS)
         printf("... and %zu more lines; --all shows them\n", all.list.count - SHOWN_GROUPS);
