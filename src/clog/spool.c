@@ -210,6 +210,8 @@ bool clog_spool_take_buffer(struct clog_spool *spool, uint32_t stream, struct cl
 }
 
 void clog_spool_return_buffer(struct clog_spool *spool, struct clog_buffer buffer, bool is_empty) {
+    /* A slot that stays busy tells readers that a gap in the log is a failed write, not damage. */
+    is_empty &= !(buffer.slot->stream == CLOG_DEFINITIONS && spool->failure);
     if (is_empty)
         buffer.slot->magic = 0;
     clog_spool_publish(spool, buffer);
