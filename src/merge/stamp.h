@@ -30,6 +30,13 @@ static inline struct stamp stamp_of(const struct rank_log *log, uint64_t tick, s
     return (struct stamp){lifted, lifted, measured, tick};
 }
 
+static inline void set_stamp(struct stamp *to, struct stamp from) {
+    to->ns = from.ns;
+    to->mapped_ns = from.mapped_ns;
+    to->measured_ns = from.measured_ns;
+    to->tick = from.tick;
+}
+
 static inline uint32_t repair_flag(struct stamp stamp) {
     return stamp.mapped_ns != stamp.measured_ns ? MPELOG_REPAIRED : 0;
 }

@@ -104,8 +104,14 @@ static inline void walk_call(struct walker *walker, const struct clog_record *ca
     bool is_arrow = function == CLOG_FUNCTION_ARROW;
     struct stamp end = is_arrow ? start : next_stamp(walker, call->end);
     bool is_hidden = meaning->traits & CLOG_HIDDEN;
-    if (function != CLOG_FUNCTION_FLUSH)
-        walker->call = (struct last_call){true, is_hidden, start, end, meaning->record.name};
+    if (function != CLOG_FUNCTION_FLUSH) {
+        /* Field by field, as copying a struct that was just put together stalls the processor. */
+        walker->call.is_known = true;
+        walker->call.is_hidden = is_hidden;
+        walker->call.name = meaning->record.name;
+        set_stamp(&walker->call.start, start);
+        set_stamp(&walker->call.end, end);
+    }
     if (!is_hidden && !is_arrow && walker->visitor->record) {
         meaning->record.start_ns = start.ns;
         meaning->record.end_ns = end.ns;

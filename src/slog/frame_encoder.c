@@ -7,21 +7,21 @@
 
 #include <stdlib.h>
 
-enum { HAS_TEXTS = MPELOG_HAS_TEXT | MPELOG_HAS_END_TEXT, NO_RECORD = -1 };
+enum { HAS_TEXTS = MPELOG_HAS_TEXT | MPELOG_HAS_END_TEXT };
 
-/* The records of one signature, as a list through `struct link`. */
+/* The records of one signature. Their places in the frame are a stretch of `order`. */
 struct group {
     const mpelog_record *first;
-    uint32_t last, count;
+    uint32_t order_end, count;
     uint32_t timeline;
     uint32_t form;    /* the part that all its records must share */
     uint32_t varying; /* the series of the numbers that differ among them */
     uint32_t series_offsets[SLOG_SERIES_COUNT];
 };
 
-struct link {
-    uint64_t gap;
-    int32_t next;
+/* A record's times as they are stored, apart from the records so that they stay in the cache. */
+struct times {
+    uint64_t gap, duration, posted, completed;
 };
 
 struct timeline {
@@ -34,7 +34,9 @@ struct slog_frame_encoder {
     struct slog_row_encoder signatures;
     struct map timelines;
     ARRAY_OF(struct group) groups;
-    ARRAY_OF(struct link) links;
+    ARRAY_OF(struct times) times;
+    ARRAY_OF(uint16_t) group_numbers;
+    ARRAY_OF(uint16_t) order;
     ARRAY_OF(uint32_t) slots; /* a hash table of group numbers plus one */
     struct bytes index, series[SLOG_SERIES_COUNT];
 };
@@ -134,6 +136,7 @@ static inline uint32_t form_of(const mpelog_record *record, struct timeline *tim
 
 static bool clear(struct slog_frame_encoder *encoder, size_t count) {
     enum { INDEX_SIZE = 3 };
+    _Static_assert(SLOG_MOST_ITEMS - 1 <= UINT16_MAX, "a record's place fits 16 bits");
     size_t slots = 8;
     while (slots < 2 * count)
         slots *= 2;
@@ -141,12 +144,17 @@ static bool clear(struct slog_frame_encoder *encoder, size_t count) {
     encoder->groups.count = encoder->index.size = 0;
     for (int series = 0; series < SLOG_SERIES_COUNT; series++)
         encoder->series[series].size = 0;
-    if (!ARRAY_RESERVE(encoder->slots, slots) || !ARRAY_RESERVE(encoder->links, count) ||
-        !bytes_reserve(&encoder->index, count * INDEX_SIZE))
+    if (!ARRAY_RESERVE(encoder->slots, slots) || !ARRAY_RESERVE(encoder->times, count) ||
+        !ARRAY_RESERVE(encoder->group_numbers, count) || !ARRAY_RESERVE(encoder->order, count) ||
+        !bytes_reserve(&encoder->index, count * INDEX_SIZE + VARINT_MAX_SIZE))
         return false;
     encoder->slots.count = slots;
     memset(encoder->slots.items, 0, slots * sizeof *encoder->slots.items);
     return true;
+}
+
+static inline uint64_t change(int64_t now, int64_t before) {
+    return zigzag(wrapping_subtract(now, before));
 }
 
 /* Sorts the records into groups, and writes the index column. */
@@ -154,7 +162,7 @@ static bool group_records(struct slog_frame_encoder *encoder, const mpelog_recor
                           size_t count, int64_t frame_start) {
     struct timeline *timeline = NULL;
     struct repeats repeats = {frame_start, frame_start};
-    struct link *links = encoder->links.items;
+    struct times *times = encoder->times.items;
     uint8_t *index = encoder->index.data;
     for (uint32_t at = 0; at < count; at++) {
         const mpelog_record *record = &records[at];
@@ -166,24 +174,30 @@ static bool group_records(struct slog_frame_encoder *encoder, const mpelog_recor
                 *timeline =
                     (struct timeline){frame_start, frame_start, (uint32_t)encoder->timelines.count};
         }
-        links[at].next = NO_RECORD;
+        times[at].duration = (uint64_t)(record->end_ns - record->start_ns);
+        times[at].posted = change(record->posted_ns, record->start_ns);
+        times[at].completed = change(record->completed_ns, record->start_ns);
         struct group *group =
-            group_of(encoder, record, form_of(record, timeline, &repeats, &links[at].gap));
+            group_of(encoder, record, form_of(record, timeline, &repeats, &times[at].gap));
         if (!group)
             return false;
-        if (group->count++)
-            links[group->last].next = (int32_t)at;
-        group->last = at;
+        group->count++;
+        encoder->group_numbers.items[at] = (uint16_t)(group - encoder->groups.items);
         group->timeline = timeline->number - 1;
         group->varying |= differing_numbers(group->first, record);
-        index = varint_put(index, (uint64_t)(group - encoder->groups.items));
+        index = varint_put(index, encoder->group_numbers.items[at]);
     }
     encoder->index.size = (size_t)(index - encoder->index.data);
     return true;
 }
 
-static inline uint64_t change(int64_t now, int64_t before) {
-    return zigzag(wrapping_subtract(now, before));
+static void order_by_group(struct slog_frame_encoder *encoder, size_t count) {
+    struct group *groups = encoder->groups.items;
+    for (uint32_t number = 0, total = 0; number < encoder->groups.count;
+         total += groups[number++].count)
+        groups[number].order_end = total;
+    for (size_t at = 0; at < count; at++)
+        encoder->order.items[groups[encoder->group_numbers.items[at]].order_end++] = (uint16_t)at;
 }
 
 static bool write_series(struct slog_frame_encoder *encoder, const mpelog_record *records,
@@ -202,16 +216,18 @@ static bool write_series(struct slog_frame_encoder *encoder, const mpelog_record
 #define PUT(series, number)                                                                        \
     if (out[series])                                                                               \
     out[series] = varint_put(out[series], number)
-    const struct link *links = encoder->links.items;
+    const uint16_t *order_end = encoder->order.items + group->order_end;
     const mpelog_record *before = group->first;
-    for (int32_t at = (int32_t)(group->first - records); at != NO_RECORD; at = links[at].next) {
-        const mpelog_record *record = &records[at];
-        PUT(SLOG_SERIES_GAP, links[at].gap);
-        PUT(SLOG_SERIES_DURATION, (uint64_t)(record->end_ns - record->start_ns));
-        PUT(SLOG_SERIES_POSTED, change(record->posted_ns, record->start_ns));
-        PUT(SLOG_SERIES_COMPLETED, change(record->completed_ns, record->start_ns));
-        if (!group->varying)
-            continue;
+    const struct times *all_times = encoder->times.items;
+    for (const uint16_t *at = order_end - group->count; at < order_end; at++) {
+        const struct times *times = &all_times[*at];
+        PUT(SLOG_SERIES_GAP, times->gap);
+        PUT(SLOG_SERIES_DURATION, times->duration);
+        PUT(SLOG_SERIES_POSTED, times->posted);
+        PUT(SLOG_SERIES_COMPLETED, times->completed);
+    }
+    for (const uint16_t *at = order_end - group->count; group->varying && at < order_end; at++) {
+        const mpelog_record *record = &records[*at];
         PUT(SLOG_SERIES_TAG, change(record->tag, before->tag));
         PUT(SLOG_SERIES_BYTES, change(record->bytes, before->bytes));
         PUT(SLOG_SERIES_CALLS, change((int64_t)record->calls, (int64_t)before->calls));
@@ -244,17 +260,17 @@ static void pack_columns(struct slog_frame_encoder *encoder) {
 }
 
 bool slog_frame_encode(struct slog_frame_encoder *encoder, const mpelog_record *records,
-                       size_t count, uint8_t duration_class) {
+                       size_t count, uint8_t duration_class, int64_t earliest_ns,
+                       int64_t latest_ns) {
     struct error *error = encoder->packer.error;
     struct slog_section header = slog_section_empty(SLOG_TYPE_FRAME);
     header.flags = SLOG_REQUIRED;
     header.scale = duration_class;
     header.rows = count;
-    for (size_t at = 0; at < count; at++)
-        slog_section_cover_time(&header, record_earliest(&records[at]),
-                                record_latest(&records[at]));
+    slog_section_cover_time(&header, earliest_ns, latest_ns);
     if (!clear(encoder, count) || !group_records(encoder, records, count, header.start_ns))
         return fail_memory(error);
+    order_by_group(encoder, count);
     for (size_t at = 0; at < encoder->groups.count; at++) {
         struct group *group = &encoder->groups.items[at];
         struct slog_signature signature = {*group->first, group->timeline,
@@ -279,7 +295,9 @@ void slog_frame_encoder_free(struct slog_frame_encoder *encoder) {
     slog_row_encoder_free(&encoder->signatures);
     map_free(&encoder->timelines);
     free(encoder->groups.items);
-    free(encoder->links.items);
+    free(encoder->times.items);
+    free(encoder->group_numbers.items);
+    free(encoder->order.items);
     free(encoder->slots.items);
     bytes_free(&encoder->index);
     for (int series = 0; series < SLOG_SERIES_COUNT; series++)

@@ -14,7 +14,7 @@ enum { DURATION_CLASSES = 16, FRAME_TEXT_SIZE = 1 << 20 };
 struct batch {
     ARRAY_OF(mpelog_record) records;
     struct bytes texts; /* those that are present, terminated, in the order of the records */
-    int64_t longest_ns;
+    int64_t longest_ns, earliest_ns, latest_ns;
 };
 
 struct slog_framer {
@@ -52,6 +52,12 @@ static void hold_text(struct batch *batch, const char *text) {
     bytes_append(&batch->texts, span.data, span.size + 1);
 }
 
+static inline void cover(struct batch *batch, const mpelog_record *record, bool is_first) {
+    int64_t earliest = record_earliest(record), latest = record_latest(record);
+    batch->earliest_ns = is_first ? earliest : time_min(batch->earliest_ns, earliest);
+    batch->latest_ns = is_first ? latest : time_max(batch->latest_ns, latest);
+}
+
 /* The copy has 0 or "" in each absent field, whatever the caller left there. */
 static inline bool hold(struct batch *batch, const mpelog_record *record) {
     if (!ARRAY_RESERVE(batch->records, batch->records.count + 1))
@@ -73,6 +79,7 @@ static inline bool hold(struct batch *batch, const mpelog_record *record) {
     if (fields & MPELOG_HAS_END_TEXT)
         hold_text(batch, record->end_text);
     batch->longest_ns = time_max(batch->longest_ns, length_of(record));
+    cover(batch, record, batch->records.count == 1);
     return !batch->texts.failed;
 }
 
@@ -114,10 +121,12 @@ static bool promote_long_records(struct batch *batch, struct batch *above) {
     size_t kept = 0;
     for (size_t at = 0; at < batch->records.count; at++) {
         const mpelog_record *record = &batch->records.items[at];
-        if (length_of(record) <= length)
+        if (length_of(record) <= length) {
+            cover(batch, record, kept == 0);
             batch->records.items[kept++] = *record;
-        else if (!hold(above, record))
+        } else if (!hold(above, record)) {
             return false;
+        }
     }
     batch->records.count = kept;
     return true;
@@ -128,8 +137,9 @@ static bool write_batch(struct slog_framer *framer, int scale) {
     attach_texts(batch);
     bool written = scale + 1 == DURATION_CLASSES || promote_long_records(batch, batch + 1) ||
                    fail_memory(framer->error);
-    written = written && slog_frame_encode(framer->encoder, batch->records.items,
-                                           batch->records.count, (uint8_t)scale);
+    written =
+        written && slog_frame_encode(framer->encoder, batch->records.items, batch->records.count,
+                                     (uint8_t)scale, batch->earliest_ns, batch->latest_ns);
     batch->records.count = batch->texts.size = 0;
     batch->longest_ns = 0;
     return written;
