@@ -137,18 +137,12 @@ static uint64_t find_magic(const struct surveyor *surveyor, uint64_t offset) {
     return surveyor->size;
 }
 
-/* The bytes since the last good block. */
-struct stretch {
-    uint64_t offset;
-    bool is_blank;
-    uint64_t copy_size; /* of that block, if its second copy is due */
-};
-
-/* Nothing is lost where only the second copy of some definitions could not be written. */
-static void end_stretch(const struct surveyor *surveyor, struct stretch stretch, uint64_t end) {
-    if (surveyor->auditor.note_gap && end > stretch.offset &&
-        !(stretch.is_blank && end - stretch.offset <= stretch.copy_size))
-        surveyor->auditor.note_gap(surveyor->auditor.context, stretch.offset, stretch.is_blank);
+/* A header whose write was cut off still has zeros at its end. */
+static void note_gap(const struct surveyor *surveyor, uint64_t offset,
+                     const struct clog_block *header) {
+    bool is_blank = header->crc == 0 && surveyor->size - offset >= sizeof *header;
+    if (surveyor->auditor.note_gap)
+        surveyor->auditor.note_gap(surveyor->auditor.context, offset, is_blank);
 }
 
 static void survey_blocks(struct surveyor *surveyor) {
@@ -156,8 +150,7 @@ static void survey_blocks(struct surveyor *surveyor) {
     struct flock lock = {.l_type = F_WRLCK};
     survey->is_running = fcntl(surveyor->file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
     survey->log_size = surveyor->size;
-    struct stretch stretch = {0};
-    uint64_t definitions_seen = 0;
+    bool is_in_gap = false;
     for (uint64_t offset = 0;
          offset < surveyor->size && !surveyor->error->failed && !surveyor->is_stopped;) {
         struct clog_block block = {0};
@@ -165,12 +158,13 @@ static void survey_blocks(struct surveyor *surveyor) {
             !clog_header_is_intact(&block) ||
             !accept_identity(surveyor, block.version,
                              (struct clog_identity){block.run_id, block.rank, block.ranks})) {
-            if (offset == stretch.offset)
-                stretch.is_blank = memcmp(&block, &(struct clog_block){0}, sizeof block) == 0;
+            if (!is_in_gap)
+                note_gap(surveyor, offset, &block);
+            is_in_gap = true;
             offset = find_magic(surveyor, offset + 1);
             continue;
         }
-        end_stretch(surveyor, stretch, offset);
+        is_in_gap = false;
 
         struct clog_found found = {.stream = block.stream,
                                    .sequence = block.sequence,
@@ -179,13 +173,7 @@ static void survey_blocks(struct surveyor *surveyor) {
                                    .crc = block.crc};
         surveyor->is_stopped = !surveyor->auditor.visit(surveyor->auditor.context, &found);
         offset = found.offset + block.size;
-        stretch = (struct stretch){.offset = offset};
-        if (block.stream == CLOG_DEFINITIONS && block.sequence >= definitions_seen) {
-            stretch.copy_size = sizeof block + block.size;
-            definitions_seen = block.sequence + 1;
-        }
     }
-    end_stretch(surveyor, stretch, surveyor->size);
 }
 
 static void survey_file(struct surveyor *surveyor, const char *path,
