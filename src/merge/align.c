@@ -45,6 +45,48 @@ static int64_t length_of_run(struct job *job) {
     return run_ns;
 }
 
+/* When a clock was measured, and how well. Its drift counts from then. */
+struct clock_anchor {
+    int64_t at_ns, error_ns;
+};
+
+static void share_anchors(struct job *job) {
+    enum { OWNER, AT, ERROR };
+    struct items shared = items_empty(&job->worker.scratch, UNIFY_WORDS);
+    for (const struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++)
+        if (log->directory)
+            items_put(&shared,
+                      (int64_t[UNIFY_WORDS]){[OWNER] = log->clock.owner,
+                                             [AT] = log->clock.line.knots.items[0].to,
+                                             [ERROR] = log->clock.error_ns},
+                      NO_BLOB);
+    unify_everywhere(&job->worker, &shared);
+    job->clock_anchors = MAP_OF(struct clock_anchor);
+    struct item_reader reader = items_drain(&shared);
+    for (const struct item *item; (item = items_next(&reader));) {
+        struct clock_anchor *anchor = map_insert(&job->clock_anchors, (uint64_t)item->words[OWNER]);
+        if (anchor)
+            *anchor = (struct clock_anchor){item->words[AT], item->words[ERROR]};
+        else
+            fail_memory(&job->worker.error);
+    }
+    items_close(&reader);
+}
+
+/* Turns a message's slack into a bound on drift. False if it came too early to give one. */
+static bool bound_drift(const struct job *job, const struct clock_fit *sender, int64_t receiver,
+                        int64_t sent, int64_t *slack) {
+    const struct clock_anchor *anchor = map_find(&job->clock_anchors, (uint64_t)receiver);
+    if (!anchor)
+        return false;
+    int64_t base = wrapping_subtract(sent, time_max(sender->line.knots.items[0].to, anchor->at_ns));
+    if (base < SHORTEST_BASE_NS)
+        return false;
+    int64_t error_ns = wrapping_add(sender->error_ns, anchor->error_ns);
+    *slack = scale_ticks(wrapping_add(*slack, error_ns), (double)BILLION / (double)base);
+    return true;
+}
+
 static void skip_needless_steps(struct job *job) {
     int64_t loose_clocks[ALIGNED] = {0};
     for (const struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++)
@@ -59,6 +101,8 @@ static void skip_needless_steps(struct job *job) {
         loose_clocks[ALIGN_WANDER] = 0;
     while (job->alignment != ALIGNED && !loose_clocks[job->alignment])
         job->alignment++;
+    if (job->alignment == ALIGN_DRIFTS)
+        share_anchors(job);
     job->window_ns = INT64_MAX;
     if (job->alignment == ALIGN_WANDER && windows >= FEWEST_WINDOWS)
         job->window_ns = time_max(SHORTEST_WINDOW_NS, length_of_run(job) / windows + 1);
@@ -72,13 +116,11 @@ void choose_alignment(struct job *job) {
 void bound_clocks(struct job *job, const int64_t *send, const int64_t *receive) {
     const struct clock_fit *clock = &job_log(job, (int32_t)send[END_SENDER])->clock;
     int64_t sent = send[END_POSTED] + send[END_DELAY];
-    int64_t base = wrapping_subtract(sent, clock->line.knots.items[0].to);
     int64_t slack = receive[END_POSTED] + receive[END_DELAY] - sent;
     if (clock->owner == receive[RECEIVE_CLOCK] ||
-        (job->alignment == ALIGN_DRIFTS && base < SHORTEST_BASE_NS))
+        (job->alignment == ALIGN_DRIFTS &&
+         !bound_drift(job, clock, receive[RECEIVE_CLOCK], sent, &slack)))
         return;
-    if (job->alignment == ALIGN_DRIFTS)
-        slack = scale_ticks(slack, (double)BILLION / (double)base);
     uint64_t window = (uint64_t)time_min(sent / job->window_ns, MOST_WINDOWS);
     uint64_t key = (window << OWNER_BITS | (uint32_t)clock->owner % LIMIT_RANKS) << OWNER_BITS |
                    (uint64_t)receive[RECEIVE_CLOCK] % LIMIT_RANKS;

@@ -149,8 +149,8 @@ struct job {
     bool has_lost_blocks; /* on any worker */
     int64_t origin_ns, end_ns;
     int64_t read_at_realtime_ns;
-    struct items lost_receives; /* see pending.c */
-    struct map clock_bounds;    /* see align.c */
+    struct items lost_receives;             /* see pending.c */
+    struct map clock_bounds, clock_anchors; /* see align.c */
     enum alignment { ALIGN_OFFSETS, ALIGN_DRIFTS, ALIGN_WANDER, ALIGNED } alignment;
     int64_t window_ns;
 

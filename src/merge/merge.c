@@ -60,6 +60,7 @@ static void end_job(struct job *job) {
     unload_logs(job);
     unmap_peaks(job);
     map_free(&job->clock_bounds);
+    map_free(&job->clock_anchors);
     items_free(&job->lost_receives);
     map_free(&job->shared_descriptions);
     names_free(&job->names);
