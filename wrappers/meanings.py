@@ -137,7 +137,7 @@ def _completion(function: Function) -> Steps:
         for role in ("flag", "index", "done_count", "indices", "status", "statuses")
         if function.has(role)
     )
-    leave = f"leave_completion(&call, &watch, result, (struct outcome){{{outcome}}})"
+    leave = f"result = leave_completion(&call, &watch, result, (struct outcome){{{outcome}}})"
     return Steps(given, [leave], is_tracked=True)
 
 
