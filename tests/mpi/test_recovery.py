@@ -69,13 +69,15 @@ class Deaths(TroubledTestCase):
         self.assertEqual(self.spools(), [spool])
         return done
 
-    def status_alone(self, ending):
-        """Launchers report now the first death of a job, now its last."""
-        return self.work(1, 1, ending).returncode
+    def end_without_launcher(self, ending, status):
+        """MPICH's launcher sometimes reports 1 in place of the status of a rank that dies."""
+        self.start_afresh()
+        program = self.build("workload.c")
+        return self.execute(program, ROUNDS, 1, ending, status=status, timeout=PATIENCE_SECONDS)
 
     def test_mpi_abort(self):
         self.die_by("abort")
-        self.assertEqual(self.status_alone("abort"), 7)
+        self.end_without_launcher("abort", 7)
 
     def test_a_fault(self):
         self.assertNotEqual(self.die_by("fault").returncode, 0)
@@ -88,15 +90,15 @@ class Deaths(TroubledTestCase):
 
     def test_underscore_exit(self):
         self.die_by("_exit")
+        self.end_without_launcher("_exit", 7)
 
     def test_a_return_without_finalize(self):
         self.die_by("return")
-        self.assertEqual(self.status_alone("return"), 7)
+        self.end_without_launcher("return", 7)
 
     def test_the_programs_own_handlers_and_status(self):
         for ending in ("handled-term", "handled-fault"):
-            self.start_afresh()
-            done = self.work(1, ROUNDS, ending, status=42)
+            done = self.end_without_launcher(ending, 42)
             self.assertIn("own handler", done.stdout)
             self.assert_as_reported(self.recover(), [0])
 
