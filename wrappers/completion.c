@@ -57,7 +57,9 @@ void list_awaited(struct clog_slot *slot, const struct watch *watch) {
     bool has_others = false;
     int index = 0;
     for (; index < watch->count && listed + 2 <= CLOG_MOST_AWAITED; index++) {
-        if (watch->keys[index] == REQUEST_KEY(MPI_REQUEST_NULL))
+        has_others |= watch->keys[index] == finished_send_key;
+        if (watch->keys[index] == REQUEST_KEY(MPI_REQUEST_NULL) ||
+            watch->keys[index] == finished_send_key)
             continue;
         const struct request *request =
             watch->copies ? &watch->copies[index] : requests_peek(watch->keys[index]);
@@ -107,7 +109,7 @@ static inline void complete(struct completer *completer, int index, const MPI_St
     const struct watch *watch = completer->watch;
     struct request taken;
     const struct request *request = &taken;
-    if ((unsigned)index >= (unsigned)watch->count)
+    if ((unsigned)index >= (unsigned)watch->count || watch->keys[index] == finished_send_key)
         return;
     if (watch->copies) {
         request = &watch->copies[index];
@@ -197,8 +199,25 @@ int complete_requests(struct call *call, struct watch *watch, int result,
 void given_freed_request(struct freed_request *freed, const MPI_Request *request) {
     freed->is_complete = 0;
     freed->is_known = request && requests_remove(REQUEST_KEY(*request), &freed->request);
-    if (freed->is_known && freed->request.is_active && program_cancels)
+    if (freed->is_known && freed->request.is_active && freed->request.is_cancelled)
         PMPI_Request_get_status(*request, &freed->is_complete, &freed->status);
+}
+
+void forget_request(const MPI_Request *request) {
+    struct request forgotten;
+    if (request && requests_remove(REQUEST_KEY(*request), &forgotten))
+        group_release(forgotten.group);
+}
+
+int complete_unseen(unsigned function, uint64_t key, const MPI_Request *request,
+                    const MPI_Status *status, int result) {
+    struct call call;
+    if (!request || !call_begin(&call, function, GATE_HIDDEN, true, FRAME, NULL))
+        return result;
+    struct watch watch = {.count = 1, .requests = request, .keys = &key};
+    call_enter_poll(&call);
+    call_stop_poll(&call, result != MPI_SUCCESS);
+    return complete_requests(&call, &watch, result, &(struct outcome){.status = status});
 }
 
 void leave_request_free(struct mpi_call *call, int result, const struct freed_request *freed) {

@@ -68,6 +68,29 @@ static inline int leave_completion(struct mpi_call *call, struct watch *watch, i
     return result;
 }
 
+int complete_unseen(unsigned function, uint64_t key, const MPI_Request *request,
+                    const MPI_Status *status, int result);
+
+/* MPI_Test while it is paused or excluded. Nothing is noted unless it completes its request. */
+static inline int test_unseen(unsigned function, MPI_Request *request, int *flag,
+                              MPI_Status *status) {
+    MPI_Status own_status;
+    uint64_t key = request ? REQUEST_KEY(*request) : 0;
+    status = status == MPI_STATUS_IGNORE ? &own_status : status;
+    int result = PMPI_Test(request, flag, status);
+    return result == MPI_SUCCESS && !*flag
+               ? result
+               : complete_unseen(function, key, request, status, result);
+}
+
+/* MPI_Request_free between two stretches of logging: the handle may come back as another's. */
+void forget_request(const MPI_Request *request);
+
+static inline void note_cancel(MPI_Request request) {
+    program_cancels = true;
+    requests_note_cancel(REQUEST_KEY(request));
+}
+
 struct freed_request {
     bool is_known;
     int is_complete;

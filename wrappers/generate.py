@@ -47,7 +47,8 @@ def _when_logged(lines: list[str]) -> list[str]:
     return ["    if (is_logged) {", *_statements(lines, 2), "    }"]
 
 
-def _body(function: Function, real_call: str) -> list[str]:
+def _body(function: Function, real_call: str, detour: str = "") -> list[str]:
+    """A body with a `detour` deals with an open gate only, and otherwise makes that call."""
     identity = f"ID_{function.name}"
     if function.row.meaning == "by_hand":
         return _statements([f"return {function.row.code['body'].replace('ID', identity, 1)}"])
@@ -63,6 +64,15 @@ def _body(function: Function, real_call: str) -> list[str]:
         lines += _statements([f"if (gate != GATE_SHUT && {is_own}) gate = GATE_SHUT"])
     if steps.is_idle:
         lines += _statements([f"if (gate != GATE_OPEN && {steps.is_idle}) return {real_call}"])
+    if detour:
+        lines += _statements(
+            [f"if (UNLIKELY(gate != GATE_OPEN)) return gate ? {detour} : {real_call}"]
+        )
+    elif function.name == "MPI_Test":
+        unseen = f"test_unseen({identity}, requests, flag, status)"
+        lines += _statements([f"if (gate == GATE_HIDDEN && !calls_are_concurrent) return {unseen}"])
+    if function.row.meaning == "request_free":
+        lines += _statements(["if (gate == GATE_SHUT) forget_request(requests)"])
     if not steps.before and not steps.after:
         lines += _statements(["struct mpi_call call", f"if (!{begin}) return {real_call}"])
         return lines + _statements([*enter, f"int result = {real_call}", *leave, "return result"])
@@ -75,7 +85,11 @@ def _body(function: Function, real_call: str) -> list[str]:
 
 def _is_hot(function: Function) -> bool:
     """Whether it is worth a copy of the hooks. The rest share one, to keep the library small."""
-    if function.is_persistent or function.name.endswith("_c"):
+    if (
+        function.is_persistent
+        or function.name.endswith("_c")
+        or function.row.meaning in ("request_free", "bookkeeping")
+    ):
         return False
     families = ("send", "receive", "wait", "test", "request")
     common = ("MPI_Allreduce", "MPI_Barrier", "MPI_Bcast", "MPI_Reduce", "MPI_Put", "MPI_Get")
@@ -90,12 +104,17 @@ def _wrapper(function: Function) -> str:
     ]
     listed = ", ".join(declared + ["..."] * prototype.is_variadic) or "void"
     real_call = f"P{function.name}({', '.join(function.arguments)})"
-    tuning = "flatten" if _is_hot(function) else "cold"
+    tuning, detour, general = "cold", "", []
+    if _is_hot(function):
+        tuning, detour = "flatten", f"hidden_{function.name}({', '.join(function.arguments)})"
+        head = f"__attribute__((noinline)) static int hidden_{function.name}({listed}) {{"
+        general = [head, *_body(function, real_call), "}"]
     return "\n".join(
         [
+            *general,
             f"#undef {function.name}",
             f'__attribute__((visibility("default"), {tuning})) int {function.name}({listed}) {{',
-            *_body(function, real_call),
+            *_body(function, real_call, detour),
             "}",
             f"extern __typeof__({function.name}) own_{function.name}",
             f'    __attribute__((alias("{function.name}"), visibility("hidden")));\n',

@@ -32,7 +32,7 @@ static inline void leave_send(struct mpi_call *call, int result) {
 
 static inline void leave_isend(struct mpi_call *call, int result, const MPI_Request *request) {
     leave_send(call, result);
-    if ((call->base.signature.what & CLOG_SENDS) && REQUEST_KEY(*request) != finished_send_key)
+    if ((call->base.signature.what & CLOG_SENDS) && !is_shared_handle(*request))
         requests_put(&(struct request){.key = REQUEST_KEY(*request),
                                        .signature = call->base.signature,
                                        .posting = posting_of(&call->base),

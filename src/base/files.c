@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@ bool file_may_reach(uint64_t size) {
     return false;
 }
 
-bool file_write_at(int file, const void *data, size_t size, uint64_t offset) {
+static bool write_all(int file, const void *data, size_t size, uint64_t offset) {
     if (!file_may_reach(offset + size))
         return false;
     for (size_t done = 0; done < size;) {
@@ -32,6 +33,15 @@ bool file_write_at(int file, const void *data, size_t size, uint64_t offset) {
         }
     }
     return true;
+}
+
+/* A thread of the traced program must not be cancelled in here, where it may hold our lock. */
+bool file_write_at(int file, const void *data, size_t size, uint64_t offset) {
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    bool is_written = write_all(file, data, size, offset);
+    pthread_setcancelstate(state, NULL);
+    return is_written;
 }
 
 bool file_read_at(int file, void *data, size_t size, uint64_t offset) {

@@ -16,7 +16,9 @@ enum clog_definition_type {
     CLOG_DEFINE_WARNING,
     CLOG_DEFINE_FINISH,
     CLOG_DEFINE_BLIND_RECEIVE,
-    CLOG_DEFINE_PAUSE /* has no fields: logging was paused at least once */
+    /* These two have no fields. */
+    CLOG_DEFINE_PAUSE,     /* logging was paused at least once */
+    CLOG_DEFINE_RESUMPTION /* an earlier log was finished, maybe with messages under way */
 };
 
 /* The numbers, then the texts, of each type. */

@@ -6,10 +6,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -22,6 +24,12 @@ void clog_paths(const char *directory, uint32_t rank, char *log_path, char *live
     snprintf(live_path, PATH_MAX, "%s/rank-%u.live", directory, rank);
 }
 
+/* An overlay hides what it lies on, but only ext4 has this flag. */
+static bool lies_on_ext4(int file) {
+    long flags = 0;
+    return ioctl(file, FS_IOC_GETFLAGS, &flags) == 0 && (flags & FS_EXTENT_FL);
+}
+
 /* Elsewhere a store into allocated space can still raise SIGBUS, which would kill the program. */
 static bool overwrites_in_place(int file) {
     struct statfs status;
@@ -29,7 +37,7 @@ static bool overwrites_in_place(int file) {
         return false;
     return status.f_type == TMPFS_MAGIC || status.f_type == EXT4_SUPER_MAGIC ||
            status.f_type == XFS_SUPER_MAGIC || status.f_type == RAMFS_MAGIC ||
-           status.f_type == OVERLAYFS_SUPER_MAGIC;
+           (status.f_type == OVERLAYFS_SUPER_MAGIC && lies_on_ext4(file));
 }
 
 /* The live file then goes into shared memory, and the spool gets a link to it. */

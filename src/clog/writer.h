@@ -56,8 +56,8 @@ static inline void clog_commit(struct clog_writer *writer) {
 }
 
 static inline uint8_t clog_intern(struct clog_writer *writer, struct clog_signature signature) {
-    uint64_t mixed = (signature.what * 0x10001 + signature.where + (signature.where >> 20) +
-                      signature.comm + ((uint64_t)signature.bytes << 9)) *
+    uint64_t mixed = ((signature.what << 40) + signature.where + signature.comm +
+                      ((uint64_t)signature.bytes << 14)) *
                      0x9e3779b97f4a7c15U;
     unsigned entry = (unsigned)(((mixed >> 32) * CLOG_ENTRIES) >> 32);
     const struct clog_signature *known = &writer->entries[entry];
@@ -75,6 +75,12 @@ static inline void clog_put_call(struct clog_writer *writer, struct clog_signatu
     uint8_t *out = writer->at;
     writer->tick = end;
     writer->serial += (signature.what & CLOG_NUMBERED) != 0;
+    if ((gap | (end - start)) < 0x80) {
+        uint32_t record = (uint32_t)(entry | gap << 8 | (end - start) << 16);
+        writer->at = out + 3;
+        memcpy(out, &record, sizeof record);
+        return;
+    }
     *out++ = entry;
     writer->at = varint_put(varint_put(out, gap), end - start);
 }
@@ -96,6 +102,14 @@ static inline void clog_put_event(struct clog_writer *writer, uint64_t tick, int
     uint8_t *out = writer->at;
     writer->tick = tick;
     writer->serial++;
+    uint64_t small_number = zigzag(number), small_value = zigzag(value);
+    if (small_number < 1 << 14 && (gap | small_value) < 0x80) {
+        *out = CLOG_EVENT;
+        out = varint_put(out + 1, small_number);
+        writer->at = out + 2;
+        memcpy(out, &(uint16_t){(uint16_t)(gap | small_value << 8)}, sizeof(uint16_t));
+        return;
+    }
     *out++ = CLOG_EVENT;
     writer->at = varint_put(varint_put(varint_put(out, zigzag(number)), gap), zigzag(value));
 }

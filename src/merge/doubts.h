@@ -13,10 +13,12 @@ struct doubts {
 
 static inline struct doubts doubts_of_log(const struct rank_log *log) {
     /* What one thread lost may have been on the channels of another. */
+    bool has_lost = log->lost_blocks > 0 || log->has_dropped_records;
     uint32_t by_other_threads =
-        log->lost_blocks > 0 && log->thread_count > 1 ? MPELOG_AMBIGUOUS : 0;
-    return (struct doubts){by_other_threads | (is_cut_short(log) ? END_LOG_IS_CUT : 0), INT64_MAX,
-                           INT64_MAX, false};
+        (has_lost && log->thread_count > 1) || log->has_unlogged_threads ? MPELOG_AMBIGUOUS : 0;
+    return (struct doubts){by_other_threads | (log->is_resumed ? END_IS_RESUMED : 0) |
+                               (is_cut_short(log) ? END_LOG_IS_CUT : 0),
+                           INT64_MAX, INT64_MAX, false};
 }
 
 static inline void doubts_note_loss(struct doubts *doubts, const struct rank_log *log,

@@ -20,7 +20,7 @@ struct rank_log {
     const char *directory; /* NULL if the log is missing */
     bool is_finished, is_running, uses_counter;
     bool has_losses; /* torn blocks or dropped records */
-    bool has_lost_finish, has_dropped_records;
+    bool has_lost_finish, has_dropped_records, has_unlogged_threads, is_resumed;
     uint64_t lost_blocks;
     uint32_t named_losses, thread_count;
     bool was_paused;
@@ -118,6 +118,7 @@ enum {
     END_IS_WITHDRAWN = 1 << 17,
     END_FOLLOWS_LOSS = 1 << 18, /* a block before it is lost */
     END_LOG_IS_CUT = 1 << 19,   /* its log lacks something, so its channel's count proves nothing */
+    END_IS_RESUMED = 1 << 20,   /* its log began while messages may have been under way */
     END_FLAGS = END_IS_HIDDEN - 1
 };
 
@@ -146,7 +147,7 @@ struct job {
     struct comms comms;
     struct map shared_descriptions;
     uint64_t log_bytes;
-    bool has_lost_blocks; /* on any worker */
+    bool counts_channels; /* some rank's log may lack ends of messages; see recount.c */
     int64_t origin_ns, end_ns;
     int64_t read_at_realtime_ns;
     struct items lost_receives;             /* see pending.c */

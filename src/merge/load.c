@@ -172,7 +172,12 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
                                            (int32_t)numbers[BLIND_PEER],
                                            (int32_t)numbers[BLIND_TAG]),
                                  numbers[BLIND_TICK]);
+    case CLOG_DEFINE_RESUMPTION:
+        log->is_resumed = true;
+        break;
     case CLOG_DEFINE_WARNING:
+        log->has_unlogged_threads |=
+            numbers[WARNING_KIND] == CLOG_DROPPED_RECORDS && numbers[WARNING_COUNT] > 0;
         if ((uint64_t)numbers[WARNING_KIND] < CLOG_WARNINGS)
             job->warnings[numbers[WARNING_KIND]] +=
                 (int64_t)(numbers[WARNING_COUNT] & INT64_MAX >> 16);
@@ -308,7 +313,7 @@ static void load_rank(struct job *job, struct rank_log *log, const struct rank_l
     adopt_functions(&loader, previous);
     log->is_running = survey.is_running && !log->is_finished;
     log->has_dropped_records = survey.dropped_records > 0;
-    log->has_losses |= log->has_dropped_records;
+    log->has_losses |= log->has_dropped_records || log->has_unlogged_threads;
     sorter_free(&loader.blocks);
     bytes_free(&loader.records);
     job->warnings[CLOG_DROPPED_RECORDS] += (int64_t)(survey.dropped_records & INT64_MAX >> 16);
@@ -387,9 +392,12 @@ void load_logs(struct job *job) {
     }
     descriptions_share(worker, &offers, &job->names, &job->shared_descriptions);
     comms_number(&job->comms, worker, job->sink);
-    int64_t lost_blocks = job->warnings[WARN_TORN_BLOCKS];
-    tree_combine(worker, everyone(worker), &lost_blocks, sizeof lost_blocks, combine_maxima);
-    job->has_lost_blocks = lost_blocks > 0;
+    int64_t reasons_to_count = job->warnings[WARN_TORN_BLOCKS];
+    for (int32_t index = 0; index < job->rank_count; index++)
+        reasons_to_count += job->logs[index].is_resumed;
+    tree_combine(worker, everyone(worker), &reasons_to_count, sizeof reasons_to_count,
+                 combine_maxima);
+    job->counts_channels = reasons_to_count > 0;
     place_lone_ranks(job);
     set_origin(job);
     job->read_at_realtime_ns = realtime_ns();

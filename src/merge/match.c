@@ -80,12 +80,14 @@ struct balance {
 };
 
 /* Returns -1 if the send's receive is lost, 1 if the receive's send is, and else 0. */
-static int pass_over_lost(struct balance *balance, const int64_t *send, const int64_t *receive) {
+static int pass_over_lost(struct balance *balance, int64_t *send, const int64_t *receive) {
     if (!balance->has_channel || !is_same_channel(balance->channel, send)) {
         balance->has_channel = true;
         memcpy(balance->channel, send, sizeof balance->channel);
         balance->surplus = recount_of(&balance->sends, send) - recount_of(&balance->receives, send);
     }
+    if (balance->surplus != 0 && (send[END_TRAITS] & END_IS_RESUMED))
+        send[END_TRAITS] |= MPELOG_AMBIGUOUS;
     int order = 0;
     if (balance->surplus > 0 && (receive[END_TRAITS] & END_FOLLOWS_LOSS))
         order = -1;
@@ -130,7 +132,7 @@ int64_t match_messages(struct job *job) {
     route_to_ranks(worker, job->ranks, &job->receives, &arrivals);
     job_progress(job, "matching messages", 0.5);
     struct balance balance = {0};
-    if (job->has_lost_blocks) {
+    if (job->counts_channels) {
         recount_start(&balance.sends, &job->sends);
         recount_start(&balance.receives, &arrivals);
     }
@@ -145,7 +147,7 @@ int64_t match_messages(struct job *job) {
                     : !receives.has_current
                         ? -1
                         : compare_words(sends.current, receives.current, CHANNEL_KEYS);
-        if (order == 0 && job->has_lost_blocks)
+        if (order == 0 && job->counts_channels)
             order = pass_over_lost(&balance, sends.current, receives.current);
         if (order == 0)
             backwards += pair(job, sends.current, receives.current);

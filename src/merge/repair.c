@@ -20,8 +20,15 @@ struct peak_file {
 static void write_buffered(struct peak_file *out) {
     struct scratch *scratch = &out->job->worker.scratch;
     size_t first = (out->count - 1) / PEAKS_PER_WRITE * PEAKS_PER_WRITE;
-    if (out->file < 0)
+    /* A disk that the rank logs have filled refuses even the first peaks. */
+    if (out->file < 0) {
         out->file = file_open_scratch(scratch->directory);
+        if (scratch->spare_directory &&
+            !file_write_at(out->file, out->pending, sizeof out->pending, 0)) {
+            close(out->file);
+            out->file = file_open_scratch(scratch->spare_directory);
+        }
+    }
     if (out->file < 0 ||
         !file_write_at(out->file, out->pending, (out->count - first) * sizeof(struct peak),
                        first * sizeof(struct peak)))

@@ -8,7 +8,6 @@ int64_t datatype_look_up(struct thread *thread, MPI_Datatype type) {
     if (!type || type == MPI_DATATYPE_NULL || PMPI_Type_size_x(type, &size) != MPI_SUCCESS ||
         size < 0)
         return 0;
-    *cache_place(thread->types, (uintptr_t)type) =
-        (struct cached_handle){(uintptr_t)type, epoch, {.number = size}};
+    cache_put(thread->types, (struct cached_handle){(uintptr_t)type, epoch, {.number = size}});
     return size;
 }

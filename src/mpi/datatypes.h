@@ -11,20 +11,16 @@ extern _Atomic uint64_t datatypes_epoch __attribute__((visibility("hidden")));
 
 int64_t datatype_look_up(struct thread *thread, MPI_Datatype type);
 
-static inline const struct cached_handle *cached_datatype(struct thread *thread,
-                                                          MPI_Datatype type) {
-    const struct cached_handle *cached = cache_place(thread->types, (uintptr_t)type);
-    bool is_valid = cached->handle == (uintptr_t)type &&
-                    cached->epoch == atomic_load_explicit(&datatypes_epoch, memory_order_relaxed);
-    return is_valid ? cached : NULL;
-}
-
 /* For a type that MPI has accepted. With a count of 0 it need not be one. */
 static inline int64_t bytes_of(struct thread *thread, int64_t count, MPI_Datatype type) {
-    const struct cached_handle *cached = cached_datatype(thread, type);
-    if (UNLIKELY(!cached))
-        return count > 0 ? count * datatype_look_up(thread, type) : 0;
-    return count * cached->number;
+    uint64_t epoch = atomic_load_explicit(&datatypes_epoch, memory_order_relaxed);
+    if (UNLIKELY(thread->last_type.handle != (uintptr_t)type || thread->last_type.epoch != epoch)) {
+        const struct cached_handle *cached = cache_find(thread->types, (uintptr_t)type, epoch);
+        if (!cached)
+            return count > 0 ? count * datatype_look_up(thread, type) : 0;
+        thread->last_type = *cached;
+    }
+    return count * thread->last_type.number;
 }
 
 #endif

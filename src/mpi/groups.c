@@ -145,8 +145,7 @@ struct group *groups_look_up(struct thread *thread, uint64_t key) {
     if (group) {
         if (group->defined_in_run != run_number())
             define(group);
-        *cache_place(thread->groups, key) =
-            (struct cached_handle){key, groups_epoch, {.object = group}};
+        cache_put(thread->groups, (struct cached_handle){key, groups_epoch, {.object = group}});
     }
     pthread_mutex_unlock(&lock);
     errno = saved_errno;

@@ -41,11 +41,14 @@ struct group *groups_look_up(struct thread *thread, uint64_t key);
 
 /* NULL if the handle is unknown. It asks MPI nothing, so a bad handle does no harm. */
 static inline struct group *group_of(struct thread *thread, uint64_t key) {
-    const struct cached_handle *cached = cache_place(thread->groups, key);
-    if (UNLIKELY(cached->handle != key ||
-                 cached->epoch != atomic_load_explicit(&groups_epoch, memory_order_relaxed)))
-        return groups_look_up(thread, key);
-    return cached->object;
+    uint64_t epoch = atomic_load_explicit(&groups_epoch, memory_order_relaxed);
+    if (UNLIKELY(thread->last_group.handle != key || thread->last_group.epoch != epoch)) {
+        const struct cached_handle *cached = cache_find(thread->groups, key, epoch);
+        if (!cached)
+            return groups_look_up(thread, key);
+        thread->last_group = *cached;
+    }
+    return thread->last_group.object;
 }
 
 /* For a communicator that has just been used with success, but was made out of our sight. */

@@ -85,20 +85,35 @@ static inline void erase(struct shard *shard, struct request *hole) {
     shard->count--;
 }
 
+/* Returns the key's place, emptied, or NULL if memory has run out. */
+static inline struct request *claim(struct shard *shard, uint64_t key, struct group *group) {
+    if (UNLIKELY(shard->count * 4 >= shard->capacity * 3) && !grow(shard)) {
+        run_count(CLOG_UNTRACKED);
+        group_release(group);
+        return NULL;
+    }
+    struct request *place = probe(shard, key);
+    if (UNLIKELY(place->key))
+        group_release(place->group);
+    else
+        shard->count++;
+    return place;
+}
+
 void requests_put(const struct request *request) {
     struct shard *shard = lock_shard_of(request->key);
-    struct group *unused = request->group;
-    if (shard->count * 4 < shard->capacity * 3 || grow(shard)) {
-        struct request *place = probe(shard, request->key);
-        unused = place->key ? place->group : NULL;
-        shard->count += !place->key;
+    struct request *place = claim(shard, request->key, request->group);
+    if (place)
         *place = *request;
-    } else {
-        run_count(CLOG_UNTRACKED);
-    }
     unlock(shard);
-    if (UNLIKELY(unused))
-        group_release(unused);
+}
+
+void requests_note_cancel(uint64_t key) {
+    struct shard *shard = lock_shard_of(key);
+    struct request *place = find(shard, key);
+    if (place)
+        place->is_cancelled = true;
+    unlock(shard);
 }
 
 bool requests_get(uint64_t key, struct request *request) {
@@ -152,6 +167,7 @@ bool requests_activate(uint64_t key, const struct clog_posting *posting,
     struct request *place = find(shard, key);
     if (place) {
         place->posting = *posting;
+        place->is_cancelled = false;
         place->is_active = true;
         *signature = place->signature;
     }

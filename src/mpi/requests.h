@@ -16,7 +16,7 @@ struct request {
     struct clog_signature signature;
     struct clog_posting posting;
     struct group *group; /* held for a receive from any source, to translate its rank */
-    bool is_persistent, is_active;
+    bool is_persistent, is_active, is_cancelled;
     bool is_combined; /* by MPI_Isendrecv, even if one half has no partner */
     bool also_sends;  /* the send has the serial before the receive's */
 };
@@ -27,6 +27,8 @@ extern uint64_t finished_send_key __attribute__((visibility("hidden")));
 
 /* Replaces what the key stood for. The table takes over the request's share of its group. */
 void requests_put(const struct request *request);
+
+void requests_note_cancel(uint64_t key);
 /* Copies the request, with a share of its group. */
 bool requests_get(uint64_t key, struct request *request);
 /* The request in its place, or NULL. Not for concurrent calls. */

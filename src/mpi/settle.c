@@ -73,8 +73,8 @@ static void settle_receive(struct thread *thread, const struct request *request,
         clog_put_settled(&thread->writer, CLOG_OUTCOME_DELIVERED, receive, &request->posting);
 }
 
-void settle_completed(struct thread *thread, const struct request *request,
-                      const MPI_Status *status, int error) {
+__attribute__((flatten)) void settle_completed(struct thread *thread, const struct request *request,
+                                               const MPI_Status *status, int error) {
     uint64_t traits = request->signature.what;
     bool has_failed = error != MPI_SUCCESS;
     status = trusted_status(request, status);

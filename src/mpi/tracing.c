@@ -100,7 +100,9 @@ static void find_directory(struct error *error) {
         *place = '\0';
     if (job.is_connected && network->parent.is_same_host)
         network_receive(network, network->parent.rank, &offer, sizeof offer);
-    if (strcmp(offer.place, place) != 0 || access(offer.directory, W_OK | X_OK) != 0)
+    if (job.phase == TRACING_ACTIVE)
+        memcpy(offer.directory, job.directory, sizeof job.directory);
+    else if (strcmp(offer.place, place) != 0 || access(offer.directory, W_OK | X_OK) != 0)
         make_spool_directory(job.terms.settings.tmpdir, offer.directory, error);
     memcpy(offer.place, place, sizeof place);
     memcpy(job.directory, offer.directory, sizeof job.directory);
@@ -194,11 +196,16 @@ static void log_whole_call(unsigned function, uint64_t start) {
 static void start_run(struct instant began) {
     struct error error = {0};
     agree_on_terms();
-    /* If a session came first, its log goes on. */
-    if (job.phase != TRACING_ACTIVE) {
+    /* If a session came first, its log goes on. That may be so on some ranks only. */
+    bool is_running = job.phase == TRACING_ACTIVE;
+    if (is_running)
+        find_directory(&error);
+    else
         open_log(began, &error);
+    if (!is_running || job.is_connected)
         announce(&error);
-    }
+    if (job.has_finished_before)
+        run_define((struct clog_definition){.type = CLOG_DEFINE_RESUMPTION});
     struct thread *thread = thread_get();
     if (thread && job.knows_world)
         groups_look_up(thread, COMM_KEY(MPI_COMM_WORLD));
@@ -255,7 +262,7 @@ static bool finish(const char *name) {
         call_stop(job.finalize, false);
         call_leave(job.finalize);
     }
-    if (*name)
+    if (*name && !*job.terms.settings.logfile_prefix)
         choose_output(name);
     measure_clocks();
     stop_run();

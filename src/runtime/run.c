@@ -18,7 +18,7 @@ enum { POLL_GAP_NS = 20000 };
 struct run *_Atomic active_run;
 pthread_mutex_t run_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static _Atomic int64_t uncounted_warnings[CLOG_WARNINGS];
+static _Atomic int64_t uncounted_warnings[CLOG_WARNINGS], defined_warnings[CLOG_WARNINGS];
 static _Atomic uint64_t active_number;
 static bool is_child;
 
@@ -119,8 +119,27 @@ void run_note_pause(void) {
     }
 }
 
+static void define_warning(struct run *run, int kind) {
+    int64_t count = atomic_exchange(&uncounted_warnings[kind], 0);
+    defined_warnings[kind] += count;
+    if (count > 0)
+        run_define_locked(run, (struct clog_definition){
+                                   .type = CLOG_DEFINE_WARNING,
+                                   .numbers = {[WARNING_KIND] = kind, [WARNING_COUNT] = count}});
+}
+
+/* The log learns of a count whenever it has doubled, so that a job that dies shows it too. The
+ * caller may hold the lock. */
 void run_count(enum clog_warning warning) {
-    uncounted_warnings[warning]++;
+    if (++uncounted_warnings[warning] < defined_warnings[warning] ||
+        pthread_mutex_trylock(&run_lock) != 0)
+        return;
+    int saved_errno = errno;
+    struct run *run = active_run;
+    if (run)
+        define_warning(run, (int)warning);
+    pthread_mutex_unlock(&run_lock);
+    errno = saved_errno;
 }
 
 static void define_process(struct run *run, const struct run_plan *plan) {
@@ -214,11 +233,7 @@ void run_stop(void) {
     active_number = 0;
     if (run) {
         for (int kind = 0; kind < CLOG_WARNINGS; kind++)
-            run_define_locked(
-                run, (struct clog_definition){.type = CLOG_DEFINE_WARNING,
-                                              .numbers = {[WARNING_KIND] = kind,
-                                                          [WARNING_COUNT] = atomic_exchange(
-                                                              &uncounted_warnings[kind], 0)}});
+            define_warning(run, kind);
         run_define_locked(
             run, (struct clog_definition){.type = CLOG_DEFINE_FINISH,
                                           .numbers = {[FINISH_TICK] = (int64_t)ticks_now()}});

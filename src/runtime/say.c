@@ -1,6 +1,7 @@
 #include "runtime/say.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -34,7 +35,10 @@ void say(const char *format, ...) {
         if ((unsigned char)line[size] < ' ' || line[size] == '\x7f')
             line[size] = '?';
     line[size++] = '\n';
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
     write_without_signals(line, size);
+    pthread_setcancelstate(state, NULL);
     errno = saved_errno;
 }
 

@@ -31,7 +31,8 @@ void thread_leave(void) {
     struct thread *thread = this_thread;
     if (!thread)
         return;
-    int saved_errno = errno;
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     this_thread = NULL;
     pthread_mutex_lock(&run_lock);
     *thread->link = thread->next;
@@ -43,6 +44,7 @@ void thread_leave(void) {
     pthread_mutex_unlock(&run_lock);
     bytes_free(&thread->workspace);
     free(thread);
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 
@@ -95,11 +97,12 @@ struct thread *thread_join(uint64_t first_tick) {
     this_thread = run ? add_thread(run, first_tick, &error) : NULL;
     if (error.failed) {
         refused_by_run = run_number();
-        run_count(CLOG_DROPPED_RECORDS);
         if (run_is_first_to_tell(run))
             say("rank %u does not log a thread: %s", run->spool.identity.rank, error.text);
     }
     pthread_mutex_unlock(&run_lock);
+    if (error.failed)
+        run_count(CLOG_DROPPED_RECORDS);
     if (this_thread && has_exit_key)
         pthread_setspecific(exit_key, this_thread);
     errno = saved_errno;

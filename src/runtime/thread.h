@@ -27,6 +27,7 @@ struct thread {
     const void *call_frame, *caller; /* of the call in progress */
     uint64_t entered_count, last_poll_end;
     uint32_t index;
+    struct cached_handle last_group, last_type;
     struct clog_writer writer;
     struct cached_handle groups[HANDLE_CACHE_SIZE], types[HANDLE_CACHE_SIZE];
     struct bytes workspace; /* for calls on many requests */
@@ -54,6 +55,21 @@ static inline struct thread *thread_get(void) {
 
 static inline struct cached_handle *cache_place(struct cached_handle *cache, uint64_t handle) {
     return &cache[(handle * 0x9e3779b97f4a7c15U) >> 58];
+}
+
+/* A handle is in its place or the one beside it, so that two that collide are both kept. */
+static inline struct cached_handle *cache_find(struct cached_handle *cache, uint64_t handle,
+                                               uint64_t epoch) {
+    size_t place = (size_t)(cache_place(cache, handle) - cache);
+    place ^= cache[place].handle != handle;
+    return cache[place].handle == handle && cache[place].epoch == epoch ? &cache[place] : NULL;
+}
+
+static inline void cache_put(struct cached_handle *cache, struct cached_handle entry) {
+    size_t place = (size_t)(cache_place(cache, entry.handle) - cache);
+    if (cache[place].handle != entry.handle && cache[place].epoch == entry.epoch)
+        cache[place ^ 1] = cache[place];
+    cache[place] = entry;
 }
 
 /* Flushes the buffer, and logs that as a state. */
