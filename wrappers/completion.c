@@ -25,8 +25,9 @@ static void *find_room(struct thread *thread, struct watch *watch, size_t size) 
     return room;
 }
 
-MPI_Status *watch_many(const struct mpi_call *call, struct watch *watch, int count,
-                       const MPI_Request *requests, MPI_Status *statuses) {
+__attribute__((flatten)) MPI_Status *watch_many(const struct mpi_call *call, struct watch *watch,
+                                                int count, const MPI_Request *requests,
+                                                MPI_Status *statuses) {
     watch->count = 0;
     watch->requests = requests;
     watch->copies = watch->allocated = NULL;
@@ -174,8 +175,8 @@ static int raise_quiet_failures(const struct completer *completer, const MPI_Sta
     return MPI_ERR_IN_STATUS;
 }
 
-int complete_requests(struct call *call, struct watch *watch, int result,
-                      const struct outcome *outcome) {
+__attribute__((flatten)) int complete_requests(struct call *call, struct watch *watch, int result,
+                                               const struct outcome *outcome) {
     struct completer completer = {.call = call, .watch = watch, .has_statuses = outcome->statuses};
     call_end_polling(call);
     if (outcome->statuses)

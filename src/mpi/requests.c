@@ -23,7 +23,7 @@ static inline uint64_t mix(uint64_t key) {
 }
 
 static inline size_t home_of(const struct shard *shard, uint64_t key) {
-    return (mix(key) >> (32 - SHARD_BITS)) * 0x9e3779b9U >> 32 & (shard->capacity - 1);
+    return (mix(key) >> (32 - SHARD_BITS)) & (shard->capacity - 1);
 }
 
 static inline void lock(struct shard *shard) {
@@ -39,7 +39,8 @@ static inline struct shard *lock_shard_of(uint64_t key) {
 }
 
 static inline void unlock(struct shard *shard) {
-    atomic_store_explicit(&shard->is_locked, false, memory_order_release);
+    if (calls_are_concurrent)
+        atomic_store_explicit(&shard->is_locked, false, memory_order_release);
 }
 
 /* Returns the key's place, or the free one where it belongs. */

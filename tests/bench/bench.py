@@ -30,7 +30,9 @@ def unmerged(rig, tracer, *arguments):
 
 def added_times(rig, *arguments, tracers=TRACERS):
     """Nanoseconds a call that each tracer adds to a workload."""
-    best = best_of({tracer: partial(unmerged, rig, tracer, *arguments) for tracer in tracers})
+    best = best_of(
+        {tracer: partial(unmerged, rig, tracer, *arguments) for tracer in tracers}, 2 * REPEATS
+    )
     return {tracer: nanoseconds(best[tracer]) - nanoseconds(best["plain"]) for tracer in tracers}
 
 
