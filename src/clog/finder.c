@@ -93,6 +93,8 @@ static void add_log(struct finder *finder, const char *directory, uint32_t rank)
         return;
     if (is_sound)
         fail_memory(finder->error);
+    else if (finder->found->unreadable_count++ == 0)
+        memcpy(finder->found->first_unreadable, log_path, sizeof log_path);
     free(candidate.program);
     free(candidate.output);
 }

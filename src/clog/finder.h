@@ -20,6 +20,8 @@ struct clog_run {
 struct clog_runs {
     ARRAY_OF(struct clog_run) runs; /* oldest first */
     ARRAY_OF(char *) directories;
+    uint64_t unreadable_count; /* of logs that do not say whose they are */
+    char first_unreadable[PATH_MAX];
 };
 
 /* Each place is a spool directory, or has them one or two levels below it. */

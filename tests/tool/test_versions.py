@@ -24,6 +24,11 @@ class StoredLogs(ToolCase):
         for version in VERSIONS:
             self.assert_has_stored_records(str(version / "ring.slog"), version)
 
+    def test_a_rank_log_without_its_start_is_named(self):
+        for name, size in (("rank-0.clog", None), ("rank-1.clog", 100)):
+            Path(self.directory, name).write_bytes((VERSIONS[0] / name).read_bytes()[:size])
+        self.assertIn(b"./rank-1.clog: empty or damaged", self.start("merge", ".").stderr)
+
     def test_rank_logs_merge(self):
         for version in VERSIONS:
             done = self.start("merge", str(version))

@@ -29,6 +29,9 @@ wanted_packages() {
             echo lammps hpcc python3-mpi4py
         fi
     fi
+    if has_goal bench; then
+        echo lammps hpcc eztrace otf2-tools
+    fi
     if has_goal fuzz; then
         echo clang libclang-rt-dev
     fi

@@ -178,6 +178,9 @@ bool recovery_report(const struct recovery *recovery, struct error *error) {
     if (missing.count > 0)
         complain("missing: rank%s %s left no log here that can be read", plural(missing.count),
                  missing.text);
+    if (missing.count > 0 && recovery->found.unreadable_count > 0)
+        complain("%s: empty or damaged from byte 0%s", recovery->found.first_unreadable,
+                 recovery->found.unreadable_count > 1 ? ", as are others" : "");
     mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_WARNING);
     for (const mpelog_warning *warning; (warning = mpelog_rows_next(rows));)
         if (strcmp(warning->key, "missing_ranks") != 0)
