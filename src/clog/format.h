@@ -137,6 +137,7 @@ struct clog_slot {
     uint64_t call_source; /* the `where` of the receive that the call has beside its send */
     uint32_t awaited_count, awaits_others;
     uint64_t awaited[CLOG_MOST_AWAITED]; /* each a clog_operation */
+    uint64_t dropped_from;               /* the tick at which the first dropped block began */
 };
 
 /* Names an operation within its rank. */

@@ -90,6 +90,9 @@ static void visit_slot(struct surveyor *surveyor, struct clog_slot *slot) {
     found.live = (struct span){(const char *)(slot + 1), used};
     found.size = (uint32_t)used;
     found.slot = slot;
+    uint64_t *dropped_from = &surveyor->survey->dropped_from;
+    if (slot->discarding && (!*dropped_from || slot->dropped_from < *dropped_from))
+        *dropped_from = slot->dropped_from;
     if (slot->discarding)
         surveyor->survey->dropped_records +=
             slot->dropped_records + clog_count_records(cursor_over(slot + 1, used));

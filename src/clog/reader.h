@@ -19,6 +19,7 @@ struct clog_survey {
     struct clog_identity identity;
     bool is_identified;
     uint64_t dropped_records; /* that the process counted after its log failed */
+    uint64_t dropped_from;    /* the earliest tick of any, or 0 */
     bool is_running;
     bool has_busy_slots;
     uint64_t log_size;

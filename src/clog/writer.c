@@ -49,6 +49,9 @@ static bool close_block(struct clog_writer *writer, const uint8_t *records, size
         records && clog_spool_append(writer->spool, slot->stream, sequence, records, size);
     if (!written && !holds_definitions(writer)) {
         slot->dropped_records += records ? clog_count_records(cursor_over(records, size)) : 1;
+        struct cursor reset = cursor_over(records_of(writer) + 1, VARINT_MAX_SIZE);
+        if (!slot->discarding)
+            slot->dropped_from = cursor_varint(&reset);
         slot->discarding = true;
     }
     open_block(writer, sequence + 1);

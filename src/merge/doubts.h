@@ -3,22 +3,25 @@
 #ifndef MERGE_DOUBTS_H
 #define MERGE_DOUBTS_H
 
-#include "merge/job.h"
+#include "merge/stamp.h"
 
 struct doubts {
     uint32_t always;
     int64_t lost_from_ns, sure_after_ns; /* INT64_MAX for never */
+    int64_t others_dropped_ns;           /* likewise */
     bool awaits_next_block;
 };
 
+/* What one thread lost may have been on the channels of another. */
 static inline struct doubts doubts_of_log(const struct rank_log *log) {
-    /* What one thread lost may have been on the channels of another. */
-    bool has_lost = log->lost_blocks > 0 || log->has_dropped_records;
-    uint32_t by_other_threads =
-        (has_lost && log->thread_count > 1) || log->has_unlogged_threads ? MPELOG_AMBIGUOUS : 0;
-    return (struct doubts){by_other_threads | (log->is_resumed ? END_IS_RESUMED : 0) |
-                               (is_cut_short(log) ? END_LOG_IS_CUT : 0),
-                           INT64_MAX, INT64_MAX, false};
+    struct doubts doubts = {0, INT64_MAX, INT64_MAX, INT64_MAX, false};
+    if ((log->lost_blocks > 0 && log->thread_count > 1) || log->has_unlogged_threads)
+        doubts.always |= MPELOG_AMBIGUOUS;
+    if (log->has_dropped_records && log->thread_count > 1)
+        doubts.others_dropped_ns = stamp_of(log, log->dropped_from, (size_t[2]){0}).ns;
+    doubts.always |=
+        (log->is_resumed ? END_NEEDS_BALANCE : 0) | (is_cut_short(log) ? END_LOG_IS_CUT : 0);
+    return doubts;
 }
 
 static inline void doubts_note_loss(struct doubts *doubts, const struct rank_log *log,
@@ -36,9 +39,10 @@ static inline void doubts_note_resumption(struct doubts *doubts, int64_t ns) {
 
 /* The END_TRAITS of an operation that was started at this time. */
 static inline uint32_t doubts_at(const struct doubts *doubts, int64_t ns) {
+    uint32_t traits = doubts->always | (ns > doubts->others_dropped_ns ? END_NEEDS_BALANCE : 0);
     if (ns <= doubts->lost_from_ns)
-        return doubts->always;
-    return doubts->always | END_FOLLOWS_LOSS | (ns > doubts->sure_after_ns ? 0 : MPELOG_AMBIGUOUS);
+        return traits;
+    return traits | END_FOLLOWS_LOSS | (ns > doubts->sure_after_ns ? 0 : MPELOG_AMBIGUOUS);
 }
 
 #endif

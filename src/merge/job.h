@@ -21,7 +21,7 @@ struct rank_log {
     bool is_finished, is_running, uses_counter;
     bool has_losses; /* torn blocks or dropped records */
     bool has_lost_finish, has_dropped_records, has_unlogged_threads, is_resumed;
-    uint64_t lost_blocks;
+    uint64_t lost_blocks, dropped_from;
     uint32_t named_losses, thread_count;
     bool was_paused;
     bool is_adrift; /* it ran alone on another host, and only the wall clock places it */
@@ -118,7 +118,7 @@ enum {
     END_IS_WITHDRAWN = 1 << 17,
     END_FOLLOWS_LOSS = 1 << 18, /* a block before it is lost */
     END_LOG_IS_CUT = 1 << 19,   /* its log lacks something, so its channel's count proves nothing */
-    END_IS_RESUMED = 1 << 20,   /* its log began while messages may have been under way */
+    END_NEEDS_BALANCE = 1 << 20, /* in doubt unless its channel has as many sends as receives */
     END_FLAGS = END_IS_HIDDEN - 1
 };
 

@@ -313,6 +313,7 @@ static void load_rank(struct job *job, struct rank_log *log, const struct rank_l
     adopt_functions(&loader, previous);
     log->is_running = survey.is_running && !log->is_finished;
     log->has_dropped_records = survey.dropped_records > 0;
+    log->dropped_from = survey.dropped_from;
     log->has_losses |= log->has_dropped_records || log->has_unlogged_threads;
     sorter_free(&loader.blocks);
     bytes_free(&loader.records);
@@ -394,7 +395,7 @@ void load_logs(struct job *job) {
     comms_number(&job->comms, worker, job->sink);
     int64_t reasons_to_count = job->warnings[WARN_TORN_BLOCKS];
     for (int32_t index = 0; index < job->rank_count; index++)
-        reasons_to_count += job->logs[index].is_resumed;
+        reasons_to_count += job->logs[index].is_resumed || job->logs[index].has_dropped_records;
     tree_combine(worker, everyone(worker), &reasons_to_count, sizeof reasons_to_count,
                  combine_maxima);
     job->counts_channels = reasons_to_count > 0;

@@ -86,7 +86,7 @@ static int pass_over_lost(struct balance *balance, int64_t *send, const int64_t 
         memcpy(balance->channel, send, sizeof balance->channel);
         balance->surplus = recount_of(&balance->sends, send) - recount_of(&balance->receives, send);
     }
-    if (balance->surplus != 0 && (send[END_TRAITS] & END_IS_RESUMED))
+    if (balance->surplus != 0 && ((send[END_TRAITS] | receive[END_TRAITS]) & END_NEEDS_BALANCE))
         send[END_TRAITS] |= MPELOG_AMBIGUOUS;
     int order = 0;
     if (balance->surplus > 0 && (receive[END_TRAITS] & END_FOLLOWS_LOSS))

@@ -35,7 +35,9 @@ class FaultTestCase(TroubledTestCase):
         self.assertLessEqual(
             set(warnings),
             {"missing_ranks", "dropped_records", "unfinished_ranks"}
-            | {"unmatched_sends", "unmatched_receives"},
+            | {"unmatched_sends", "unmatched_receives"}
+            # What one thread dropped may have been on the channels that another went on with.
+            | ({"ambiguous_messages"} if threads > 1 else set()),
         )
         return warnings
 
