@@ -81,7 +81,7 @@ static bool descend(struct line *line, const struct level *level, double nominal
     }
     free(line->knots.items);
     *line = child;
-    return added;
+    return added && child.knots.items;
 }
 
 static void describe(struct clock_fit *fit, const struct level *level) {

@@ -42,19 +42,26 @@ void clog_writer_start(struct clog_writer *writer, struct clog_spool *spool,
     open_block(writer, 0);
 }
 
-static bool close_block(struct clog_writer *writer, const uint8_t *records, size_t size) {
+static void drop_block(struct clog_writer *writer, uint64_t records) {
     struct clog_slot *slot = writer->buffer.slot;
-    uint64_t sequence = sequence_of(writer);
-    bool written =
-        records && clog_spool_append(writer->spool, slot->stream, sequence, records, size);
-    if (!written && !holds_definitions(writer)) {
-        slot->dropped_records += records ? clog_count_records(cursor_over(records, size)) : 1;
-        struct cursor reset = cursor_over(records_of(writer) + 1, VARINT_MAX_SIZE);
+    struct cursor reset = cursor_over(records_of(writer) + 1, VARINT_MAX_SIZE);
+    if (!holds_definitions(writer)) {
+        slot->dropped_records += records;
         if (!slot->discarding)
             slot->dropped_from = cursor_varint(&reset);
         slot->discarding = true;
     }
-    open_block(writer, sequence + 1);
+    open_block(writer, sequence_of(writer) + 1);
+}
+
+static bool close_block(struct clog_writer *writer, const uint8_t *records, size_t size) {
+    uint64_t sequence = sequence_of(writer);
+    bool written = clog_spool_append(writer->spool, writer->stream, sequence, records, size);
+    if (written)
+        open_block(writer, sequence + 1);
+    else
+        drop_block(writer,
+                   holds_definitions(writer) ? 0 : clog_count_records(cursor_over(records, size)));
     return written;
 }
 
@@ -104,9 +111,12 @@ void clog_put_long(struct clog_writer *writer, struct span head, struct span tai
     bytes_append(&block, records_of(writer), (size_t)(writer->at - records_of(writer)));
     bytes_append(&block, head.data, head.size);
     bytes_append(&block, tail.data, tail.size);
-    if (block.failed)
+    if (block.failed) {
         clog_flush(writer);
-    close_block(writer, block.failed ? NULL : block.data, block.size);
+        drop_block(writer, 1);
+    } else {
+        close_block(writer, block.data, block.size);
+    }
     bytes_free(&block);
     errno = saved_errno;
 }
