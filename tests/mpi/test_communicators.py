@@ -149,12 +149,14 @@ class OtherJobs(CommunicatorTestCase):
         self.environment.update(OMPI_MCA_btl="self,tcp", OMPI_MCA_btl_tcp_if_include="lo")
 
     def launch_connecting(self, way):
-        done = self.launch(2, self.build("other_jobs.c"), way, status=None, timeout=30)
+        def run(link):
+            # Some MPIs fail at this by hanging.
+            program = self.build("other_jobs.c", link)
+            return self.launch(2, "timeout", 20, program, way, status=None, timeout=40)
+
+        done = run("shared")
         if done.returncode != 0:
-            plain = self.launch(
-                2, self.build("other_jobs.c", "plain"), way, status=None, timeout=30
-            )
-            if plain.returncode != 0:
+            if run("plain").returncode != 0:
                 self.skipTest("this MPI cannot connect processes, traced or not")
             self.fail(done.stderr)
 

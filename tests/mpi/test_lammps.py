@@ -3,7 +3,9 @@
 import re
 import shutil
 import unittest
+from pathlib import Path
 
+from cases import mpi_libraries_of
 from harness import MPI, PROGRAMS, MpiTestCase, select, traced
 from reports import matrix_of, warnings_of
 
@@ -19,8 +21,9 @@ def thermodynamics(output):
 class Melt(MpiTestCase):
     def setUp(self):
         super().setUp()
-        if MPI.name != "openmpi" or "libmpi.so" not in self.execute("ldd", LAMMPS).stdout:
-            self.skipTest("it needs Open MPI, both under test and in lmp")
+        ours = mpi_libraries_of(self.build("greet.c", "plain"))[0]
+        if MPI.name != "openmpi" or not any(map(Path(ours).samefile, mpi_libraries_of(LAMMPS))):
+            self.skipTest("it needs one and the same Open MPI under test and in lmp")
 
     def run_monitored(self, ranks):
         """Returns the output of an untraced run, and its messages and bytes by pair of ranks."""
