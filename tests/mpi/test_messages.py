@@ -137,8 +137,16 @@ class Exclusions(Cases):
         self.assertEqual(select(trace.rows, kind="state", name="MPI_Send"), [])
 
 
+HANGING_IN_OPEN_MPI = dict.fromkeys(
+    ["error_in_status", "error_in_ignored_status", "failed_persistent"],
+    "Open MPI hangs in MPI_Waitall on a request that has failed",
+)
+
+
 class Failing(Cases):
     source = "failing_cases.c"
+    if MPI.name == "openmpi" and not MPI.version.startswith("4."):
+        left_out = HANGING_IN_OPEN_MPI
 
     def test_errors_return(self):
         self.check("errors_return")
@@ -179,10 +187,7 @@ class FailingUnderThreadMultiple(Failing):
     if MPI.name == "mpich":
         left_out = {"handler_that_sends": "MPICH aborts on a send in an error handler"}
     else:
-        left_out = dict.fromkeys(
-            ["error_in_status", "error_in_ignored_status", "failed_persistent"],
-            "Open MPI hangs in MPI_Waitall on a request that has failed",
-        )
+        left_out = HANGING_IN_OPEN_MPI
 
 
 class Doubtful(Cases):

@@ -60,7 +60,9 @@ class Deaths(TroubledTestCase):
         unfinished = [
             (row.rank, row.name, row.peer, row.tag) for row in rows if "open" in row.flags
         ]
-        aborting = [(1, "MPI_Abort", None, None)] if ending == "abort" else []
+        # MPICH 5's MPI_Abort returns before the launcher ends the process.
+        has_returned = any(not row.flags for row in select(rows, name="MPI_Abort"))
+        aborting = [(1, "MPI_Abort", None, None)] if ending == "abort" and not has_returned else []
         self.assertEqual(unfinished, [(0, "MPI_Sendrecv", 1, ARRIVED), *aborting])
         self.assertEqual(len(select(rows, kind="message", tag=ARRIVED, flags=frozenset())), 1)
         self.assertEqual(
