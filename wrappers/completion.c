@@ -1,5 +1,7 @@
 #include "wrappers/completion.h"
 
+#include "wrappers/handlers.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -179,6 +181,15 @@ __attribute__((flatten)) int complete_requests(struct call *call, struct watch *
                                                const struct outcome *outcome) {
     struct completer completer = {.call = call, .watch = watch, .has_statuses = outcome->statuses};
     call_end_polling(call);
+#if defined(HIDES_HANDLED_ERRORS) && MPICH_NUMVERSION >= 50000000
+    if (UNLIKELY(result != MPI_SUCCESS) && outcome->statuses && !outcome->flag &&
+        !outcome->indices && watch->count > 0 && watch->lends_statuses &&
+        has_errors_in_statuses(result)) {
+        wait_for_pending(watch->count, (MPI_Request *)watch->requests,
+                         (MPI_Status *)outcome->statuses);
+        call->end = ticks_now();
+    }
+#endif
     if (outcome->statuses)
         complete_several(&completer, result, outcome);
     else if (result == MPI_SUCCESS)

@@ -11,6 +11,10 @@
 extern _Thread_local int handled_error
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
+/* MPICH 5's MPI_Waitall stops at the first failure if it is given statuses, and else goes on. Where
+ * the statuses are ours, this waits for the rest, with no second call of the handler. */
+void wait_for_pending(int count, MPI_Request *requests, MPI_Status *statuses);
+
 typedef void any_function(void);
 any_function *relay_for(any_function *handler);
 
