@@ -137,6 +137,10 @@ class Exclusions(Cases):
         self.assertEqual(select(trace.rows, kind="state", name="MPI_Send"), [])
 
 
+UNREPORTED_IN_MPICH_5 = dict.fromkeys(
+    ["truncation", "failed_persistent"] if MPI.name == "mpich" and MPI.standard >= (5, 0) else [],
+    "MPICH 5 does not report each truncation",
+)
 HANGING_IN_OPEN_MPI = dict.fromkeys(
     ["error_in_status", "error_in_ignored_status", "failed_persistent"],
     "Open MPI hangs in MPI_Waitall on a request that has failed",
@@ -145,6 +149,7 @@ HANGING_IN_OPEN_MPI = dict.fromkeys(
 
 class Failing(Cases):
     source = "failing_cases.c"
+    left_out = UNREPORTED_IN_MPICH_5
     if MPI.name == "openmpi" and not MPI.version.startswith("4."):
         left_out = HANGING_IN_OPEN_MPI
 
@@ -186,6 +191,7 @@ class FailingUnderThreadMultiple(Failing):
     env = {"THREAD_MULTIPLE": "yes"}
     if MPI.name == "mpich":
         left_out = {"handler_that_sends": "MPICH aborts on a send in an error handler"}
+        left_out |= UNREPORTED_IN_MPICH_5
     else:
         left_out = HANGING_IN_OPEN_MPI
 
