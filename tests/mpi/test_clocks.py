@@ -144,10 +144,10 @@ class Clocks(MpiTestCase):
         skews = {1: Skew(5 * MINUTE_NS, 500, wander_ns=100_000)}
         for _ in range(ATTEMPTS):
             self.trace(2, skews, rounds=400)
-            if max(self.errors) <= 10_000:
+            if max(self.errors) <= 4_000:
                 break
 
-        self.assertLessEqual(max(self.errors), 10_000)
+        self.assertLessEqual(max(self.errors), 4_000)
 
     def test_measuring_often_follows_the_wander(self):
         skews = {1: Skew(5 * MINUTE_NS, 500, wander_ns=100_000, period_ns=3 * 10**9)}
