@@ -8,9 +8,6 @@ import prototypes
 import table
 from table import Function
 
-# Programs and libraries look these up to learn whether MPI is there, so the preload leaves them.
-_NOT_PRELOADED = {"MPI_Initialized", "MPI_Finalized"}
-
 # Fortran bindings also call these for themselves, to size arrays and to describe array sections.
 _USED_BY_BINDINGS = {
     "Cartdim_get",
@@ -170,7 +167,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, required=True, help="the directory to write to")
     options = parser.parse_args()
     functions = wrapped_functions(options.mpicc)
-    names = [function.name for function in functions if function.name not in _NOT_PRELOADED]
+    names = [function.name for function in functions]
     options.output.mkdir(parents=True, exist_ok=True)
     (options.output / "names.txt").write_text("".join(f"{name}\n" for name in names))
     (options.output / "wrappers.c").write_text(source(functions))

@@ -149,6 +149,14 @@ class Clocks(MpiTestCase):
 
         self.assertLessEqual(max(self.errors), 4_000)
 
+    def test_a_merge_that_takes_long_shows_progress(self):
+        # On a clock that runs 100,000 times too fast, every merge is long.
+        preload = self.build("skewed_clock.c", "no-mpi", shared_object=True)
+        racing = {"LD_PRELOAD": preload, "SKEW": Skew(ppm=10**11).variable()}
+        program = self.build("timed_ring.c"), 1, 0
+        progress = r"mpelog: merging: [a-z ]+, \d+%\n"
+        self.assertRegex(self.launch(1, *program, env=racing).stderr, progress)
+
     def test_measuring_often_follows_the_wander(self):
         skews = {1: Skew(5 * MINUTE_NS, 500, wander_ns=100_000, period_ns=3 * 10**9)}
         self.trace_accurately(2, skews, rounds=120, sync_interval=4)

@@ -1,7 +1,7 @@
 #include "base/array.h"
 #include "settings/table.h"
+#include "suite.h"
 
-#include <check.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -143,12 +143,5 @@ int main(void) {
     tcase_add_test(cases, a_path_that_is_too_long_is_refused_and_not_cut);
     tcase_add_loop_test(cases, sizes_take_the_usual_spellings, 0, COUNT_OF(sizes));
     tcase_add_loop_test(cases, a_bad_size_sets_no_limit, 0, COUNT_OF(bad_sizes));
-
-    Suite *suite = suite_create("settings");
-    suite_add_tcase(suite, cases);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return suite_main("settings", cases);
 }
