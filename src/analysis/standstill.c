@@ -6,7 +6,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-enum { KEPT_STARTS = 256 };
+enum { KEPT_STARTS = 256, LAST_POLL_NS = 100000000 };
 
 uint64_t channel_key(struct envelope envelope) {
     return hash_word(hash_word(timeline_key(envelope.sender, (uint32_t)envelope.receiver),
@@ -234,7 +234,9 @@ static void note_state(struct standstill *standstill, const mpelog_record *state
     if (!halt || halt->is_in_call || is_users_family(family) || family == MPELOG_FAMILY_TRACER)
         return;
     halt->call = *state;
-    halt->is_polling = state->calls > 1;
+    /* Polling that has stopped is no longer what the thread does. */
+    halt->is_polling = halt->is_alive && state->calls > 1 &&
+                       (!standstill->is_live || standstill->end_ns - state->end_ns < LAST_POLL_NS);
 }
 
 static void read_history(struct standstill *standstill, struct evidence *evidence) {

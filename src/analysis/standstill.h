@@ -2,10 +2,8 @@
 #ifndef ANALYSIS_STANDSTILL_H
 #define ANALYSIS_STANDSTILL_H
 
-#include "base/array.h"
-#include "base/error.h"
+#include "analysis/standstill_verdict.h"
 #include "base/map.h"
-#include "mpelog.h"
 
 enum { NO_NAME = UINT32_MAX, NO_NEED = UINT32_MAX, RECENT_COLLECTIVES = 4 };
 
@@ -22,7 +20,7 @@ struct envelope {
  * share a need. */
 struct need {
     bool any_will_do;
-    ARRAY_OF(int32_t) ranks; /* rising */
+    rising_ranks ranks;
 };
 
 /* One thing that a thread waits for. */
@@ -84,5 +82,19 @@ struct standstill {
 
 bool standstill_read(struct standstill *standstill, mpelog_file *log, struct error *error);
 void standstill_free(struct standstill *standstill);
+
+static inline const char *name_of(const struct standstill *standstill, uint32_t name) {
+    const mpelog_name *row = mpelog_name_at(standstill->log, name);
+    return row ? row->text : "";
+}
+
+/* How long the thread has been in its call, has polled, or has been outside MPI. */
+static inline int64_t time_there(const struct standstill *standstill, const struct halt *halt) {
+    return standstill->end_ns -
+           (halt->is_in_call || halt->is_polling ? halt->call.start_ns : halt->call.end_ns);
+}
+
+/* The caller frees the items. */
+rising_ranks ranks_awaited_by(const struct standstill *standstill, const struct halt *halt);
 
 #endif

@@ -225,6 +225,18 @@ static bool is_in_same_call(const struct standstill *standstill, int32_t rank,
     return false;
 }
 
+/* Each side of a mismatch finds it. */
+static bool is_known_mismatch(const struct standstill *standstill, const struct mismatch *later) {
+    for (size_t index = 0; index < standstill->mismatches.count; index++) {
+        const struct mismatch *earlier = &standstill->mismatches.items[index];
+        if (earlier->comm == later->comm && earlier->name == later->other_name &&
+            earlier->root == later->other_root && earlier->other_name == later->name &&
+            earlier->other_root == later->root)
+            return true;
+    }
+    return false;
+}
+
 static bool is_absent(struct needs_finder *finder, const struct wish *wish, int32_t member,
                       bool *has_mismatch) {
     struct standstill *standstill = finder->standstill;
@@ -256,7 +268,8 @@ static bool is_absent(struct needs_finder *finder, const struct wish *wish, int3
     if (mismatch.name == mismatch.other_name &&
         (mismatch.root == mismatch.other_root || mismatch.root < 0 || mismatch.other_root < 0))
         return false;
-    if (!*has_mismatch && !ARRAY_PUSH(standstill->mismatches, mismatch))
+    if (!*has_mismatch && !is_known_mismatch(standstill, &mismatch) &&
+        !ARRAY_PUSH(standstill->mismatches, mismatch))
         fail_memory(standstill->error);
     *has_mismatch = true;
     return true;
@@ -313,4 +326,30 @@ void find_needs(struct standstill *standstill, struct evidence *evidence) {
     free(finder.leftovers.items);
     map_free(&finder.served);
     map_free(&finder.shared_needs);
+}
+
+/* A receive from any source is not taken to wait for its own rank, unless there is no other. */
+rising_ranks ranks_awaited_by(const struct standstill *standstill, const struct halt *halt) {
+    rising_ranks awaited = {0};
+    uint32_t last_need = NO_NEED;
+    for (const struct wish *wish = halt->wishes.items;
+         wish < halt->wishes.items + halt->wishes.count; wish++) {
+        const struct need *need = wish->need == NO_NEED || wish->need == last_need
+                                      ? NULL
+                                      : &standstill->needs.items[wish->need];
+        for (size_t index = 0; need && index < need->ranks.count; index++)
+            if ((need->ranks.items[index] != halt->rank || need->ranks.count == 1) &&
+                !ARRAY_PUSH(awaited, need->ranks.items[index]))
+                fail_memory(standstill->error);
+        last_need = wish->need;
+    }
+    if (awaited.count == 0)
+        return awaited;
+    qsort(awaited.items, awaited.count, sizeof(int32_t), compare_ranks);
+    size_t kept = 1;
+    for (size_t index = 1; index < awaited.count; index++)
+        if (awaited.items[index] != awaited.items[kept - 1])
+            awaited.items[kept++] = awaited.items[index];
+    awaited.count = kept;
+    return awaited;
 }

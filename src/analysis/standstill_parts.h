@@ -30,11 +30,6 @@ uint64_t channel_key(struct envelope envelope);
 uint64_t history_key(int64_t comm, int32_t rank);
 struct halt *halt_of(const struct standstill *standstill, int32_t rank, uint32_t thread);
 
-static inline const char *name_of(const struct standstill *standstill, uint32_t name) {
-    const mpelog_name *row = mpelog_name_at(standstill->log, name);
-    return row ? row->text : "";
-}
-
 /* Fills in the need of each wish, the mismatches and the near misses. */
 void find_needs(struct standstill *standstill, struct evidence *evidence);
 /* Marks the ranks that wait for each other in a cycle that no other rank can break. */

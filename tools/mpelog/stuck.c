@@ -43,6 +43,16 @@ static mpelog_file *open_run(struct request *request) {
     return names_spools(request) ? take_snapshot(request) : open_input(request);
 }
 
+static void report(const struct request *request, const struct standstill *standstill) {
+    struct standstill_verdict verdict;
+    bool is_judged = standstill_verdict_of(&verdict, standstill);
+    if (is_judged && request->given[OPTION_JSON])
+        write_standstill_json(standstill, &verdict);
+    else if (is_judged)
+        write_standstill_text(&verdict, request->given[OPTION_ALL]);
+    standstill_verdict_free(&verdict);
+}
+
 /* False if it has reported nothing, because a later look will say more. */
 static bool look(struct request *request, bool is_last_look) {
     mpelog_file *log = open_run(request);
@@ -51,10 +61,8 @@ static bool look(struct request *request, bool is_last_look) {
     struct standstill standstill;
     bool is_read = standstill_read(&standstill, log, &request->error);
     bool is_too_early = is_read && standstill.has_young_cycle && !is_last_look;
-    if (is_read && !is_too_early && request->given[OPTION_JSON])
-        write_standstill_json(&standstill);
-    else if (is_read && !is_too_early)
-        write_standstill_text(&standstill, request->given[OPTION_ALL]);
+    if (is_read && !is_too_early)
+        report(request, &standstill);
     standstill_free(&standstill);
     mpelog_close(log);
     return !is_too_early;

@@ -4,7 +4,8 @@
 
 #include "analysis/standstill.h"
 
-void write_standstill_text(const struct standstill *standstill, bool lists_all);
-void write_standstill_json(const struct standstill *standstill);
+void write_standstill_text(const struct standstill_verdict *verdict, bool lists_all);
+void write_standstill_json(const struct standstill *standstill,
+                           const struct standstill_verdict *verdict);
 
 #endif
