@@ -112,8 +112,17 @@ typedef struct mpelog_thread {
 enum mpelog_status { MPELOG_FINISHED, MPELOG_DIED, MPELOG_RUNNING, MPELOG_STATUS_UNKNOWN };
 
 enum mpelog_caveat {
-    MPELOG_HAS_GAPS = 1 << 0,          /* it was paused, or part of its log is lost */
-    MPELOG_HAS_UNSEEN_THREADS = 1 << 1 /* maybe threads that could call MPI, and have not yet */
+    MPELOG_HAS_GAPS = 1 << 0, /* it was paused, logged no MPI calls, or part of its log is lost */
+    MPELOG_HAS_UNSEEN_THREADS = 1 << 1, /* maybe threads that could call MPI, and have not yet */
+    MPELOG_WAS_PAUSED = 1 << 2          /* a cause of its gaps; mpelog 0.1 does not set it */
+};
+
+/* Which MPI calls a rank was set to log. Local queries, which are off by default, do not count. */
+enum mpelog_selection {
+    MPELOG_CALLS_UNKNOWN, /* the log is imported, or from mpelog 0.1 */
+    MPELOG_ALL_CALLS,
+    MPELOG_SOME_CALLS, /* the table of omissions has the rest */
+    MPELOG_NO_CALLS    /* as when a program is linked to log only its own events */
 };
 
 /* A rank whose log is missing has no row. Its clock is compared with rank 0's. */
@@ -128,9 +137,16 @@ typedef struct mpelog_rank {
     int64_t error_ns;        /* bound on the error at the measurements; -1 if there were none */
     uint64_t repaired_times; /* time stamps moved so that no message runs backwards */
     int64_t largest_repair_ns;
-    uint32_t status;  /* enum mpelog_status, when its log was read */
-    uint32_t caveats; /* enum mpelog_caveat */
+    uint32_t status;    /* enum mpelog_status, when its log was read */
+    uint32_t caveats;   /* enum mpelog_caveat */
+    uint32_t selection; /* enum mpelog_selection */
 } mpelog_rank;
+
+/* An MPI call that MPE_INCLUDE or MPE_EXCLUDE left out on some rank. */
+typedef struct mpelog_omission {
+    uint32_t family;  /* enum mpelog_family */
+    const char *name; /* empty for all calls of the family */
+} mpelog_omission;
 
 /* One clock measurement of one rank. */
 typedef struct mpelog_sync {
@@ -341,7 +357,8 @@ enum mpelog_table {
     MPELOG_TABLE_SLOG_PREVIEW,
     MPELOG_TABLE_SITE,
     MPELOG_TABLE_ATTRIBUTE,
-    MPELOG_TABLE_METADATA
+    MPELOG_TABLE_METADATA,
+    MPELOG_TABLE_OMISSION
 };
 
 typedef struct mpelog_rows mpelog_rows;

@@ -127,6 +127,7 @@ bool check_definitions(struct checker *checker) {
            read_table(checker, MPELOG_TABLE_SITE, NULL) &&
            read_table(checker, MPELOG_TABLE_ATTRIBUTE, NULL) &&
            read_table(checker, MPELOG_TABLE_METADATA, NULL) &&
+           read_table(checker, MPELOG_TABLE_OMISSION, NULL) &&
            read_table(checker, MPELOG_TABLE_SLOG_TYPE, NULL) &&
            read_table(checker, MPELOG_TABLE_SLOG_THREAD, NULL) &&
            read_table(checker, MPELOG_TABLE_SLOG_PREVIEW, NULL) && check_details(checker);

@@ -6,15 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_init(const mpelog_name *name) {
-    return is_mpi_family(name->family) &&
-           (strcmp(name->text, "MPI_Init") == 0 || strcmp(name->text, "MPI_Init_thread") == 0);
-}
-
-static bool is_finalize(const mpelog_name *name) {
-    return is_mpi_family(name->family) && strcmp(name->text, "MPI_Finalize") == 0;
-}
-
 static bool has_state(mpelog_file *log, bool (*is_wanted)(const mpelog_name *name)) {
     for (uint32_t id = 0; id < mpelog_name_count(log); id++)
         if (is_wanted(mpelog_name_at(log, id)))
@@ -24,10 +15,10 @@ static bool has_state(mpelog_file *log, bool (*is_wanted)(const mpelog_name *nam
 
 static int64_t first_end_of_init(mpelog_file *log) {
     int64_t end_ns = INT64_MAX;
-    mpelog_query *query = has_state(log, is_init) ? mpelog_query_open(log) : NULL;
+    mpelog_query *query = has_state(log, is_init_call) ? mpelog_query_open(log) : NULL;
     for (const mpelog_record *record;
          (record = mpelog_query_next(query)) && record->start_ns < end_ns;)
-        if (record->kind == MPELOG_STATE && is_init(mpelog_name_at(log, record->name)))
+        if (record->kind == MPELOG_STATE && is_init_call(mpelog_name_at(log, record->name)))
             end_ns = time_min(end_ns, record->end_ns);
     mpelog_query_close(query);
     return end_ns == INT64_MAX ? mpelog_run_of(log)->start_ns : end_ns;
@@ -36,14 +27,14 @@ static int64_t first_end_of_init(mpelog_file *log) {
 /* Looks at ever more of the log's end. */
 static int64_t last_start_of_finalize(mpelog_file *log) {
     const mpelog_run *run = mpelog_run_of(log);
-    bool may_be_earlier = has_state(log, is_finalize);
+    bool may_be_earlier = has_state(log, is_finalize_call);
     for (int64_t reach_ns = 1000; may_be_earlier;) {
         int64_t length_ns = run->end_ns - run->start_ns, start_ns = INT64_MIN;
         int64_t from_ns = run->end_ns - time_min(reach_ns, length_ns);
         mpelog_query *query = mpelog_query_open(log);
         mpelog_query_window(query, from_ns, run->end_ns);
         for (const mpelog_record *record; (record = mpelog_query_next(query));)
-            if (record->kind == MPELOG_STATE && is_finalize(mpelog_name_at(log, record->name)))
+            if (record->kind == MPELOG_STATE && is_finalize_call(mpelog_name_at(log, record->name)))
                 start_ns = record->start_ns;
         mpelog_query_close(query);
         may_be_earlier = reach_ns < length_ns;
@@ -79,7 +70,7 @@ static bool add_side(struct comparison *comparison, int side, const struct filte
             run->messages += row->records;
             run->message_bytes += row->measures[MEASURE_BYTES].sum;
         }
-        if (row->kind != MPELOG_STATE || is_init(name) || is_finalize(name))
+        if (row->kind != MPELOG_STATE || is_init_call(name) || is_finalize_call(name))
             continue;
         struct change change = {.name = name->text, .family = name->family};
         change.is_present[side] = true;

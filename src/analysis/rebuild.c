@@ -251,10 +251,10 @@ bool rebuild_warn(const struct rebuild *plan, const mpelog_warning *words, const
 static void write_tables(struct builder *builder) {
     /* Not the SLOG-1 details, which belong to the records by their place. */
     static const enum mpelog_table copied[] = {
-        MPELOG_TABLE_PROPERTY,    MPELOG_TABLE_NAME,        MPELOG_TABLE_SYNC,
-        MPELOG_TABLE_PENDING,     MPELOG_TABLE_WARNING,     MPELOG_TABLE_SITE,
-        MPELOG_TABLE_ATTRIBUTE,   MPELOG_TABLE_METADATA,    MPELOG_TABLE_SLOG_TYPE,
-        MPELOG_TABLE_SLOG_THREAD, MPELOG_TABLE_SLOG_PREVIEW};
+        MPELOG_TABLE_PROPERTY,    MPELOG_TABLE_NAME,         MPELOG_TABLE_SYNC,
+        MPELOG_TABLE_PENDING,     MPELOG_TABLE_WARNING,      MPELOG_TABLE_SITE,
+        MPELOG_TABLE_ATTRIBUTE,   MPELOG_TABLE_METADATA,     MPELOG_TABLE_SLOG_TYPE,
+        MPELOG_TABLE_SLOG_THREAD, MPELOG_TABLE_SLOG_PREVIEW, MPELOG_TABLE_OMISSION};
     for (size_t index = 0; index < COUNT_OF(copied); index++)
         slog_table_finish(copy_table(builder, copied[index]));
     write_ranks(builder);

@@ -22,7 +22,9 @@ enum clog_definition_type {
     CLOG_DEFINE_LABEL,
     CLOG_DEFINE_SITE,
     CLOG_DEFINE_ATTRIBUTE,
-    CLOG_DEFINE_METADATA
+    CLOG_DEFINE_METADATA,
+    CLOG_DEFINE_SELECTION,
+    CLOG_DEFINE_OMISSION
 };
 
 /* The numbers, then the texts, of each type. */
@@ -74,6 +76,10 @@ enum { SITE_MODULE, SITE_BUILD_ID };
 enum { ATTRIBUTE_PROPERTIES };
 enum { ATTRIBUTE_NAME, ATTRIBUTE_TYPE, ATTRIBUTE_VALUE };
 enum { METADATA_ATTRIBUTE, METADATA_KEY, METADATA_VALUE };
+/* An enum mpelog_selection, of which the last counts; and the fields of an mpelog_omission. */
+enum { SELECTION_KIND };
+enum { OMISSION_FAMILY };
+enum { OMISSION_NAME };
 
 #define CLOG_TICK_LENGTH_UNIT 0x1p-40
 

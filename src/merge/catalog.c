@@ -78,6 +78,11 @@ bool catalog_define(struct catalog *catalog, struct names *names, int32_t rank,
         return add_row(catalog, rank, SLOG_TABLE_METADATA,
                        hash_span(hash_span(0, texts[METADATA_ATTRIBUTE]), texts[METADATA_KEY]),
                        (uint64_t[2]){0}, texts);
+    case CLOG_DEFINE_OMISSION: {
+        uint64_t family = (uint32_t)definition->numbers[OMISSION_FAMILY];
+        return add_row(catalog, rank, SLOG_TABLE_OMISSION, hash_span(family, texts[OMISSION_NAME]),
+                       (uint64_t[2]){family}, texts);
+    }
     default:
         return true;
     }
@@ -106,6 +111,8 @@ static void write_row(struct slog_table *table, const struct item *item) {
         slog_table_add(table, &(mpelog_attribute){texts[ATTRIBUTE_NAME], texts[ATTRIBUTE_TYPE],
                                                   (uint32_t)first, texts[ATTRIBUTE_VALUE],
                                                   (int32_t)item->words[KEY_RANK]});
+    else if (item->words[KEY_TABLE] == SLOG_TABLE_OMISSION)
+        slog_table_add(table, &(mpelog_omission){(uint32_t)first, texts[OMISSION_NAME]});
     else
         slog_table_add(table, &(mpelog_metadata){texts[METADATA_ATTRIBUTE], texts[METADATA_KEY],
                                                  texts[METADATA_VALUE]});

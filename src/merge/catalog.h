@@ -1,4 +1,4 @@
-/* What the ranks have defined for their annotations and sources: labels, sites and attributes. */
+/* What the ranks have defined besides their records: labels, sites, attributes and omissions. */
 #ifndef MERGE_CATALOG_H
 #define MERGE_CATALOG_H
 

@@ -24,6 +24,7 @@ struct rank_log {
     bool has_lost_finish, has_dropped_records, has_unlogged_threads, is_resumed;
     uint64_t lost_blocks, dropped_from;
     uint32_t named_losses, thread_count;
+    uint32_t selection; /* enum mpelog_selection */
     bool was_paused;
     bool is_adrift; /* it ran alone on another host, and only the wall clock places it */
     bool is_threaded, has_seen_all_threads;

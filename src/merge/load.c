@@ -186,6 +186,9 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
     case CLOG_DEFINE_PAUSE:
         log->was_paused = true;
         break;
+    case CLOG_DEFINE_SELECTION:
+        log->selection = (uint32_t)numbers[SELECTION_KIND];
+        break;
     case CLOG_DEFINE_FINISH:
         log->is_finished = numbers[FINISH_TICK] != 0;
         log->finish_tick = numbers[FINISH_TICK];

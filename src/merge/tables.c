@@ -14,7 +14,8 @@ static bool has_unseen_threads(const struct rank_log *log) {
 }
 
 static uint32_t caveats_of(const struct rank_log *log) {
-    return (log->has_losses || log->was_paused ? MPELOG_HAS_GAPS : 0) |
+    bool has_gaps = log->has_losses || log->was_paused || log->selection == MPELOG_NO_CALLS;
+    return (has_gaps ? MPELOG_HAS_GAPS : 0) | (log->was_paused ? MPELOG_WAS_PAUSED : 0) |
            (has_unseen_threads(log) ? MPELOG_HAS_UNSEEN_THREADS : 0);
 }
 
@@ -39,7 +40,8 @@ static void write_rank(struct job *job, const struct rank_log *log, struct slog_
                        .status = log->is_finished || log->has_lost_finish ? MPELOG_FINISHED
                                  : log->is_running                        ? MPELOG_RUNNING
                                                                           : MPELOG_DIED,
-                       .caveats = caveats_of(log)});
+                       .caveats = caveats_of(log),
+                       .selection = log->selection});
     job->warnings[WARN_REPAIRED_TIMES] += (int64_t)log->repaired_times;
     size_t hint = 0;
     for (size_t index = 0; index < log->samples.count; index++) {

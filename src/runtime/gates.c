@@ -2,6 +2,7 @@
 
 #include "clog/format.h"
 #include "mpelog.h"
+#include "runtime/run.h"
 
 #include <fnmatch.h>
 #include <pthread.h>
@@ -90,6 +91,40 @@ static void select_functions(const struct settings *settings, bool takes_queries
     }
 }
 
+static void define_selection(enum mpelog_selection selection) {
+    run_define((struct clog_definition){.type = CLOG_DEFINE_SELECTION,
+                                        .numbers = {[SELECTION_KIND] = selection}});
+}
+
+static void define_omission(uint32_t family, const char *name) {
+    run_define((struct clog_definition){.type = CLOG_DEFINE_OMISSION,
+                                        .numbers = {[OMISSION_FAMILY] = family},
+                                        .texts = {[OMISSION_NAME] = span_of(name)}});
+}
+
+/* A family with no selected call is named once, as a whole. False if nothing is left out. */
+static bool define_omissions(void) {
+    const struct function *functions = state.functions.items;
+    uint32_t with_selected = 0, with_omitted = 0;
+    for (size_t index = CLOG_OWN_FUNCTIONS; index < state.functions.count; index++)
+        with_selected |= (uint32_t)state.is_selected[index] << functions[index].family;
+    for (size_t index = CLOG_OWN_FUNCTIONS; index < state.functions.count; index++) {
+        uint32_t family = functions[index].family, bit = 1U << family;
+        if (state.is_selected[index] || family == MPELOG_FAMILY_QUERY)
+            continue;
+        if (with_selected & bit)
+            define_omission(family, functions[index].name);
+        else if (!(with_omitted & bit))
+            define_omission(family, "");
+        with_omitted |= bit;
+    }
+    return with_omitted != 0;
+}
+
+void gates_note_bypass(void) {
+    define_selection(MPELOG_NO_CALLS);
+}
+
 void gates_open(struct function_list functions, const struct settings *settings,
                 void (*warn)(const char *line)) {
     pthread_mutex_lock(&lock);
@@ -97,6 +132,9 @@ void gates_open(struct function_list functions, const struct settings *settings,
     state.is_open = true;
     state.is_stopped = false;
     select_functions(settings, false, state.is_selected, state.is_manual ? NULL : warn);
+    define_selection(state.is_manual      ? MPELOG_NO_CALLS
+                     : define_omissions() ? MPELOG_SOME_CALLS
+                                          : MPELOG_ALL_CALLS);
     apply();
     pthread_mutex_unlock(&lock);
 }

@@ -44,14 +44,16 @@ static inline bool events_are_logged(void) {
     return atomic_load_explicit(&events_gate, memory_order_relaxed);
 }
 
-/* Opens them as MPE_INCLUDE and MPE_EXCLUDE say. `warn`, if set, hears of words that fit nothing.
- */
+/* Opens them as MPE_INCLUDE and MPE_EXCLUDE say, and tells the active run's log what is left out.
+ * `warn`, if set, hears of words that fit nothing. */
 void gates_open(struct function_list functions, const struct settings *settings,
                 void (*warn)(const char *line));
 /* Puts GATE_ECHO in front of the calls that the settings select; by default, of all. */
 void gates_echo(struct function_list functions, const struct settings *settings);
 /* From now on MPI calls are neither logged nor followed. */
 void gates_keep_to_manual(void);
+/* Tells the log that the program's calls reach MPI without passing a wrapper. */
+void gates_note_bypass(void);
 void gates_shut(void);
 /* Takes no lock, for the child of a fork. */
 void gates_shut_after_fork(void);

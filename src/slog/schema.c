@@ -38,7 +38,8 @@ static const struct slog_column rank_columns[] = {FIELD(mpelog_rank, rank),
                                                   FIELD(mpelog_rank, repaired_times),
                                                   FIELD(mpelog_rank, largest_repair_ns),
                                                   FIELD(mpelog_rank, status),
-                                                  FIELD(mpelog_rank, caveats)};
+                                                  FIELD(mpelog_rank, caveats),
+                                                  FIELD(mpelog_rank, selection)};
 
 static const struct slog_column sync_columns[] = {
     FIELD(mpelog_sync, rank), FIELD(mpelog_sync, at_ns), FIELD(mpelog_sync, offset_ns),
@@ -118,6 +119,9 @@ static const struct slog_column attribute_columns[] = {
 
 static const struct slog_column metadata_columns[] = {
     FIELD(mpelog_metadata, attribute), FIELD(mpelog_metadata, key), FIELD(mpelog_metadata, value)};
+
+static const struct slog_column omission_columns[] = {FIELD(mpelog_omission, family),
+                                                      FIELD(mpelog_omission, name)};
 
 static const struct slog_column entry_columns[] = {FIELD(struct slog_entry, offset),
                                                    SECTION(type),
@@ -199,6 +203,7 @@ static const struct slog_schema tables[SLOG_TABLE_COUNT] = {
     SCHEMA("site table", site_columns, mpelog_site, NULL),
     SCHEMA("attribute table", attribute_columns, mpelog_attribute, NULL),
     SCHEMA("metadata table", metadata_columns, mpelog_metadata, NULL),
+    SCHEMA("omission table", omission_columns, mpelog_omission, NULL),
 };
 
 const struct slog_schema *slog_table_schema(int table) {

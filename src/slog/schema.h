@@ -52,9 +52,10 @@ union slog_row {
     mpelog_site site;
     mpelog_attribute attribute;
     mpelog_metadata metadata;
+    mpelog_omission omission;
 };
 
-enum { SLOG_TABLE_COUNT = MPELOG_TABLE_METADATA + 1 };
+enum { SLOG_TABLE_COUNT = MPELOG_TABLE_OMISSION + 1 };
 
 extern const struct slog_schema slog_entry_schema, slog_signature_schema;
 

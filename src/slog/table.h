@@ -27,7 +27,8 @@ enum slog_table_type {
     SLOG_TABLE_SLOG_PREVIEW,
     SLOG_TABLE_SITE,
     SLOG_TABLE_ATTRIBUTE,
-    SLOG_TABLE_METADATA
+    SLOG_TABLE_METADATA,
+    SLOG_TABLE_OMISSION
 };
 
 struct slog_table;

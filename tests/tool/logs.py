@@ -26,7 +26,7 @@ COLUMNS = {
     "property": "$key $value",
     "name": "id family $text $color",
     "rank": "rank clock_owner process_id $host $program $clock offset_ns drift_ppb error_ns "
-    "repaired_times largest_repair_ns status caveats",
+    "repaired_times largest_repair_ns status caveats selection",
     "sync": "rank at_ns offset_ns error_ns",
     "thread": "rank thread system_id records start_ns end_ns is_alive",
     "comm": "id kind $name first_group_ranges ranges",
@@ -44,6 +44,7 @@ COLUMNS = {
     "site": "id caller offset $module $build_id",
     "attribute": "$name $type properties $value rank",
     "metadata": "$attribute $key $value",
+    "omission": "family $name",
 }
 GAP, DURATION, POSTED, COMPLETED = 6, 7, 8, 9
 USER, SEND, REGION, ATTRIBUTE, COUNTER, SAMPLE = 0, 3, 15, 16, 17, 18

@@ -1,4 +1,5 @@
 /* mpelog info: what the run was, what went wrong in it, and how good its clocks are. */
+#include "analysis/lacks_json.h"
 #include "command.h"
 #include "grid.h"
 #include "info_attributes.h"
@@ -80,7 +81,17 @@ static uint64_t file_size(const struct request *request) {
     return stat(request->path, &status) == 0 ? (uint64_t)status.st_size : request->log->size;
 }
 
-static void print_run(const struct request *request) {
+static void add_lacks(struct grid *grid, const struct lacks *lacks) {
+    for (int kind = 0; kind < LACK_KINDS; kind++)
+        if (lacks_has(lacks, kind)) {
+            grid_text(grid, "incomplete");
+            grid_text(grid, lacks->items[kind].sentence);
+        }
+    if (!lacks->is_selection_known && !lacks_has(lacks, LACK_LEFT_OUT_CALLS))
+        grid_headings(grid, "calls left out|unknown, as this log does not say");
+}
+
+static void print_run(const struct request *request, const struct lacks *lacks) {
     const mpelog_run *run = mpelog_run_of(request->log);
     struct grid grid = {.sides = "ll"};
     grid_text(&grid, "log");
@@ -104,6 +115,7 @@ static void print_run(const struct request *request) {
                 count_label(run->messages).text, plural(run->messages),
                 count_label(run->events).text, plural(run->events), count_label(run->counters).text,
                 plural(run->counters));
+    add_lacks(&grid, lacks);
     bool warned = false;
     rows = mpelog_rows_open(request->log, MPELOG_TABLE_WARNING);
     for (const mpelog_warning *row; (row = mpelog_rows_next(rows)); warned = true) {
@@ -299,7 +311,7 @@ static json_t *value_of_info_row(enum mpelog_table table, const void *row) {
     return object;
 }
 
-static void write_json(struct request *request) {
+static void write_json(struct request *request, const struct lacks *lacks) {
     static const struct {
         const char *key;
         enum mpelog_table table;
@@ -318,6 +330,7 @@ static void write_json(struct request *request) {
     document_member(&document, "file", value_of_text(request->path));
     document_member(&document, "size", value_of_count(file_size(request)));
     document_member(&document, "run", value_of_row(MPELOG_TABLE_RUN, mpelog_run_of(request->log)));
+    document_member(&document, "lacks", lacks_as_json(lacks));
     for (size_t index = 0; index < COUNT_OF(lists); index++) {
         document_begin_list(&document, lists[index].key);
         mpelog_rows *rows = mpelog_rows_open(request->log, lists[index].table);
@@ -334,15 +347,18 @@ static void write_json(struct request *request) {
 }
 
 static int info(struct request *request) {
-    if (request->given[OPTION_JSON]) {
-        write_json(request);
-    } else {
-        print_run(request);
+    struct lacks lacks;
+    bool is_read = lacks_read(request->log, NULL, &lacks, &request->error);
+    if (is_read && request->given[OPTION_JSON]) {
+        write_json(request, &lacks);
+    } else if (is_read) {
+        print_run(request, &lacks);
         print_ranks(request);
         print_threads(request);
         print_comms(request);
         print_attributes(request);
     }
+    lacks_free(&lacks);
     return EXIT_SUCCESS;
 }
 

@@ -1,0 +1,289 @@
+#include "analysis/lacks.h"
+
+#include "base/units.h"
+#include "clog/spool.h"
+#include "model/record.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    NAMED_CALLS = 4,
+    MPI_FAMILIES = (2 << MPELOG_FAMILY_OTHER) - (1 << MPELOG_FAMILY_ENVIRONMENT)
+};
+
+static const struct {
+    const char *key;
+    enum lack_kind kind;
+} warnings[] = {{"dropped_records", LACK_DROPPED_RECORDS},
+                {"torn_blocks", LACK_TORN_BLOCKS},
+                {"lost_records", LACK_SALVAGED_RECORDS},
+                {"uncounted_losses", LACK_SALVAGED_RECORDS},
+                {"damaged_places", LACK_DAMAGED_IMPORT},
+                {"cut_files", LACK_DAMAGED_IMPORT},
+                {"missing_events", LACK_DAMAGED_IMPORT},
+                {"unknown_processes", LACK_DAMAGED_IMPORT},
+                {"cut_records", LACK_CUT_RECORDS},
+                {"too_deep", LACK_DEEP_STATES},
+                {"untracked", LACK_UNTRACKED},
+                {"unknown_peers", LACK_UNTRACKED},
+                {"failed_sources", LACK_SOURCES}};
+
+/* What the table of ranks says of the selected ones. */
+struct rank_counts {
+    uint64_t selected, present, unfinished;
+    uint64_t with_gaps, paused, with_unexplained_gaps;
+    uint64_t selections[MPELOG_NO_CALLS + 1];
+};
+
+const char *lack_word(enum lack_kind kind) {
+    static const char *const words[LACK_KINDS] = {
+        "missing_ranks",  "unfinished_ranks", "dropped_records", "torn_blocks", "salvaged_records",
+        "damaged_import", "cut_records",      "pauses",          "mpi_calls",   "left_out_calls",
+        "deep_states",    "untracked",        "sources"};
+    return words[kind];
+}
+
+static void add_lack(struct lacks *lacks, enum lack_kind kind, uint64_t count) {
+    if (count > 0)
+        lacks->kinds |= LACK_BIT(kind);
+    lacks->items[kind].count += count;
+}
+
+static struct rank_counts count_ranks(mpelog_file *log, const struct filter *filter) {
+    struct rank_counts counts = {0};
+    for (int32_t rank = 0; rank < mpelog_run_of(log)->ranks; rank++)
+        counts.selected += filter_meets_ranks(filter, rank, rank);
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+        if (!filter_meets_ranks(filter, row->rank, row->rank))
+            continue;
+        bool has_gaps = row->caveats & MPELOG_HAS_GAPS;
+        counts.present++;
+        counts.unfinished += row->status != MPELOG_FINISHED;
+        counts.with_gaps += has_gaps;
+        counts.paused += (row->caveats & MPELOG_WAS_PAUSED) != 0;
+        counts.with_unexplained_gaps += has_gaps && row->selection != MPELOG_NO_CALLS;
+        counts.selections[row->selection <= MPELOG_NO_CALLS ? row->selection : 0]++;
+    }
+    mpelog_rows_close(rows);
+    return counts;
+}
+
+static void read_warnings(mpelog_file *log, struct lacks *lacks) {
+    bool is_uncounted = false;
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_WARNING);
+    for (const mpelog_warning *row; (row = mpelog_rows_next(rows));) {
+        is_uncounted |= strcmp(row->key, "uncounted_losses") == 0;
+        for (size_t index = 0; index < COUNT_OF(warnings); index++)
+            if (strcmp(row->key, warnings[index].key) == 0)
+                add_lack(lacks, warnings[index].kind, row->count);
+    }
+    mpelog_rows_close(rows);
+    if (is_uncounted)
+        lacks->items[LACK_SALVAGED_RECORDS].count = 0;
+}
+
+static bool is_family_bit(uint32_t families, uint32_t family) {
+    return is_mpi_family(family) && families >> family & 1;
+}
+
+static bool add_omission(struct lacks *lacks, uint32_t family, const char *name) {
+    if (!is_mpi_family(family))
+        return true;
+    lacks->touched_families |= 1U << family;
+    lacks->whole_families |= (uint32_t) !*name << family;
+    return !*name || text_set_add(&lacks->calls, span_of(name)) != NO_TEXT;
+}
+
+static bool read_omissions(mpelog_file *log, struct lacks *lacks) {
+    bool has_memory = true;
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_OMISSION);
+    for (const mpelog_omission *row; has_memory && (row = mpelog_rows_next(rows));)
+        has_memory = add_omission(lacks, row->family, row->name);
+    mpelog_rows_close(rows);
+    return has_memory;
+}
+
+static bool is_recorded_with_mpi(mpelog_file *log) {
+    bool has_mpi = false;
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_PROPERTY);
+    for (const mpelog_property *row; (row = mpelog_rows_next(rows));)
+        has_mpi |= strcmp(row->key, "mpi") == 0 && strcmp(row->value, CLOG_NO_MPI) != 0;
+    mpelog_rows_close(rows);
+    return has_mpi;
+}
+
+/* mpelog 0.1 did not note what it left out. Its totals betray that if they have no call that
+ * starts MPI, or messages of a call that has no state. False if memory runs out. */
+static bool infer_omissions(mpelog_file *log, struct lacks *lacks) {
+    uint8_t *kinds = calloc(mpelog_name_count(log) + 1U, 1);
+    if (!kinds)
+        return false;
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_TOTAL);
+    for (const mpelog_total *row; (row = mpelog_rows_next(rows));)
+        kinds[row->name] |= 1U << row->kind;
+    mpelog_rows_close(rows);
+    bool has_memory = true, has_start = false;
+    for (uint32_t id = 0; has_memory && id < mpelog_name_count(log); id++) {
+        const mpelog_name *name = mpelog_name_at(log, id);
+        has_start |= is_init_call(name) || strcmp(name->text, "MPI_Session_init") == 0;
+        if (kinds[id] == 1U << MPELOG_MESSAGE && strncmp(name->text, "MPI_", 4) == 0)
+            has_memory = add_omission(lacks, name->family, name->text);
+    }
+    free(kinds);
+    if (!has_start)
+        has_memory = has_memory && add_omission(lacks, MPELOG_FAMILY_ENVIRONMENT, "MPI_Init");
+    return has_memory;
+}
+
+__attribute__((format(printf, 2, 3))) static void say(struct lack *lack, const char *format, ...) {
+    size_t size = strlen(lack->sentence);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(lack->sentence + size, sizeof lack->sentence - size, format, arguments);
+    va_end(arguments);
+}
+
+static void say_call(struct lack *lack, const char *joint, const char *name) {
+    size_t plain = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+    say(lack, "%s%.*s", joint, (int)(plain < 48 ? plain : 48), name);
+}
+
+/* Names the first few in alphabetical order. */
+static void say_calls(struct lack *lack, const struct text_set *calls) {
+    const char *previous = "";
+    for (size_t named = 0; named < NAMED_CALLS && named < calls->texts.count; named++) {
+        const char *next = NULL;
+        for (size_t index = 0; index < calls->texts.count; index++) {
+            const char *call = calls->texts.items[index];
+            if (strcmp(call, previous) > 0 && (!next || strcmp(call, next) < 0))
+                next = call;
+        }
+        say_call(lack, named ? ", " : "", previous = next ? next : "");
+    }
+    if (calls->texts.count > NAMED_CALLS)
+        say(lack, " and %zu more", calls->texts.count - NAMED_CALLS);
+}
+
+static void say_omissions(struct lack *lack, const struct lacks *lacks) {
+    say(lack, "MPE_INCLUDE or MPE_EXCLUDE left out ");
+    uint32_t families = lacks->whole_families;
+    if (families)
+        say(lack, families & (families - 1) ? "the families " : "the family ");
+    for (uint32_t family = 0; family <= MPELOG_FAMILY_OTHER; family++)
+        if (is_family_bit(families, family))
+            say(lack, "%s%s", mpelog_family_word(family), families >> family > 1 ? ", " : "");
+    if (families && lacks->calls.texts.count)
+        say(lack, "; and ");
+    say_calls(lack, &lacks->calls);
+    if (!families && !lacks->calls.texts.count)
+        say(lack, "some calls");
+    say(lack, lacks->is_selection_known ? "." : ", and maybe more that this log does not list.");
+}
+
+static void say_ranks(struct lack *lack, const char *before, uint64_t ranks, const char *after) {
+    say(lack, "%s%s of %s rank%s%s", before, count_label(lack->count).text, count_label(ranks).text,
+        ranks == 1 ? "" : "s", after);
+}
+
+static void say_count(struct lack *lack, const char *what) {
+    say(lack, "%s: %s.", what, lack->count ? count_label(lack->count).text : "an unknown number");
+}
+
+static void make_sentence(struct lacks *lacks, enum lack_kind kind, uint64_t ranks) {
+    static const char *const counted[LACK_KINDS] = {
+        [LACK_DROPPED_RECORDS] = "Calls and events that were dropped, as a rank log could not grow",
+        [LACK_TORN_BLOCKS] = "Damaged or missing blocks of rank logs, whose records are lost",
+        [LACK_SALVAGED_RECORDS] = "Records that were lost to damage before a salvage",
+        [LACK_DAMAGED_IMPORT] = "Parts of the imported file that were damaged or missing",
+        [LACK_CUT_RECORDS] = "Records of the run that this cut leaves out",
+        [LACK_DEEP_STATES] = "States past the nesting limit, which count as events with no time",
+        [LACK_UNTRACKED] = "Requests, communicators, threads or peers that could not be followed",
+        [LACK_SOURCES] = "Times that a source of counters or samples missed something"};
+    struct lack *lack = &lacks->items[kind];
+    if (counted[kind])
+        say_count(lack, counted[kind]);
+    else if (kind == LACK_MISSING_RANKS)
+        say_ranks(lack, "The log has no records of ", ranks, ".");
+    else if (kind == LACK_UNFINISHED_RANKS)
+        say_ranks(lack, "The log stops before the end of ", ranks, ".");
+    else if (kind == LACK_PAUSES)
+        say_ranks(lack, "Logging was paused on ", ranks,
+                  lacks->is_selection_known ? "." : ", or took no MPI calls there.");
+    else if (kind == LACK_MPI_CALLS)
+        say_ranks(lack, "No MPI calls were logged on ", ranks, ", because of the link line.");
+    else
+        say_omissions(lack, lacks);
+}
+
+/* Every loss marks the ranks that it hit as having gaps. */
+static void add_ranks(struct lacks *lacks, const struct rank_counts *counts, bool is_whole_run) {
+    bool has_losses = lacks->kinds & LACKS_ANY_RECORD & ~LACK_BIT(LACK_CUT_RECORDS);
+    if (counts->with_gaps == 0)
+        lacks->kinds &= is_whole_run ? ~LACK_BIT(LACK_CUT_RECORDS) : ~(uint32_t)LACKS_ANY_RECORD;
+    has_losses |= lacks_has(lacks, LACK_CUT_RECORDS);
+    if (counts->present < counts->selected)
+        add_lack(lacks, LACK_MISSING_RANKS, counts->selected - counts->present);
+    add_lack(lacks, LACK_UNFINISHED_RANKS, counts->unfinished);
+    add_lack(lacks, LACK_PAUSES,
+             counts->paused || has_losses ? counts->paused : counts->with_unexplained_gaps);
+    add_lack(lacks, LACK_MPI_CALLS, counts->selections[MPELOG_NO_CALLS]);
+    add_lack(lacks, LACK_LEFT_OUT_CALLS, counts->selections[MPELOG_SOME_CALLS]);
+    lacks->is_selection_known = counts->selections[MPELOG_CALLS_UNKNOWN] == 0;
+}
+
+bool lacks_read(mpelog_file *log, const struct filter *filter, struct lacks *lacks,
+                struct error *error) {
+    *lacks = (struct lacks){0};
+    struct filter everything = filter_everything();
+    struct rank_counts counts = count_ranks(log, filter ? filter : &everything);
+    read_warnings(log, lacks);
+    bool is_whole = !(lacks->kinds & LACKS_ANY_RECORD);
+    add_ranks(lacks, &counts, counts.selected == (uint64_t)mpelog_run_of(log)->ranks);
+    bool has_memory = !lacks_has(lacks, LACK_LEFT_OUT_CALLS) || read_omissions(log, lacks);
+    if (has_memory && !lacks->is_selection_known && is_whole && !lacks->kinds &&
+        is_recorded_with_mpi(log)) {
+        has_memory = infer_omissions(log, lacks);
+        add_lack(lacks, LACK_LEFT_OUT_CALLS, lacks->touched_families ? counts.present : 0);
+    }
+    /* A salvage may have lost the list. */
+    if (lacks_has(lacks, LACK_LEFT_OUT_CALLS) &&
+        (!lacks->is_selection_known || !lacks->touched_families))
+        lacks->touched_families = MPI_FAMILIES;
+    for (int kind = 0; kind < LACK_KINDS; kind++)
+        if (lacks_has(lacks, kind))
+            make_sentence(lacks, kind, counts.selected);
+    if (mpelog_error(log))
+        return fail(error, "%s", mpelog_error(log));
+    return has_memory || fail_memory(error);
+}
+
+void lacks_free(struct lacks *lacks) {
+    text_set_free(&lacks->calls);
+}
+
+bool lacks_family(const struct lacks *lacks, uint32_t family) {
+    /* MPE_Stop_log pauses the program's own events too. */
+    if (lacks->kinds & (LACKS_ANY_RECORD | LACK_BIT(LACK_PAUSES)))
+        return true;
+    if (family == MPELOG_FAMILY_COUNTER || family == MPELOG_FAMILY_SAMPLE)
+        return lacks_has(lacks, LACK_SOURCES);
+    if (!is_mpi_family(family))
+        return lacks_has(lacks, LACK_DEEP_STATES);
+    return lacks_has(lacks, LACK_MPI_CALLS) || is_family_bit(lacks->touched_families, family);
+}
+
+bool lacks_call(const struct lacks *lacks, const mpelog_name *call) {
+    return is_mpi_family(call->family) &&
+           (lacks_has(lacks, LACK_MPI_CALLS) ||
+            is_family_bit(lacks->whole_families, call->family) ||
+            text_set_find(&lacks->calls, span_of(call->text)) != NO_TEXT);
+}
+
+/* A message is in the log if either of its ends is. */
+bool lacks_messages(const struct lacks *lacks) {
+    return lacks->kinds & (LACKS_RANKS | LACK_BIT(LACK_UNTRACKED)) ||
+           lacks_family(lacks, MPELOG_FAMILY_SEND) || lacks_family(lacks, MPELOG_FAMILY_REQUEST);
+}

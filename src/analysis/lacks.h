@@ -1,0 +1,82 @@
+/* What a log lacks. Whatever shows a total asks here, so that no figure passes for complete when
+ * the records behind it are not. It reads a few tables and no records. */
+#ifndef ANALYSIS_LACKS_H
+#define ANALYSIS_LACKS_H
+
+#include "base/error.h"
+#include "base/text_set.h"
+#include "model/filter.h"
+
+/* The comments say what `count` counts. */
+enum lack_kind {
+    LACK_MISSING_RANKS,    /* ranks that left no log, or that a cut left out */
+    LACK_UNFINISHED_RANKS, /* ranks that died, still ran, or whose end is unknown */
+    LACK_DROPPED_RECORDS,  /* calls and events that did not fit the disk or MPE_MAX_SIZE */
+    LACK_TORN_BLOCKS,      /* blocks of rank logs */
+    LACK_SALVAGED_RECORDS, /* records lost to damage of the merged log; 0 if that is unknown */
+    LACK_DAMAGED_IMPORT,   /* places and events */
+    LACK_CUT_RECORDS,      /* records that `convert` left out */
+    LACK_PAUSES,           /* ranks */
+    LACK_MPI_CALLS,        /* ranks that logged no MPI call at all */
+    LACK_LEFT_OUT_CALLS,   /* ranks on which MPE_INCLUDE or MPE_EXCLUDE left calls out */
+    LACK_DEEP_STATES,      /* states past the nesting limit */
+    LACK_UNTRACKED,        /* requests, communicators and threads that could not be followed */
+    LACK_SOURCES,          /* times that a source of counters or samples failed */
+    LACK_KINDS
+};
+
+#define LACK_BIT(kind) (1U << (kind))
+
+enum {
+    /* Records of any name may be missing from the ranks that have a log. */
+    LACKS_ANY_RECORD = LACK_BIT(LACK_DROPPED_RECORDS) | LACK_BIT(LACK_TORN_BLOCKS) |
+                       LACK_BIT(LACK_SALVAGED_RECORDS) | LACK_BIT(LACK_DAMAGED_IMPORT) |
+                       LACK_BIT(LACK_CUT_RECORDS),
+    /* MPI calls of any name may be missing, so time between the logged ones need not be work. */
+    LACKS_ANY_CALL = LACKS_ANY_RECORD | LACK_BIT(LACK_PAUSES) | LACK_BIT(LACK_MPI_CALLS),
+    /* The log does not hold every rank up to its end. */
+    LACKS_RANKS = LACK_BIT(LACK_MISSING_RANKS) | LACK_BIT(LACK_UNFINISHED_RANKS)
+};
+
+enum { LACK_SENTENCE_SIZE = 512 };
+
+struct lack {
+    uint64_t count;
+    char sentence[LACK_SENTENCE_SIZE]; /* what is missing, in printable ASCII */
+};
+
+struct lacks {
+    uint32_t kinds; /* a LACK_BIT for each that applies; 0 for a complete log */
+    struct lack items[LACK_KINDS];
+    /* Of LACK_LEFT_OUT_CALLS, with the bit 1 << family: */
+    uint32_t whole_families, touched_families; /* all of its calls are left out; some or all are */
+    struct text_set calls;                     /* those of the families that are not whole */
+    /* False for a log that is imported or from mpelog 0.1. Calls may then have been left out with
+     * no trace, and `calls` holds only what its totals betray. */
+    bool is_selection_known;
+};
+
+/* Speaks of the filter's ranks, or of all if it is NULL. Free the result after a failure too. */
+bool lacks_read(mpelog_file *log, const struct filter *filter, struct lacks *lacks,
+                struct error *error);
+void lacks_free(struct lacks *lacks);
+
+static inline bool lacks_has(const struct lacks *lacks, enum lack_kind kind) {
+    return lacks->kinds & LACK_BIT(kind);
+}
+
+/* Whether time outside the logged calls may have been spent in MPI. */
+static inline bool lacks_mpi_time(const struct lacks *lacks) {
+    return lacks->kinds & (LACKS_ANY_CALL | LACK_BIT(LACK_LEFT_OUT_CALLS));
+}
+
+/* Whether a rank that has a log may have made records of this family that are not in it. */
+bool lacks_family(const struct lacks *lacks, uint32_t family);
+/* Whether the settings or the link line left this call out, on some rank. */
+bool lacks_call(const struct lacks *lacks, const mpelog_name *call);
+/* Whether ranks may have sent messages that are not in the log. */
+bool lacks_messages(const struct lacks *lacks);
+/* A fixed word such as "dropped_records". */
+const char *lack_word(enum lack_kind kind);
+
+#endif

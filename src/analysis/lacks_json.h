@@ -1,0 +1,13 @@
+/* What a log lacks, as every command and the viewer put it in JSON. */
+#ifndef ANALYSIS_LACKS_JSON_H
+#define ANALYSIS_LACKS_JSON_H
+
+#include "analysis/lacks.h"
+
+#include <jansson.h>
+
+/* A list of objects with `kind`, `count` and `text`. That of left_out_calls also has the lists
+ * `families` and `calls`. NULL if memory runs out. */
+json_t *lacks_as_json(const struct lacks *lacks);
+
+#endif
