@@ -217,11 +217,12 @@ enum mpelog_pending_kind {
     MPELOG_PENDING_RECEIVE,
     MPELOG_PENDING_SEND,
     MPELOG_PENDING_OPERATION, /* a nonblocking collective, one-sided or I/O call */
-    MPELOG_PENDING_UNKNOWN    /* further requests that the waiting call was given */
+    MPELOG_PENDING_UNKNOWN,   /* further requests that the waiting call was given */
+    MPELOG_PENDING_CALL       /* the open call itself, if it was paused or left out */
 };
 
-/* In a rank that did not finish: a receive that no call has completed, or another request that an
- * open call waits for. */
+/* In a rank that did not finish: a receive or operation that no call has completed, or a send that
+ * an open call waits for. */
 typedef struct mpelog_pending {
     int32_t rank;
     uint32_t thread, name; /* of the call that started it, at start_ns */
