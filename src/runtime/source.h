@@ -42,6 +42,9 @@ struct source {
     bool (*set_up)(struct source_use *use, struct error *error);
     bool (*start)(struct source_use *use, struct run *run, struct error *error);
     void (*flush)(struct source_use *use); /* logs what it still holds, and goes on */
+    /* For a source that logs by itself: nothing from a pause may get into the log. Any thread may
+     * call it, also with no change. */
+    void (*pause)(struct source_use *use, bool is_paused);
     void (*stop)(struct source_use *use);
     void (*tear_down)(struct source_use *use);
     /* After a set_up with no arguments, shows each event that this machine has or lacks. */

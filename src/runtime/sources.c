@@ -100,12 +100,30 @@ void sources_stop(void) {
     release(set);
 }
 
-void sources_flush(void) {
+/* The active set, to be released, or NULL. */
+static struct source_set *hold_set(void) {
     pthread_mutex_lock(&run_lock);
     struct source_set *set = active_set;
     if (set)
         set->users++;
     pthread_mutex_unlock(&run_lock);
+    return set;
+}
+
+void sources_pause(bool is_paused) {
+    struct source_set *set = is_forked_child() ? NULL : hold_set();
+    if (!set)
+        return;
+    int saved_errno = errno;
+    for (struct source_use *use = set->uses; use < set->uses + set->use_count; use++)
+        if (use->source && use->source->pause)
+            use->source->pause(use, is_paused);
+    release(set);
+    errno = saved_errno;
+}
+
+void sources_flush(void) {
+    struct source_set *set = hold_set();
     if (!set)
         return;
     for (struct source_use *use = set->uses; use < set->uses + set->use_count; use++)

@@ -24,6 +24,8 @@ static inline size_t known_site_place(const void *caller) {
 void sources_start(struct run *run, const struct run_plan *plan);
 /* Logs what they still hold. */
 void sources_flush(void);
+/* For MPI_Pcontrol(0) and MPE_Stop_log. It keeps errno. */
+void sources_pause(bool is_paused);
 /* While the run is still active. */
 void sources_stop(void);
 

@@ -14,7 +14,7 @@
 
 /* Hardly any program uses it, and by default it is ignored: so one that is pending does no harm
  * after an exec, or when the program resets its handlers. */
-enum { SAMPLE_SIGNAL = SIGURG, MOST_RATE = 1000, MOST_THREADS = 4096 };
+enum { SAMPLE_SIGNAL = SIGURG, MOST_RATE = 1000, MOST_THREADS = 4096, IN_PAUSE = -1 };
 
 struct sampler {
     enum thread_time time;
@@ -22,6 +22,9 @@ struct sampler {
     atomic_bool is_stopped, has_met_wait;
     bool has_lost_signal;
     struct sample_collector collector;
+    pthread_mutex_t pause_lock; /* for the next two */
+    bool is_paused;
+    struct sampled_thread *threads;
 };
 
 struct sampled_thread {
@@ -31,7 +34,11 @@ struct sampled_thread {
     struct unwinder *unwinder;
     bool has_timer;
     int timer;
-    int64_t sampled_ns, due_ns; /* on the CPU clock */
+    int64_t due_ns;     /* on the CPU clock */
+    int64_t sampled_ns; /* on the same, less the pauses */
+    int64_t held_ns;    /* where that second clock stands during a pause */
+    _Atomic int64_t paused_ns; /* the CPU time of all past pauses, or IN_PAUSE */
+    struct sampled_thread *next;
     struct stack_sample sample; /* not on the program's stack, which may be small */
     struct sample_ring ring;
 };
@@ -73,21 +80,24 @@ static int64_t cpu_ns(const struct sampled_thread *own) {
 
 /* The timer fires once, and each sample sets it anew. So a program that takes the signal over gets
  * at most one of ours for each thread. Timers go by system call, since older libcs lack them. */
-static void set_timer(struct sampled_thread *own) {
+static void set_timer(struct sampled_thread *own, int64_t now) {
     int64_t period = own->sampler->period_ns;
-    own->due_ns += ((own->sampled_ns - own->due_ns) / period + 1) * period;
+    own->due_ns += ((now - own->due_ns) / period + 1) * period;
     struct itimerspec when = {.it_value = {own->due_ns / 1000000000, own->due_ns % 1000000000}};
     syscall(SYS_timer_settime, own->timer, TIMER_ABSTIME, &when, NULL);
 }
 
-static void take_sample(struct sampled_thread *own, const ucontext_t *context) {
+/* Another thread may pause and resume in the midst of this, and so leave no time to account for. */
+static void take_sample(struct sampled_thread *own, int64_t now, const ucontext_t *context) {
     struct stack_sample *sample = &own->sample;
-    int64_t now = cpu_ns(own);
-    sample->value = now - own->sampled_ns;
-    own->sampled_ns = now;
+    sample->tick = ticks_now();
+    int64_t paused_ns = own->paused_ns;
+    sample->value = now - paused_ns - own->sampled_ns;
+    if (paused_ns == IN_PAUSE || sample->value <= 0)
+        return;
+    own->sampled_ns += sample->value;
     if (!events_are_logged())
         return;
-    sample->tick = ticks_now();
     sample->generation = modules_generation();
     sample->depth = unwinder_walk(own->unwinder, context, sample->path, SAMPLE_MOST_DEPTH);
     ring_put(&own->ring, sample);
@@ -101,8 +111,9 @@ static void answer(struct sampled_thread *own, const ucontext_t *context) {
         own->sampler->has_met_wait = true;
         return;
     }
-    take_sample(own, context);
-    set_timer(own);
+    int64_t now = cpu_ns(own);
+    take_sample(own, now, context);
+    set_timer(own, now);
 }
 
 /* A thread in a system call may be cancelled at any instruction, whatever signals it blocks. */
@@ -143,6 +154,46 @@ static void inspect(struct source_use *use) {
     }
 }
 
+/* Needs the lock of pauses. */
+static void pause_thread(struct sampled_thread *own, bool is_paused) {
+    if (is_paused) {
+        int64_t paused_ns = atomic_exchange(&own->paused_ns, IN_PAUSE);
+        own->held_ns = cpu_ns(own) - paused_ns;
+    } else {
+        own->paused_ns = cpu_ns(own) - own->held_ns;
+    }
+}
+
+static void pause_sampling(struct source_use *use, bool is_paused) {
+    struct sampler *sampler = use->state;
+    pthread_mutex_lock(&sampler->pause_lock);
+    for (struct sampled_thread *own = sampler->threads; own && is_paused != sampler->is_paused;
+         own = own->next)
+        pause_thread(own, is_paused);
+    sampler->is_paused = is_paused;
+    pthread_mutex_unlock(&sampler->pause_lock);
+}
+
+static void follow_pauses(struct sampled_thread *own) {
+    struct sampler *sampler = own->sampler;
+    pthread_mutex_lock(&sampler->pause_lock);
+    own->due_ns = own->held_ns = own->sampled_ns = cpu_ns(own);
+    own->paused_ns = sampler->is_paused ? IN_PAUSE : 0;
+    own->next = sampler->threads;
+    sampler->threads = own;
+    pthread_mutex_unlock(&sampler->pause_lock);
+}
+
+static void stop_following_pauses(struct sampled_thread *own) {
+    pthread_mutex_lock(&own->sampler->pause_lock);
+    struct sampled_thread **link = &own->sampler->threads;
+    while (*link && *link != own)
+        link = &(*link)->next;
+    if (*link)
+        *link = own->next;
+    pthread_mutex_unlock(&own->sampler->pause_lock);
+}
+
 static bool take_seat(struct sampled_thread *own, struct error *error) {
     for (struct seat *seat = seats; seat < seats + MOST_THREADS; seat++) {
         if (atomic_compare_exchange_strong(&seat->holder, &(pid_t){0}, -own->id)) {
@@ -161,6 +212,7 @@ static void end_sampling(void *sampled) {
         sched_yield();
     if (own->has_timer)
         syscall(SYS_timer_delete, own->timer);
+    stop_following_pauses(own);
     collector_remove(&own->sampler->collector, &own->ring);
     unwinder_free(own->unwinder);
     free(own);
@@ -176,8 +228,8 @@ static bool start_timer(struct sampled_thread *own, struct error *error) {
     if (!own->has_timer)
         return fail_errno(error, "cannot make a timer");
     collector_add(&own->sampler->collector, &own->ring);
-    own->due_ns = own->sampled_ns = cpu_ns(own);
-    set_timer(own);
+    follow_pauses(own);
+    set_timer(own, own->due_ns);
     return true;
 }
 
@@ -237,6 +289,7 @@ static bool start(struct source_use *use, struct run *run, struct error *error) 
     struct sampler *sampler = use->state;
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigfillset(&action.sa_mask);
+    pthread_mutex_init(&sampler->pause_lock, NULL);
     sampler->collector.inspect = inspect;
     sampler->collector.workers.follow = follow_worker;
     sampler->collector.workers.release = end_sampling;
@@ -288,6 +341,7 @@ const struct source cputime_source = {.name = "cputime",
                                       .set_up = set_up,
                                       .start = start,
                                       .flush = flush,
+                                      .pause = pause_sampling,
                                       .stop = stop,
                                       .start_thread = start_thread,
                                       .stop_thread = stop_thread};
