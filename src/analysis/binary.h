@@ -15,6 +15,7 @@ struct binary *binary_open(const char *path, const char *build_id, struct error 
  * `texts`. False if memory runs out. */
 bool binary_look_up(struct binary *binary, uint64_t address, struct text_set *texts,
                     frame_list *frames);
+bool binary_section_holds(const struct binary *binary, const char *name, uint64_t address);
 /* Takes NULL. */
 void binary_close(struct binary *binary);
 

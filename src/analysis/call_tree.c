@@ -116,22 +116,6 @@ static uint32_t branch_of_state(struct grower *grower, struct strand *strand, si
     return child_for_state(grower, branch, &held[last]);
 }
 
-static bool is_in_tracer(const struct source_place *place) {
-    return strncmp(basename(place->site.module), "libmpelog", strlen("libmpelog")) == 0;
-}
-
-/* As in "PMPI_Send" and "sourced_MPI_Send". NULL if its function is no such one. */
-static const char *call_at(const struct source_place *place) {
-    return strstr(place->frames[place->frame_count - 1].function, "MPI_");
-}
-
-/* MPI's own function names the call, so its wrapper says nothing. The calls that mpelog makes for
- * itself keep their callers, or they would pass for the program's. */
-static bool merely_wraps(const struct source_place *place, const struct source_place *callee) {
-    return is_in_tracer(place) && !is_in_tracer(callee) && call_at(place) && call_at(callee) &&
-           strcmp(call_at(place), call_at(callee)) == 0;
-}
-
 static uint32_t branch_of_stack(struct grower *grower, uint32_t branch, uint64_t site) {
     if (grower->stack_branches.count == MOST_REMEMBERED_STACKS)
         map_free(&grower->stack_branches);
@@ -142,12 +126,9 @@ static uint32_t branch_of_stack(struct grower *grower, uint32_t branch, uint64_t
         return *known - 1;
     grower->stack.count = 0;
     for (const struct source_place *place; (place = symbols_place(grower->request->symbols, site));
-         site = place->site.caller) {
-        size_t count = grower->stack.count;
-        if (!(count && merely_wraps(place, grower->stack.items[count - 1])) &&
-            !ARRAY_PUSH(grower->stack, place))
+         site = place->site.caller)
+        if (!ARRAY_PUSH(grower->stack, place))
             return give_up(grower);
-    }
     if (grower->stack.count == 0)
         branch = child_of(grower, branch, NODE_FUNCTION, 0, "(unknown)");
     for (size_t level = grower->stack.count; level-- > 0;) {

@@ -1,6 +1,7 @@
 #include "analysis/symbols.h"
 
 #include "analysis/binary.h"
+#include "analysis/own_frames.h"
 #include "base/hash.h"
 
 #include <inttypes.h>
@@ -10,11 +11,23 @@
 struct module {
     bool was_opened;
     struct binary *binary; /* NULL if it cannot be used */
+    const char *note;      /* why not, or NULL */
+};
+
+/* How a site stands to the logging library, which depends on its callers. */
+enum role {
+    ROLE_UNKNOWN,
+    ROLE_FOREIGN,
+    ROLE_OWN,
+    ROLE_PASSED_ON, /* the library has called it for the program */
+    ROLE_OWN_WORK   /* the library has called it, or one of its callers, for itself */
 };
 
 struct entry {
     struct source_place place; /* with no frames until it is looked up */
     uint64_t first_reached_from;
+    enum role role;
+    const char *call; /* that the library was serving, or ""; not for a foreign one */
 };
 
 struct symbols {
@@ -24,6 +37,8 @@ struct symbols {
     struct map sites;   /* of struct entry, by id */
     struct map modules; /* by a hash of path and build id */
     struct map frames;  /* of frame_list, by a hash of module and offset */
+    struct map shown;   /* of frame_list, by site, for those that differ from the above */
+    ARRAY_OF(struct entry *) path;
     struct text_set texts, notes;
 };
 
@@ -37,7 +52,8 @@ struct symbols *symbols_open(mpelog_file *log, struct error *error) {
                                 .error = error,
                                 .sites = MAP_OF(struct entry),
                                 .modules = MAP_OF(struct module),
-                                .frames = MAP_OF(frame_list)};
+                                .frames = MAP_OF(frame_list),
+                                .shown = MAP_OF(frame_list)};
     return symbols;
 }
 
@@ -89,7 +105,17 @@ static bool open_module(struct symbols *symbols, struct module *module, const mp
     if (module->binary)
         return true;
     fail(&note, "only offsets are shown for %s, which %s", site->module, why.text);
-    return text_set_keep(&symbols->notes, note.text);
+    return (module->note = text_set_keep(&symbols->texts, note.text));
+}
+
+static uint64_t module_key_of(const mpelog_site *site) {
+    return hash_span(hash_span(0, span_of(site->module)), span_of(site->build_id));
+}
+
+/* NULL if memory runs out. It lasts until the next call. */
+static const struct module *module_of(struct symbols *symbols, const mpelog_site *site) {
+    struct module *module = map_insert(&symbols->modules, module_key_of(site));
+    return module && (module->was_opened || open_module(symbols, module, site)) ? module : NULL;
 }
 
 static bool add_label(struct symbols *symbols, struct source_frame *frame,
@@ -107,10 +133,9 @@ static bool add_label(struct symbols *symbols, struct source_frame *frame,
     return frame->label;
 }
 
-static bool find_frames(struct symbols *symbols, uint64_t module_key, const mpelog_site *site,
-                        frame_list *frames) {
-    struct module *module = map_insert(&symbols->modules, module_key);
-    if (!module || (!module->was_opened && !open_module(symbols, module, site)))
+static bool find_frames(struct symbols *symbols, const mpelog_site *site, frame_list *frames) {
+    const struct module *module = module_of(symbols, site);
+    if (!module)
         return false;
     if (module->binary ? !binary_look_up(module->binary, site->offset, &symbols->texts, frames)
                        : !ARRAY_PUSH(*frames, (struct source_frame){"", "", 0, NULL}))
@@ -121,30 +146,114 @@ static bool find_frames(struct symbols *symbols, uint64_t module_key, const mpel
     return true;
 }
 
-/* Many sites differ only in their callers, and share their frames. */
-static bool resolve(struct symbols *symbols, struct source_place *place) {
-    const mpelog_site *site = &place->site;
-    uint64_t module_key = hash_span(hash_span(0, span_of(site->module)), span_of(site->build_id));
-    frame_list *frames = map_insert(&symbols->frames, hash_word(module_key, site->offset));
-    if (!frames)
-        return false;
-    if (frames->count == 0 && !find_frames(symbols, module_key, site, frames)) {
+/* Many sites differ only in their callers, and share their frames. The list has no items if memory
+ * runs out. */
+static frame_list frames_at(struct symbols *symbols, const mpelog_site *site) {
+    frame_list *frames = map_insert(&symbols->frames, hash_word(module_key_of(site), site->offset));
+    if (frames && frames->count == 0 && !find_frames(symbols, site, frames))
         frames->count = 0;
+    return frames && frames->count ? *frames : (frame_list){0};
+}
+
+/* The one that was called, and not one that is inlined in it. NULL if memory runs out. */
+static const char *function_at(struct symbols *symbols, const mpelog_site *site) {
+    frame_list frames = frames_at(symbols, site);
+    return frames.items ? frames.items[frames.count - 1].function : NULL;
+}
+
+static bool enter_library(struct symbols *symbols, struct entry *entry) {
+    const char *function = function_at(symbols, &entry->place.site);
+    uint32_t call = function ? text_set_add(&symbols->texts, call_served_by(function)) : NO_TEXT;
+    if (call == NO_TEXT)
         return false;
-    }
-    place->frames = frames->items;
-    place->frame_count = frames->count;
+    entry->call = symbols->texts.texts.items[call];
+    entry->role = ROLE_OWN;
     return true;
+}
+
+/* Below a frame of the library, a site takes over that frame's caller. */
+static bool find_role(struct symbols *symbols, struct entry *entry, const struct entry *caller) {
+    mpelog_site *site = &entry->place.site;
+    const struct module *module = module_of(symbols, site);
+    if (!module)
+        return false;
+    bool is_own =
+        is_own_module(site->module) ||
+        (module->binary && binary_section_holds(module->binary, OWN_CODE_SECTION, site->offset));
+    if (!caller || caller->role == ROLE_FOREIGN || caller->role == ROLE_PASSED_ON) {
+        if (!is_own)
+            entry->role = ROLE_FOREIGN;
+        return !is_own || enter_library(symbols, entry);
+    }
+    entry->call = caller->call;
+    site->caller = caller->place.site.caller;
+    if (is_own || caller->role == ROLE_OWN_WORK) {
+        entry->role = caller->role;
+        return true;
+    }
+    const char *function = function_at(symbols, site);
+    if (function)
+        entry->role =
+            is_own_work(site->module, function, entry->call) ? ROLE_OWN_WORK : ROLE_PASSED_ON;
+    return function;
+}
+
+static bool find_roles(struct symbols *symbols, struct entry *innermost) {
+    struct entry *caller = innermost;
+    for (symbols->path.count = 0; caller && caller->role == ROLE_UNKNOWN;
+         caller = map_find(&symbols->sites, caller->place.site.caller))
+        if (!ARRAY_PUSH(symbols->path, caller))
+            return false;
+    for (size_t index = symbols->path.count; index-- > 0; caller = symbols->path.items[index])
+        if (!find_role(symbols, symbols->path.items[index], caller))
+            return false;
+    return true;
+}
+
+static bool add_named_frame(frame_list *frames, const char *name) {
+    return ARRAY_PUSH(*frames, (struct source_frame){name, "", 0, name});
+}
+
+/* Puts the program's call around the frames. The list has no items if memory runs out. */
+static frame_list within_call(struct symbols *symbols, const struct entry *entry,
+                              frame_list inner) {
+    frame_list *frames = map_insert(&symbols->shown, entry->place.site.id);
+    if (!frames)
+        return (frame_list){0};
+    frames->count = 0;
+    for (size_t index = 0; index < inner.count; index++)
+        if (!ARRAY_PUSH(*frames, inner.items[index]))
+            return (frame_list){0};
+    return !*entry->call || add_named_frame(frames, entry->call) ? *frames : (frame_list){0};
+}
+
+static frame_list frames_to_show(struct symbols *symbols, const struct entry *entry) {
+    if (entry->role == ROLE_OWN || entry->role == ROLE_OWN_WORK) {
+        struct source_frame own_work = {OWN_WORK_LABEL, "", 0, OWN_WORK_LABEL};
+        return within_call(symbols, entry, (frame_list){.items = &own_work, .count = 1});
+    }
+    const struct module *module = module_of(symbols, &entry->place.site);
+    if (!module || (module->note && !text_set_keep(&symbols->notes, module->note)))
+        return (frame_list){0};
+    frame_list frames = frames_at(symbols, &entry->place.site);
+    /* MPI's function leaves no frame if it ends in a jump. */
+    bool lacks_call = frames.items && entry->role == ROLE_PASSED_ON &&
+                      !implements_call(frames.items[frames.count - 1].function, entry->call);
+    return lacks_call ? within_call(symbols, entry, frames) : frames;
 }
 
 const struct source_place *symbols_place(struct symbols *symbols, uint64_t site) {
     if (site && !symbols->has_read_sites)
         read_sites(symbols);
     struct entry *entry = map_find(&symbols->sites, site);
-    if (!entry ||
-        (!entry->place.frames && !resolve(symbols, &entry->place) && !fail_memory(symbols->error)))
+    if (!entry)
         return NULL;
-    return &entry->place;
+    if (!entry->place.frames && find_roles(symbols, entry)) {
+        frame_list frames = frames_to_show(symbols, entry);
+        entry->place.frames = frames.items;
+        entry->place.frame_count = frames.count;
+    }
+    return entry->place.frames || fail_memory(symbols->error) ? &entry->place : NULL;
 }
 
 const char *symbols_label(struct symbols *symbols, uint64_t site) {
@@ -156,18 +265,24 @@ const char *symbols_note(const struct symbols *symbols, size_t index) {
     return index < symbols->notes.texts.count ? symbols->notes.texts.items[index] : NULL;
 }
 
+static void free_frames(struct map *lists) {
+    size_t position = 0;
+    for (frame_list *frames; (frames = map_next(lists, &position, NULL));)
+        free(frames->items);
+    map_free(lists);
+}
+
 void symbols_close(struct symbols *symbols) {
     if (!symbols)
         return;
     size_t position = 0;
     for (struct module *module; (module = map_next(&symbols->modules, &position, NULL));)
         binary_close(module->binary);
-    position = 0;
-    for (frame_list *frames; (frames = map_next(&symbols->frames, &position, NULL));)
-        free(frames->items);
+    free_frames(&symbols->frames);
+    free_frames(&symbols->shown);
+    free((void *)symbols->path.items);
     map_free(&symbols->sites);
     map_free(&symbols->modules);
-    map_free(&symbols->frames);
     text_set_free(&symbols->texts);
     text_set_free(&symbols->notes);
     free(symbols);

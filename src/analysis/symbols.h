@@ -1,5 +1,8 @@
 /* Turns the sites of a log into functions, files and lines, from the binaries on this machine.
- * A binary is used only if its build id is the one in the log. The network is never used. */
+ * A binary is used only if its build id is the one in the log. The network is never used.
+ *
+ * The logging library's frames are never given: callers lead past them, and a site in its own work
+ * has the frames "(logging)" and, if that is known, the function that the program called. */
 #ifndef ANALYSIS_SYMBOLS_H
 #define ANALYSIS_SYMBOLS_H
 

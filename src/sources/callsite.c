@@ -80,7 +80,16 @@ static void end_interlude(struct interlude interlude) {
     errno = interlude.error_number;
 }
 
+/* The linker gives the bounds of our code where it is linked statically; see static-library.sh. */
+extern const char own_code_start[] __asm__("__start_mpelog_text")
+    __attribute__((weak, visibility("hidden")));
+extern const char own_code_end[] __asm__("__stop_mpelog_text")
+    __attribute__((weak, visibility("hidden")));
+
 static bool is_between(uintptr_t address) {
+    if (own_code_start)
+        return is_in_binding(address) ||
+               (address >= (uintptr_t)own_code_start && address < (uintptr_t)own_code_end);
     const struct module *module = module_at(address, modules_generation());
     return is_in_binding(address) || (module && module->is_own_library);
 }

@@ -267,6 +267,22 @@ bool binary_look_up(struct binary *binary, uint64_t address, struct text_set *te
     return add_frame(frames, texts, unit, count ? function_name(scopes, symbol) : symbol, position);
 }
 
+bool binary_section_holds(const struct binary *binary, const char *name, uint64_t address) {
+    Elf *elf = binary->file.elf ? binary->file.elf : binary->debug_file.elf;
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+            address - header.sh_addr >= header.sh_size)
+            continue;
+        const char *found = elf_strptr(elf, names, header.sh_name);
+        return found && strcmp(found, name) == 0;
+    }
+    return false;
+}
+
 void binary_close(struct binary *binary) {
     if (!binary)
         return;
