@@ -2,63 +2,6 @@
 
 #include "wrappers/handlers.h"
 
-#include <errno.h>
-#include <stdlib.h>
-
-/* Handles that stand for nothing are not looked up, as that would make the threads share. */
-__attribute__((noinline)) void watch_copy_entries(struct watch *watch) {
-    for (int index = 0; index < watch->count; index++)
-        if (watch->keys[index] == REQUEST_KEY(MPI_REQUEST_NULL) ||
-            is_shared_handle(watch->requests[index]) ||
-            !requests_get(watch->keys[index], &watch->copies[index]))
-            watch->copies[index] = (struct request){0};
-}
-
-/* The thread's workspace, unless an enclosing call may be using it. */
-__attribute__((noinline)) static void *find_room(struct thread *thread, struct watch *watch,
-                                                 size_t size) {
-
-    int saved_errno = errno;
-    void *room = NULL;
-    if (thread->entered_count > 0)
-        room = watch->allocated = malloc(size);
-    else if (bytes_reserve(&thread->workspace, size))
-        room = thread->workspace.data;
-    thread->workspace.failed = false;
-    errno = saved_errno;
-    return room;
-}
-
-__attribute__((flatten)) MPI_Status *watch_many(struct thread *thread, struct watch *watch,
-                                                int count, const MPI_Request *requests,
-                                                MPI_Status *statuses) {
-    watch->count = 0;
-    watch->requests = requests;
-    watch->copies = watch->allocated = NULL;
-    watch->lends_statuses = statuses == MPI_STATUSES_IGNORE;
-    if (count <= 0 || !requests)
-        return statuses;
-    size_t copy_size = calls_are_concurrent ? sizeof(struct request) : 0;
-    size_t status_size = statuses == MPI_STATUSES_IGNORE ? sizeof(MPI_Status) : 0;
-    size_t size = (size_t)count * (sizeof(uint64_t) + copy_size + status_size);
-    watch->keys = thread->entered_count == 0 && thread->workspace.capacity >= size
-                      ? (void *)thread->workspace.data
-                      : find_room(thread, watch, size);
-    if (!watch->keys) {
-        run_count(CLOG_UNTRACKED);
-        return statuses;
-    }
-    watch->count = count;
-    for (int index = 0; index < count; index++)
-        watch->keys[index] = REQUEST_KEY(requests[index]);
-    char *rest = (char *)(watch->keys + count);
-    if (copy_size) {
-        watch->copies = (struct request *)rest;
-        watch_copy_entries(watch);
-    }
-    return status_size ? (MPI_Status *)(rest + (size_t)count * copy_size) : statuses;
-}
-
 __attribute__((flatten)) void list_awaited(struct clog_slot *slot, const struct watch *watch) {
     const uint64_t *keys = watch->keys, null_key = REQUEST_KEY(MPI_REQUEST_NULL),
                    finished_key = finished_send_key;
@@ -84,12 +27,6 @@ __attribute__((flatten)) void list_awaited(struct clog_slot *slot, const struct 
     }
     slot->awaited_count = (uint32_t)(awaited - slot->awaited);
     slot->awaits_others = has_others;
-}
-
-void watch_end(struct watch *watch) {
-    for (int index = 0; watch->copies && index < watch->count; index++)
-        group_release(watch->copies[index].group);
-    free(watch->allocated);
 }
 
 struct completer {
@@ -194,7 +131,7 @@ static void complete_failed(struct completer *completer, int result,
     for (int index = 0; index < watch->count; index++)
         if (index == reported)
             complete(completer, index, outcome->status, result);
-        else if (REQUEST_KEY(watch->requests[index]) != watch->keys[index])
+        else if (watch_has_changed(watch, index))
             complete(completer, index, NULL, result);
 }
 

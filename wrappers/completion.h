@@ -2,20 +2,7 @@
 #ifndef WRAPPERS_COMPLETION_H
 #define WRAPPERS_COMPLETION_H
 
-#include "wrappers/arguments.h"
-
-/* The requests of a call as they were before it, since MPI clears those that complete. Where
- * another thread may be given a freed handle at once, their entries are copied too. */
-struct watch {
-    int count;
-    const MPI_Request *requests;
-    uint64_t *keys;
-    struct request *copies;
-    void *allocated;
-    bool lends_statuses; /* set by watch_many alone */
-    uint64_t only_key;
-    struct request only_copy;
-};
+#include "wrappers/watch.h"
 
 /* The outputs that the call has. */
 struct outcome {
@@ -23,22 +10,6 @@ struct outcome {
     const MPI_Status *status, *statuses;
 };
 
-void watch_copy_entries(struct watch *watch);
-
-static inline void watch_one(struct watch *watch, const MPI_Request *request) {
-    watch->count = request != NULL;
-    watch->requests = request;
-    watch->only_key = request ? REQUEST_KEY(*request) : 0;
-    watch->keys = &watch->only_key;
-    watch->copies = calls_are_concurrent ? &watch->only_copy : NULL;
-    watch->allocated = NULL;
-    if (watch->copies)
-        watch_copy_entries(watch);
-}
-
-/* Returns the statuses to call with: the user's, or ours in place of MPI_STATUSES_IGNORE. */
-MPI_Status *watch_many(struct thread *thread, struct watch *watch, int count,
-                       const MPI_Request *requests, MPI_Status *statuses);
 void list_awaited(struct clog_slot *slot, const struct watch *watch);
 
 /* For a call that blocks: if it hangs, its slot tells on what. */
@@ -47,7 +18,6 @@ static inline void note_awaited(struct call *call, const struct watch *watch) {
     list_awaited(call->thread->writer.buffer.slot, watch);
 }
 
-void watch_end(struct watch *watch);
 int complete_requests(struct call *call, struct watch *watch, int result,
                       const struct outcome *outcome);
 
@@ -61,15 +31,13 @@ static inline int leave_completion(struct mpi_call *call, struct watch *watch, i
                         .end = call->base.end};
     clog_set_signature(&copy.signature, call->base.signature);
     result = complete_requests(&copy, watch, result, outcome);
-    if (UNLIKELY(watch->copies || watch->allocated))
-        watch_end(watch);
+    watch_end(watch);
     return result;
 }
 
 static inline int leave_fruitless(struct mpi_call *call, struct watch *watch) {
     call_leave_poll(&call->base);
-    if (UNLIKELY(watch->copies || watch->allocated))
-        watch_end(watch);
+    watch_end(watch);
     return MPI_SUCCESS;
 }
 

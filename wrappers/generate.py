@@ -47,8 +47,8 @@ def _statements(lines: list[str], depth: int = 1) -> list[str]:
     return [f"{'    ' * depth}{line};" for line in lines]
 
 
-def _when_logged(lines: list[str]) -> list[str]:
-    return ["    if (is_logged) {", *_statements(lines, 2), "    }"]
+def _when(condition: str, lines: list[str]) -> list[str]:
+    return [f"    if ({condition}) {{", *_statements(lines, 2), "    }"]
 
 
 def _echo(function: Function) -> str:
@@ -82,9 +82,9 @@ def _logging(function: Function, real_call: str, beginner: str, declined: str = 
         return _statements([*start, *enter, *make_call, *leave, finish])
     lines = _statements(["struct mpi_call call = {0}", f"bool is_logged = {begin}"])
     lines += _statements([f"if (!is_logged && is_mpis_own_call(gate)) {decline}"])
-    lines += _statements(steps.before) + _when_logged(enter)
+    lines += _statements(steps.before) + _when("is_logged", enter)
     lines += _statements([*make_call, *steps.after])
-    return lines + _when_logged(leave) + _statements([finish])
+    return lines + _when("is_logged", leave) + _statements([finish])
 
 
 def _body(function: Function, real_call: str, detour: str = "") -> list[str]:
@@ -107,11 +107,11 @@ def _body(function: Function, real_call: str, detour: str = "") -> list[str]:
         glance = f"glancing_{function.name}({', '.join(function.arguments)})"
         lines += _statements([f"if ({steps.may_glance}) return {glance}"])
     if detour:
-        lines += _statements(
-            [f"if (UNLIKELY(gate != GATE_OPEN)) return gate ? {detour} : {real_call}"]
-        )
-    if function.row.meaning == "request_free":
-        lines += _statements(["if (gate == GATE_SHUT) forget_request(requests)"])
+        other_way = detour if steps.before_shut else f"gate ? {detour} : {real_call}"
+        lines += _statements([f"if (UNLIKELY(gate != GATE_OPEN)) return {other_way}"])
+    elif steps.before_shut:
+        shut = [*steps.before_shut, f"int returned = {real_call}", *steps.after_shut]
+        lines += _when("gate == GATE_SHUT", [*shut, "return returned"])
     if not _is_hot(function):
         return lines + _logging(function, real_call, _BEGIN)
     if detour and steps.may_glance:

@@ -13,6 +13,9 @@ class Steps:
     # Bookkeeping, which is done even if the call is not logged.
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
+    # Between two stretches of logging, a request's handle must still mean the same request.
+    before_shut: list[str] = field(default_factory=list)
+    after_shut: list[str] = field(default_factory=list)
     is_tracked: bool = False
     is_idle: str = ""  # a condition under which a hidden call has nothing to track
     # A hidden poll's short way, which costs next to nothing while it finds nothing.
@@ -144,7 +147,7 @@ def _completion(function: Function) -> Steps:
     if function.has("statuses"):
         given += [f"statuses = watch_many(call.base.thread, &watch, count, {requests}, statuses)"]
     elif function.has("count"):
-        given += [f"watch_many(call.base.thread, &watch, count, {requests}, status)"]
+        given += [f"watch_handles(call.base.thread, &watch, count, {requests})"]
     else:
         given += [f"watch_one(&watch, {requests})"]
     if function.row.family == "wait":
@@ -180,14 +183,28 @@ def _completion(function: Function) -> Steps:
 
 
 def _start(function: Function) -> Steps:
-    given = [] if function.has("count") else ["given_prepared(&call, requests)"]
-    leave = f"leave_start(&call, result, {function.role_or('count', '1')}, requests)"
-    return Steps(given, [leave], is_tracked=True)
+    def watch(thread: str) -> list[str]:
+        if function.has("count"):
+            return ["struct watch watch", f"watch_handles({thread}, &watch, count, requests)"]
+        return ["struct watch watch", "watch_one(&watch, requests)"]
+
+    prepared = [] if function.has("count") else ["given_prepared(&call, &watch)"]
+    return Steps(
+        [*watch("call.base.thread"), *prepared],
+        ["leave_start(&call, result, &watch)"],
+        is_tracked=True,
+        before_shut=watch("NULL"),
+        after_shut=["watch_follow_handles(&watch)", "watch_end(&watch)"],
+    )
 
 
 def _request_free(_: Function) -> Steps:
-    given = ["struct freed_request freed", "given_freed_request(&freed, requests)"]
-    return Steps(given, ["leave_request_free(&call, result, &freed)"], is_tracked=True)
+    return Steps(
+        ["struct freed_request freed", "given_freed_request(&freed, requests)"],
+        ["leave_request_free(&call, result, &freed)"],
+        is_tracked=True,
+        before_shut=["forget_request(requests)"],
+    )
 
 
 def _collective(function: Function) -> Steps:

@@ -66,26 +66,26 @@ static void borrow_arguments(struct mpi_call *call, const struct clog_signature 
     call->base.signature.what = what;
 }
 
-void given_prepared(struct mpi_call *call, const MPI_Request *request) {
-    struct request prepared;
-    if (request && requests_get(REQUEST_KEY(*request), &prepared)) {
-        borrow_arguments(call, &prepared.signature, ARGUMENT_TRAITS | CLOG_BYTES);
-        group_release(prepared.group);
-    }
+void given_prepared(struct mpi_call *call, const struct watch *watch) {
+    const struct request *prepared = watch->copies ? watch->copies : requests_peek(watch->keys[0]);
+    if (watch->count > 0 && prepared && prepared->key)
+        borrow_arguments(call, &prepared->signature, ARGUMENT_TRAITS | CLOG_BYTES);
 }
 
-void leave_start(struct mpi_call *call, int result, int count, const MPI_Request *requests) {
+void leave_start(struct mpi_call *call, int result, struct watch *watch) {
     struct thread *thread = call->base.thread;
+    watch_follow_handles(watch);
     call_write(&call->base);
     struct clog_posting posting = posting_of(&call->base);
-    for (int index = 0; result == MPI_SUCCESS && index < count; index++) {
+    for (int index = 0; result == MPI_SUCCESS && index < watch->count; index++) {
         struct clog_signature signature;
         thread_make_room(thread);
         posting.serial = thread->writer.serial;
-        if (requests_activate(REQUEST_KEY(requests[index]), &posting, &signature))
+        if (requests_activate(REQUEST_KEY(watch->requests[index]), &posting, &signature))
             clog_put_operation(&thread->writer, CLOG_STARTED, signature);
     }
     call_finish(&call->base);
+    watch_end(watch);
 }
 
 void leave_matching_probe(struct mpi_call *call, int result, const int *flag,

@@ -2,7 +2,7 @@
 #ifndef WRAPPERS_MESSAGES_H
 #define WRAPPERS_MESSAGES_H
 
-#include "wrappers/arguments.h"
+#include "wrappers/watch.h"
 
 static inline bool has_partner(const struct clog_signature *signature) {
     return (signature->what & CLOG_PEER) && clog_peer(signature) != MPELOG_PROC_NULL;
@@ -95,8 +95,8 @@ void leave_isendrecv(struct mpi_call *call, int result, struct clog_signature re
 void leave_prepared(struct mpi_call *call, int result, const MPI_Request *request, uint64_t trait);
 void leave_partitioned(struct mpi_call *call, int result, const MPI_Request *request,
                        uint64_t trait);
-void given_prepared(struct mpi_call *call, const MPI_Request *request);
-void leave_start(struct mpi_call *call, int result, int count, const MPI_Request *requests);
+void given_prepared(struct mpi_call *call, const struct watch *watch);
+void leave_start(struct mpi_call *call, int result, struct watch *watch);
 
 /* A probe that matches a message is the posting of its receive. `flag` is NULL if it blocks. */
 void leave_matching_probe(struct mpi_call *call, int result, const int *flag,

@@ -128,18 +128,26 @@ bool requests_take(uint64_t key, struct request *request) {
     return is_taken;
 }
 
-void requests_retire(const struct request *copy) {
+static inline void retire(const struct request *copy, bool keeps_persistent) {
     struct request_shard *shard = lock_shard_for(copy->key);
     struct request *place = shard_find(shard, copy->key);
     if (place && place->posting.serial == copy->posting.serial &&
         place->posting.thread == copy->posting.thread) {
         place->is_active = false;
-        if (!place->is_persistent) {
+        if (!place->is_persistent || !keeps_persistent) {
             group_release(place->group);
             shard_erase(shard, place);
         }
     }
     unlock(shard);
+}
+
+void requests_retire(const struct request *copy) {
+    retire(copy, true);
+}
+
+void requests_forget(const struct request *copy) {
+    retire(copy, false);
 }
 
 bool requests_activate(uint64_t key, const struct clog_posting *posting,

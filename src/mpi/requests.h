@@ -57,6 +57,8 @@ static inline struct request *requests_peek(uint64_t key) {
 bool requests_take(uint64_t key, struct request *request);
 /* The same for a copy that was made earlier, while the handle could not yet be another's. */
 void requests_retire(const struct request *copy);
+/* The same, but a persistent request leaves the table too. */
+void requests_forget(const struct request *copy);
 /* Records the new start of a persistent request, and tells what it does. */
 bool requests_activate(uint64_t key, const struct clog_posting *posting,
                        struct clog_signature *signature);

@@ -73,6 +73,9 @@ class Certain(Cases):
     def test_persistent_requests(self):
         self.check("persistent")
 
+    def test_a_start_that_returns_another_handle(self):
+        self.check("restarted_while_under_way")
+
     @needs_mpi_4
     def test_partitioned_requests(self):
         self.check("partitioned")

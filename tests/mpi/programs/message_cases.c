@@ -113,6 +113,38 @@ static void persistent(void) {
     MPI_Request_free(&requests[1]);
 }
 
+/* Nothing is received until all is sent, so Open MPI hands back another handle at each restart. */
+static void restarted_while_under_way(void) {
+    enum { SENDERS = 3, TURNS = 4, COUNT = 5000 };
+    static char attached[SENDERS * TURNS * (COUNT * sizeof(int) + MPI_BSEND_OVERHEAD)];
+    int *letters[SENDERS], counts[SENDERS] = {COUNT, 1, COUNT};
+    MPI_Buffer_attach(attached, sizeof attached);
+    for (int index = 0; rank == 0 && index < SENDERS; index++) {
+        letters[index] = new_letter(counts[index]);
+        MPI_Bsend_init(letters[index], counts[index], MPI_INT, peer, 7, comm, &requests[index]);
+    }
+    for (int turn = 0; rank == 0 && turn < TURNS; turn++) {
+        for (int index = 0; index < SENDERS; index++)
+            *letters[index] = *new_letter(1);
+        if (turn % 2)
+            MPI_Startall(SENDERS, requests);
+        for (int index = 0; index < SENDERS; index++) {
+            if (turn % 2 == 0)
+                MPI_Start(&requests[index]);
+            note_letter(letters[index], counts[index], 7);
+        }
+        MPI_Waitall(SENDERS, requests, statuses);
+    }
+    for (int index = 0; rank == 0 && index < SENDERS; index++)
+        MPI_Request_free(&requests[index]);
+    if (rank == 0)
+        send_letter(2, 7);
+    MPI_Barrier(comm);
+    for (int index = 0; rank == 1 && index <= SENDERS * TURNS; index++)
+        receive_letter(0, 7);
+    MPI_Buffer_detach(&(void *){NULL}, &(int){0});
+}
+
 static void cancelled_receives(void) {
     if (rank == 1) {
         post_inbox(0, 0, 0);
@@ -354,6 +386,7 @@ int main(int argc, char **argv) {
         CASE(out_of_order),
         CASE(completion_forms),
         CASE(persistent),
+        CASE(restarted_while_under_way),
         CASE(cancelled_receives),
         CASE(freed_send),
         CASE(get_status),

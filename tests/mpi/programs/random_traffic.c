@@ -21,6 +21,7 @@ struct step {
     enum form form;
     enum wildness wildness;
     bool is_exchange; /* a like message goes the other way, in the same call */
+    bool is_repeated; /* one buffered request sends two long messages in a row */
 };
 
 /* Step n sends from slot 2n, and receives into slot 2n + 1. */
@@ -119,6 +120,7 @@ static void draw_plan(struct step *plan, int steps) {
 #endif
         step->is_exchange =
             may_block && wildness[step->sender][step->comm] == NAMED_SOURCE && shared(6) == 0;
+        step->is_repeated = may_block && !step->is_exchange && shared(10) == 0;
     }
 }
 
@@ -353,6 +355,45 @@ static void maybe_pause(void) {
         pause_log(!is_paused);
 }
 
+/* Open MPI hands back another handle if the first message is still under way. It may garble the
+ * second, so the receiver does not read them. */
+static void do_repeated(const struct step *step, int index, int id) {
+    MPI_Comm comm = comms[step->comm].handle;
+    int peer = comms[step->comm].place_of[rank == step->sender ? step->receiver : step->sender];
+    int *data = slots[index].data;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == step->sender)
+        MPI_Bsend_init(data, MAX_INTS, MPI_INT, peer, step->tag, comm, &request);
+    for (int each = id; each < id + 2; each++) {
+        maybe_pause();
+        if (rank == step->sender) {
+            start(&request);
+            note_sent(each, MAX_INTS * (long long)sizeof(int), peer, step->tag, comm);
+            MPI_Wait(&request, some_status());
+            note_send_completed(each);
+        } else {
+            MPI_Recv(data, MAX_INTS, MPI_INT, peer, step->tag, comm, some_status());
+            note_posted(each, last_call);
+            note_received(each, "");
+        }
+    }
+    if (rank == step->sender)
+        MPI_Request_free(&request);
+}
+
+static void do_step(const struct step *step, int index, int id) {
+    if (step->is_exchange) {
+        do_exchange(step, index, id);
+    } else if (step->is_repeated) {
+        do_repeated(step, index, id);
+    } else {
+        if (rank == step->sender)
+            do_send(step, index, id);
+        if (rank == step->receiver)
+            do_receive(step, index + 1, id);
+    }
+}
+
 static bool is_any_active(int used) {
     for (int index = 0; index < used; index++)
         if (slots[index].is_active)
@@ -365,12 +406,8 @@ static void play(const struct step *plan, int steps) {
     for (int index = 0; index < 2 * steps; index += 2, next_id += 2) {
         const struct step *step = &plan[index / 2];
         maybe_pause();
-        if (step->is_exchange && (rank == step->sender || rank == step->receiver))
-            do_exchange(step, index, next_id);
-        if (!step->is_exchange && rank == step->sender)
-            do_send(step, index, next_id);
-        if (!step->is_exchange && rank == step->receiver)
-            do_receive(step, index + 1, next_id);
+        if (rank == step->sender || rank == step->receiver)
+            do_step(step, index, next_id);
         if (own(4) == 0)
             complete_some(index + 2, false);
     }
