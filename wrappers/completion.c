@@ -195,10 +195,11 @@ void forget_request(const MPI_Request *request) {
 int complete_unseen(unsigned function, struct glance *glance, int result,
                     const struct outcome *outcome) {
     struct call call;
-    if (!glance->requests || !call_begin(&call, function, GATE_HIDDEN, true, FRAME, NULL))
-        return result;
     struct watch watch = {
         .count = glance->count, .requests = glance->requests, .keys = glance->keys};
+    if (!glance->requests || (result == MPI_SUCCESS && completes_nothing(&watch, outcome)) ||
+        !call_begin(&call, function, GATE_HIDDEN, true, FRAME, NULL))
+        return result;
     call_enter_poll(&call);
     call_stop_poll(&call, result != MPI_SUCCESS);
     return complete_requests(&call, &watch, result, outcome);

@@ -35,6 +35,22 @@ static inline int leave_completion(struct mpi_call *call, struct watch *watch, i
     return result;
 }
 
+/* For a test that has said yes. MPI also reports null and inactive requests as complete, each time
+ * that it is asked. */
+static inline bool completes_nothing(const struct watch *watch, const struct outcome *outcome) {
+    const int *indices = outcome->index ? outcome->index : outcome->indices;
+    int count = outcome->index ? 1 : outcome->done_count ? *outcome->done_count : watch->count;
+    _Static_assert(MPI_UNDEFINED < 0, "it must count as no request");
+    for (int place = 0; place < count; place++) {
+        int index = indices ? indices[place] : place;
+        if ((unsigned)index < (unsigned)watch->count &&
+            (watch_has_changed(watch, index) ||
+             (watch->requests[index] != MPI_REQUEST_NULL && watch_was_active(watch, index))))
+            return false;
+    }
+    return true;
+}
+
 static inline int leave_fruitless(struct mpi_call *call, struct watch *watch) {
     call_leave_poll(&call->base);
     watch_end(watch);

@@ -21,9 +21,9 @@
     ROW(Keyval_create, 4, OTHER, IF_NO_TWIN)                                                       \
     ROW(Op_create, 3, OTHER, IF_NO_TWIN)                                                           \
     ROW(Session_create_errhandler, 2, HANDLER, IF_NO_TWIN)                                         \
-    ROW(Testall, 4, OTHER, IF_NO_REQUESTS)                                                         \
-    ROW(Testany, 5, OTHER, IF_NO_REQUESTS)                                                         \
-    ROW(Testsome, 5, OTHER, IF_NO_REQUESTS)                                                        \
+    ROW(Testall, 4, POLL, IF_NO_REQUESTS)                                                          \
+    ROW(Testany, 5, POLL, IF_NO_REQUESTS)                                                          \
+    ROW(Testsome, 5, POLL, IF_NO_REQUESTS)                                                         \
     ROW(Type_create_keyval, 4, OTHER, IF_NO_TWIN)                                                  \
     ROW(Type_get_attr, 4, OTHER, IF_NO_TWIN)                                                       \
     ROW(Type_match_size, 3, OTHER, IF_NO_TWIN)                                                     \
@@ -36,7 +36,7 @@
     ROW(Win_get_attr, 4, WINDOW, IF_NO_TWIN)                                                       \
     ROW(Win_set_attr, 3, WINDOW, IF_NO_TWIN)
 
-enum subject { OTHER, COMM, WINDOW, HANDLER };
+enum subject { OTHER, COMM, WINDOW, HANDLER, POLL /* of an empty list of requests */ };
 
 /* Each argument is an address or the length of a string, so one signature serves them all. A
  * routine ignores the words past its own. */
@@ -54,7 +54,8 @@ static void log_routine(unsigned function, routine_function *real, void **words,
     struct mpi_call call;
     MPI_Fint own_error = MPI_SUCCESS;
     echo_start(function, NULL);
-    bool is_logged = mpi_begin(&call, function, gate_behind_echo(function), false, frame, caller);
+    bool is_logged =
+        mpi_begin(&call, function, gate_behind_echo(function), subject == POLL, frame, caller);
     if (is_logged && subject == COMM)
         given_comm(&call, PMPI_Comm_f2c(*(const MPI_Fint *)words[0]));
     if (is_logged && subject == WINDOW)
@@ -70,7 +71,7 @@ static void log_routine(unsigned function, routine_function *real, void **words,
     words[error_place] = given_error;
     if (is_logged) {
         call_stop(&call.base, TRUE_RESULT(*error) != MPI_SUCCESS);
-        call_leave(&call.base);
+        leave_poll(&call, subject == POLL && *error == MPI_SUCCESS);
     }
     echo_end(function, *error);
 }

@@ -109,7 +109,15 @@ def _sendrecv(function: Function) -> Steps:
 
 
 def _probe(function: Function) -> Steps:
-    return Steps(_given_envelope(function), _leave_other(function))
+    leave = (
+        ["leave_iprobe(&call, result, flag)"] if function.has("flag") else _leave_other(function)
+    )
+    return Steps(_given_envelope(function), leave)
+
+
+def _inquiry(_: Function) -> Steps:
+    """A poll that completes nothing, whatever its answer."""
+    return Steps([], ["leave_poll(&call, result == MPI_SUCCESS)"])
 
 
 def _matching_probe(function: Function) -> Steps:
@@ -163,11 +171,15 @@ def _completion(function: Function) -> Steps:
         return Steps(given, [f"result = {completed}"], is_tracked=True)
     found = function.role_or("flag", "done_count")
     is_fruitless = f"result == MPI_SUCCESS && !*{found}"
+    completes_nothing = f"completes_nothing(&watch, {outcome})"
     count = function.role_or("count", "1")
     kept = "statuses" if function.has("statuses") else "status"
     return Steps(
         given,
-        [f"result = {is_fruitless} ? leave_fruitless(&call, &watch) : {completed}"],
+        [
+            f"bool is_idle = result == MPI_SUCCESS && (!*{found} || {completes_nothing})",
+            f"result = is_idle ? leave_fruitless(&call, &watch) : {completed}",
+        ],
         is_tracked=True,
         may_glance=f"may_glance(gate, {count})",
         glance=[
@@ -254,6 +266,7 @@ _MEANINGS: dict[str, Callable[[Function], Steps]] = {
     "receive": _receive,
     "sendrecv": _sendrecv,
     "probe": _probe,
+    "inquiry": _inquiry,
     "matching_probe": _matching_probe,
     "matched_receive": _matched_receive,
     "completion": _completion,

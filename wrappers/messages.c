@@ -90,7 +90,8 @@ void leave_start(struct mpi_call *call, int result, struct watch *watch) {
 
 void leave_matching_probe(struct mpi_call *call, int result, const int *flag,
                           const MPI_Message *message, const MPI_Status *status) {
-    bool found_nothing = result == MPI_SUCCESS && flag && !*flag;
+    bool found_nothing =
+        result == MPI_SUCCESS && flag && (!*flag || *message == MPI_MESSAGE_NO_PROC);
     struct clog_signature receive = call->base.signature;
     bool has_matched = result == MPI_SUCCESS && !found_nothing && has_partner(&receive) &&
                        resolve_receive(&receive, call->held, status);

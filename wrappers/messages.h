@@ -98,6 +98,14 @@ void leave_partitioned(struct mpi_call *call, int result, const MPI_Request *req
 void given_prepared(struct mpi_call *call, const struct watch *watch);
 void leave_start(struct mpi_call *call, int result, struct watch *watch);
 
+/* A probe goes on finding a message until that is received. Only the first find is news. */
+static inline void leave_iprobe(struct mpi_call *call, int result, const int *flag) {
+    const struct clog_signature *probe = &call->base.signature;
+    leave_poll(call, result == MPI_SUCCESS && (!*flag || !has_partner(probe) ||
+                                               clog_repeats_find(&call->base.thread->writer,
+                                                                 probe->comm, probe->where)));
+}
+
 /* A probe that matches a message is the posting of its receive. `flag` is NULL if it blocks. */
 void leave_matching_probe(struct mpi_call *call, int result, const int *flag,
                           const MPI_Message *message, const MPI_Status *status);

@@ -48,6 +48,12 @@ static inline bool watch_has_changed(const struct watch *watch, int index) {
     return REQUEST_KEY(watch->requests[index]) != watch->keys[index];
 }
 
+static inline bool watch_was_active(const struct watch *watch, int index) {
+    const struct request *request =
+        watch->copies ? &watch->copies[index] : requests_peek(watch->keys[index]);
+    return request && request->is_active;
+}
+
 void watch_move_request(const struct watch *watch, int index);
 
 /* After a start. Open MPI leaves a request whose last transfer is still under way to finish on its

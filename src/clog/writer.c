@@ -1,6 +1,7 @@
 #include "clog/writer.h"
 
 #include "base/bytes.h"
+#include "base/hash.h"
 #include "clog/decoder.h"
 
 #include <errno.h>
@@ -38,6 +39,7 @@ void clog_writer_start(struct clog_writer *writer, struct clog_spool *spool,
     writer->stream = buffer.slot->stream;
     writer->tick = tick;
     writer->serial = 0;
+    writer->finds = MAP_OF(uint64_t);
     writer->limit = records_of(writer) + CLOG_SLOT_CAPACITY - CLOG_RESERVE;
     open_block(writer, 0);
 }
@@ -85,6 +87,7 @@ void clog_writer_finish(struct clog_writer *writer) {
     }
     bool is_written = !slot->discarding && append_buffer(writer);
     clog_spool_return_buffer(writer->spool, writer->buffer, is_written);
+    map_free(&writer->finds);
 }
 
 void clog_save(struct clog_writer *writer) {
@@ -151,6 +154,25 @@ void clog_put_polls(struct clog_writer *writer) {
     clog_commit(writer);
     atomic_signal_fence(memory_order_seq_cst);
     slot->poll_run_count = 0;
+}
+
+__attribute__((noinline)) static uint64_t *add_find(struct clog_writer *writer, uint64_t key) {
+    enum { MOST_FINDS = 1 << 14 };
+    int saved_errno = errno;
+    if (writer->finds.count == MOST_FINDS)
+        map_free(&writer->finds);
+    uint64_t *mark = map_insert(&writer->finds, key);
+    errno = saved_errno;
+    return mark;
+}
+
+bool clog_repeats_find(struct clog_writer *writer, uint64_t comm, uint64_t where) {
+    uint64_t key = hash_word(comm, where), *mark = map_find(&writer->finds, key);
+    if (!mark && !(mark = add_find(writer, key)))
+        return false;
+    bool repeats = *mark == writer->serial + 1;
+    *mark = writer->serial + 1;
+    return repeats;
 }
 
 void clog_put_settled(struct clog_writer *writer, enum clog_outcome outcome,

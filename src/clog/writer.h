@@ -6,6 +6,7 @@
 #ifndef CLOG_WRITER_H
 #define CLOG_WRITER_H
 
+#include "base/map.h"
 #include "base/varint.h"
 #include "clog/spool.h"
 
@@ -19,6 +20,7 @@ struct clog_writer {
     struct clog_spool *spool;
     uint32_t stream;
     struct clog_signature entries[CLOG_ENTRIES];
+    struct map finds; /* see clog_repeats_find */
 };
 
 /* Where and when an operation was started, for the record of its completion. */
@@ -41,6 +43,9 @@ void clog_put_signature(struct clog_writer *writer, unsigned entry, uint64_t wha
                         uint64_t comm, int64_t bytes);
 /* Turns the polls that the slot holds into records. */
 void clog_put_polls(struct clog_writer *writer);
+/* Notes that a probe has found a message. True if a like probe has found one since the stream last
+ * started an operation, such as a receive. */
+bool clog_repeats_find(struct clog_writer *writer, uint64_t comm, uint64_t where);
 void clog_put_settled(struct clog_writer *writer, enum clog_outcome outcome,
                       struct clog_signature signature, const struct clog_posting *posting);
 void clog_put_text_event(struct clog_writer *writer, uint64_t tick, int32_t number, int64_t value,
