@@ -1,6 +1,8 @@
 #include "convert/edges.h"
 
+#include "clog/format.h"
 #include "merge/sorter.h"
+#include "model/sweep.h"
 #include "slog/query.h"
 
 #include <stdlib.h>
@@ -25,6 +27,14 @@ _Static_assert((int)WORDS <= (int)ITEM_MAX_WORDS, "an edge fits an item");
 
 enum phase { ARRIVING, LEAVING, STARTING };
 
+/* A thread's latest folded polls, as long as more may overlap them. */
+struct held_polls {
+    size_t count;
+    int64_t end_ns;
+    mpelog_record runs[CLOG_POLL_RUNS];
+    uint64_t serials[CLOG_POLL_RUNS];
+};
+
 struct edges {
     const struct export *export;
     unsigned options;
@@ -33,6 +43,7 @@ struct edges {
     struct bytes texts;
     struct edge edge;
     struct interval extent;
+    struct map polls; /* struct held_polls by timeline */
 };
 
 static void locate(struct edge *edge) {
@@ -113,6 +124,76 @@ static void add_record(struct edges *edges, struct lanes *lanes, const mpelog_re
     }
 }
 
+/* Each run gets a part of the whole stretch, by its time inside MPI. */
+static void put_in_turn(struct held_polls *polls) {
+    int64_t weights[CLOG_POLL_RUNS], total = 0, passed = 0;
+    int64_t start_ns = polls->runs[0].start_ns, length = polls->end_ns - start_ns;
+    for (size_t index = 0; index < polls->count; index++)
+        total += weights[index] = time_max(polls->runs[index].inside_ns / CLOG_POLL_RUNS, 0) + 1;
+    for (size_t index = 0; index < polls->count; index++) {
+        polls->runs[index].start_ns = start_ns + time_share(length, passed, total);
+        passed += weights[index];
+        polls->runs[index].end_ns = start_ns + time_share(length, passed, total);
+    }
+}
+
+/* They stay as they are if another state begins among them, which no real run has. */
+static void release_polls(struct edges *edges, struct lanes *lanes, struct held_polls *polls,
+                          int64_t next_start_ns) {
+    if (next_start_ns >= polls->end_ns)
+        put_in_turn(polls);
+    uint64_t serial = edges->edge.serial;
+    for (size_t index = 0; index < polls->count; index++) {
+        edges->edge.serial = polls->serials[index];
+        add_record(edges, lanes, &polls->runs[index]);
+    }
+    edges->edge.serial = serial;
+}
+
+static bool runs_beside(const struct held_polls *polls, const mpelog_record *run) {
+    for (size_t index = 0; index < polls->count; index++)
+        if (polls->runs[index].name == run->name && polls->runs[index].site == run->site)
+            return false;
+    return run->start_ns < polls->end_ns && polls->count < CLOG_POLL_RUNS;
+}
+
+/* False if the state is no run of polls, and is to be added now. */
+static bool hold_polls(struct edges *edges, struct lanes *lanes, const mpelog_record *state) {
+    uint64_t timeline = timeline_key(state->rank, state->thread);
+    bool is_run = state->fields & MPELOG_HAS_INSIDE && !*state->text && !*state->end_text;
+    struct held_polls *polls = map_find(&edges->polls, timeline);
+    if (polls && !(is_run && runs_beside(polls, state))) {
+        release_polls(edges, lanes, polls, state->start_ns);
+        map_remove(&edges->polls, polls);
+    }
+    if (!is_run)
+        return false;
+    if (!(polls = map_insert(&edges->polls, timeline)))
+        return fail_memory(edges->export->error);
+    polls->end_ns = polls->count ? time_max(polls->end_ns, state->end_ns) : state->end_ns;
+    polls->serials[polls->count] = edges->edge.serial;
+    mpelog_record *run = &polls->runs[polls->count++];
+    *run = *state;
+    run->text = run->end_text = "";
+    return true;
+}
+
+static void add_records(struct edges *edges, struct lanes *lanes) {
+    const struct export *export = edges->export;
+    edges->polls = MAP_OF(struct held_polls);
+    mpelog_query *query = slog_query_filtered(export->log, export->filter);
+    for (const mpelog_record *record; export_goes_on(export) && (record = mpelog_query_next(query));
+         edges->edge.serial++)
+        if (!(edges->options & EDGES_POLLS_IN_TURN) || record->kind != MPELOG_STATE ||
+            !hold_polls(edges, lanes, record))
+            add_record(edges, lanes, record);
+    mpelog_query_close(query);
+    size_t position = 0;
+    for (struct held_polls *polls; (polls = map_next(&edges->polls, &position, NULL));)
+        release_polls(edges, lanes, polls, INT64_MAX);
+    map_free(&edges->polls);
+}
+
 struct edges *edges_open(const struct export *export, unsigned options, const struct map *apart) {
     struct edges *edges = calloc(1, sizeof *edges);
     if (!edges) {
@@ -126,11 +207,7 @@ struct edges *edges_open(const struct export *export, unsigned options, const st
         .directory = export->scratch_directory, .error = export->error, .file = -1};
     edges->sorter = sorter_empty(&edges->scratch, WORDS, KEYS);
     struct lanes lanes = {.names_apart = apart};
-    mpelog_query *query = slog_query_filtered(export->log, export->filter);
-    for (const mpelog_record *record; export_goes_on(export) && (record = mpelog_query_next(query));
-         edges->edge.serial++)
-        add_record(edges, &lanes, record);
-    mpelog_query_close(query);
+    add_records(edges, &lanes);
     lanes_free(&lanes);
     if (export_goes_on(export))
         sorter_finish(&edges->sorter);

@@ -31,8 +31,10 @@ struct edge {
  * the inside out, then whatever starts, in the order of queries. So a message lies within its
  * calls. The end of a record with no length follows its start. */
 enum edge_option {
-    EDGES_BY_LANE = 1 << 0,      /* by rank, thread and lane first */
-    EDGES_WITH_REQUESTS = 1 << 1 /* EDGE_POST and EDGE_COMPLETE as well */
+    EDGES_BY_LANE = 1 << 0,       /* by rank, thread and lane first */
+    EDGES_WITH_REQUESTS = 1 << 1, /* EDGE_POST and EDGE_COMPLETE as well */
+    /* Polls that were folded side by side share out their time, and follow each other. */
+    EDGES_POLLS_IN_TURN = 1 << 2
 };
 
 struct edges;

@@ -11,9 +11,15 @@ void interpret(struct job *job, const struct rank_log *log, mpelog_record record
             &job->names, function < log->function_count ? log->functions[function] : NAME_UNKNOWN);
     record.site = catalog_site(&job->catalog, log->rank, clog_site(signature));
     record.fields |= record.site ? MPELOG_HAS_SITE : 0;
+    /* A call's value takes the place of its peer, which can then only be the rank itself. */
+    bool has_value = (traits & (CLOG_VALUE | CLOG_LABELLED)) == CLOG_VALUE;
+    if (has_value) {
+        record.fields |= MPELOG_HAS_VALUE;
+        record.value = (int64_t)signature->where;
+    }
     if (traits & CLOG_PEER) {
         record.fields |= MPELOG_HAS_PEER;
-        int32_t peer = clog_peer(signature);
+        int32_t peer = has_value ? log->rank : clog_peer(signature);
         record.peer = peer >= MPELOG_OUTSIDE && peer < job->ranks ? peer : MPELOG_OUTSIDE;
     }
     if (traits & CLOG_TAG) {

@@ -34,9 +34,9 @@ struct sampled_thread {
     struct unwinder *unwinder;
     bool has_timer;
     int timer;
-    int64_t due_ns;     /* on the CPU clock */
-    int64_t sampled_ns; /* on the same, less the pauses */
-    int64_t held_ns;    /* where that second clock stands during a pause */
+    int64_t due_ns;            /* on the CPU clock */
+    int64_t sampled_ns;        /* on the same, less the pauses */
+    int64_t held_ns;           /* where that second clock stands during a pause */
     _Atomic int64_t paused_ns; /* the CPU time of all past pauses, or IN_PAUSE */
     struct sampled_thread *next;
     struct stack_sample sample; /* not on the program's stack, which may be small */

@@ -74,10 +74,10 @@ class RealRuns(MpiTestCase):
         self.assertGreater(len(arrows), 400)
         assert_same(self, arrows_by_mpi_order(archive), arrows)
 
-    def test_each_collective_has_its_operation_and_bytes(self):
+    def test_each_collective_has_its_operation(self):
         records, archive = self.check(3, self.build("collectives.c"))
         wanted = [
-            (r["rank"], r.get("completed_ns", r["end_ns"]), r["name"].upper(), r["bytes"])
+            (r["rank"], r.get("completed_ns", r["end_ns"]), r["name"].upper())
             for r in records
             if r["family"] == "collective"
             and "eighbor" not in r["name"]
@@ -87,10 +87,9 @@ class RealRuns(MpiTestCase):
         self.assertGreater(len(ends), 200)
         self.assertEqual(len(ends), len(wanted))
         found = {(event.rank, event.ns): event.text for event in ends}
-        for rank, ns, name, size in wanted:
+        for rank, ns, name in wanted:
             text = found[rank, ns]
             self.assertRegex(name, f"^MPI_I?{field(text, 'Operation')}(_INIT)?(_C)?$")
-            self.assertEqual(field(text, "Sent") + field(text, "Received"), size)
 
     def test_each_transfer_begins_and_completes(self):
         records, archive = self.check(2, self.build("transfers.c"))

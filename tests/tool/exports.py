@@ -163,6 +163,22 @@ class Perfetto:
 Event = namedtuple("Event", "type rank thread ns text details location")
 
 
+def with_polls_joined(states):
+    """Runs of polls that overlap or touch all get the times of their whole stretch."""
+    stretches = []
+    for state in sorted(states, key=lambda state: state[1:5]):
+        name, rank, thread, start_ns, end_ns, details = state
+        if "inside_ns" not in details:
+            yield state
+            continue
+        if not stretches or stretches[-1][0] != (rank, thread) or stretches[-1][2] < start_ns:
+            stretches.append([(rank, thread), start_ns, end_ns, []])
+        stretches[-1][2] = max(stretches[-1][2], end_ns)
+        stretches[-1][3].append((name, details))
+    for place, start_ns, end_ns, runs in stretches:
+        yield from ((name, *place, start_ns, end_ns, details) for name, details in runs)
+
+
 def field(text, key):
     """What follows the key in a line of otf2-print, as a number or text."""
     found = re.search(rf'\b{key}: (?:"(.*?)" <\d+>|(-?\d+)\b|(\w+))', text)
@@ -236,11 +252,8 @@ class Otf2:
         first, length = field(self.clock, "Offset"), field(self.clock, "Length")
         case.assertTrue(all(first <= event.ns < first + length for event in self.events))
         states = of_kind(records, "state")
-        assert_same(
-            case,
-            self.states(),
-            [frozen(r["name"], *sender_of(r), r["end_ns"], details=r) for r in states],
-        )
+        wanted = [frozen(r["name"], *sender_of(r), r["end_ns"], details=r) for r in states]
+        assert_same(case, with_polls_joined(self.states()), with_polls_joined(wanted))
         assert_same(
             case,
             [

@@ -80,14 +80,15 @@ class Records(Otf2Case):
             ],
         )
 
-    def test_peers_are_numbered_within_their_communicator(self):
+    def test_peers_are_world_ranks_on_a_communicator_in_which_that_is_right(self):
         comms = [
             comm(1, [(3, -2, 2)], name="odd"),
             comm(2, [(2, 1, 1)], [(3, 1, 1), (0, 1, 2)], INTERCOMM),
             comm(3, [(-3, 0, 2), (1, 1, 2)], name="merged"),
             comm(4, [], name="lost"),
+            comm(5, [(0, 1, 2)], name="first"),
         ]
-        pairs = [(3, 1, 1), (2, 1, 2), (0, 2, 2), (1, 2, 3), (1, 3, 4)]
+        pairs = [(3, 1, 1), (2, 1, 2), (0, 2, 2), (1, 2, 3), (1, 3, 4), (0, 1, 5)]
         records = [message(a, b, 10 * at, comm=c) for at, (a, b, c) in enumerate(pairs)]
         self.save(log_of([*records, message(0, 3, 90)], comms))
         archive = self.read_back()
@@ -97,11 +98,13 @@ class Records(Otf2Case):
                 for e in archive.of_type("MPI_SEND")
             ],
             [
-                (1, "odd"),
-                (2, "comm 2"),
-                (0, "comm 2"),
-                (1, "merged"),
-                *[(3, "no communicator")] * 2,
+                (1, "odd, by world rank"),
+                (1, "comm 2, by world rank"),
+                (2, "comm 2, by world rank"),
+                (2, "merged, by world rank"),
+                (3, "no communicator"),
+                (1, "first"),
+                (3, "no communicator"),
             ],
         )
         self.assertEqual(list(archive.definitions["INTER_COMM"]), [2])
@@ -133,13 +136,54 @@ class Records(Otf2Case):
         self.assertEqual(
             [(event.ns, *(field(event.text, key) for key in keys)) for event in ends],
             [
-                (2, "BCAST", 1, 8, 0),
+                (2, "BCAST", 1, 16, 8),
                 (12, "BCAST", 1, 0, 8),
-                (25, "ALLREDUCE", "NONE", 8, 0),
+                (25, "ALLREDUCE", "NONE", 16, 16),
                 (39, "GATHERV", 0, 8, 0),
                 (42, "GATHER", "SELF", 0, 8),
                 (52, "GATHER", "THIS_GROUP", 0, 0),
                 (62, "GATHER", 1, 8, 0),
+            ],
+        )
+
+    def test_what_a_log_lacks_of_a_collective_is_counted(self):
+        records = [
+            record("state", "MPI_Allgatherv", 0, 0, 2, comm=0, bytes=0),
+            record("state", "MPI_Allgatherv", 1, 10, 12, comm=0, bytes=8),
+            record("state", "MPI_Bcast", 0, 20, 22, comm=0),
+        ]
+        self.save(log_of(records, [], COLLECTIVE))
+        archive = self.read_back(remark=r".*this log lacks \(2\), .* unknown root \(1\)\n")
+        ends = [event.text for event in archive.of_type("MPI_COLLECTIVE_END")]
+        self.assertEqual([field(text, "Received") for text in ends], [1, 32])
+
+    def test_polls_that_were_folded_side_by_side_follow_each_other(self):
+        def polls(name, start_ns, end_ns, inside_ns, depth=0):
+            more = {"calls": 50, "inside_ns": inside_ns, "depth": depth}
+            return record("state", f"MPI_{name}", 0, start_ns, end_ns, **more)
+
+        records = [
+            polls("Iprobe", 100, 890, 296),
+            polls("Test", 110, 900, 96, 1),
+            polls("Test", 1000, 1900, 96),
+            polls("Iprobe", 1010, 1890, 96, 1),
+            polls("Testany", 1020, 1880, 96, 2),
+            polls("Test", 2000, 2100, 10),
+        ]
+        self.save(Log(records, end_ns=3000))
+        self.assertEqual(self.export("a.otf2"), "")
+        events = Otf2(self.directory / "a.otf2").events
+        self.assertEqual({event.location for event in events}, {0})
+        self.assertEqual([event.type for event in events], ["ENTER", "LEAVE"] * 6)
+        self.assertEqual(
+            [(field(a.text, "Region"), a.ns, b.ns) for a, b in zip(events[::2], events[1::2])],
+            [
+                ("MPI_Iprobe", 100, 700),
+                ("MPI_Test", 700, 900),
+                ("MPI_Test", 1000, 1300),
+                ("MPI_Iprobe", 1300, 1600),
+                ("MPI_Testany", 1600, 1900),
+                ("MPI_Test", 2000, 2100),
             ],
         )
 

@@ -168,7 +168,8 @@ bool export_otf2(const struct export *given) {
                                  .posted_receives = MAP_OF(bool)};
     if (captions_open(&writer.captions, &export)) {
         struct edges *edges =
-            edges_open(&export, EDGES_BY_LANE | EDGES_WITH_REQUESTS, &writer.captions.names_apart);
+            edges_open(&export, EDGES_BY_LANE | EDGES_WITH_REQUESTS | EDGES_POLLS_IN_TURN,
+                       &writer.captions.names_apart);
         try_archive(&writer, edges, place.draft.text);
         edges_close(edges);
         captions_close(&writer.captions, &export);

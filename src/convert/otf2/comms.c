@@ -1,5 +1,9 @@
 /* Communicators, windows and files. OTF2 numbers a peer within its communicator, and knows no
- * process of another job, so groups leave those out. */
+ * process of another job, so groups leave those out.
+ *
+ * ViTE reads no groups, and takes a message's peer for a world rank. Scalasca ignores the flag by
+ * which a group can say that it is one. So the messages of a communicator that numbers its members
+ * otherwise go on a twin that has all ranks, on which both read the same peer. */
 #include "base/hash.h"
 #include "convert/otf2/writer.h"
 
@@ -48,22 +52,49 @@ static uint32_t group_of(struct otf2_writer *writer, const mpelog_range *ranges,
     return *known - 1;
 }
 
+static uint64_t size_of(const mpelog_range *ranges, size_t first, size_t end) {
+    uint64_t size = 0;
+    for (size_t index = first; index < end; index++)
+        size += (uint64_t)ranges[index].count;
+    return size;
+}
+
+static bool has_world_order(const struct otf2_comms *comms, uint32_t index) {
+    const struct otf2_group *group = &comms->groups.items[index];
+    int64_t next = 0;
+    for (size_t at = 0; at < group->range_count; at++) {
+        const mpelog_range *range = &comms->ranges.items[group->first_range + at];
+        if (range->first != next || (range->count > 1 && range->stride != 1))
+            return false;
+        next += range->count;
+    }
+    return true;
+}
+
 static void add_comm(struct otf2_writer *writer, const mpelog_comm *row, uint32_t object) {
     struct otf2_comms *comms = &writer->comms;
     char number[48];
     snprintf(number, sizeof number, "comm %" PRId64, row->id);
+    const char *text = text_set_keep(&comms->names, *row->name ? row->name : number);
     struct otf2_comm comm = {.kind = row->kind,
                              .id = (OTF2_CommRef)comms->all.count,
                              .object = object,
-                             .name = otf2_string(writer, *row->name ? row->name : number)};
+                             .name = otf2_string(writer, text ? text : ""),
+                             .text = text,
+                             .world_twin = OTF2_UNDEFINED_COMM};
     size_t end = members_are_ranks(row, writer->ranks) ? row->range_count : 0, middle = end;
     if (row->kind == MPELOG_INTERCOMM && row->first_group_ranges < end)
         middle = row->first_group_ranges;
     comm.groups[0] = comm.groups[1] = group_of(writer, row->ranges, 0, middle);
-    if (row->kind == MPELOG_INTERCOMM)
+    comm.sizes[0] = comm.sizes[1] = size_of(row->ranges, 0, middle);
+    if (row->kind == MPELOG_INTERCOMM) {
         comm.groups[1] = group_of(writer, row->ranges, middle, end);
+        comm.sizes[1] = size_of(row->ranges, middle, end);
+    } else if (export_goes_on(writer->export)) {
+        comm.has_world_order = has_world_order(comms, comm.groups[0]);
+    }
     uint32_t *place = map_insert(&comms->by_id, (uint64_t)row->id);
-    if (place && ARRAY_PUSH(comms->all, comm))
+    if (text && place && ARRAY_PUSH(comms->all, comm))
         *place = (uint32_t)comms->all.count;
     else
         fail_memory(writer->export->error);
@@ -71,6 +102,7 @@ static void add_comm(struct otf2_writer *writer, const mpelog_comm *row, uint32_
 
 void otf2_load_comms(struct otf2_writer *writer) {
     writer->comms.by_id = writer->comms.groups_by_hash = MAP_OF(uint32_t);
+    writer->comms.stand_in = OTF2_UNDEFINED_COMM;
     group_of(writer, &(mpelog_range){0, 1, writer->ranks}, 0, 1);
     uint32_t windows = 0, files = 0;
     mpelog_rows *rows = mpelog_rows_open(writer->export->log, MPELOG_TABLE_COMM);
@@ -117,9 +149,36 @@ uint32_t otf2_rank_in(const struct otf2_comms *comms, const struct otf2_comm *co
     return place_in_group(comms, comm->groups[is_in_first], other);
 }
 
-OTF2_CommRef otf2_stand_in_comm(struct otf2_comms *comms) {
-    comms->uses_stand_in = true;
-    return (OTF2_CommRef)comms->all.count;
+struct membership otf2_membership(const struct otf2_comms *comms, const struct otf2_comm *comm,
+                                  int32_t rank) {
+    bool is_in_first = is_member(comms, comm->groups[0], rank);
+    return (struct membership){comm->kind == MPELOG_INTERCOMM, comm->sizes[is_in_first],
+                               place_in_group(comms, comm->groups[!is_in_first], rank)};
+}
+
+static OTF2_CommRef add_twin(struct otf2_writer *writer, const char *name, const char *ending) {
+    struct otf2_comms *comms = &writer->comms;
+    char *text;
+    if (asprintf(&text, "%s%s", name, ending) < 0)
+        return fail_memory(writer->export->error);
+    OTF2_StringRef string = otf2_string(writer, text);
+    free(text);
+    if (!ARRAY_PUSH(comms->twins, string))
+        return fail_memory(writer->export->error);
+    return (OTF2_CommRef)(comms->all.count + comms->twins.count - 1);
+}
+
+OTF2_CommRef otf2_message_comm(struct otf2_writer *writer, const mpelog_record *message) {
+    struct otf2_comms *comms = &writer->comms;
+    const struct otf2_comm *comm = otf2_comm_of(comms, message);
+    if (!comm || otf2_rank_in(comms, comm, message->rank, message->peer) == OTF2_UNDEFINED_UINT32) {
+        if (comms->stand_in == OTF2_UNDEFINED_COMM)
+            comms->stand_in = add_twin(writer, "no communicator", "");
+        return comms->stand_in;
+    }
+    if (!comm->has_world_order && comm->world_twin == OTF2_UNDEFINED_COMM)
+        comms->all.items[comm->id].world_twin = add_twin(writer, comm->text, ", by world rank");
+    return comm->has_world_order ? comm->id : comm->world_twin;
 }
 
 static void define_groups(struct otf2_writer *writer, uint64_t *members) {
@@ -188,9 +247,9 @@ void otf2_define_comms(struct otf2_writer *writer) {
     free(members);
     for (size_t index = 0; index < comms->all.count && export_goes_on(writer->export); index++)
         define_comm(writer, &comms->all.items[index]);
-    if (comms->uses_stand_in && export_goes_on(writer->export))
-        define_comm(writer, &(struct otf2_comm){.id = otf2_stand_in_comm(comms),
-                                                .name = otf2_string(writer, "no communicator"),
+    for (size_t index = 0; index < comms->twins.count && export_goes_on(writer->export); index++)
+        define_comm(writer, &(struct otf2_comm){.id = (OTF2_CommRef)(comms->all.count + index),
+                                                .name = comms->twins.items[index],
                                                 .groups = {WORLD_GROUP}});
 }
 
@@ -198,6 +257,8 @@ void otf2_free_comms(struct otf2_comms *comms) {
     free(comms->all.items);
     free(comms->groups.items);
     free(comms->ranges.items);
+    free(comms->twins.items);
+    text_set_free(&comms->names);
     map_free(&comms->by_id);
     map_free(&comms->groups_by_hash);
 }

@@ -68,11 +68,7 @@ struct envelope {
 static struct envelope envelope_of(struct otf2_writer *writer, const struct edge *edge) {
     const mpelog_record *message = &edge->record;
     int32_t other = edge->kind == EDGE_SEND ? message->peer : message->rank;
-    const struct otf2_comm *comm = otf2_comm_of(&writer->comms, message);
-    if (comm &&
-        otf2_rank_in(&writer->comms, comm, message->rank, message->peer) != OTF2_UNDEFINED_UINT32)
-        return (struct envelope){comm->id, otf2_rank_in(&writer->comms, comm, edge->rank, other)};
-    return (struct envelope){otf2_stand_in_comm(&writer->comms), (uint32_t)other};
+    return (struct envelope){otf2_message_comm(writer, message), (uint32_t)other};
 }
 
 static void write_send(struct otf2_writer *writer, const struct edge *edge) {
@@ -148,6 +144,13 @@ static uint32_t root_of(const struct otf2_writer *writer, const struct otf2_comm
     return otf2_rank_in(&writer->comms, comm, record->rank, record->peer);
 }
 
+/* As in a log that was imported. Scalasca would hand such a root on to MPI. */
+static bool lacks_root(const struct operation *operation) {
+    OTF2_RegionRole role = operation->call->role;
+    return (role == OTF2_REGION_ROLE_COLL_ONE2ALL || role == OTF2_REGION_ROLE_COLL_ALL2ONE) &&
+           operation->peer == OTF2_COLLECTIVE_ROOT_NONE;
+}
+
 /* Every edge of a record gets the same answer, so that what begins also ends. */
 static bool find_operation(const struct otf2_writer *writer, const mpelog_record *record,
                            struct operation *operation) {
@@ -185,6 +188,8 @@ static void begin_operation(struct otf2_writer *writer, const struct edge *edge)
     uint32_t object = operation.comm->object;
     if (call->action == CALL_NEIGHBORHOOD)
         export_lose(writer->export, "operations of neighbourhood collectives", 1);
+    else if (lacks_root(&operation))
+        export_lose(writer->export, "operations of collectives with an unknown root", 1);
     else if (call->action == CALL_COLLECTIVE && call->is_nonblocking)
         OTF2_EvtWriter_NonBlockingCollectiveRequest(out, NULL, time, id);
     else if (call->action == CALL_COLLECTIVE)
@@ -208,31 +213,27 @@ static void begin_operation(struct otf2_writer *writer, const struct edge *edge)
             bytes, id);
 }
 
-/* Our bytes are what a rank puts in or, if it only receives, what it gets. */
 static void end_collective(struct otf2_writer *writer, const struct edge *edge,
                            const struct operation *operation) {
     const struct call_meaning *call = operation->call;
-    bool only_receives = call->role == OTF2_REGION_ROLE_COLL_ONE2ALL
-                             ? edge->record.peer != edge->record.rank
-                             : call->role == OTF2_REGION_ROLE_COLL_ALL2ONE &&
-                                   operation->peer == OTF2_COLLECTIVE_ROOT_SELF;
-    uint64_t received = only_receives ? bytes_of(&edge->record) : 0;
-    uint64_t sent = bytes_of(&edge->record) - received;
+    struct volume bytes = volume_of(call->operation, &edge->record,
+                                    otf2_membership(&writer->comms, operation->comm, edge->rank));
+    export_lose(writer->export, "exact bytes received, which this log lacks", bytes.is_estimate);
     if (call->is_nonblocking)
         OTF2_EvtWriter_NonBlockingCollectiveComplete(
             writer->events, NULL, time_of(writer, edge), call->operation, operation->comm->id,
-            operation->peer, sent, received, request_of(edge));
+            operation->peer, bytes.sent, bytes.received, request_of(edge));
     else
         OTF2_EvtWriter_MpiCollectiveEnd(writer->events, NULL, time_of(writer, edge),
-                                        call->operation, operation->comm->id, operation->peer, sent,
-                                        received);
+                                        call->operation, operation->comm->id, operation->peer,
+                                        bytes.sent, bytes.received);
 }
 
 /* A blocking operation ends with its call, and any other where it is completed. */
 static void end_operation(struct otf2_writer *writer, const struct edge *edge) {
     struct operation operation;
     if (!find_operation(writer, &edge->record, &operation) ||
-        operation.call->action == CALL_NEIGHBORHOOD)
+        operation.call->action == CALL_NEIGHBORHOOD || lacks_root(&operation))
         return;
     const struct call_meaning *call = operation.call;
     OTF2_EvtWriter *out = writer->events;

@@ -5,9 +5,11 @@
 
 #include "base/bytes.h"
 #include "base/map.h"
+#include "base/text_set.h"
 #include "convert/captions.h"
 #include "convert/edges.h"
 #include "convert/otf2/calls.h"
+#include "convert/otf2/volumes.h"
 
 enum { OTF2_MOST_TEXT = 65535, OTF2_RECENT_TEXTS = 4096, OTF2_MOST_CAPTIONS = 65536 };
 
@@ -54,7 +56,11 @@ struct otf2_comm {
     OTF2_CommRef id;
     uint32_t object; /* its window or file handle */
     OTF2_StringRef name;
+    const char *text; /* of that name */
     uint32_t groups[2];
+    uint64_t sizes[2];       /* of the same, with the processes of other jobs */
+    bool has_world_order;    /* each member's number is its world rank */
+    OTF2_CommRef world_twin; /* for its messages if not, once it is used */
 };
 
 struct otf2_comms {
@@ -62,7 +68,10 @@ struct otf2_comms {
     ARRAY_OF(struct otf2_group) groups;
     ARRAY_OF(mpelog_range) ranges;
     struct map by_id, groups_by_hash; /* indices, plus one */
-    bool uses_stand_in;
+    /* The names of those that have all ranks and only carry messages. Their ids follow `all`. */
+    ARRAY_OF(OTF2_StringRef) twins;
+    OTF2_CommRef stand_in;
+    struct text_set names;
 };
 
 struct otf2_writer {
@@ -107,8 +116,10 @@ const struct otf2_comm *otf2_comm_of(const struct otf2_comms *comms, const mpelo
 /* The number by which `own` addresses `other`, both world ranks, or OTF2_UNDEFINED_UINT32. */
 uint32_t otf2_rank_in(const struct otf2_comms *comms, const struct otf2_comm *comm, int32_t own,
                       int32_t other);
-/* A communicator of all ranks, for messages whose own is not known. */
-OTF2_CommRef otf2_stand_in_comm(struct otf2_comms *comms);
+struct membership otf2_membership(const struct otf2_comms *comms, const struct otf2_comm *comm,
+                                  int32_t rank);
+/* A communicator for the message in which its two ends have their world ranks. */
+OTF2_CommRef otf2_message_comm(struct otf2_writer *writer, const mpelog_record *message);
 /* After the locations. */
 void otf2_define_comms(struct otf2_writer *writer);
 void otf2_free_comms(struct otf2_comms *comms);
