@@ -3,6 +3,7 @@
 import json
 
 from harness import MpiTestCase, select
+from troubled import PATIENCE_SECONDS, TroubledTestCase
 
 LATE, SLOW = 1, 3
 # For each case of delays.c: the pattern, and the ranks that wait for the late one.
@@ -44,18 +45,31 @@ class PlantedDelays(MpiTestCase):
                 with self.subTest(case=case, rank=rank):
                     (region,) = select(rows, name=case, rank=rank)
                     window = f"--from={region.start_ns}ns", f"--until={region.end_ns}ns"
-                    waits = self.analyze(*window, "--ranks", rank)["waits"]
+                    analysis = self.analyze(*window, "--ranks", rank)
                     found = sum(
                         row["ns"]
-                        for row in waits
+                        for row in analysis["waits"]
                         if (row["pattern"], row["caused_by"]) == (pattern, LATE)
                     )
+                    # On a busy machine a loop of polls has pauses, which are given apart.
+                    found += analysis["polling"]["between_ns"]
                     measured = entered[case, LATE] - entered[case, rank]
                     if waiters:
                         self.assert_close(found, measured)
                     else:
                         self.assertLess(found, 0.1 * measured)
         self.assertEqual(self.analyze()["root_causes"][0]["rank"], LATE)
+
+    def test_work_between_polls_is_work(self):
+        worked_ns = int(self.launch(2, self.build("delays.c"), "overlap").stdout)
+        found = self.analyze("--ranks", 0)
+        self.assertGreater(found["efficiency"]["parallel"] * found["run_ns"], 0.99 * worked_ns)
+
+    def test_the_efficiency_is_withheld_if_the_calls_that_wait_are_left_out(self):
+        self.launch(2, self.build("delays.c"), "overlap", env={"MPE_EXCLUDE": "test"})
+        found = self.analyze()
+        self.assertIsNone(found["efficiency"]["parallel"])
+        self.assertIn("left out the family test", found["notes"][0])
 
     def run_chain(self, slow_ms):
         """Returns the time of the run and of the slow rank's work."""
@@ -79,3 +93,23 @@ class PlantedDelays(MpiTestCase):
         self.assertEqual((first["kind"], sorted(first["ranks"])), ("late_sender", [4, 5, 6, 7]))
         self.assertEqual((first["caused_by"], first["cause_region"]), ([SLOW], "solve"))
         self.assert_close(found["critical_path"]["by_region"][0]["ns"], work)
+
+
+class Hangs(TroubledTestCase):
+    def test_a_recovered_deadlock_is_the_first_finding(self):
+        def start():
+            scripts = "recv,1,7", "recv,0,8"
+            program = self.build("scripted.c")
+            return self.launch(2, program, *scripts, status=None, timeout=PATIENCE_SECONDS)
+
+        def facts():
+            return json.loads(self.tool("stuck", self.spool, "--json").stdout)
+
+        with self.running(2, start):
+            self.wait_until(lambda: facts()["deadlock"])
+        self.wait_until(lambda: not facts()["running"])
+        self.recover()
+        first = json.loads(self.tool("analyze", "recovered.slog", "--json").stdout)["findings"][0]
+        self.assertEqual((first["kind"], first["caused_by"]), ("hang", [0, 1]))
+        said = self.tool("stuck", "recovered.slog").stdout.splitlines()
+        self.assertCountEqual(first["details"], filter(None, said))

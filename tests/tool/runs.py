@@ -8,14 +8,17 @@ from logs import KINDS, Log, ToolCase, record
 
 TRACER, ENVIRONMENT, RECEIVE, WAIT, TEST, COLLECTIVE, ONE_SIDED, IO = 1, 2, 4, 5, 6, 8, 11, 12
 COMMUNICATOR, ATTRIBUTE = 9, 16
+DIED, RUNNING = 1, 2
+MS = 10**6
+END = 10_000 * MS
 FAMILIES = {
-    ENVIRONMENT: "Init Finalize",
+    ENVIRONMENT: "Init Finalize Abort",
     RECEIVE: "Recv Irecv Probe Mprobe Mrecv",
     WAIT: "Wait Waitall Waitany",
     TEST: "Test Iprobe",
     COLLECTIVE: "Barrier Ibarrier Allreduce Allreduce_init Bcast Bcast_c Ibcast Reduce Scan "
     "Alltoallv Neighbor_alltoall",
-    COMMUNICATOR: "Comm_split",
+    COMMUNICATOR: "Comm_split Intercomm_create",
     ONE_SIDED: "Win_fence Win_wait",
     IO: "File_write_all File_write",
 }
@@ -44,6 +47,7 @@ class Run:
 
     def __init__(self, *ends):
         self.ends, self.records, self.comms, self.ranks = list(ends), [], [], {}
+        self.tables = {}
 
     def state(self, rank, name, start, end, **more):
         self.records.append(record("state", name, rank, start, end, **more))
@@ -80,7 +84,10 @@ class Run:
         return len(self.comms)
 
     def log(self):
-        last = max(r["end_ns"] for r in [*self.records, {"end_ns": max(filter(None, self.ends))}])
+        last = max(
+            r["end_ns"]
+            for r in [*self.records, {"end_ns": max(filter(None, self.ends), default=0)}]
+        )
         bounds = [record("state", "MPI_Init", rank, -50, 0) for rank in range(len(self.ends))]
         bounds += [
             record("state", "MPI_Finalize", rank, end, last + 9)
@@ -89,8 +96,34 @@ class Run:
         ]
         log = LongLog(self.records + bounds, len(self.ends), last + 9, FAMILY_OF)
         log.tables["comm"] += self.comms
+        log.tables.update(self.tables)
         for row in log.tables["rank"]:
             row.update(self.ranks.get(row["rank"], {}))
+        return log
+
+
+class Ending(Run):
+    """No rank finishes, and the log ends at END."""
+
+    def __init__(self, ranks, status=DIED):
+        super().__init__(*[None] * ranks)
+        self.ranks = {rank: {"status": status} for rank in range(ranks)}
+        self.tables["pending"] = []
+
+    def enter(self, rank, name, start, **more):
+        return self.call(rank, name, start, END, flags=["open"], **more)
+
+    def await_message(self, rank, sender, start):
+        self.tables["pending"].append({"rank": rank, "peer": sender, "start_ns": start})
+        return self.enter(rank, "Recv", start, peer=sender, tag=0, comm=0)
+
+    def log(self):
+        log = super().log()
+        log.tables["run"][0]["end_ns"] = END
+        for row in log.tables["thread"]:
+            row.update(is_alive=1, end_ns=END)
+        for row in self.tables["pending"]:
+            row["name"] = log.names.index("MPI_Recv")
         return log
 
 

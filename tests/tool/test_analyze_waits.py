@@ -43,20 +43,6 @@ class Messages(AnalysisCase):
         self.assertEqual([row["rank"] for row in found["critical_path"]["by_rank"]], [0])
         self.assertIn("270 ns between polls", found["notes"][0])
 
-    def test_a_loop_that_only_polls_waits_while_it_has_no_processor(self):
-        def paused(first_end):
-            run = Run(*[9000 * US] * 2).send(1, 0, 5000 * US, 0, 6010 * US)
-            run.call(0, "Test", 100 * US, first_end, calls=50, inside_ns=first_end - 110 * US)
-            run.call(0, "Test", 3000 * US, 3050 * US, calls=50, inside_ns=40 * US)
-            return run.call(0, "Test", 6000 * US, 6010 * US)
-
-        self.assertEqual(self.waits(paused(300 * US)), {("late_sender", 0, 1): 4900 * US})
-        calls = by(self.analyze(paused(300 * US))["critical_path"]["by_call"], "call")
-        self.assertEqual(calls["MPI_Test"], 1010 * US)
-        self.assertEqual(self.waits(paused(150 * US)), {("late_sender", 0, 1): 100 * US})
-        at_work = paused(300 * US).state(0, "solve", 400 * US, 2900 * US)
-        self.assertEqual(self.waits(at_work), {("late_sender", 0, 1): 250 * US})
-
     def test_a_loop_of_probes_ends_with_the_one_that_finds_the_message(self):
         run = Run(2000, 2000).call(0, "Iprobe", 100, 400, calls=30, inside_ns=290)
         run.call(0, "Iprobe", 402, 410).call(0, "Irecv", 1500, 1510).call(0, "Wait", 1520, 1530)
@@ -275,23 +261,13 @@ class IncompleteLogs(AnalysisCase):
         run.ranks = {1: {"caveats": 1}}
         expected = {("wait_at_collective", 0, 1): 70, ("late_broadcast", 0, 1): 100}
         self.assertEqual(self.waits(run), expected)
-        self.assertIn("paused or lost on 1 of 2 ranks", self.analyze(run)["notes"][0])
+        self.assertIn("paused on 1 of 2 ranks", self.analyze(run)["notes"][0])
 
     def test_a_hidden_receive_is_not_taken_for_the_next_call(self):
         run = Run(900, 900).send(1, 0, 300, 100, 350).call(0, "Wait", 200, 210)
         found = self.analyze(run.call(0, "Wait", 400, 500))
         self.assertEqual(found["waits"], [])
         self.assertIn("completed 1 of the messages", found["notes"][0])
-
-    def test_a_run_that_hung_counts_up_to_the_calls_that_never_returned(self):
-        run = Run(None, None, 1).receive(1, 0, 400, 100, 450)
-        run.call(0, "Recv", 500, 9000, flags=["open"]).state(1, "solve", 410, 9000, flags=["open"])
-        log = run.log()
-        log.tables["rank"] = [{**row, "status": 1} for row in log.tables["rank"][:2]]
-        found = self.analyze(log)
-        self.assertEqual((found["run_ns"], found["ranks"]), (500, 2))
-        self.assertEqual([(row["rank"], row["ns"]) for row in found["waits"]], [(0, 300)])
-        self.assertRegex("\n".join(found["notes"]), r"1 of 3 ranks are missing.*\n2 of 3 ranks did")
 
     def test_calls_that_hide_their_partner_are_named(self):
         found = self.analyze(Run(900, 900).call(0, "Win_wait", 100, 800, comm=0))

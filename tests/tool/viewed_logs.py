@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from logs import Log, example, record
+from runs import Ending
 
 MARKUP = "</script><img src=x onerror=document.title='hacked'><!--"
 FAR = (1 << 60) + 1
@@ -107,9 +108,17 @@ def markup():
     return log
 
 
+def hung():
+    """Two ranks receive from each other, and the log has dropped records."""
+    run = Ending(2).await_message(0, 1, 10**9).await_message(1, 0, 2 * 10**9)
+    run.ranks[1]["caveats"] = 1
+    run.tables["warning"] = [{"key": "dropped_records", "text": "dropped", "count": 3}]
+    return run.log()
+
+
 if __name__ == "__main__":
     makers = example, ring, scattered, stripes, short_lives, cut_off, crowd, far, markup
     logs = {maker.__name__: maker() for maker in makers}
-    logs.update(long_ring=ring(steps=1000), empty=Log([]))
+    logs.update(hung=hung(), long_ring=ring(steps=1000), empty=Log([]))
     for name, log in logs.items():
         Path(sys.argv[1], f"{name}.slog").write_bytes(log.to_bytes())

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { SHOWN_ROWS = 5, SHOWN_FINDINGS = 4, LISTED_RANKS = 64 };
+enum { SHOWN_ROWS = 5, SHOWN_FINDINGS = 4, SHOWN_DETAILS = 8, LISTED_RANKS = 64 };
 
 static int64_t number_at(const json_t *object, const char *key) {
     return json_integer_value(json_object_get(object, key));
@@ -69,7 +69,52 @@ static void print_window(int64_t from_ns, int64_t until_ns) {
     }
 }
 
-static void print_finding(const json_t *finding, size_t number) {
+static size_t shown_of(const json_t *list, size_t most, bool shows_all) {
+    return shows_all || json_array_size(list) < most ? json_array_size(list) : most;
+}
+
+static void print_rest(const json_t *list, size_t shown) {
+    if (shown < json_array_size(list))
+        printf("%s more; --all shows them.\n", count_label(json_array_size(list) - shown).text);
+}
+
+static const json_t *caveats_of(const json_t *diagnosis, const char *key) {
+    return json_object_get(json_object_get(diagnosis, "caveats"), key);
+}
+
+static bool has_item(const json_t *list, const json_t *item) {
+    for (size_t at = 0; at < json_array_size(list); at++)
+        if (json_equal(json_array_get(list, at), item))
+            return true;
+    return false;
+}
+
+/* Prints nothing if there are none but those in `said`, which may be NULL. */
+static void print_caveats(const char *lead, const json_t *caveats, const json_t *said,
+                          const char *end) {
+    size_t printed = 0;
+    for (size_t at = 0; at < json_array_size(caveats); at++)
+        if (!has_item(said, json_array_get(caveats, at)))
+            printf("%s%s", printed++ ? "; " : lead, json_string_value(json_array_get(caveats, at)));
+    if (printed > 0)
+        fputs(end, stdout);
+}
+
+/* Says whose case the window is, where the lines above leave that open. */
+static void print_case(const json_t *finding) {
+    const json_t *rank = json_object_get(json_object_get(finding, "worst"), "rank");
+    printf("Look at");
+    print_window(number_at(finding, "from_ns"), number_at(finding, "until_ns"));
+    if (rank && !has_item(json_object_get(finding, "ranks"), rank))
+        printf(" on rank %d", (int)json_integer_value(rank));
+    if (number_at(finding, "cause_count") > 1 &&
+        json_array_size(json_object_get(finding, "details")) == 0)
+        printf(" for a case of rank %d",
+               (int)json_integer_value(json_array_get(json_object_get(finding, "caused_by"), 0)));
+    putchar('\n');
+}
+
+static void print_finding(const json_t *finding, size_t number, bool shows_all) {
     printf("\n%zu. %s: %s, %s of the run\n   On ", number, text_at(finding, "title"),
            time_at(finding, "ns").text, percent_at(finding, "share").text);
     print_ranks(json_object_get(finding, "ranks"), number_at(finding, "rank_count"));
@@ -85,18 +130,15 @@ static void print_finding(const json_t *finding, size_t number) {
         print_part(", with more work in ", text_at(finding, "cause_region"));
         printf(". ");
     }
-    printf("Look at");
-    print_window(number_at(finding, "from_ns"), number_at(finding, "until_ns"));
-    printf("\n   %s\n", text_at(finding, "advice"));
-}
-
-static size_t shown_of(const json_t *list, size_t most, bool shows_all) {
-    return shows_all || json_array_size(list) < most ? json_array_size(list) : most;
-}
-
-static void print_rest(const json_t *list, size_t shown) {
-    if (shown < json_array_size(list))
-        printf("%s more; --all shows them.\n", count_label(json_array_size(list) - shown).text);
+    print_case(finding);
+    const json_t *details = json_object_get(finding, "details");
+    size_t shown = shown_of(details, SHOWN_DETAILS, shows_all);
+    for (size_t at = 0; at < shown; at++)
+        printf("     %s\n", printable(json_string_value(json_array_get(details, at))));
+    fputs(shown < json_array_size(details) ? "     " : "", stdout);
+    print_rest(details, shown);
+    printf("   %s\n", text_at(finding, "advice"));
+    print_caveats("   Caveat: ", json_object_get(finding, "caveats"), NULL, ".\n");
 }
 
 static void print_findings(const json_t *diagnosis, bool shows_all) {
@@ -108,13 +150,16 @@ static void print_findings(const json_t *diagnosis, bool shows_all) {
            plural(ranks));
     if (json_is_real(json_object_get(efficiency, "parallel")))
         printf(", with a parallel efficiency of %s", percent_at(efficiency, "parallel").text);
+    else if (json_array_size(caveats_of(diagnosis, "efficiency")) > 0)
+        printf(", with an unknown parallel efficiency");
+    print_caveats(" (", caveats_of(diagnosis, "efficiency"), NULL, ")");
     puts(json_array_size(findings) ? ". Losses are summed over the ranks." : ".");
     size_t shown = shown_of(findings, SHOWN_FINDINGS, shows_all);
     for (size_t at = 0; at < shown; at++)
-        print_finding(json_array_get(findings, at), at + 1);
+        print_finding(json_array_get(findings, at), at + 1, shows_all);
     print_rest(findings, shown);
     if (shown == 0)
-        puts("\nNo findings: no loss in MPI stands out.");
+        printf("\n%s\n", text_at(diagnosis, "no_findings"));
     for (size_t at = 0; at < json_array_size(notes); at++)
         printf("%sNote: %s\n", at ? "" : "\n",
                printable(json_string_value(json_array_get(notes, at))));
@@ -130,8 +175,9 @@ static void add_efficiency(struct grid *grid, const char *name, const json_t *fi
         grid_text(grid, percent_at(figures, keys[at]).text);
 }
 
-static void print_efficiency(const json_t *efficiency, bool shows_all) {
-    const json_t *regions = json_object_get(efficiency, "regions");
+static void print_efficiency(const json_t *diagnosis, bool shows_all) {
+    const json_t *efficiency = json_object_get(diagnosis, "efficiency"),
+                 *regions = json_object_get(efficiency, "regions");
     struct grid grid = {.sides = "lrrrrrrr"};
     grid_headings(
         &grid, "efficiency|ranks|time|parallel|load balance|communication|serialisation|transfer");
@@ -143,6 +189,10 @@ static void print_efficiency(const json_t *efficiency, bool shows_all) {
     putchar('\n');
     grid_print(&grid);
     print_rest(regions, shown);
+    print_caveats("Caveat: ", caveats_of(diagnosis, "efficiency"), NULL, ".\n");
+    if (json_is_real(json_object_get(efficiency, "transfer")))
+        print_caveats("Serialisation and transfer: ", caveats_of(diagnosis, "replay"),
+                      caveats_of(diagnosis, "efficiency"), ".\n");
 }
 
 /* `key` names what the rows are of, and `none` stands in where that is null. */
@@ -181,15 +231,20 @@ static void print_waits(const json_t *diagnosis, bool shows_all) {
         json_array_size(regions) > 1 || text_at(json_array_get(regions, 0), "region");
     print_amounts(patterns, "wait state", "pattern", "", json_array_size(patterns));
     print_amounts(causes, "root cause", "rank", "", shown_of(causes, SHOWN_ROWS, shows_all));
+    if (json_array_size(patterns) > 0)
+        print_caveats("Caveat on waits and causes: ", caveats_of(diagnosis, "waits"), NULL, ".\n");
     print_amounts(ranks, "critical path, by rank", "rank", "",
                   shown_of(ranks, SHOWN_ROWS, shows_all));
     print_amounts(regions, "critical path, by region", "region", "(in no region)",
                   has_regions ? shown_of(regions, SHOWN_ROWS, shows_all) : 0);
     print_amounts(calls, "critical path, by call", "call", "(outside MPI)",
                   shown_of(calls, SHOWN_ROWS, shows_all));
+    if (json_array_size(calls) > 0)
+        print_caveats("Caveat on the path: ", caveats_of(diagnosis, "critical_path"), NULL, ".\n");
 }
 
-static void print_sizes(const json_t *sizes) {
+static void print_sizes(const json_t *diagnosis) {
+    const json_t *sizes = json_object_get(diagnosis, "message_sizes");
     static const char bar[] = "##############################";
     int64_t most = 0;
     for (size_t at = 0; at < json_array_size(sizes); at++)
@@ -209,33 +264,44 @@ static void print_sizes(const json_t *sizes) {
     }
     putchar('\n');
     grid_print(&grid);
+    print_caveats("Caveat: ", caveats_of(diagnosis, "message_sizes"), NULL, ".\n");
 }
 
 static void print_prediction(const json_t *diagnosis, const char *key) {
     const json_t *what_if = json_object_get(diagnosis, "what_if");
     double run_ns = (double)number_at(diagnosis, "run_ns");
+    if (!json_is_integer(json_object_get(what_if, key))) {
+        puts(": withheld; see the notes");
+        return;
+    }
     printf(": %s", time_at(what_if, key).text);
     if (run_ns > 0)
         printf(" (%+.1f%%)", 100 * ((double)number_at(what_if, key) - run_ns) / run_ns);
+    print_caveats(", ", caveats_of(diagnosis, "replay"), NULL, "");
     putchar('\n');
 }
 
 void print_diagnosis(const json_t *diagnosis, const struct diagnosis_request *request,
                      bool shows_all) {
     print_findings(diagnosis, shows_all);
-    print_efficiency(json_object_get(diagnosis, "efficiency"), shows_all);
+    print_efficiency(diagnosis, shows_all);
     print_waits(diagnosis, shows_all);
-    print_sizes(json_object_get(diagnosis, "message_sizes"));
+    print_sizes(diagnosis);
     const json_t *polling = json_object_get(diagnosis, "polling"),
                  *tracer = json_object_get(diagnosis, "tracer");
     uint64_t polls = (uint64_t)number_at(polling, "calls");
     putchar('\n');
-    if (polls > 0)
-        printf("Polling: %s call%s, %s, %s of the run\n", count_label(polls).text, plural(polls),
+    if (polls > 0) {
+        printf("Polling: %s call%s, %s, %s of the run", count_label(polls).text, plural(polls),
                time_at(polling, "ns").text, percent_at(polling, "share").text);
-    if (json_is_integer(json_object_get(tracer, "ns")))
-        printf("Tracing, by an estimate: %s, %s of the run\n", time_at(tracer, "ns").text,
+        print_caveats("; ", caveats_of(diagnosis, "polling"), NULL, "");
+        putchar('\n');
+    }
+    if (json_is_integer(json_object_get(tracer, "ns"))) {
+        printf("Tracing: %s, %s of the run", time_at(tracer, "ns").text,
                percent_at(tracer, "share").text);
+        print_caveats(", ", caveats_of(diagnosis, "tracer"), NULL, "\n");
+    }
     printf("Run time with an instant network");
     print_prediction(diagnosis, "instant_network_ns");
     for (size_t at = 0; at < request->change_count; at++)

@@ -32,8 +32,10 @@ bool answer_analysis(struct viewer *viewer, json_t *analysis, size_t room) {
     size_t segments = json_array_size(json_object_get(path, "segments"));
     put_member(json, "{", analysis, "from_ns", rows);
     put_member(json, ",", analysis, "until_ns", rows);
-    put_member(json, ",", analysis, "notes", rows);
-    put_member(json, ",", analysis, "findings", rows);
+    put_member(json, ",", analysis, "notes", SIZE_MAX);
+    put_member(json, ",", analysis, "caveats", SIZE_MAX);
+    put_member(json, ",", analysis, "no_findings", rows);
+    put_member(json, ",", analysis, "findings", MOST_ROWS);
     put_member(json, ",", analysis, "efficiency", rows);
     put_member(json, ",", analysis, "critical_path", rows);
     if (segments && segments <= items)

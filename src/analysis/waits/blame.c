@@ -85,6 +85,25 @@ static void rank_suspects(struct suspects *suspects) {
     suspects->count = kept;
 }
 
+/* Of a cause's cases, those come first for which it got most of the blame. */
+static void add_part(struct study *study, struct map *parts, uint32_t loss, int32_t rank,
+                     const struct wait *wait, int64_t ns, int32_t culprit) {
+    struct rank_part *part = map_insert(parts, pair_key(loss, (uint32_t)rank));
+    if (!part) {
+        fail_memory(study->error);
+        return;
+    }
+    add_time(&part->ns, ns);
+    int order = parts == &study->causers && part->example.strand
+                    ? (culprit == rank) - (part->culprit == rank)
+                    : 0;
+    if (ns <= 0 || (order ? order < 0 : ns <= part->example.ns))
+        return;
+    part->example = (struct example){wait->strand, ns, clipped(study, wait->from_ns),
+                                     clipped(study, wait->until_ns)};
+    part->culprit = culprit;
+}
+
 /* Cuts the largest excesses down to one level, so that what is cut off is the wait. */
 static void share_blame(struct study *study, const struct suspects *suspects,
                         const struct wait *wait, uint32_t loss) {
@@ -104,20 +123,23 @@ static void share_blame(struct study *study, const struct suspects *suspects,
                     : time_min(time_share(wait->ns, time_min(whole_part_ns, ns), ns), left_ns);
         left_ns -= part_ns;
         add_time(&main->caused_ns, part_ns);
-        study_add(study, &study->causers, pair_key(loss, (uint32_t)main->rank), part_ns);
+        add_part(study, &study->causers, loss, main->rank, wait, part_ns, suspects->ranks[0]->rank);
     }
 }
 
 static struct loss *loss_of(struct study *study, const struct wait *wait) {
     const struct strand *strand = wait->strand;
-    struct loss loss = {.pattern = wait->pattern,
+    uint32_t kind = wait->avoidable_ns > wait->ns / 2 ? WRONG_ORDER
+                    : wait->is_stalled                ? STALLED
+                                                      : wait->pattern;
+    struct loss loss = {.kind = kind,
+                        .pattern = wait->pattern,
                         .name = strand->call.name,
                         .region = stack_innermost(&strand->regions),
                         .site = strand->call.site,
                         .places = 1,
                         .added_to = (uint32_t)study->losses.count};
-    uint64_t key =
-        hash_word(hash_word(pair_key(loss.name << 4 | loss.pattern, loss.region), 0), loss.site);
+    uint64_t key = hash_word(hash_word(loss_key(&loss), loss.region), loss.site);
     uint32_t *number = map_insert(&study->loss_numbers, key);
     if (number && !*number && ARRAY_PUSH(study->losses, loss))
         *number = (uint32_t)study->losses.count;
@@ -135,11 +157,10 @@ static void add_to_sums(struct study *study, const struct wait *wait,
     if (wait->is_out_of_order)
         pairs_add(study, WRONG_ORDER, wait);
     uint32_t number = (uint32_t)(loss - study->losses.items);
-    loss_add(loss, wait->strand, wait->ns, clipped(study, wait->from_ns),
-             clipped(study, wait->until_ns));
-    add_time(&loss->avoidable_ns, wait->avoidable_ns);
-    add_time(&loss->stalled_ns, wait->is_stalled ? wait->ns : 0);
-    study_add(study, &study->waiters, pair_key(number, (uint32_t)wait->strand->rank), wait->ns);
+    add_time(&loss->ns, wait->ns);
+    presumed_add(&loss->presumed, &wait->presumed);
+    add_part(study, &study->waiters, number, wait->strand->rank, wait, wait->ns,
+             suspects->ranks[0]->rank);
     share_blame(study, suspects, wait, number);
 }
 

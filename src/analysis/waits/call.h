@@ -6,15 +6,16 @@
 #include "base/varint.h"
 #include "model/sweep.h"
 
-enum { LEAST_SPIN_NS = 100000, PAUSE_A_SPIN = 32 };
+/* What the tracer adds to a call, to a poll that it folds, and for an event or an end of a region,
+ * on a current processor. */
+enum { TRACER_NS_A_CALL = 50, TRACER_NS_A_FOLDED_POLL = 15, TRACER_NS_A_MARK = 15 };
 
 /* Folded polls that overlap are one. */
 struct call {
-    bool is_open, is_folded;
+    bool is_open, is_folded, has_failed;
     uint32_t name;
     int64_t start_ns, end_ns, inside_ns;
-    int64_t pause_ns; /* its start is this much before that of its record */
-    int64_t spun_ns;  /* in MPI, by this loop of unsuccessful polls so far */
+    int64_t polls; /* if it is folded */
     uint64_t site;
     /* Of a probe; MPELOG_ANY where the log has none. */
     int32_t peer, tag;
@@ -27,11 +28,15 @@ static inline void add_time(int64_t *sum, int64_t ns) {
         *sum = INT64_MAX;
 }
 
-/* Folded polls that fill half of their stretch are a loop that does nothing else. */
+/* Folded polls are a loop that does nothing else if they fill half of their stretch, and leave no
+ * more time between them than tracing a call takes. Any other time between polls is work. */
 static inline int64_t call_mpi_ns(const struct call *call) {
     int64_t length_ns = call->end_ns - call->start_ns;
-    return call->is_folded && call->inside_ns < length_ns - call->inside_ns ? call->inside_ns
-                                                                            : length_ns;
+    if (!call->is_folded)
+        return length_ns;
+    int64_t gaps_ns = length_ns - call->inside_ns;
+    bool is_tight = gaps_ns <= call->inside_ns && gaps_ns / TRACER_NS_A_CALL < call->polls;
+    return is_tight ? length_ns : call->inside_ns;
 }
 
 /* The part of the call's time in MPI that lies before `ns`. */
@@ -41,31 +46,20 @@ static inline int64_t call_mpi_before(const struct call *call, int64_t ns) {
     return mpi_ns == length_ns ? part_ns : time_share(mpi_ns, part_ns, length_ns);
 }
 
-/* A loop that only polls, and goes on after a pause, slept or had lost its processor. Returns the
- * length of that pause if the state ends one. */
-static inline int64_t call_pause_before(const struct call *last, const struct role *role,
-                                        const mpelog_record *state) {
-    if (last->spun_ns < LEAST_SPIN_NS || !role->is_poll)
-        return 0;
-    int64_t pause_ns = state->start_ns - last->end_ns;
-    bool is_tight = call_mpi_ns(last) == last->end_ns - last->start_ns;
-    return is_tight && pause_ns > 0 && pause_ns / PAUSE_A_SPIN <= last->spun_ns ? pause_ns : 0;
-}
-
-static inline void call_take(struct call *call, const mpelog_record *record, int64_t pause_ns) {
+static inline void call_take(struct call *call, const mpelog_record *record) {
     bool is_folded = record->fields & MPELOG_HAS_INSIDE;
     int64_t end_ns = time_max(record->end_ns, record->start_ns);
     int64_t inside_ns = time_max(time_min(record->inside_ns, end_ns - record->start_ns), 0);
+    int64_t polls = (int64_t)(record->calls & INT64_MAX);
     if (!call->is_open || record->start_ns >= call->end_ns) {
-        int64_t spun_ns = is_folded ? inside_ns + (pause_ns ? call->spun_ns : 0) : 0;
         *call = (struct call){.is_open = true,
                               .is_folded = is_folded,
+                              .has_failed = record->flags & MPELOG_FAILED,
                               .name = record->name,
-                              .start_ns = record->start_ns - pause_ns,
+                              .start_ns = record->start_ns,
                               .end_ns = end_ns,
-                              .inside_ns = inside_ns + pause_ns,
-                              .pause_ns = pause_ns,
-                              .spun_ns = spun_ns,
+                              .inside_ns = inside_ns,
+                              .polls = polls,
                               .site = record->site,
                               .peer = record->fields & MPELOG_HAS_PEER ? record->peer : MPELOG_ANY,
                               .tag = record->fields & MPELOG_HAS_TAG ? record->tag : MPELOG_ANY,
@@ -74,7 +68,7 @@ static inline void call_take(struct call *call, const mpelog_record *record, int
         call->end_ns = time_max(call->end_ns, end_ns);
         add_time(&call->inside_ns, inside_ns);
         call->inside_ns = time_min(call->inside_ns, call->end_ns - call->start_ns);
-        call->spun_ns = time_min(call->spun_ns + inside_ns, LIMIT_TIME_NS);
+        add_time(&call->polls, polls);
     }
 }
 

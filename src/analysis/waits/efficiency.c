@@ -18,17 +18,20 @@ static void gather(struct gathered *gathered, struct usage usage) {
 }
 
 /* The replay can move waits into a region, but no network makes it slower. */
-static json_t *figures_of(const struct gathered *gathered) {
+static json_t *figures_of(const struct report *report, const struct gathered *gathered) {
     const struct usage *most = &gathered->most;
     double mean = gathered->ranks ? gathered->useful_ns / gathered->ranks : 0;
     double busiest = (double)most->useful_ns,
            elapsed = gathered->ranks ? (double)most->elapsed_ns : 0;
     double ideal = (double)time_max(time_min(most->ideal_ns, most->elapsed_ns), most->useful_ns);
+    if (report->withheld & OF_EFFICIENCY)
+        busiest = elapsed = 0;
+    bool has_ideal = gathered->ranks && !(report->withheld & OF_REPLAY);
     return json_pack("{sosososososIsi}", "parallel", report_ratio(mean, elapsed), "load_balance",
                      report_ratio(mean, busiest), "communication", report_ratio(busiest, elapsed),
-                     "serialisation", report_ratio(busiest, gathered->ranks ? ideal : 0),
-                     "transfer", report_ratio(ideal, elapsed), "ns", (json_int_t)most->elapsed_ns,
-                     "ranks", gathered->ranks);
+                     "serialisation", report_ratio(busiest, has_ideal ? ideal : 0), "transfer",
+                     report_ratio(ideal, has_ideal ? elapsed : 0), "ns",
+                     (json_int_t)most->elapsed_ns, "ranks", gathered->ranks);
 }
 
 static json_t *report_regions(struct report *report) {
@@ -53,19 +56,13 @@ static json_t *report_regions(struct report *report) {
     for (size_t at = 0; at < order.count; at++) {
         uint32_t region = (uint32_t)order.items[at].key;
         json_t *row = json_pack("{so}", "region", report_region(report, region));
-        if (json_object_update_new(row, figures_of(&regions[region])) != 0)
+        if (json_object_update_new(row, figures_of(report, &regions[region])) != 0)
             fail_memory(study->error);
         report_append(report, list, row);
     }
     free(order.items);
     free(regions);
     return list;
-}
-
-/* Several ranks with neither MPI_Init nor communication: their MPI calls were not logged. */
-static bool lacks_mpi(const struct study *study) {
-    return study->ranks > 1 && study->last && !study->doubts.communicates &&
-           !study->last->main->has_init;
 }
 
 json_t *report_efficiency(struct report *report) {
@@ -80,11 +77,7 @@ json_t *report_efficiency(struct report *report) {
         gather(&run, (struct usage){
                          .useful_ns = time_max(span_ns - strand_mpi_ns(study, main->speaker), 0)});
     }
-    if (lacks_mpi(study))
-        return json_pack("{snsnsnsnsnsIsis[]}", "parallel", "load_balance", "communication",
-                         "serialisation", "transfer", "ns", (json_int_t)run.most.elapsed_ns,
-                         "ranks", run.ranks, "regions");
-    json_t *figures = figures_of(&run);
+    json_t *figures = figures_of(report, &run);
     if (json_object_set_new(figures, "regions", report_regions(report)) != 0)
         fail_memory(study->error);
     return figures;

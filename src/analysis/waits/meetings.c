@@ -142,15 +142,16 @@ static void add_members(struct study *study, struct venue *venue, mpelog_range r
 }
 
 static struct venue *new_venue(struct study *study, const mpelog_record *record) {
-    const struct doubts *doubts = &study->doubts;
+    bool has_gaps = study->lacks.kinds & LACKS_ANY_CALL;
     struct venue *venue = calloc(1, sizeof *venue);
     if (!venue) {
         fail_memory(study->error);
         return NULL;
     }
     venue->members = MAP_OF(struct member);
-    venue->is_doubtful = doubts->is_imported || doubts->ranks_with_gaps || doubts->unfinished_ranks;
-    venue->may_skip = doubts->ranks_with_gaps || !(record->fields & MPELOG_HAS_COMM);
+    venue->is_doubtful =
+        study->doubts.is_imported || has_gaps || lacks_has(&study->lacks, LACK_UNFINISHED_RANKS);
+    venue->may_skip = has_gaps || !(record->fields & MPELOG_HAS_COMM);
     int64_t place = 0;
     if (!(record->fields & MPELOG_HAS_COMM)) {
         study->doubts.has_commless = true;

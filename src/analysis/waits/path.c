@@ -122,13 +122,11 @@ static inline void take_state(struct walker *walker, const mpelog_record *state)
         return;
     if (walker->leave_ns <= state->start_ns)
         pass_segments(walker, state->start_ns);
-    int64_t pause_ns = call_pause_before(&strand->call, &study->roles[state->name], state);
-    if (strand == walker->strand && state->start_ns - pause_ns > walker->now_ns)
-        walk_strand(walker, state->start_ns - pause_ns);
+    if (strand == walker->strand && state->start_ns > walker->now_ns)
+        walk_strand(walker, state->start_ns);
     if (kind == CALL) {
-        call_take(&strand->call, state, pause_ns);
+        call_take(&strand->call, state);
     } else if (kind == REGION || kind == REGION_BY_TEXT) {
-        strand->call.spun_ns = 0;
         leave_regions(study, strand, state->start_ns);
         uint32_t region = study_region_of(study, state);
         /* The first pass has not numbered what began after MPI_Finalize. */
@@ -142,7 +140,7 @@ static void read_states(struct walker *walker) {
     struct study *study = walker->study;
     struct critical_path *path = &study->path;
     for (size_t at = 0; at < study->strands.count; at++) {
-        study->strands.items[at]->regions.count = 0;
+        stack_free(&study->strands.items[at]->regions);
         study->strands.items[at]->call = (struct call){0};
     }
     mpelog_query *query = mpelog_query_open(study->log);

@@ -32,29 +32,71 @@ void regions_free(struct regions *regions) {
     map_free(&regions->numbers);
 }
 
-static void push(region_stack *stack, const struct regions *regions, uint32_t region,
-                 int64_t end_ns) {
-    struct open_region open = {end_ns, region, time_min(end_ns, stack_next_end(stack)),
-                               regions->list.items[region - 1].changes};
-    if (stack->count > 0)
-        open.changes |= stack->items[stack->count - 1].changes;
-    stack->items[stack->count++] = open;
+static int64_t last_end(const open_regions *list) {
+    return list->items[list->count - 1].end_ns;
+}
+
+static void sum_up(region_stack *stack, const struct regions *regions) {
+    stack->changes = 0;
+    if (stack->inner.count == 0)
+        return;
+    stack->next_end_ns =
+        time_min(last_end(&stack->inner), stack->outer.items[stack->first_outer].end_ns);
+    for (size_t at = 0; at < stack->changed.count; at++) {
+        const struct open_region *open = &stack->changed.items[at];
+        stack->next_end_ns = time_min(stack->next_end_ns, open->end_ns);
+        stack->changes |= regions->list.items[open->region - 1].changes;
+    }
+}
+
+static bool enter_changed(open_regions *changed, struct open_region open) {
+    for (size_t at = 0; at < changed->count; at++)
+        if (changed->items[at].region == open.region) {
+            changed->items[at].end_ns = time_max(changed->items[at].end_ns, open.end_ns);
+            return true;
+        }
+    return ARRAY_PUSH(*changed, open);
 }
 
 bool stack_enter(region_stack *stack, const struct regions *regions, uint32_t region,
                  int64_t end_ns) {
-    if (region == NO_REGION || !ARRAY_RESERVE(*stack, stack->count + 1))
+    struct open_region open = {end_ns, region};
+    open_regions *inner = &stack->inner, *outer = &stack->outer;
+    if (region == NO_REGION || !ARRAY_RESERVE(*inner, inner->count + 1) ||
+        !ARRAY_RESERVE(*outer, outer->count + 1) ||
+        (regions->list.items[region - 1].changes && !enter_changed(&stack->changed, open)))
         return false;
-    push(stack, regions, region, end_ns);
+    while (inner->count > 0 && last_end(inner) <= end_ns)
+        inner->count--;
+    inner->items[inner->count++] = open;
+    if (outer->count == 0 || last_end(outer) < end_ns)
+        outer->items[outer->count++] = open;
+    sum_up(stack, regions);
     return true;
 }
 
 void stack_leave(region_stack *stack, const struct regions *regions) {
     int64_t end_ns = stack_next_end(stack);
-    size_t count = stack->count;
-    while (stack->count > 0 && stack_next_end(stack) == end_ns)
-        stack->count--;
-    for (size_t at = stack->count; at < count; at++)
-        if (stack->items[at].end_ns > end_ns)
-            push(stack, regions, stack->items[at].region, stack->items[at].end_ns);
+    open_regions *outer = &stack->outer, *changed = &stack->changed;
+    if (stack->inner.count == 0)
+        return;
+    stack->inner.count -= last_end(&stack->inner) == end_ns;
+    stack->first_outer += outer->items[stack->first_outer].end_ns == end_ns;
+    if (2 * stack->first_outer >= outer->count) {
+        outer->count -= stack->first_outer;
+        memmove(outer->items, outer->items + stack->first_outer,
+                outer->count * sizeof *outer->items);
+        stack->first_outer = 0;
+    }
+    for (size_t at = changed->count; at-- > 0;)
+        if (changed->items[at].end_ns == end_ns)
+            changed->items[at] = changed->items[--changed->count];
+    sum_up(stack, regions);
+}
+
+void stack_free(region_stack *stack) {
+    free(stack->inner.items);
+    free(stack->outer.items);
+    free(stack->changed.items);
+    *stack = (region_stack){0};
 }

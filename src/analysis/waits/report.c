@@ -1,12 +1,10 @@
 /* The lists and sums of the report. */
 #include "analysis/waits/report.h"
 
+#include "analysis/lacks_json.h"
+
 #include <math.h>
 #include <stdlib.h>
-
-/* What the tracer adds to a call, to a poll that it folds, and for an event or an end of a region,
- * on a current processor. */
-enum { TRACER_NS_A_CALL = 50, TRACER_NS_A_FOLDED_POLL = 15, TRACER_NS_A_MARK = 15 };
 
 typedef json_t *(*key_value)(struct report *report, uint64_t key);
 
@@ -132,15 +130,13 @@ static json_t *report_sizes(struct report *report) {
     return list;
 }
 
-static int64_t whole_ns(double ns) {
-    return llround(fmin(ns, (double)LIMIT_TIME_NS));
-}
-
-static json_t *report_what_if(const struct study *study) {
-    int64_t changed_ns = whole_ns(study->changed_ns - (double)study->from_ns);
-    return json_pack("{sIso}", "instant_network_ns", (json_int_t)(study->ideal_ns - study->from_ns),
-                     "changed_ns",
-                     study->request->change_count ? json_integer(changed_ns) : json_null());
+static json_t *report_what_if(const struct report *report) {
+    const struct study *study = report->study;
+    int64_t changed_ns = rounded_ns(study->changed_ns - (double)study->from_ns);
+    return json_pack(
+        "{soso}", "instant_network_ns",
+        report->withheld & OF_REPLAY ? json_null() : json_integer(study->ideal_ns - study->from_ns),
+        "changed_ns", study->request->change_count ? json_integer(changed_ns) : json_null());
 }
 
 /* What another tracer cost is not known. */
@@ -154,24 +150,39 @@ static json_t *report_tracer(const struct report *report) {
 
 static void take_measure(struct report *report) {
     const struct study *study = report->study;
+    double calls_ns = 0;
     for (size_t at = 0; at < study->strands.count; at++) {
         const struct strand *strand = study->strands.items[at];
         report->ranks += counts_as_rank(strand);
         if (!counts_as_rank(strand->main))
             continue;
+        if (strand == strand->main) {
+            calls_ns += strand->tracing_ns;
+            add_time(&report->flush_ns, strand->own_ns[FLUSH_COLUMN]);
+        }
         if (strand == strand->main->speaker)
             report->base_ns += (double)(study->until_ns - study->from_ns);
         else if (strand->communicates)
             report->base_ns += (double)(clipped(study, strand->now.at_ns) - strand->born_ns);
     }
-    for (uint32_t name = 0; name < study->name_count; name++)
-        add_time(&report->flush_ns,
-                 study->roles[name].is_tracers ? study->own_times[name].loss.ns : 0);
-    double calls_ns = (double)study->calls * TRACER_NS_A_CALL +
-                      (double)study->marks * TRACER_NS_A_MARK +
-                      (double)study->folded_polls * TRACER_NS_A_FOLDED_POLL;
     if (!study->doubts.is_imported)
-        report->tracer_ns = whole_ns(fmin((double)report->flush_ns + calls_ns, report->base_ns));
+        report->tracer_ns = rounded_ns(fmin((double)report->flush_ns + calls_ns, report->base_ns));
+}
+
+static json_t *report_no_findings(const struct report *report, const json_t *findings) {
+    if (json_array_size(findings) > 0)
+        return json_null();
+    return json_string(report->is_partial ? "Nothing stands out in what the log shows, but it "
+                                            "does not show everything; see the notes."
+                                          : "No findings: no loss in MPI stands out.");
+}
+
+static json_t *report_polling(const struct report *report) {
+    const struct study *study = report->study;
+    return json_pack("{sIsIsosI}", "calls", (json_int_t)study->polls, "ns",
+                     (json_int_t)study->polling.loss.ns, "share",
+                     report_ratio((double)study->polling.loss.ns, report->base_ns), "between_ns",
+                     (json_int_t)study->doubts.between_polls_ns);
 }
 
 json_t *report_study(struct study *study) {
@@ -180,25 +191,27 @@ json_t *report_study(struct study *study) {
         fail_memory(study->error);
         return NULL;
     }
+    report.notes = json_array();
     take_measure(&report);
-    json_t *efficiency = report_efficiency(&report);
-    /* The notes tell of the sites that the findings have looked up, and of lists that are cut. */
-    json_t *path = report_path(&report);
+    note_doubts(&report);
+    json_t *efficiency = report_efficiency(&report), *path = report_path(&report);
     json_t *findings =
         report_findings(&report, json_real_value(json_object_get(efficiency, "load_balance")));
-    json_t *whole =
-        json_pack("{sIsIsIsi sososososososo s{sIsIso} sososo}", "from_ns",
-                  (json_int_t)study->from_ns, "until_ns", (json_int_t)study->until_ns, "run_ns",
-                  (json_int_t)(study->until_ns - study->from_ns), "ranks", report.ranks, "notes",
-                  report_notes(&report), "findings", findings, "efficiency", efficiency, "patterns",
-                  report_patterns(&report), "waits", report_waits(&report), "root_causes",
-                  report_root_causes(&report), "message_sizes", report_sizes(&report), "polling",
-                  "calls", (json_int_t)study->polls, "ns", (json_int_t)study->polling.loss.ns,
-                  "share", report_ratio((double)study->polling.loss.ns, report.base_ns), "tracer",
-                  report_tracer(&report), "what_if", report_what_if(study), "critical_path", path);
+    note_lists(&report);
+    json_t *whole = json_pack(
+        "{sIsIsIsi sososososo sosososososososo so}", "from_ns", (json_int_t)study->from_ns,
+        "until_ns", (json_int_t)study->until_ns, "run_ns",
+        (json_int_t)(study->until_ns - study->from_ns), "ranks", report.ranks, "lacks",
+        lacks_as_json(&study->lacks), "notes", report.notes, "caveats", report_caveats(&report),
+        "findings", findings, "no_findings", report_no_findings(&report, findings), "efficiency",
+        efficiency, "patterns", report_patterns(&report), "waits", report_waits(&report),
+        "root_causes", report_root_causes(&report), "message_sizes", report_sizes(&report),
+        "polling", report_polling(&report), "tracer", report_tracer(&report), "what_if",
+        report_what_if(&report), "critical_path", path);
     if (!whole || report.room.failed)
         fail_memory(study->error);
     symbols_close(report.symbols);
     bytes_free(&report.room);
+    free(report.caveats.items);
     return whole;
 }

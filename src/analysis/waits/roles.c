@@ -57,6 +57,18 @@ static bool fits(const char *glob, const char *call) {
     return fnmatch(glob, call, FNM_CASEFOLD) == 0;
 }
 
+/* Apart from one-sided calls, and those whose members or messages are in the log. */
+static bool waits_for_unlogged_partners(const char *call) {
+    static const char *const globs[] = {"Comm_create_*group", "Intercomm_create*", "Comm_accept",
+                                        "Comm_*connect",      "Comm_spawn*",       "Comm_join",
+                                        "*detach*",           "Buffer_flush",      "*_flush_buffer",
+                                        "Session_finalize"};
+    for (size_t row = 0; row < COUNT_OF(globs); row++)
+        if (fits(globs[row], call))
+            return true;
+    return false;
+}
+
 static bool drop_ending(char *call, const char *ending) {
     size_t size = strlen(call), wanted = strlen(ending);
     if (size <= wanted || strcmp(call + size - wanted, ending) != 0)
@@ -100,6 +112,7 @@ static struct role role_of_call(const mpelog_name *name) {
         .is_io = family == MPELOG_FAMILY_IO,
         .is_poll = family == MPELOG_FAMILY_TEST,
         .is_probe = fits("*probe", call),
+        .is_abort = fits("Abort", call),
         .is_blocking_send = fits("Send", call) || fits("Ssend", call) || fits("Sendrecv", call) ||
                             fits("Sendrecv_replace", call),
         .is_buffered_send = fits("*bsend", call),
@@ -110,9 +123,8 @@ static struct role role_of_call(const mpelog_name *name) {
                     family == MPELOG_FAMILY_QUERY};
     find_collective(&role, family, call);
     role.hides_partner =
-        !role.shape && (family == MPELOG_FAMILY_ONE_SIDED || fits("Comm_create_*group", call) ||
-                        fits("Intercomm_create*", call));
-    role.communicates = role.shape || family == MPELOG_FAMILY_ONE_SIDED ||
+        !role.shape && (family == MPELOG_FAMILY_ONE_SIDED || waits_for_unlogged_partners(call));
+    role.communicates = role.shape || role.hides_partner ||
                         (family >= MPELOG_FAMILY_SEND && family <= MPELOG_FAMILY_REQUEST);
     role.drives_mpi =
         role.shape ? !role.is_nonblocking : role.ends_polling && !fits("I*recv", call);

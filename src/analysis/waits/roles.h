@@ -30,7 +30,7 @@ struct role {
     uint8_t operation;    /* the same for all forms of one collective */
     bool has_equal_parts; /* so if it moves data, a member cannot do without those it needs */
     bool is_barrier, is_nonblocking, is_persistent;
-    bool is_tracers, is_users, is_io, is_poll, is_probe;
+    bool is_tracers, is_users, is_io, is_poll, is_probe, is_abort;
     bool communicates;
     bool hides_partner; /* it may wait for a rank, but the log does not say for which */
     bool is_blocking_send, is_buffered_send;

@@ -35,18 +35,27 @@ static struct usage usage_so_far(const struct study *study, const struct strand 
                           strand->now.ideal_ns};
 }
 
+void strand_use_region(struct study *study, struct strand *strand, uint32_t region,
+                       struct usage usage) {
+    if (usage.elapsed_ns <= 0)
+        return;
+    struct usage *sum = map_insert(&strand->region_usage, region);
+    if (!sum) {
+        fail_memory(study->error);
+        return;
+    }
+    sum->elapsed_ns += usage.elapsed_ns;
+    sum->useful_ns += usage.useful_ns;
+    sum->ideal_ns += usage.ideal_ns;
+}
+
 static void change_top_region(struct study *study, struct strand *strand, uint32_t region) {
     struct usage now = usage_so_far(study, strand), *then = &strand->at_top_region;
-    if (strand->life == ALIVE && strand->top_region && now.elapsed_ns > then->elapsed_ns) {
-        struct usage *sum = map_insert(&strand->region_usage, strand->top_region);
-        if (!sum) {
-            fail_memory(study->error);
-            return;
-        }
-        sum->elapsed_ns += now.elapsed_ns - then->elapsed_ns;
-        sum->useful_ns += now.useful_ns - then->useful_ns;
-        sum->ideal_ns += now.ideal_ns - then->ideal_ns;
-    }
+    if (strand->life == ALIVE && strand->top_region)
+        strand_use_region(study, strand, strand->top_region,
+                          (struct usage){now.elapsed_ns - then->elapsed_ns,
+                                         now.useful_ns - then->useful_ns,
+                                         now.ideal_ns - then->ideal_ns});
     strand->top_region = region;
     *then = now;
 }
@@ -61,12 +70,11 @@ static void change_inner_region(struct study *study, struct strand *strand, uint
 
 static void note_regions(struct study *study, struct strand *strand) {
     const region_stack *stack = &strand->regions;
-    uint32_t top = stack->count ? stack->items[0].region : NO_REGION;
+    uint32_t top = stack_outermost(stack);
     if (top != strand->top_region)
         change_top_region(study, strand, top);
     change_inner_region(study, strand, stack_innermost(stack));
-    uint64_t changes =
-        strand->main->rank_changes | (stack->count ? stack->items[stack->count - 1].changes : 0);
+    uint64_t changes = strand->main->rank_changes | stack->changes;
     if (changes == strand->changes)
         return;
     strand->changes = changes;
@@ -105,7 +113,7 @@ static void bring_to_life(struct study *study, struct strand *strand, int64_t at
     strand->at_top_region = usage_so_far(study, strand);
 }
 
-static void finish(struct study *study, struct strand *strand, int64_t at_ns) {
+void strand_finish(struct study *study, struct strand *strand, int64_t at_ns) {
     move_to(study, strand, at_ns);
     if (strand->call.is_open)
         judge_call(study, strand);
@@ -153,10 +161,11 @@ static void count_call(struct study *study, const struct strand *strand,
                        const mpelog_record *record) {
     if (!is_counted(study, strand, record))
         return;
-    study->calls += !study->roles[record->name].is_tracers;
+    if (!study->roles[record->name].is_tracers)
+        strand->main->tracing_ns += TRACER_NS_A_CALL;
     if (study->roles[record->name].is_poll) {
         study->polls += record->calls;
-        study->folded_polls += record->calls - 1;
+        strand->main->tracing_ns += (double)(record->calls - 1) * TRACER_NS_A_FOLDED_POLL;
     }
 }
 
@@ -173,8 +182,17 @@ static inline void note_presence(struct study *study, struct strand *strand,
         strand->away_since_ns = time_max(strand->away_since_ns, record->end_ns);
 }
 
+static void note_unreturned(struct strand *strand, const mpelog_record *call) {
+    strand->unreturned = (struct unreturned){.exists = call->flags & MPELOG_OPEN,
+                                             .name = call->name,
+                                             .region = stack_innermost(&strand->regions),
+                                             .top_region = stack_outermost(&strand->regions),
+                                             .site = call->site,
+                                             .since_ns = call->start_ns};
+}
+
 static inline void take_call(struct study *study, struct strand *strand,
-                             const mpelog_record *record, int64_t pause_ns) {
+                             const mpelog_record *record) {
     const struct role *role = &study->roles[record->name];
     if (UNLIKELY(strand->life == UNBORN)) {
         if (!role->communicates && strand->main->life != ALIVE)
@@ -190,10 +208,12 @@ static inline void take_call(struct study *study, struct strand *strand,
     if (strand->main->postings.count)
         post_receives(study, strand, record->start_ns);
     /* Nothing tells what a call that never returned was waiting for. */
-    if (UNLIKELY(record->flags & MPELOG_OPEN))
-        finish(study, strand, record->start_ns);
-    else
-        call_take(&strand->call, record, pause_ns);
+    if (UNLIKELY(record->flags & MPELOG_OPEN)) {
+        strand_finish(study, strand, record->start_ns);
+        note_unreturned(strand, record);
+    } else {
+        call_take(&strand->call, record);
+    }
 }
 
 static inline void take_state(struct study *study, struct strand *strand,
@@ -201,22 +221,21 @@ static inline void take_state(struct study *study, struct strand *strand,
     enum role_kind kind = study->roles[state->name].kind;
     if (kind == IGNORED)
         return;
-    int64_t pause_ns = call_pause_before(&strand->call, &study->roles[state->name], state);
-    move_to(study, strand, state->start_ns - pause_ns);
+    move_to(study, strand, state->start_ns);
     if (kind == CALL) {
-        take_call(study, strand, state, pause_ns);
+        take_call(study, strand, state);
     } else if (kind == INIT) {
         if (strand->life == UNBORN && !(state->flags & MPELOG_OPEN))
             bring_to_life(study, strand, state->end_ns);
         if (strand->main->life == UNBORN && !(state->flags & MPELOG_OPEN))
             bring_to_life(study, strand->main, state->end_ns);
     } else if (kind == FINALIZE) {
-        finish(study, strand, state->start_ns);
-        finish(study, strand->main, state->start_ns);
+        strand_finish(study, strand, state->start_ns);
+        strand_finish(study, strand->main, state->start_ns);
         strand->main->call = (struct call){.name = state->name, .site = state->site};
         strand->main->has_finalized = true;
+        note_unreturned(strand->main, state);
     } else if (state->end_ns > state->start_ns) {
-        strand->call.spun_ns = 0;
         if (strand->life == UNBORN && strand->main->life == ALIVE)
             bring_to_life(study, strand, state->start_ns);
         if (!stack_enter(&strand->regions, &study->regions, study_region_of(study, state),
@@ -271,6 +290,7 @@ static inline void take_message(struct study *study, struct strand *sender,
         study->doubts.unpaired_messages += is_inside;
         return;
     }
+    study->last_progress_ns = time_max(study->last_progress_ns, message->end_ns);
     if (!sender->call.is_open || now_ns > sender->call.end_ns)
         move_to(study, sender, now_ns);
     drop_overdue(study, receiver, now_ns);
@@ -307,64 +327,15 @@ static inline void take_record(struct study *study, const mpelog_record *record)
         bring_to_life(study, strand->main, record->start_ns);
     int64_t end_ns = record->flags & MPELOG_OPEN ? record->start_ns : record->end_ns;
     strand->last_end_ns = time_max(strand->last_end_ns, end_ns);
-    if (study->roles[record->name].is_users && is_counted(study, strand, record))
-        study->marks += record->kind == MPELOG_STATE ? 2 : 1;
+    const struct role *role = &study->roles[record->name];
+    if (role->is_users || (role->kind != IGNORED && !role->is_poll && !role->is_aside))
+        study->last_progress_ns = time_max(study->last_progress_ns, end_ns);
+    if (role->is_users && is_counted(study, strand, record))
+        strand->main->tracing_ns += (record->kind == MPELOG_STATE ? 2 : 1) * TRACER_NS_A_MARK;
     if (record->kind == MPELOG_STATE)
         take_state(study, strand, record);
-    else if (record->kind == MPELOG_EVENT && study->roles[record->name].is_persistent)
+    else if (record->kind == MPELOG_EVENT && role->is_persistent)
         meeting_join(study, strand, record);
-}
-
-/* The other threads go first, as a rank that did not finalize lasts as long as any of them. */
-static void finish_strands(struct study *study) {
-    for (size_t at = study->strands.count; at-- > 0;) {
-        struct strand *strand = study->strands.items[at], *main = strand->main;
-        if (strand->life == ALIVE)
-            finish(study, strand, strand->last_end_ns);
-        study->doubts.communicates |= strand->communicates;
-        main->last_end_ns = time_max(main->last_end_ns, strand->last_end_ns);
-        if (strand->communicates && !main->communicates &&
-            (main->speaker == main ||
-             strand_mpi_ns(study, strand) > strand_mpi_ns(study, main->speaker)))
-            main->speaker = strand;
-    }
-}
-
-static void find_bounds(struct study *study) {
-    for (size_t at = 0; at < study->strands.count; at++) {
-        struct strand *strand = study->strands.items[at];
-        if (strand->life == UNBORN || (strand != strand->main && !strand->communicates))
-            continue;
-        if (!study->last) {
-            study->last = strand;
-            study->from_ns = study->ideal_ns = strand->born_ns;
-            study->changed_ns = (double)strand->born_ns;
-        }
-        if (strand->now.at_ns > study->last->now.at_ns)
-            study->last = strand;
-        study->from_ns = time_min(study->from_ns, strand->born_ns);
-        study->ideal_ns = time_max(study->ideal_ns, strand->now.ideal_ns);
-        if (strand->now.changed_ns > study->changed_ns)
-            study->changed_ns = strand->now.changed_ns;
-    }
-    study->until_ns = study->last ? clipped(study, study->last->now.at_ns) : 0;
-}
-
-static void wait_for_last_rank(struct study *study) {
-    struct strand *last = study->last;
-    for (size_t at = 0; last && at < study->strands.count; at++) {
-        struct strand *strand = study->strands.items[at];
-        int64_t from_ns = strand->now.at_ns, until_ns = last->now.at_ns;
-        if (strand->has_finalized && strand->life == FINISHED && strand != last->main &&
-            until_ns - from_ns > clock_error(strand, last))
-            book_wait(study, &(struct wait){.pattern = WAIT_AT_FINALIZE,
-                                            .strand = strand,
-                                            .cause = &last->now.link,
-                                            .whole_ns = until_ns - from_ns,
-                                            .from_ns = from_ns,
-                                            .until_ns = until_ns,
-                                            .ns = study->until_ns - clipped(study, from_ns)});
-    }
 }
 
 void follow_strands(struct study *study) {
@@ -378,9 +349,6 @@ void follow_strands(struct study *study) {
             break;
     }
     mpelog_query_close(query);
-    if (!study_goes_on(study, SHARE_OF_FIRST_PASS))
-        return;
-    finish_strands(study);
-    find_bounds(study);
-    wait_for_last_rank(study);
+    if (study_goes_on(study, SHARE_OF_FIRST_PASS))
+        end_run(study);
 }

@@ -75,12 +75,10 @@ static void read_ranks(struct study *study) {
         main->clock_error_ns = time_min(error_ns, LIMIT_TIME_NS);
         doubts->largest_error_ns = time_max(doubts->largest_error_ns, main->clock_error_ns);
         doubts->unmeasured_clocks += row->error_ns < 0 && row->clock_owner != 0;
-        doubts->unfinished_ranks += row->status != MPELOG_FINISHED;
-        doubts->ranks_with_gaps += (row->caveats & MPELOG_HAS_GAPS) != 0;
+        main->is_unfinished = row->status == MPELOG_DIED || row->status == MPELOG_RUNNING;
         doubts->is_imported |= strcmp(row->clock, "imported") == 0;
     }
     mpelog_rows_close(rows);
-    doubts->missing_ranks = study->ranks - (int32_t)study->strands.count;
 }
 
 /* Returns whether some regions are named only in the records. */
@@ -95,6 +93,21 @@ static bool read_names(struct study *study) {
             study->name_regions[id] = regions_number(&study->regions, name->text);
     }
     return has_more_regions;
+}
+
+/* Only calls get a column, as a log may have very many other names. */
+static void make_columns(struct study *study) {
+    uint32_t columns = FIRST_CALL_COLUMN;
+    for (uint32_t id = 0; id < study->name_count; id++)
+        if (study->roles[id].is_tracers)
+            study->own_times[id].column = FLUSH_COLUMN;
+        else if (study->roles[id].kind == CALL && !study->roles[id].is_poll)
+            study->own_times[id].column = columns++;
+    study->own_times_by_rank = calloc(study->strands.count + 1, columns * sizeof(int64_t));
+    if (!study->own_times_by_rank)
+        fail_memory(study->error);
+    for (size_t at = 0; study->own_times_by_rank && at < study->strands.count; at++)
+        study->strands.items[at]->own_ns = study->own_times_by_rank + at * columns;
 }
 
 static void find_inits(struct study *study) {
@@ -146,11 +159,12 @@ bool study_open(struct study *study) {
     study->filter.until_ns =
         time_max(time_min(study->filter.until_ns, LIMIT_TIME_NS), study->filter.from_ns);
     study->ranks = mpelog_run_of(study->log)->ranks;
+    study->log_end_ns = time_max(time_min(mpelog_run_of(study->log)->end_ns, LIMIT_TIME_NS), 0);
     study->name_count = mpelog_name_count(study->log);
     study->regions = (struct regions){.request = study->request, .numbers = MAP_OF(uint32_t)};
     study->others = MAP_OF(struct strand *);
     study->loss_numbers = MAP_OF(uint32_t);
-    study->waiters = study->causers = MAP_OF(int64_t);
+    study->waiters = study->causers = MAP_OF(struct rank_part);
     study->waits = MAP_OF(struct wait_sum);
     study->steps.error = study->error;
     study->mains = calloc((size_t)study->ranks + 1, sizeof(struct strand *));
@@ -163,8 +177,12 @@ bool study_open(struct study *study) {
         return fail_memory(study->error);
     if (study->request->change_count > MOST_CHANGES)
         return fail(study->error, "at most %d changes can be made at once", MOST_CHANGES);
+    if (!lacks_read(study->log, NULL, &study->lacks, study->error) ||
+        !lacks_read(study->log, &study->filter, &study->lacks_of_selected, study->error))
+        return false;
     read_ranks(study);
     bool has_more_regions = read_names(study);
+    make_columns(study);
     find_inits(study);
     for (size_t change = 0; change < study->request->change_count; change++)
         if (!(study->regions.used_changes >> change & 1))
@@ -185,7 +203,7 @@ void study_close(struct study *study) {
         agenda_free(study, &strand->needs);
         agenda_free(study, &strand->duties);
         agenda_free(study, &strand->postings);
-        free(strand->regions.items);
+        stack_free(&strand->regions);
         map_free(&strand->region_usage);
         map_free(&strand->region_work);
         free(strand);
@@ -194,6 +212,8 @@ void study_close(struct study *study) {
         study->spare_needs = need->next_spare;
         free(need);
     }
+    lacks_free(&study->lacks);
+    lacks_free(&study->lacks_of_selected);
     venues_close(study);
     steps_close(&study->steps);
     regions_free(&study->regions);
@@ -202,10 +222,17 @@ void study_close(struct study *study) {
     map_free(&study->waiters);
     map_free(&study->causers);
     map_free(&study->waits);
-    void *blocks[] = {study->mains,         study->roles,         study->name_regions,
-                      study->own_times,     study->strands.items, study->losses.items,
-                      study->links,         study->path.call_ns,  study->path.segments.items,
-                      study->path.region_ns};
+    void *blocks[] = {study->mains,
+                      study->roles,
+                      study->name_regions,
+                      study->own_times,
+                      study->strands.items,
+                      study->losses.items,
+                      study->links,
+                      study->path.call_ns,
+                      study->path.segments.items,
+                      study->path.region_ns,
+                      study->own_times_by_rank};
     for (size_t at = 0; at < COUNT_OF(blocks); at++)
         free(blocks[at]);
 }

@@ -7,7 +7,8 @@
 #ifndef ANALYSIS_WAITS_STUDY_H
 #define ANALYSIS_WAITS_STUDY_H
 
-#include "analysis/waits/call.h"
+#include "analysis/lacks.h"
+#include "analysis/waits/loss.h"
 #include "analysis/waits/regions.h"
 #include "analysis/waits/steps.h"
 
@@ -77,11 +78,21 @@ typedef ARRAY_OF(struct due) agenda; /* a heap, earliest first */
 /* A stretch of which `mpi_ns`, evenly spread, was inside MPI. */
 struct piece {
     int64_t start_ns, end_ns, mpi_ns;
+    int64_t gaps_ns; /* the part of that which lies between the polls of a tight loop */
 };
 
 /* A strand's sums, of which a top-level region gets the growth. */
 struct usage {
     int64_t elapsed_ns, useful_ns, ideal_ns;
+};
+
+/* The call, or the loop of polls, that a thread was in when the log ended. */
+struct unreturned {
+    bool exists;
+    uint32_t name, region, top_region;
+    uint64_t site;
+    int64_t since_ns;
+    int64_t mpi_ns; /* inside the window */
 };
 
 enum life { UNBORN, ALIVE, FINISHED };
@@ -115,10 +126,12 @@ struct strand {
     struct piece polls[KEPT_POLLS + 1];
     int poll_count;
     bool last_poll_is_folded;
+    uint32_t last_poll_name;
     int64_t last_poll_end_ns;
+    struct unreturned unreturned;
 
     /* Only of a main strand, for its rank: */
-    bool is_selected, has_init;
+    bool is_selected, has_init, is_unfinished;
     int32_t clock_owner;
     int64_t clock_error_ns;
     uint64_t rank_changes;
@@ -127,34 +140,12 @@ struct strand {
     int64_t excess_ns;      /* while a wait is blamed */
     bool is_suspect;
     int64_t caused_ns, path_ns;
+    int64_t *own_ns;   /* by the column of an expense */
+    double tracing_ns; /* an estimate, without the flushes */
 
     struct {
         int64_t start_ns, ns;
     } bin; /* of the critical path's overlay */
-};
-
-/* Time that was lost in one way at one place. */
-struct loss {
-    uint32_t pattern, name, region;
-    uint64_t site;
-    int64_t ns, avoidable_ns; /* by receiving in another order */
-    int64_t stalled_ns;       /* for a partner that had started its part, and left MPI */
-    int64_t longest_ns, from_ns, until_ns; /* the longest single case */
-    const struct strand *strand;           /* which had it */
-    uint32_t places;   /* small losses are added to the first of their kind, and then have none */
-    uint32_t added_to; /* the number of that one, or its own */
-};
-
-/* Finds what has most of the time, with no table: `choice` has at least `lead_ns` of it. */
-struct vote {
-    uint64_t choice;
-    int64_t lead_ns;
-};
-
-/* Time in a call, wherever it is made. */
-struct expense {
-    struct loss loss;
-    struct vote region, site;
 };
 
 struct wait_sum {
@@ -180,9 +171,9 @@ struct critical_path {
     bool segments_are_exact;
 };
 
-/* What the log cannot tell. */
+/* What the log cannot tell, apart from the records that it lacks. */
 struct doubts {
-    int32_t missing_ranks, unfinished_ranks, ranks_with_gaps, unmeasured_clocks;
+    int32_t unmeasured_clocks;
     bool communicates; /* some call does */
     bool is_imported, has_neighborhoods, has_rootless, has_commless, has_mismatches;
     bool has_pooled_waits;
@@ -203,6 +194,7 @@ struct study {
     struct role *roles;     /* by name */
     uint32_t *name_regions; /* by name */
     struct regions regions;
+    struct lacks lacks, lacks_of_selected;
     struct doubts doubts;
 
     struct strand **mains; /* by rank; may have NULLs */
@@ -216,16 +208,20 @@ struct study {
 
     int64_t from_ns, until_ns; /* of the run, once the first pass has ended */
     struct strand *last;       /* the one that ends it */
+    bool is_cut_short;         /* some rank died or still runs, and has not come to MPI_Finalize */
+    int64_t log_end_ns;
+    int64_t last_progress_ns; /* the last time that any thread did more than poll */
     int64_t ideal_ns;
     double changed_ns;
     ARRAY_OF(struct loss) losses;
     struct map loss_numbers;
-    struct map waiters, causers; /* of int64_t, by pair_key of the loss and the rank */
+    struct map waiters, causers; /* of rank_part, by pair_key of the loss and the rank */
     struct map waits;            /* of wait_sum, by wait_key */
     size_t most_waits;
     struct expense *own_times; /* by name: time in a call that is not waiting */
     struct expense polling;
-    uint64_t calls, marks, polls, folded_polls;
+    int64_t *own_times_by_rank;
+    uint64_t polls;
     struct size_class sizes[64]; /* by the number of bits */
     struct critical_path path;
 };
@@ -298,6 +294,14 @@ void follow_strands(struct study *study);
 /* Where the strand would be at that time, if it waited for nothing more. */
 struct moment strand_moment(const struct study *study, const struct strand *strand, int64_t at_ns);
 
+void strand_use_region(struct study *study, struct strand *strand, uint32_t region,
+                       struct usage usage);
+/* Moves it to that time, and no further records move it on. */
+void strand_finish(struct study *study, struct strand *strand, int64_t at_ns);
+
+/* ending.c */
+void end_run(struct study *study);
+
 /* needs.c. A new need is NULL if memory runs out. */
 struct need *need_new(struct study *study, enum need_kind kind);
 void need_free(struct study *study, struct need *need);
@@ -326,6 +330,7 @@ struct verdict {
 
 void verdict_depend(const struct study *study, struct verdict *verdict, enum stage stage,
                     enum pattern pattern, const struct moment *partner);
+int64_t pieces_mpi_before(const struct piece *pieces, int count, int64_t ns);
 /* Judges the strand's open call, and moves the strand to its end. */
 void judge_call(struct study *study, struct strand *strand);
 
@@ -367,23 +372,16 @@ struct wait {
     int64_t ns;                          /* the part in the window */
     bool holds_up;                       /* the strand could not have gone on earlier */
     bool is_out_of_order, is_stalled;
-    int64_t avoidable_ns;
+    int64_t avoidable_ns; /* by receiving in another order */
+    struct presumed presumed;
 };
 
 /* Adds it to the sums, finds its root causes, and extends the strand's chain. */
 void book_wait(struct study *study, const struct wait *wait);
 
-static inline bool loss_add(struct loss *loss, const struct strand *strand, int64_t ns,
-                            int64_t from_ns, int64_t until_ns) {
-    add_time(&loss->ns, ns);
-    if (ns <= loss->longest_ns)
-        return false;
-    loss->longest_ns = ns;
-    loss->strand = strand;
-    loss->from_ns = from_ns;
-    loss->until_ns = until_ns;
-    return true;
-}
+/* expenses.c. Adds `ns` of the strand's open call, which is `seen` in the window. */
+void expense_add(struct expense *expense, const struct strand *strand, const struct piece *seen,
+                 int64_t ns);
 
 /* pairs.c: the sums by pattern, rank and the rank that it waited for. */
 void pairs_add(struct study *study, enum pattern pattern, const struct wait *wait);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 const char *const pattern_words[PATTERNS] = {
@@ -37,6 +38,20 @@ void report_append(struct report *report, json_t *list, json_t *value) {
 void amounts_add(struct report *report, amounts *list, uint64_t key, int64_t ns) {
     if (ns > 0 && !ARRAY_PUSH(*list, ((struct amount){key, ns})))
         fail_memory(report->study->error);
+}
+
+amounts amounts_from(struct report *report, struct map *sums) {
+    amounts list = {0};
+    size_t position = 0;
+    uint64_t key;
+    for (const int64_t *ns; (ns = map_next(sums, &position, &key));)
+        amounts_add(report, &list, key, *ns);
+    map_free(sums);
+    return list;
+}
+
+int64_t rounded_ns(double ns) {
+    return llround(fmin(ns, (double)LIMIT_TIME_NS));
 }
 
 static int largest_first(const void *left, const void *right) {

@@ -65,7 +65,6 @@ static bool fits_probe(const struct call *probe, const struct need *need) {
  * whether there is one. */
 static bool find_probed(const struct study *study, struct strand *strand, struct verdict *verdict) {
     const struct call *probe = &strand->call;
-    int64_t entered_ns = probe->start_ns + probe->pause_ns;
     const struct need *first = NULL;
     if (strand->needs.count >
         SEARCHED_NEEDS + (uint64_t)(probe->end_ns - probe->start_ns) / NS_A_PROBED_NEED)
@@ -75,9 +74,9 @@ static bool find_probed(const struct study *study, struct strand *strand, struct
         if (!fits_probe(probe, need))
             continue;
         if (!first || need->partner.at_ns < first->partner.at_ns ||
-            need->message.posted_ns == entered_ns)
+            need->message.posted_ns == probe->start_ns)
             first = need;
-        if (need->message.posted_ns == entered_ns)
+        if (need->message.posted_ns == probe->start_ns)
             break;
     }
     if (first)
@@ -105,7 +104,7 @@ static int64_t first_left_waiting(const struct study *study, const struct strand
     return first_ns;
 }
 
-static int64_t mpi_before(const struct piece *pieces, int count, int64_t ns) {
+int64_t pieces_mpi_before(const struct piece *pieces, int count, int64_t ns) {
     int64_t sum_ns = 0;
     for (const struct piece *piece = pieces; piece < pieces + count && piece->start_ns < ns;
          piece++) {
@@ -127,8 +126,27 @@ struct stay {
 };
 
 static int64_t mpi_between(const struct stay *stay, int64_t from_ns, int64_t until_ns) {
-    return mpi_before(stay->pieces, stay->count, until_ns) -
-           mpi_before(stay->pieces, stay->count, from_ns);
+    return pieces_mpi_before(stay->pieces, stay->count, until_ns) -
+           pieces_mpi_before(stay->pieces, stay->count, from_ns);
+}
+
+static void find_presumed(const struct study *study, const struct stay *stay, int stage,
+                          struct wait *wait) {
+    int64_t *presumed_ns = wait->presumed.ns;
+    int64_t from_ns = clipped(study, wait->from_ns), until_ns = clipped(study, wait->until_ns);
+    if (stage == FOR_STRAGGLER || stage == FOR_PROGRESS) {
+        presumed_ns[stage == FOR_STRAGGLER ? PRESUMED_HOLD : PRESUMED_STALL] = wait->ns;
+    } else if (study->roles[wait->strand->call.name].is_poll) {
+        for (const struct piece *piece = stay->pieces; piece < stay->pieces + stay->count; piece++)
+            if (piece->gaps_ns > 0)
+                presumed_ns[PRESUMED_GAPS] += time_share(piece->gaps_ns,
+                                                         pieces_mpi_before(piece, 1, until_ns) -
+                                                             pieces_mpi_before(piece, 1, from_ns),
+                                                         piece->mpi_ns);
+    } else if (stay->count > 1) {
+        presumed_ns[PRESUMED_TARGET] = pieces_mpi_before(stay->pieces, stay->count - 1, until_ns) -
+                                       pieces_mpi_before(stay->pieces, stay->count - 1, from_ns);
+    }
 }
 
 static void judge_stage(struct study *study, struct strand *strand, struct stay *stay,
@@ -154,7 +172,7 @@ static void judge_stage(struct study *study, struct strand *strand, struct stay 
     /* A strand that worked on for longer than it had polled was not held up. */
     int64_t end_ns = stay->pieces[stay->count - 1].end_ns;
     int64_t later_work_ns = end_ns - until_ns - mpi_between(stay, until_ns, end_ns);
-    wait.holds_up = mpi_before(stay->pieces, stay->count, until_ns) >= later_work_ns;
+    wait.holds_up = pieces_mpi_before(stay->pieces, stay->count, until_ns) >= later_work_ns;
     stay->is_held_up |= wait.holds_up;
     if (wait.whole_ns <= clock_error(strand, cause->link.strand)) {
         add_time(&study->doubts.unclear_ns, strand->main->is_selected ? wait.ns : 0);
@@ -164,6 +182,7 @@ static void judge_stage(struct study *study, struct strand *strand, struct stay 
     wait.is_out_of_order = other_ns < until_ns;
     if (wait.is_out_of_order)
         wait.avoidable_ns = time_min(wait.ns, clipped(study, until_ns) - clipped(study, other_ns));
+    find_presumed(study, stay, stage, &wait);
     stay->booked_ns += wait.ns;
     book_wait(study, &wait);
 }
@@ -198,27 +217,9 @@ static void keep_poll(struct strand *strand) {
         return;
     polls[1].start_ns = polls[0].start_ns;
     polls[1].mpi_ns += polls[0].mpi_ns;
+    polls[1].gaps_ns += polls[0].gaps_ns;
     memmove(polls, polls + 1, KEPT_POLLS * sizeof *polls);
     strand->poll_count = KEPT_POLLS;
-}
-
-static inline void cast_vote(struct vote *vote, uint64_t choice, int64_t ns) {
-    if (choice == vote->choice)
-        add_time(&vote->lead_ns, ns);
-    else if (ns > vote->lead_ns)
-        *vote = (struct vote){choice, ns - vote->lead_ns};
-    else
-        vote->lead_ns -= ns;
-}
-
-static inline void count_own_time(struct expense *expense, const struct strand *strand,
-                                  const struct piece *seen, int64_t ns) {
-    if (!strand->main->is_selected)
-        return;
-    if (loss_add(&expense->loss, strand, ns, seen->start_ns, seen->end_ns))
-        expense->loss.name = strand->call.name;
-    cast_vote(&expense->region, stack_innermost(&strand->regions), ns);
-    cast_vote(&expense->site, strand->call.site, ns);
 }
 
 static void note_polling(struct study *study, struct strand *strand, bool has_needs) {
@@ -227,13 +228,20 @@ static void note_polling(struct study *study, struct strand *strand, bool has_ne
     /* The log does not say which polls succeeded. */
     bool has_succeeded =
         has_needs || (!call->is_folded && !role->is_probe && strand->last_poll_is_folded &&
-                      call->start_ns + call->pause_ns - strand->last_poll_end_ns < FOLDING_GAP_NS);
+                      call->start_ns - strand->last_poll_end_ns < FOLDING_GAP_NS);
     strand->last_poll_is_folded = call->is_folded;
+    strand->last_poll_name = call->name;
     strand->last_poll_end_ns = call->end_ns;
     if (has_succeeded)
         strand->poll_count = 0;
     else
         keep_poll(strand);
+}
+
+/* The part of `mpi_ns` of folded polls that was not inside them. */
+static int64_t gaps_in(const struct call *call, int64_t mpi_ns) {
+    int64_t all_ns = call_mpi_ns(call);
+    return all_ns > call->inside_ns ? time_share(all_ns - call->inside_ns, mpi_ns, all_ns) : 0;
 }
 
 void judge_call(struct study *study, struct strand *strand) {
@@ -246,12 +254,15 @@ void judge_call(struct study *study, struct strand *strand) {
     whole->start_ns = time_max(call->start_ns, now->at_ns);
     whole->end_ns = time_max(call->end_ns, now->at_ns);
     whole->mpi_ns = whole->end_ns - whole->start_ns;
+    whole->gaps_ns = 0;
     struct piece seen = {.start_ns = clipped(study, whole->start_ns),
                          .end_ns = clipped(study, whole->end_ns)};
     seen.mpi_ns = seen.end_ns - seen.start_ns;
     if (call->is_folded) {
         whole->mpi_ns = call_mpi_ns(call) - call_mpi_before(call, whole->start_ns);
         seen.mpi_ns = call_mpi_before(call, seen.end_ns) - call_mpi_before(call, seen.start_ns);
+        whole->gaps_ns = gaps_in(call, whole->mpi_ns);
+        seen.gaps_ns = gaps_in(call, seen.mpi_ns);
         strand_work(strand, seen.end_ns - seen.start_ns - seen.mpi_ns);
     }
     now->changed_ns += (double)seen.mpi_ns;
@@ -274,11 +285,11 @@ void judge_call(struct study *study, struct strand *strand) {
         now->ideal_ns += own_ns;
     now->at_ns = whole->end_ns;
     if (role->is_poll) {
-        count_own_time(&study->polling, strand, &seen, seen.mpi_ns);
+        expense_add(&study->polling, strand, &seen, seen.mpi_ns);
         note_polling(study, strand, has_needs);
     } else {
-        count_own_time(&study->own_times[call->name], strand, &seen,
-                       time_max(seen.mpi_ns - booked_ns, 0));
+        expense_add(&study->own_times[call->name], strand, &seen,
+                    time_max(seen.mpi_ns - booked_ns, 0));
         if (!role->is_aside)
             strand->poll_count = 0;
     }

@@ -1,4 +1,4 @@
-/* Usage: delays patterns | delays chain SLOW_MS
+/* Usage: delays patterns | delays chain SLOW_MS | delays overlap
  * Plants delays, and prints what it measured on the clock that all ranks share. */
 #include <mpe.h>
 #include <mpi.h>
@@ -8,6 +8,8 @@
 #include <time.h>
 
 enum { LATE_RANK = 1, DELAY_MS = 120, LARGE = 1 << 20, SLOW_RANK = 3, ITEMS = 10, STAGE_MS = 8 };
+
+enum { BURST = 20000 };
 
 static int rank, ranks, word, words[8];
 static char large[LARGE];
@@ -225,12 +227,36 @@ static void run_chain(int slow_ms) {
     printf("%d %lld %lld %lld\n", rank, began_ns, now_ns(), worked_ns);
 }
 
+/* Rank 0 polls and computes in turn until the late rank sends. */
+static void run_overlap(void) {
+    MPI_Request request;
+    long long worked_ns = 0;
+    if (rank == LATE_RANK)
+        work(3 * DELAY_MS);
+    send_if_late(0);
+    if (rank != 0)
+        return;
+    MPI_Irecv(&word, 1, MPI_INT, LATE_RANK, 0, MPI_COMM_WORLD, &request);
+    for (int is_done = 0; !is_done;) {
+        for (int polls = 0; polls < BURST && !is_done; polls++)
+            MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+        long long began_ns = now_ns();
+        while (!is_done && now_ns() < began_ns + STAGE_MS * 1000000LL)
+            continue;
+        worked_ns += now_ns() - began_ns;
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    printf("%lld\n", worked_ns);
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (argc > 2 && strcmp(argv[1], "chain") == 0)
         run_chain((int)strtol(argv[2], NULL, 10));
+    else if (argc > 1 && strcmp(argv[1], "overlap") == 0)
+        run_overlap();
     else
         run_patterns();
     MPI_Finalize();

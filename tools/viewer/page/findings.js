@@ -17,6 +17,10 @@ const FACTORS = [
 /** @type {(share: ?number) => string} */
 const known = (share) => (share === null ? "unknown" : percent(share));
 
+/** @type {(caveats: string[]) => Child} */
+const caveatLine = (caveats) =>
+  caveats.length > 0 && make("p", "caveat", `Caveat: ${caveats.join("; ")}.`);
+
 /** @type {(timeline: Timeline, finding: Finding, index: number) => HTMLElement} */
 function card(timeline, finding, index) {
   const { ranks, caused_by: causes, cause_region: causeRegion } = finding;
@@ -49,14 +53,18 @@ function card(timeline, finding, index) {
       "",
       make("h3", "", finding.title),
       facts(pairs.filter(([, value]) => value)),
+      finding.details.length > 0 &&
+        make("ul", "", ...finding.details.map((detail) => make("li", "", detail))),
       make("p", "", finding.advice),
+      caveatLine(finding.caveats),
     ),
     button("Show on the timeline", () => timeline.goToFinding(index), "primary"),
   );
 }
 
-/** @type {(efficiency: NonNullable<Analysis["efficiency"]>) => Child[]} */
-function efficiencyParts(efficiency) {
+/** @type {(efficiency: NonNullable<Analysis["efficiency"]>, caveats: Analysis["caveats"]) => Child[]} */
+function efficiencyParts(efficiency, caveats) {
+  const ofReplay = caveats.replay.filter((caveat) => !caveats.efficiency.includes(caveat));
   const tiles = FACTORS.map(([key, title, meaning]) =>
     make(
       "div",
@@ -79,13 +87,16 @@ function efficiencyParts(efficiency) {
       "faint",
       "Parallel efficiency is load balance × communication, and communication is serialisation × transfer.",
     ),
+    caveatLine(caveats.efficiency),
     make("div", "tiles", ...tiles),
+    efficiency.transfer !== null &&
+      make("p", "faint", `Serialisation and transfer: ${ofReplay.join("; ")}.`),
     regions.length > 0 && table(["Region", "Time", ...FACTORS.map(([, title]) => title)], regions),
   ];
 }
 
-/** @type {(timeline: Timeline, path: CriticalPath) => Child[]} */
-function pathParts({ app }, path) {
+/** @type {(timeline: Timeline, path: CriticalPath, caveats: string[]) => Child[]} */
+function pathParts({ app }, path, caveats) {
   /** @type {<T extends {ns: Exact}>(title: string, rows: T[], label: (row: T) => string) => Child} */
   const breakdown = (title, rows, label) => {
     const largest = [...rows].sort((a, b) => Number(b.ns) - Number(a.ns)).slice(0, 8);
@@ -104,6 +115,7 @@ function pathParts({ app }, path) {
       "faint",
       `The chain of work and messages that sets the run time: ${duration(path.ns)}. Only what is on it can shorten the run.`,
     ),
+    caveatLine(caveats),
     make(
       "div",
       "side-by-side",
@@ -115,20 +127,20 @@ function pathParts({ app }, path) {
 }
 
 /** @type {(timeline: Timeline, analysis: Analysis) => Child[]} */
-export function findingsPage(timeline, { findings, notes, efficiency, critical_path: path }) {
+export function findingsPage(timeline, analysis) {
+  const { findings, notes, caveats, efficiency, critical_path: path } = analysis;
   return [
     make("h2", "", "Where time is lost"),
     findings.length > 0 &&
       make(
         "p",
         "faint",
-        "Largest first, as a share of the time of all ranks between MPI_Init and MPI_Finalize.",
+        "As a share of the time of all ranks, from MPI_Init to MPI_Finalize or the end of the log.",
       ),
     ...notes.map((note) => make("p", "caveat", note)),
     ...findings.map((finding, index) => card(timeline, finding, index)),
-    findings.length === 0 &&
-      notice("empty", "No finding.", "No kind of waiting takes a notable share of this run."),
-    ...(efficiency ? efficiencyParts(efficiency) : []),
-    ...(path && Number(path.ns) > 0 ? pathParts(timeline, path) : []),
+    analysis.no_findings !== null && notice("empty", analysis.no_findings),
+    ...(efficiency ? efficiencyParts(efficiency, caveats) : []),
+    ...(path && Number(path.ns) > 0 ? pathParts(timeline, path, caveats.critical_path) : []),
   ];
 }
