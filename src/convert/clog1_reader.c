@@ -4,7 +4,7 @@
 
 #include <endian.h>
 
-enum { SMALL_BLOCK = 1024, LARGE_BLOCK = 65536, CONSTANT_NUMBER = -201, FIRST_USER_NUMBER = 500 };
+enum { SMALL_BLOCK = 1024, LARGE_BLOCK = 65536, CONSTANT_NUMBER = -201 };
 
 enum type {
     END_LOG = -2,
@@ -138,7 +138,7 @@ static void describe(struct importer *importer, const struct record *record) {
         description.number = value_of(record->state.start);
         description.end_number = value_of(record->state.end);
         description.may_be_built_in =
-            description.number % 2 == 1 && description.number < FIRST_USER_NUMBER;
+            description.number % 2 == 1 && description.number < IMPORT_FIRST_USER_NUMBER_OF_MPE1;
         description.name = (struct span){record->state.name, sizeof record->state.name};
         description.color = (struct span){record->state.color, sizeof record->state.color};
     }

@@ -15,13 +15,14 @@ enum {
     RANKS = 10,
     THREADS = 12,
     USER_STATES = 24,
+    BUILT_IN_EVENTS = 26,
     TABLE_UNITS = 30,
     TABLE_UNIT,
     TABLE_REST,
     STRINGS
 };
 
-enum { FIRST_USER_NUMBER = 600, FIRST_SOLO_NUMBER = 5000, COMM_INIT_NUMBER = -10, NO_EVENT = -1 };
+enum { COMM_INIT_NUMBER = -10, NO_EVENT = -1, SPLIT_SLOT = 28 };
 
 struct preamble {
     char text[CLOG2_PREAMBLE_SIZE + 1];
@@ -114,6 +115,7 @@ static bool take_preamble(struct reader *reader) {
                           : LIMIT_THREADS;
     importer->user_states =
         (int32_t)time_max(importer->user_states, number_at(importer, &preamble, USER_STATES, 0));
+    importer->has_wrappers |= strtol(preamble.strings[BUILT_IN_EVENTS], NULL, 10) > 0;
     reader->table_offset =
         (uint64_t)number_at(importer, &preamble, TABLE_UNITS, 0) * CLOG2_OFFSET_UNIT;
     reader->table_offset += (uint64_t)number_at(importer, &preamble, TABLE_REST, 0);
@@ -233,16 +235,20 @@ static void describe(const struct reader *reader, const struct clog2_record *rec
     struct import_event place;
     bool is_state = record->type == CLOG2_STATE_DEFINITION;
     const struct clog2_look *look = is_state ? &record->state.look : &record->solo.look;
-    import_describe(&reader->importer->names,
-                    &(struct import_description){
-                        .rank = locate(reader, record, &place) ? place.rank : 0,
-                        .number = is_state ? record->state.start : record->solo.number,
-                        .end_number = is_state ? record->state.end : 0,
-                        .is_state = is_state,
-                        .may_be_built_in = !is_state || record->state.id < CLOG2_BUILT_IN_STATES,
-                        .name = {look->name, sizeof look->name},
-                        .color = {look->color, sizeof look->color},
-                        .format = {look->format, sizeof look->format}});
+    /* MPE2 gives the slot of MPI_Comm_split the name of MPI_Comm_split_type. */
+    bool is_split = is_state && reader->importer->has_wrappers && record->state.id == SPLIT_SLOT &&
+                    strncmp(look->name, "MPI_Comm_split_type", sizeof look->name) == 0;
+    import_describe(
+        &reader->importer->names,
+        &(struct import_description){
+            .rank = locate(reader, record, &place) ? place.rank : 0,
+            .number = is_state ? record->state.start : record->solo.number,
+            .end_number = is_state ? record->state.end : 0,
+            .is_state = is_state,
+            .may_be_built_in = !is_state || record->state.id < CLOG2_BUILT_IN_STATES,
+            .name = {look->name, is_split ? strlen("MPI_Comm_split") : sizeof look->name},
+            .color = {look->color, sizeof look->color},
+            .format = {look->format, sizeof look->format}});
 }
 
 static bool take_event(struct reader *reader, const struct clog2_record *record, int64_t ns) {
@@ -369,46 +375,4 @@ void clog2_read(struct importer *importer) {
              importer->path, CLOG2_PREAMBLE_SIZE);
     map_free(&reader.sides);
     map_free(&reader.connections);
-}
-
-static void presume(struct importer *importer, int32_t number, bool is_state, const char *name,
-                    const char *color) {
-    import_presume(&importer->names, &(struct import_description){.number = number,
-                                                                  .end_number = number + 1,
-                                                                  .is_state = is_state,
-                                                                  .may_be_built_in = true,
-                                                                  .name = span_of(name),
-                                                                  .color = span_of(color)});
-}
-
-/* Only rank 0 describes MPI's calls, and only when it finishes. These are the numbers that have
- * been seen in MPE's own files. */
-void clog2_presume_states(struct importer *importer) {
-    static const struct {
-        int32_t number;
-        const char *name, *color;
-    } calls[] = {{-10, "MPE_Comm_init", "red"},
-                 {-9, "MPE_Comm_finalize", "orange"},
-                 {4, "MPI_Allreduce", "purple"},
-                 {6, "MPI_Alltoall", "DarkViolet"},
-                 {10, "MPI_Barrier", "yellow"},
-                 {12, "MPI_Bcast", "cyan"},
-                 {44, "MPI_Comm_free", "LightSeaGreen"},
-                 {48, "MPI_Comm_rank", "white"},
-                 {84, "MPI_Intercomm_create", "DarkOliveGreen4"},
-                 {140, "MPI_Irecv", "PaleGreen"},
-                 {144, "MPI_Isend", "SkyBlue"},
-                 {154, "MPI_Recv", "green"},
-                 {160, "MPI_Send", "blue"},
-                 {162, "MPI_Sendrecv", "SeaGreen"},
-                 {212, "MPI_Waitall", "OrangeRed"},
-                 {502, "MPE_Irecv_waited", "DarkOrange"}};
-    presume(importer, 560, true, "CLOG_Buffer_write2disk", "maroon");
-    for (size_t index = 0; importer->has_wrappers && index < COUNT_OF(calls); index++)
-        presume(importer, calls[index].number, calls[index].number >= 0, calls[index].name,
-                calls[index].color);
-    int64_t end =
-        time_min(FIRST_USER_NUMBER + 2 * (int64_t)importer->user_states, FIRST_SOLO_NUMBER);
-    for (int32_t number = importer->has_wrappers ? 0 : FIRST_USER_NUMBER; number < end; number += 2)
-        presume(importer, number, true, "", "");
 }

@@ -36,6 +36,8 @@ static const mpelog_warning warning_words[IMPORT_WARNINGS] = {
     [IMPORT_UNSHOWN_PAYLOADS] = {"unshown_payloads", "payloads with no format that are no text", 0},
     [IMPORT_SHARED_NUMBERS] = {"shared_numbers",
                                "events whose number both the program and an MPI call use", 0},
+    [IMPORT_UNKNOWN_NUMBERS] = {"unknown_numbers",
+                                "states and events with no description, which may be MPI calls", 0},
     [IMPORT_BACKWARD_STATES] = {"backward_states",
                                 "states that ran backwards, and now end where they start", 0},
     [IMPORT_BACKWARD_MESSAGES] = {"backward_messages",
@@ -133,6 +135,7 @@ void import_add(struct importer *importer, const struct import_event *event) {
     struct import_rank *rank = import_note_rank(importer, event->rank);
     if (!rank)
         return;
+    import_note_number(importer, event);
     rank->latest_ns = time_max(rank->latest_ns, event->ns);
     importer->start_ns = time_min(importer->start_ns, event->ns);
     importer->end_ns = time_max(importer->end_ns, event->ns);
@@ -255,8 +258,7 @@ static void read_files(struct importer *importer) {
         fail(importer->error, "%.*s, and no event is intact",
              (int)(strrchr(request->damage.text, ';') - request->damage.text),
              request->damage.text);
-    if (importer->has_payloads)
-        clog2_presume_states(importer);
+    import_presume_numbers(importer);
     importer->warnings[IMPORT_MISSING_RANKS] =
         (uint64_t)importer->ranks - importer->known_ranks.count;
     if (importer->event_count == 0)

@@ -1,13 +1,13 @@
 /* Knows MPI's calls by their names, as the tool has no MPI and no wrappers to ask. A test holds
  * this table against wrappers/calls.txt. */
-#include "convert/import_names.h"
+#include "convert/importer.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
 /* MPE1 gives its lowest numbers to the collectives. */
-enum { LAST_COLLECTIVE_NUMBER = 32, FIRST_USER_NUMBER = 600 };
+enum { LAST_COLLECTIVE_NUMBER = 32 };
 
 /* The first that fits counts. A "+" also stands for the nonblocking and persistent forms. */
 static const struct {
@@ -77,7 +77,7 @@ static bool starts_with(const char *text, const char *start) {
 }
 
 uint32_t import_family(const char *name, int32_t number, bool is_state) {
-    if (number >= FIRST_USER_NUMBER)
+    if (number >= IMPORT_FIRST_USER_NUMBER)
         return MPELOG_FAMILY_USER;
     if (starts_with(name, "MPI_"))
         return family_of_call(name + strlen("MPI_"));

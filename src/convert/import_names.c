@@ -87,7 +87,8 @@ static void free_meaning(struct import_meaning *meaning) {
 struct import_meaning *import_describe(struct import_names *names,
                                        const struct import_description *description) {
     char *name = trimmed_copy(description->name);
-    if (name && !*name) {
+    bool is_nameless = name && !*name;
+    if (is_nameless) {
         free(name);
         if (asprintf(&name, "%s %d", description->is_state ? "state" : "event",
                      description->number) < 0)
@@ -97,6 +98,7 @@ struct import_meaning *import_describe(struct import_names *names,
     struct import_meaning *meaning =
         keep(names, (struct import_meaning){.rank = description->rank,
                                             .end_number = description->end_number,
+                                            .is_nameless = is_nameless,
                                             .name = name,
                                             .color = trimmed_copy(description->color),
                                             .format = strndup(format.data, format.size)});

@@ -19,6 +19,7 @@ struct import_description {
 struct import_meaning {
     int32_t rank, end_number;
     uint32_t family;
+    bool is_nameless; /* its name only gives its number */
     char *name, *color, *format;
     uint32_t id_plus_one; /* of its name, once that is used */
 };
@@ -27,6 +28,10 @@ struct import_meaning {
 struct import_uses {
     struct import_meaning *starts, *ends, *happens;
 };
+
+static inline bool import_is_used(struct import_uses uses) {
+    return uses.starts || uses.ends || uses.happens;
+}
 
 /* A program's own numbers may be those of an MPI call too. */
 struct import_role {

@@ -158,6 +158,11 @@ static mpelog_record record_of(struct pairer *pairer, const struct item *event,
                             .text = cargo.text,
                             .end_text = ""};
     set_comm(pairer, &record, event->words, meaning->family);
+    struct importer *importer = pairer->importer;
+    importer->warnings[IMPORT_UNKNOWN_NUMBERS] +=
+        meaning->is_nameless &&
+        event->words[EVENT_NUMBER] <
+            (importer->has_payloads ? IMPORT_FIRST_USER_NUMBER : IMPORT_FIRST_USER_NUMBER_OF_MPE1);
     return record;
 }
 
@@ -232,18 +237,15 @@ static const struct import_meaning *end_state(struct pairer *pairer, const struc
     return meaning;
 }
 
-static bool is_used(struct import_uses uses) {
-    return uses.starts || uses.ends || uses.happens;
-}
-
 static void take_numbered(struct pairer *pairer, const struct item *event) {
     struct importer *importer = pairer->importer;
     int32_t number = (int32_t)event->words[EVENT_NUMBER];
     struct import_role role = import_role_of(&importer->names, pairer->rank, number);
-    if (!is_used(role.own) && !is_used(role.built_in))
+    if (!import_is_used(role.own) && !import_is_used(role.built_in))
         role.own.happens = import_describe(
             &importer->names, &(struct import_description){.rank = pairer->rank, .number = number});
-    uint32_t flags = is_used(role.own) && is_used(role.built_in) ? MPELOG_AMBIGUOUS : 0;
+    uint32_t flags =
+        import_is_used(role.own) && import_is_used(role.built_in) ? MPELOG_AMBIGUOUS : 0;
     importer->warnings[IMPORT_SHARED_NUMBERS] += flags != 0;
     const struct import_meaning *ended =
         role.own.ends || role.built_in.ends ? end_state(pairer, event, flags) : NULL;
@@ -255,11 +257,11 @@ static void take_numbered(struct pairer *pairer, const struct item *event) {
         return;
     }
     bool is_own = role.own.starts || (role.own.happens && !role.own.ends) ||
-                  (!role.built_in.starts && is_used(role.own));
+                  (!role.built_in.starts && import_is_used(role.own));
     struct import_uses uses = is_own ? role.own : role.built_in;
     if (uses.starts) {
         start_state(pairer, event, uses.starts, flags);
-    } else if (is_used(uses)) {
+    } else if (import_is_used(uses)) {
         mpelog_record record = uses.ends
                                    ? record_of(pairer, event, uses.ends, flags | MPELOG_UNMATCHED)
                                    : record_of(pairer, event, uses.happens, flags);

@@ -12,6 +12,8 @@
 #include <stdio.h>
 
 enum { IMPORT_MOST_RANKS = 1 << 20, IMPORT_SEND = -101, IMPORT_RECEIVE = -102 };
+/* MPE hands out numbers to the program from here on, and keeps those below for itself. */
+enum { IMPORT_FIRST_USER_NUMBER = 600, IMPORT_FIRST_USER_NUMBER_OF_MPE1 = 500 };
 
 enum import_warning {
     IMPORT_DAMAGED_PLACES,
@@ -23,6 +25,7 @@ enum import_warning {
     IMPORT_UNUSED_RECORDS,
     IMPORT_UNSHOWN_PAYLOADS,
     IMPORT_SHARED_NUMBERS,
+    IMPORT_UNKNOWN_NUMBERS,
     IMPORT_BACKWARD_STATES,
     IMPORT_BACKWARD_MESSAGES,
     IMPORT_TOO_DEEP,
@@ -75,6 +78,7 @@ struct importer {
     int64_t event_count, start_ns, end_ns;
     const char *format_name;
     struct bytes texts;
+    uint8_t low_numbers[IMPORT_FIRST_USER_NUMBER]; /* how each has been used */
 
     /* The file that is being read. */
     const char *path;
@@ -96,8 +100,6 @@ struct importer {
 /* Each looks at the start of a file, and then reads it. Damage is no failure. */
 enum import_kind clog2_kind(FILE *file);
 void clog2_read(struct importer *importer);
-/* After the last file, for the states that have no description. */
-void clog2_presume_states(struct importer *importer);
 enum import_kind clog1_kind(FILE *file);
 void clog1_read(struct importer *importer);
 enum import_kind alog_kind(FILE *file);
@@ -113,6 +115,10 @@ void import_note_cut(struct importer *importer, const char *unit, uint64_t place
 bool import_seconds(uint64_t bits, int64_t *ns);
 /* Reads the "tag size" of a message in CLOG and ALOG. */
 bool import_tag_and_size(const char *text, struct import_event *message);
+
+void import_note_number(struct importer *importer, const struct import_event *event);
+/* After the last file, for the numbers that have no description. */
+void import_presume_numbers(struct importer *importer);
 
 /* Turns the events into records. */
 void import_pair(struct importer *importer);

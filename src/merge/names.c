@@ -22,6 +22,10 @@ static const char *const family_colors[] = {
     [MPELOG_FAMILY_ATTRIBUTE] = "gray",    [MPELOG_FAMILY_COUNTER] = "SteelBlue",
     [MPELOG_FAMILY_SAMPLE] = "black"};
 
+const char *family_color(uint32_t family) {
+    return family_colors[family < COUNT_OF(family_colors) ? family : MPELOG_FAMILY_OTHER];
+}
+
 void names_start(struct names *names, struct error *error) {
     *names = (struct names){.error = error, .index_by_hash = MAP_OF(uint32_t)};
     names_add(names, MPELOG_FAMILY_OTHER, span_of("unknown"), NO_BLOB);

@@ -21,6 +21,9 @@ struct names {
 /* What names_add returns once it has failed. It is in the list from the start. */
 enum { NAME_UNKNOWN = 0 };
 
+/* The X11 name for what has no colour of its own. */
+const char *family_color(uint32_t family);
+
 void names_start(struct names *names, struct error *error);
 /* Returns the name's index in the list. The last colour given for it counts. */
 uint32_t names_add(struct names *names, uint32_t family, struct span text, struct span color);
