@@ -71,8 +71,15 @@ class Endings(AnalysisCase):
             run = Ending(2, status).await_message(0, 1, 5000 * MS)
             self.assertEqual(self.kinds(run.call(1, "File_write", END - 5, END)), ["unfinished"])
 
-    def test_a_job_that_is_stopped_in_full_swing_has_no_finding_and_no_all_clear(self):
-        run = Ending(2).await_message(0, 1, END - MS).call(1, "File_write", END - 5, END)
+    def test_a_dead_job_whose_log_ends_as_the_wait_begins_may_have_hung_or_crashed(self):
+        run = Ending(2).receive(1, 0, 9000 * MS, 0, 9001 * MS).await_message(0, 1, END)
+        first, second = self.analyze(run)["findings"]
+        self.assertEqual((first["kind"], first["caused_by"]), ("unfinished", [1]))
+        self.assertIn("hung, crashed or was stopped", first["caveats"][0])
+        self.assertEqual(second["kind"], "late_sender")
+
+    def test_a_job_in_full_swing_has_no_finding_and_no_all_clear(self):
+        run = Ending(2, RUNNING).await_message(0, 1, END - MS).call(1, "File_write", END - 5, END)
         self.assertEqual(self.kinds(run), [])
         self.assertNotIn("No findings", self.output("analyze", "a.slog"))
 

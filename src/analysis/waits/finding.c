@@ -215,11 +215,11 @@ static void place_expense(struct finding *finding, const struct expense *expense
     struct loss *loss = &finding->loss;
     const struct vote *region = &expense->region, *site = &expense->site;
     bool names_region = region->lead_ns >= loss->ns / 2, names_site = site->lead_ns >= loss->ns / 2;
-    const struct placed_example *cases[] = {&expense->longest, &expense->rank.longest,
-                                            &region->longest, &site->longest};
+    const struct placed_example cases[] = {expense->longest, expense->rank.longest, region->longest,
+                                           site->longest};
     int best_fit = 0;
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
-        const struct placed_example *one = cases[at];
+        const struct placed_example *one = &cases[at];
         bool is_in_region = names_region && one->region == region->choice,
              is_at_site = names_site && one->site == site->choice;
         if (one->example.ns > 0)

@@ -26,6 +26,6 @@ json_t *describe_expense(struct report *report, const struct expense *expense);
 json_t *describe_tracing(struct report *report);
 
 /* hang.c: the calls that had not returned when the log ended. NULL if they make no finding. */
-json_t *describe_unreturned(struct report *report, bool *is_hang);
+json_t *describe_unreturned(struct report *report);
 
 #endif

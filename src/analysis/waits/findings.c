@@ -103,13 +103,13 @@ static void consider_expenses(const struct report *report, struct shortlist *lis
              study->polls >= MANY_POLLS && (double)study->polling.loss.ns >= least_ns);
 }
 
-/* In calls and flushes, or waiting for the last rank to finish. */
+/* In flushes and calls that returned, or waiting for the last rank to finish. */
 static double lost_ns(const struct study *study) {
     double ns = 0;
     for (size_t at = 0; at < study->strands.count; at++) {
         const struct strand *strand = study->strands.items[at];
         if (counts_as_rank(strand->main) && strand->life != UNBORN)
-            ns += (double)strand_mpi_ns(study, strand);
+            ns += (double)(strand_mpi_ns(study, strand) - strand->unreturned.mpi_ns);
     }
     for (size_t at = 0; at < study->losses.count; at++)
         if (study->losses.items[at].pattern == WAIT_AT_FINALIZE)
@@ -123,22 +123,6 @@ static json_t *describe(struct report *report, struct candidate candidate) {
                                             : describe_wait(report, candidate.loss);
 }
 
-static int64_t time_of(const json_t *finding) {
-    return json_integer_value(json_object_get(finding, "ns"));
-}
-
-/* A hang comes first however short it is, as the log of a dead job may not show its length. */
-static void insert_unreturned(struct report *report, json_t *findings, json_t *finding,
-                              bool is_hang) {
-    size_t at = 0;
-    while (!is_hang && at < json_array_size(findings) &&
-           time_of(json_array_get(findings, at)) > time_of(finding))
-        at++;
-    if (json_array_insert_new(findings, at, finding) != 0)
-        fail_memory(report->study->error);
-    json_array_remove(findings, MOST_FINDINGS);
-}
-
 json_t *report_findings(struct report *report, double load_balance) {
     struct shortlist list = {.count = 0};
     consider_waits(report, load_balance >= EVEN_LOAD, &list);
@@ -146,16 +130,15 @@ json_t *report_findings(struct report *report, double load_balance) {
     struct loss tracer = {.kind = TRACER, .ns = report->tracer_ns};
     consider(&list, (struct candidate){&tracer, NULL},
              (double)tracer.ns >= NOTABLE_TRACER * report->base_ns);
-    bool is_hang = false;
-    json_t *unreturned = describe_unreturned(report, &is_hang);
     /* A low efficiency is never without a finding. */
-    if (list.count == 0 && !unreturned && list.largest.loss &&
+    if (list.count == 0 && list.largest.loss &&
         lost_ns(report->study) >= NOTABLE_IN_ALL * report->base_ns)
         list.items[list.count++] = list.largest;
-    json_t *findings = json_array();
-    for (int at = 0; at < list.count; at++)
-        report_append(report, findings, describe(report, list.items[at]));
+    /* This comes first however short it is, as the log need not show how long it lasted. */
+    json_t *findings = json_array(), *unreturned = describe_unreturned(report);
     if (unreturned)
-        insert_unreturned(report, findings, unreturned, is_hang);
+        report_append(report, findings, unreturned);
+    for (int at = 0; at < list.count && json_array_size(findings) < MOST_FINDINGS; at++)
+        report_append(report, findings, describe(report, list.items[at]));
     return findings;
 }

@@ -8,17 +8,27 @@
 /* Shorter than this, a wait at the end of the log is what any crash or snapshot finds. */
 enum { LEAST_HANG_NS = 250000000, LISTED_SENTENCES = 40 };
 
-enum ending { DEADLOCK, POSSIBLE_DEADLOCK, MISMATCH, STANDS_SO_FAR, STOOD_STILL, RUNS_ON, DIED };
+enum ending {
+    DEADLOCK,
+    POSSIBLE_DEADLOCK,
+    MISMATCH,
+    STANDS_SO_FAR,
+    STOOD_STILL,
+    RUNS_ON,
+    ABORTED,
+    DIED
+};
 
 static const struct {
     const char *kind, *title, *advice, *caveat;
 } wordings[] = {
     [DEADLOCK] = {"hang", "The job hangs in a deadlock",
-                  "Change the order of the calls in the cycle, or make one of them nonblocking."},
+                  "Change the order of the calls in the cycle, or make one of them nonblocking.",
+                  NULL},
     [POSSIBLE_DEADLOCK] = {"hang", "The job hangs, possibly in a deadlock",
-                           "Check the order of the calls in the cycle."},
+                           "Check the order of the calls in the cycle.", NULL},
     [MISMATCH] = {"hang", "The job hangs in collectives that do not match",
-                  "Make all members call the same collectives, in the same order."},
+                  "Make all members call the same collectives, in the same order.", NULL},
     [STANDS_SO_FAR] = {"hang", "The job seems to hang",
                        "See what the awaited ranks do, and ask 'mpelog stuck' again later.",
                        "it still runs, and may only be slow"},
@@ -26,9 +36,12 @@ static const struct {
                      "See what the awaited ranks did last, and what the job printed.",
                      "an awaited rank may only have been slow, or may have crashed"},
     [RUNS_ON] = {"unfinished", "Ranks are still waiting where the log ends",
-                 "See what the awaited ranks do, or analyse the log of the finished job."},
+                 "See what the awaited ranks do, or analyse the log of the finished job.", NULL},
+    [ABORTED] = {"unfinished", "Ranks were waiting when the job was aborted",
+                 "See why the program called MPI_Abort.", NULL},
     [DIED] = {"unfinished", "Ranks were waiting when the job died",
-              "See what the awaited ranks did last, and what the job printed."}};
+              "See what the awaited ranks did last, and what the job printed.",
+              "the log does not say whether the job hung, crashed or was stopped"}};
 
 /* Of the thread that stands for each rank, as another may wait all the time by design. */
 struct standing {
@@ -59,7 +72,9 @@ static enum ending ending_of(const struct report *report, const struct standstil
         return DEADLOCK;
     if (verdict->outcome == STANDSTILL_POSSIBLE_DEADLOCK)
         return POSSIBLE_DEADLOCK;
-    if (verdict->mismatches.count > 0 && !standing->has_aborted)
+    if (standing->has_aborted)
+        return ABORTED;
+    if (verdict->mismatches.count > 0)
         return MISMATCH;
     int64_t still_ns = clipped(study, study->log_end_ns) - clipped(study, study->last_progress_ns);
     bool is_still = still_ns >= LEAST_HANG_NS &&
@@ -67,7 +82,7 @@ static enum ending ending_of(const struct report *report, const struct standstil
                     standing->waited_ns >= NOTABLE_CALL * report->base_ns;
     bool is_mostly_waiting =
         standing->longest_ns >= LEAST_HANG_NS && 2 * standing->waited_ns > report->base_ns;
-    if ((is_still || is_mostly_waiting) && !standing->has_aborted)
+    if (is_still || is_mostly_waiting)
         return verdict->is_live ? STANDS_SO_FAR : STOOD_STILL;
     return verdict->is_live ? RUNS_ON : DIED;
 }
@@ -131,8 +146,7 @@ static json_t *list_details(struct report *report, const struct standstill_verdi
     return list;
 }
 
-static json_t *describe_verdict(struct report *report, const struct standstill_verdict *verdict,
-                                bool *is_hang) {
+static json_t *describe_verdict(struct report *report, const struct standstill_verdict *verdict) {
     struct standing standing = measure_standing(report->study);
     enum ending ending = ending_of(report, verdict, &standing);
     struct finding finding = {.kind = wordings[ending].kind,
@@ -141,10 +155,10 @@ static json_t *describe_verdict(struct report *report, const struct standstill_v
     const rising_ranks *cycle =
         ending == DEADLOCK ? &verdict->deadlocked : &verdict->possibly_deadlocked;
     find_waiters(report, &finding, cycle);
-    *is_hang = ending < RUNS_ON;
+    /* Any look at a running job finds some ranks in calls. */
     bool is_notable =
         finding.loss.ns > 0 && (double)finding.loss.ns >= NOTABLE_CALL * report->base_ns;
-    if (!finding.example.strand || !(*is_hang || is_notable)) {
+    if (!finding.example.strand || (ending == RUNS_ON && !is_notable)) {
         free(finding.ranks.items);
         return NULL;
     }
@@ -161,13 +175,13 @@ static json_t *describe_verdict(struct report *report, const struct standstill_v
     return finding_as_json(report, &finding);
 }
 
-json_t *describe_unreturned(struct report *report, bool *is_hang) {
+json_t *describe_unreturned(struct report *report) {
     struct study *study = report->study;
     if (!study->is_cut_short)
         return NULL;
     struct standstill_verdict verdict;
     json_t *finding = standstill_verdict_read(&verdict, study->log, study->error)
-                          ? describe_verdict(report, &verdict, is_hang)
+                          ? describe_verdict(report, &verdict)
                           : NULL;
     standstill_verdict_free(&verdict);
     return finding;
