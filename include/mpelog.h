@@ -186,6 +186,13 @@ typedef struct mpelog_traffic {
     uint64_t messages, bytes;
 } mpelog_traffic;
 
+/* Whole-run sums of the one-sided calls from one rank at another's window, added up in the same
+ * way. Accumulates are puts, and whatever fetches is a get. mpelog 0.1 wrote no such rows. */
+typedef struct mpelog_transfer {
+    int32_t origin, target;
+    uint64_t puts, put_bytes, gets, get_bytes;
+} mpelog_transfer;
+
 /* Whose time a cell of the preview adds up. A group starts at a multiple of its size. */
 enum mpelog_scope {
     MPELOG_SCOPE_JOB,
@@ -359,7 +366,8 @@ enum mpelog_table {
     MPELOG_TABLE_SITE,
     MPELOG_TABLE_ATTRIBUTE,
     MPELOG_TABLE_METADATA,
-    MPELOG_TABLE_OMISSION
+    MPELOG_TABLE_OMISSION,
+    MPELOG_TABLE_TRANSFER
 };
 
 typedef struct mpelog_rows mpelog_rows;

@@ -1,19 +1,26 @@
 #include "analysis/breakdown.h"
 
 #include "analysis/context_walk.h"
-#include "analysis/rank_sums.h"
+#include "analysis/open_sums.h"
 #include "base/hash.h"
 #include "model/rules.h"
-#include "model/tally.h"
 
 #include <stdlib.h>
 
-/* A change keeps its measured time in the place of the calls. */
-enum { MEASURE_MEASURED = MEASURE_CALLS, KEY_PART_BITS = 21 };
+enum { KEY_PART_BITS = 21 };
+/* The marks of a single state: its cell plus one, and that cell's group. Of folded polls also until
+ * when a state of their name has their time already. */
+enum { MARK_CELL, MARK_GROUP, MARK_COUNTED_UNTIL };
 
 struct reading {
     int64_t at_ns, value;
     bool is_taken;
+};
+
+/* What is kept for each thread. */
+struct thread_sums {
+    struct open_sums times, changes;
+    struct state_list regions;
 };
 
 struct gatherer {
@@ -21,7 +28,7 @@ struct gatherer {
     const struct breakdown_request *request;
     struct breakdown *result;
     struct error *error;
-    bool *is_wanted; /* by name */
+    bool *is_wanted, *has_fallen; /* by name */
     struct rank_sums names, changes;
     struct map readings; /* the latest, by timeline and counter */
     uint64_t stamp;
@@ -35,55 +42,83 @@ static uint32_t key_part(uint64_t key, int from_the_right) {
     return (key >> (from_the_right * KEY_PART_BITS)) & ((1 << KEY_PART_BITS) - 1);
 }
 
-static uint32_t cell_of(struct gatherer *gatherer, struct rank_sums *sums, uint64_t key,
-                        int32_t rank) {
+static void close_groups_if_full(struct gatherer *gatherer) {
     gatherer->result->groups.is_closed |=
         gatherer->names.rows.count + gatherer->changes.rows.count >= BREAKDOWN_FULL_ROWS &&
         gatherer->request->question->by_count;
-    return rank_sums_cell(sums, rank_sums_row(sums, key), rank);
+}
+
+/* NULL after a failure, here and in the next two. */
+static struct sum_cell *cell_of(struct rank_sums *sums, uint64_t key, int32_t rank) {
+    uint32_t index = rank_sums_cell(sums, rank_sums_row(sums, key), rank);
+    return index == NO_SUM ? NULL : &sums->cells.items[index];
 }
 
 static struct sum_cell *cell_of_state(struct gatherer *gatherer, const struct strand *strand,
-                                      struct held_state *state) {
-    if (state->mark == NO_MARK || state->mark_key != state->group)
-        state->mark = cell_of(gatherer, &gatherer->names,
-                              key_of(state->group, state->name, MPELOG_STATE), strand->rank);
-    state->mark_key = state->group;
-    return state->mark == NO_SUM ? NULL : &gatherer->names.cells.items[state->mark];
+                                      struct held_state *state, uint32_t group) {
+    struct rank_sums *sums = &gatherer->names;
+    if (state->marks[MARK_CELL] && state->marks[MARK_GROUP] == group)
+        return &sums->cells.items[state->marks[MARK_CELL] - 1];
+    struct sum_cell *cell = cell_of(sums, key_of(group, state->name, MPELOG_STATE), strand->rank);
+    state->marks[MARK_CELL] = cell ? (uint64_t)(cell - sums->cells.items) + 1 : 0;
+    state->marks[MARK_GROUP] = group;
+    return cell;
 }
 
-static void take_stretch(void *self, struct strand *strand) {
-    struct gatherer *gatherer = self;
+static struct thread_sums *sums_of(struct gatherer *gatherer, struct strand *strand) {
+    if (!strand->notes && (strand->notes = malloc(sizeof(struct thread_sums))))
+        *(struct thread_sums *)strand->notes = (struct thread_sums){
+            .times = {.cells = &gatherer->names, .rank = strand->rank, .name_shift = KEY_PART_BITS},
+            .changes = {.cells = &gatherer->changes, .rank = strand->rank, .has_highest = true}};
+    if (!strand->notes)
+        fail_memory(gatherer->error);
+    return strand->notes;
+}
+
+/* A state nested in itself counts once. */
+static void credit_singles(struct gatherer *gatherer, struct strand *strand) {
     gatherer->stamp++;
-    for (size_t index = 0; index < strand->held.count; index++) {
-        struct held_state *state = &strand->held.items[index];
+    for (size_t index = 0; index < state_list_count(&strand->singles); index++) {
+        struct held_state *state = state_list_at(&strand->singles, index);
         struct sum_cell *cell =
-            state->group == NO_GROUP ? NULL : cell_of_state(gatherer, strand, state);
+            state->group == NO_GROUP ? NULL : cell_of_state(gatherer, strand, state, state->group);
         if (!cell)
             continue;
         cell->amounts[MEASURE_EXCLUSIVE] += (uint64_t)state->exclusive_ns;
-        if (cell->stamp != gatherer->stamp)
+        if (cell->stamp != gatherer->stamp &&
+            strand->now_ns >= (int64_t)state->marks[MARK_COUNTED_UNTIL])
             cell->amounts[MEASURE_INCLUSIVE] += (uint64_t)state->inclusive_ns;
         if (!state->is_folded)
             cell->stamp = gatherer->stamp;
     }
 }
 
-static void add_change(struct gatherer *gatherer, const struct strand *strand,
-                       const mpelog_record *reading, struct reading before, uint32_t state,
-                       bool is_exclusive) {
-    uint32_t index = cell_of(gatherer, &gatherer->changes,
-                             key_of(strand->last_group, reading->name, state + 1), strand->rank);
-    if (index == NO_SUM)
+static void credit_own_time(struct gatherer *gatherer, const struct strand *strand,
+                            const struct time_stretch *stretch) {
+    struct held_state *owner = stretch->owner;
+    struct sum_cell *cell = owner ? cell_of_state(gatherer, strand, owner, stretch->group) : NULL;
+    if (cell)
+        cell->amounts[MEASURE_EXCLUSIVE] += (uint64_t)stretch->own_ns;
+    if (owner && owner->role == ROLE_CALL)
         return;
-    struct sum_cell *cell = &gatherer->changes.cells.items[index];
-    uint64_t change = (uint64_t)reading->value - (uint64_t)before.value;
-    cell->amounts[MEASURE_EXCLUSIVE] += is_exclusive ? change : 0;
-    if (cell->stamp == gatherer->stamp)
-        return;
-    cell->stamp = gatherer->stamp;
-    cell->amounts[MEASURE_INCLUSIVE] += change;
-    cell->amounts[MEASURE_MEASURED] += (uint64_t)(reading->start_ns - before.at_ns);
+    cell =
+        cell_of(&gatherer->names, key_of(stretch->group, OUTSIDE_NAME, MPELOG_STATE), strand->rank);
+    if (cell) {
+        cell->amounts[MEASURE_INCLUSIVE] += (uint64_t)stretch->own_ns;
+        cell->amounts[MEASURE_EXCLUSIVE] += owner ? 0 : (uint64_t)stretch->own_ns;
+    }
+}
+
+static void take_stretch(void *self, struct strand *strand, const struct time_stretch *stretch) {
+    struct gatherer *gatherer = self;
+    struct thread_sums *sums = strand->notes;
+    credit_singles(gatherer, strand);
+    if (stretch->own_ns && stretch->group != NO_GROUP)
+        credit_own_time(gatherer, strand, stretch);
+    if (sums && strand->group != NO_GROUP)
+        open_sums_add(&sums->times, key_of(strand->group, 0, MPELOG_STATE), strand->now_ns,
+                      (struct open_amounts){.inclusive = (uint64_t)stretch->length_ns});
+    close_groups_if_full(gatherer);
 }
 
 /* Each thread reads the same high-water mark of its process. The first to see a rise gets it. */
@@ -107,8 +142,34 @@ static bool shows_changes(const struct gatherer *gatherer, const struct held_sta
            (gatherer->request->filter->globs.count && gatherer->is_wanted[state->name]);
 }
 
+static void add_change(struct gatherer *gatherer, struct strand *strand, uint32_t counter,
+                       int64_t since_ns, struct open_amounts change) {
+    struct thread_sums *sums = sums_of(gatherer, strand);
+    if (!sums)
+        return;
+    /* The last part of a key is the state's name plus one, so 0 for WHOLE_THREADS. */
+    uint64_t key = key_of(strand->last_group, counter, 0);
+    open_sums_add(&sums->changes, key + 1, since_ns, change);
+    size_t around = state_list_count(&sums->regions);
+    while (around && state_list_at(&sums->regions, around - 1)->start_ns > since_ns)
+        around--;
+    struct sum_cell *cell =
+        around ? cell_of(&gatherer->changes,
+                         key + 1 + state_list_at(&sums->regions, around - 1)->name, strand->rank)
+               : NULL;
+    if (cell)
+        cell->amounts[MEASURE_EXCLUSIVE] += change.inclusive;
+    if (asks_anything(gatherer->request->question) ||
+        !(cell = cell_of(&gatherer->changes, key, strand->rank)))
+        return;
+    cell->amounts[MEASURE_INCLUSIVE] += change.inclusive;
+    cell->amounts[MEASURE_EXCLUSIVE] += around ? 0 : change.inclusive;
+    cell->amounts[MEASURE_MEASURED] += change.measured_ns;
+    cell_note_highest(cell, change.highest);
+}
+
 /* Nothing is estimated: a change across the edge of a state or group does not count for it. */
-static void take_reading(struct gatherer *gatherer, const struct strand *strand,
+static void take_reading(struct gatherer *gatherer, struct strand *strand,
                          const mpelog_record *reading) {
     struct reading *latest =
         map_insert(&gatherer->readings,
@@ -119,40 +180,73 @@ static void take_reading(struct gatherer *gatherer, const struct strand *strand,
     }
     struct reading before = *latest;
     *latest = (struct reading){reading->start_ns, reading->value, true};
-    if (before.is_taken && is_peak_counter(mpelog_name_at(gatherer->log, reading->name)->text))
-        count_rise_once(gatherer, reading, &before);
-    if (!before.is_taken || strand->last_group == NO_GROUP || strand->last_group_ns > before.at_ns)
+    if (!before.is_taken)
         return;
-    gatherer->stamp++;
-    bool is_claimed = false;
-    for (size_t index = strand->held.count; index-- > 0;) {
-        const struct held_state *state = &strand->held.items[index];
-        if (!shows_changes(gatherer, state) || state->start_ns > before.at_ns ||
-            state->end_ns < reading->start_ns)
-            continue;
-        add_change(gatherer, strand, reading, before, state->name,
-                   state->role == ROLE_REGION && !is_claimed);
-        is_claimed |= state->role == ROLE_REGION;
-    }
-    if (!asks_anything(gatherer->request->question))
-        add_change(gatherer, strand, reading, before, WHOLE_THREADS, !is_claimed);
+    int64_t highest = time_max(before.value, reading->value);
+    gatherer->has_fallen[reading->name] |= reading->value < before.value;
+    if (is_peak_counter(mpelog_name_at(gatherer->log, reading->name)->text))
+        count_rise_once(gatherer, reading, &before);
+    if (strand->last_group != NO_GROUP && strand->last_group_ns <= before.at_ns)
+        add_change(gatherer, strand, reading->name, before.at_ns,
+                   (struct open_amounts){(uint64_t)reading->value - (uint64_t)before.value,
+                                         (uint64_t)(reading->start_ns - before.at_ns), highest});
+}
+
+static bool follows_counters(const struct gatherer *gatherer, const struct held_state *state) {
+    return mpelog_run_of(gatherer->log)->counters && shows_changes(gatherer, state);
+}
+
+static void begin_state(struct gatherer *gatherer, struct strand *strand,
+                        struct held_state *state) {
+    struct thread_sums *sums = sums_of(gatherer, strand);
+    if (!sums)
+        return;
+    if (state->is_single)
+        state->marks[MARK_COUNTED_UNTIL] = (uint64_t)open_sums_until(&sums->times, state->name);
+    else if (!gatherer->request->question->is_about_sites)
+        open_sums_begin(&sums->times, state);
+    if (!follows_counters(gatherer, state))
+        return;
+    open_sums_begin(&sums->changes, state);
+    if (state->role == ROLE_REGION && !state_list_add(&sums->regions, state))
+        fail_memory(gatherer->error);
+}
+
+static void end_state(void *self, struct strand *strand, struct held_state *state) {
+    struct thread_sums *sums = strand->notes;
+    if (!sums)
+        return;
+    open_sums_end(&sums->times, state);
+    if (!follows_counters(self, state))
+        return;
+    open_sums_end(&sums->changes, state);
+    state_list_remove(&sums->regions, state);
+}
+
+static void end_strand(void *self, struct strand *strand) {
+    struct thread_sums *sums = strand->notes;
+    (void)self;
+    if (!sums)
+        return;
+    open_sums_free(&sums->times);
+    open_sums_free(&sums->changes);
+    state_list_free(&sums->regions);
+    free(sums);
 }
 
 static void take_record(void *self, struct strand *strand, const mpelog_record *record,
-                        uint32_t group) {
+                        struct held_state *state, uint32_t group) {
     struct gatherer *gatherer = self;
     if (record->kind == MPELOG_COUNTER)
         take_reading(gatherer, strand, record);
+    if (state && state->end_ns > state->start_ns)
+        begin_state(gatherer, strand, state);
+    close_groups_if_full(gatherer);
     if (group == NO_GROUP)
         return;
-    struct sum_cell *cell;
-    if (record->kind == MPELOG_STATE) {
-        cell = cell_of_state(gatherer, strand, &strand->held.items[strand->held.count - 1]);
-    } else {
-        uint32_t index = cell_of(gatherer, &gatherer->names,
-                                 key_of(group, record->name, record->kind), record->rank);
-        cell = index == NO_SUM ? NULL : &gatherer->names.cells.items[index];
-    }
+    struct sum_cell *cell =
+        state ? cell_of_state(gatherer, strand, state, group)
+              : cell_of(&gatherer->names, key_of(group, record->name, record->kind), record->rank);
     if (!cell)
         return;
     cell->records++;
@@ -184,8 +278,11 @@ static bool collect_rows(struct gatherer *gatherer) {
                                             .ranks = sum->ranks},
                                     .group = key_part(sum->key, 2)};
         memcpy(row.row.measures, sum->measures, sizeof sum->measures);
-        if (gatherer->is_wanted[row.row.name] && !merely_surrounds(gatherer->request, sum) &&
-            !ARRAY_PUSH(gatherer->result->rows, row))
+        bool is_shown =
+            row.row.name == OUTSIDE_NAME
+                ? filter_takes_outside(gatherer->request->filter)
+                : gatherer->is_wanted[row.row.name] && !merely_surrounds(gatherer->request, sum);
+        if (is_shown && !ARRAY_PUSH(gatherer->result->rows, row))
             return false;
     }
     return true;
@@ -199,7 +296,10 @@ static bool collect_changes(struct gatherer *gatherer) {
                                         .state = key_part(sum->key, 0) - 1,
                                         .inclusive = sum->measures[MEASURE_INCLUSIVE],
                                         .exclusive = sum->measures[MEASURE_EXCLUSIVE],
-                                        .measured_ns = sum->measures[MEASURE_MEASURED].sum};
+                                        .measured_ns = sum->measures[MEASURE_MEASURED].sum,
+                                        .highest = sum->measures[MEASURE_HIGHEST]};
+        change.is_level = gatherer->has_fallen[change.counter] ||
+                          is_peak_counter(mpelog_name_at(gatherer->log, change.counter)->text);
         bool is_wanted = gatherer->is_wanted[change.counter];
         change.state_ns = change.measured_ns;
         if (change.state != WHOLE_THREADS) {
@@ -254,13 +354,14 @@ static void gather(struct gatherer *gatherer) {
     const struct breakdown_request *request = gatherer->request;
     struct map logged = logged_ranks(gatherer->log, request->filter, gatherer->error);
     gatherer->names = gatherer->changes = rank_sums_new(&logged, gatherer->error);
-    struct context_walk walk = {.log = gatherer->log,
-                                .filter = request->filter,
-                                .judge = {.question = request->question,
-                                          .symbols = request->symbols,
-                                          .groups = &result->groups,
-                                          .error = gatherer->error},
-                                .visitor = {take_record, take_stretch, end_ranks, gatherer}};
+    struct context_walk walk = {
+        .log = gatherer->log,
+        .filter = request->filter,
+        .judge = {.question = request->question,
+                  .symbols = request->symbols,
+                  .groups = &result->groups,
+                  .error = gatherer->error},
+        .visitor = {take_record, take_stretch, end_state, end_strand, end_ranks, gatherer}};
     if (context_walk(&walk)) {
         rank_sums_finish(&gatherer->names);
         rank_sums_finish(&gatherer->changes);
@@ -268,14 +369,12 @@ static void gather(struct gatherer *gatherer) {
             fail_memory(gatherer->error);
     }
     result->ranks = (uint32_t)logged.count;
+    result->thread_ns = walk.thread_ns;
     result->conditions_met = walk.judge.ever_met;
     rank_sums_free(&gatherer->names);
     rank_sums_free(&gatherer->changes);
     map_free(&gatherer->readings);
     map_free(&logged);
-    if (result->rows.count)
-        qsort_r(result->rows.items, result->rows.count, sizeof *result->rows.items, compare_rows,
-                gatherer);
     if (result->changes.count)
         qsort_r(result->changes.items, result->changes.count, sizeof *result->changes.items,
                 compare_changes, gatherer);
@@ -285,6 +384,11 @@ static void copy_profile(struct gatherer *gatherer) {
     struct profile profile;
     profile_read(gatherer->log, gatherer->request->filter, &profile, gatherer->error);
     gatherer->result->ranks = profile.ranks;
+    gatherer->result->thread_ns = profile.thread_ns;
+    if (profile.outside.measures[MEASURE_INCLUSIVE].sum &&
+        filter_takes_outside(gatherer->request->filter) &&
+        !ARRAY_PUSH(profile.rows, profile.outside))
+        fail_memory(gatherer->error);
     for (size_t index = 0; index < profile.rows.count; index++)
         if (!ARRAY_PUSH(gatherer->result->rows,
                         (struct breakdown_row){profile.rows.items[index], 0}))
@@ -299,19 +403,23 @@ bool breakdown_read(mpelog_file *log, const struct breakdown_request *request,
                                 .request = request,
                                 .result = breakdown,
                                 .error = error,
-                                .is_wanted = calloc((size_t)mpelog_name_count(log) + 1, 1),
+                                .is_wanted = calloc((size_t)mpelog_name_count(log) + 1, 2),
                                 .readings = MAP_OF(struct reading)};
     if (!gatherer.is_wanted)
         return fail_memory(error);
+    gatherer.has_fallen = gatherer.is_wanted + mpelog_name_count(log);
     bool may_have_changes = mpelog_run_of(log)->counters >= 2;
     bool needs_records = asks_anything(request->question);
     for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
         const mpelog_name *name = mpelog_name_at(log, id);
-        gatherer.is_wanted[id] = name && filter_takes_name(request->filter, name->text);
+        gatherer.is_wanted[id] = name && filter_takes_name(request->filter, name);
         needs_records |= gatherer.is_wanted[id] && !is_mpi_family(name->family) &&
                          (name->family == MPELOG_FAMILY_SAMPLE || may_have_changes);
     }
     (needs_records ? gather : copy_profile)(&gatherer);
+    if (breakdown->rows.count)
+        qsort_r(breakdown->rows.items, breakdown->rows.count, sizeof *breakdown->rows.items,
+                compare_rows, &gatherer);
     free(gatherer.is_wanted);
     return !error->failed;
 }
@@ -320,41 +428,4 @@ void breakdown_free(struct breakdown *breakdown) {
     free(breakdown->rows.items);
     free(breakdown->changes.items);
     groups_free(&breakdown->groups);
-}
-
-struct traffic_gatherer {
-    mpelog_file *log;
-    const struct filter *filter;
-    struct tally tally;
-};
-
-static void take_message(void *self, struct strand *strand, const mpelog_record *record,
-                         uint32_t group) {
-    struct traffic_gatherer *gatherer = self;
-    (void)strand;
-    if (record->kind == MPELOG_MESSAGE && group != NO_GROUP &&
-        filter_takes_name(gatherer->filter, mpelog_name_at(gatherer->log, record->name)->text))
-        tally_add(&gatherer->tally, record);
-}
-
-bool selected_traffic_read(mpelog_file *log, const struct breakdown_request *request,
-                           traffic_list *pairs, uint32_t *conditions_met, struct error *error) {
-    *conditions_met = 0;
-    if (!asks_anything(request->question))
-        return traffic_read(log, request->filter, pairs, error);
-    struct traffic_gatherer gatherer = {log, request->filter, tally_new(error)};
-    struct groups groups = {0};
-    struct context_walk walk = {.log = log,
-                                .filter = request->filter,
-                                .judge = {.question = request->question,
-                                          .symbols = request->symbols,
-                                          .groups = &groups,
-                                          .error = error},
-                                .visitor = {.record = take_message, .self = &gatherer}};
-    context_walk(&walk);
-    *conditions_met = walk.judge.ever_met;
-    *pairs = traffic_of(&gatherer.tally);
-    tally_free(&gatherer.tally);
-    groups_free(&groups);
-    return !error->failed;
 }

@@ -14,7 +14,9 @@ enum { BREAKDOWN_FULL_ROWS = 200000 };
 #define WHOLE_THREADS UINT32_MAX
 
 struct breakdown_row {
-    struct profile_row row; /* of samples, MEASURE_INCLUSIVE is the CPU time that they stand for */
+    /* Its name may be OUTSIDE_NAME. Of samples, MEASURE_INCLUSIVE is the CPU time that they stand
+     * for. */
+    struct profile_row row;
     uint32_t group;
 };
 
@@ -23,6 +25,8 @@ struct counter_change {
     uint32_t group, counter, state;
     struct spread inclusive, exclusive; /* the latter is for the innermost such region */
     uint64_t measured_ns, state_ns;     /* the time between those readings, and the state's */
+    struct spread highest;              /* of those readings, on each rank */
+    bool is_level; /* the counter is a peak, or has fallen: it is no running total */
 };
 
 struct breakdown {
@@ -30,6 +34,7 @@ struct breakdown {
     ARRAY_OF(struct breakdown_row) rows;     /* by kind, group, then largest first */
     ARRAY_OF(struct counter_change) changes; /* by counter, group, then largest first */
     struct groups groups;
+    uint64_t thread_ns;      /* the base of shares; see thread_lives.h */
     uint32_t conditions_met; /* a bit for each of the question's that any value met */
 };
 
@@ -44,9 +49,5 @@ struct breakdown_request {
 bool breakdown_read(mpelog_file *log, const struct breakdown_request *request,
                     struct breakdown *breakdown, struct error *error);
 void breakdown_free(struct breakdown *breakdown);
-
-/* Like traffic_read, for the messages that the question selects. */
-bool selected_traffic_read(mpelog_file *log, const struct breakdown_request *request,
-                           traffic_list *pairs, uint32_t *conditions_met, struct error *error);
 
 #endif

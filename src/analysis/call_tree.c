@@ -1,6 +1,7 @@
 #include "analysis/call_tree.h"
 
 #include "analysis/context_walk.h"
+#include "analysis/lacks.h"
 #include "analysis/rank_sums.h"
 #include "base/hash.h"
 #include "model/rules.h"
@@ -18,6 +19,16 @@ struct branch {
     bool is_wanted; /* a label on its path matches the filter */
 };
 
+/* The marks of a nested state: its level plus one when a path last led through it, and since which
+ * turn it has had that level. */
+enum { MARK_LEVEL, MARK_TURN };
+
+/* Where a thread's first `levels` nested states led in one group, at some turn. */
+struct known_path {
+    uint32_t branch, levels;
+    uint64_t turn; /* 0 if nothing is known */
+};
+
 struct grower {
     mpelog_file *log;
     const struct tree_request *request;
@@ -29,12 +40,23 @@ struct grower {
     ARRAY_OF(struct branch) branches;
     struct map group_branches, stack_branches; /* of an index plus one */
     ARRAY_OF(const struct source_place *) stack;
+    uint64_t turn;
+    const char *outside_label;
 };
 
 /* The root stands in for a branch that cannot be made. */
 static uint32_t give_up(struct grower *grower) {
     fail_memory(grower->error);
     return ROOT;
+}
+
+static bool is_asked_for(const struct grower *grower, enum node_kind kind, uint32_t name,
+                         const char *label) {
+    const struct filter *filter = grower->request->filter;
+    if (kind == NODE_OUTSIDE || kind == NODE_OTHERS)
+        return kind == NODE_OUTSIDE && filter_takes_outside(filter);
+    return filter_takes_label(
+        filter, label, kind == NODE_STATE ? mpelog_name_at(grower->log, name)->family : NO_FAMILY);
 }
 
 static uint32_t child_of(struct grower *grower, uint32_t parent, enum node_kind kind, uint32_t name,
@@ -46,7 +68,7 @@ static uint32_t child_of(struct grower *grower, uint32_t parent, enum node_kind 
     if (row != NO_SUM)
         return row;
     struct call_tree *tree = grower->tree;
-    if (kind != NODE_ROOT && kind != NODE_OTHERS &&
+    if (kind != NODE_ROOT && kind != NODE_OTHERS && kind != NODE_OUTSIDE &&
         (grower->branches.count >= TREE_MOST_NODES || tree->labels.size >= MOST_LABEL_BYTES))
         return child_of(grower, parent, NODE_OTHERS, 0, "(others)");
     tree->has_others |= kind == NODE_OTHERS;
@@ -54,8 +76,8 @@ static uint32_t child_of(struct grower *grower, uint32_t parent, enum node_kind 
     struct branch branch = {kind, text_set_keep(&tree->labels, label), name, parent,
                             filter->globs.count == 0};
     if (kind != NODE_ROOT)
-        branch.is_wanted |= grower->branches.items[parent].is_wanted ||
-                            (kind != NODE_OTHERS && filter_takes_name(filter, label));
+        branch.is_wanted |=
+            is_asked_for(grower, kind, name, label) || grower->branches.items[parent].is_wanted;
     if (!branch.label || !ARRAY_RESERVE(grower->branches, grower->branches.count + 1) ||
         (row = rank_sums_row(&grower->sums, key)) == NO_SUM)
         return give_up(grower);
@@ -91,29 +113,60 @@ static uint32_t branch_of_group(struct grower *grower, uint32_t group) {
 }
 
 /* A nested attribute goes by its text, or else by its name and number. */
-static uint32_t child_for_state(struct grower *grower, uint32_t parent, struct held_state *state) {
-    if (state->mark != NO_MARK && state->mark_key == parent)
-        return state->mark;
+static uint32_t child_for_state(struct grower *grower, uint32_t parent,
+                                const struct held_state *state) {
     const char *name = mpelog_name_at(grower->log, state->name)->text;
-    state->mark_key = parent;
     if (state->role != ROLE_NESTED_ATTRIBUTE)
-        return state->mark = child_of(grower, parent, NODE_STATE, state->name, name);
+        return child_of(grower, parent, NODE_STATE, state->name, name);
     const char *type = attributes_find(&grower->question->attributes, name)->type;
     if (strcmp(type, "string") == 0)
-        return state->mark = child_of(grower, parent, NODE_STATE, state->name, state->value);
-    return state->mark = child_with_value(grower, parent, NODE_STATE, state->name, name,
-                                          span_of(state->value));
+        return child_of(grower, parent, NODE_STATE, state->name, state->value);
+    return child_with_value(grower, parent, NODE_STATE, state->name, name, span_of(state->value));
+}
+
+/* A state sinks a level when one around it ends, so if it has kept its level, all those have. */
+static bool still_leads_there(const struct known_path *path, const struct state_list *nested) {
+    if (path->levels > state_list_count(nested))
+        return false;
+    const struct held_state *last = state_list_at(nested, path->levels - 1);
+    return last->marks[MARK_LEVEL] == path->levels && last->marks[MARK_TURN] <= path->turn;
+}
+
+/* The branch of all the thread's nested states. It starts from the path that the group had last. */
+static uint32_t branch_of_nested(struct grower *grower, struct strand *strand, uint32_t group) {
+    if (!strand->notes && (strand->notes = malloc(sizeof(struct map))))
+        *(struct map *)strand->notes = MAP_OF(struct known_path);
+    struct known_path *path = strand->notes ? map_insert(strand->notes, group) : NULL;
+    if (!path)
+        return give_up(grower);
+    if (!path->turn)
+        path->branch = branch_of_group(grower, group);
+    for (; path->levels && !still_leads_there(path, &strand->nested); path->levels--)
+        path->branch = grower->branches.items[path->branch].parent;
+    path->turn = ++grower->turn;
+    while (path->levels < state_list_count(&strand->nested) &&
+           grower->branches.items[path->branch].kind != NODE_OTHERS) {
+        struct held_state *state = state_list_at(&strand->nested, path->levels++);
+        if (state->marks[MARK_LEVEL] != path->levels)
+            state->marks[MARK_TURN] = path->turn;
+        state->marks[MARK_LEVEL] = path->levels;
+        path->branch = child_for_state(grower, path->branch, state);
+    }
+    return path->branch;
 }
 
 /* Folded polls may overlap other states, and are never their parent. */
-static uint32_t branch_of_state(struct grower *grower, struct strand *strand, size_t last) {
-    struct held_state *held = strand->held.items;
-    uint32_t branch = branch_of_group(grower, held[last].group);
-    for (size_t index = 0; index < last; index++)
-        if (held[index].role != ROLE_ATTRIBUTE && !held[index].is_folded &&
-            held[index].end_ns > strand->now_ns)
-            branch = child_for_state(grower, branch, &held[index]);
-    return child_for_state(grower, branch, &held[last]);
+static uint32_t branch_of_state(struct grower *grower, struct strand *strand,
+                                const struct held_state *state, uint32_t group) {
+    uint32_t branch = branch_of_nested(grower, strand, group);
+    return state->is_nested ? branch : child_for_state(grower, branch, state);
+}
+
+static void end_strand(void *self, struct strand *strand) {
+    (void)self;
+    if (strand->notes)
+        map_free(strand->notes);
+    free(strand->notes);
 }
 
 static uint32_t branch_of_stack(struct grower *grower, uint32_t branch, uint64_t site) {
@@ -159,26 +212,32 @@ static void credit(struct grower *grower, uint32_t branch, int32_t rank, uint64_
     cell->amounts[MEASURE_BYTES] += (uint64_t)bytes;
 }
 
-static void take_stretch(void *self, struct strand *strand) {
-    for (size_t index = 0; index < strand->held.count; index++) {
-        const struct held_state *state = &strand->held.items[index];
-        if (state->exclusive_ns && state->group != NO_GROUP)
-            credit(self, branch_of_state(self, strand, index), strand->rank, 0, state->exclusive_ns,
-                   0);
+static void take_stretch(void *self, struct strand *strand, const struct time_stretch *stretch) {
+    struct grower *grower = self;
+    for (size_t index = 0; index < state_list_count(&strand->singles); index++) {
+        const struct held_state *polls = state_list_at(&strand->singles, index);
+        if (polls->exclusive_ns && polls->group != NO_GROUP)
+            credit(grower, branch_of_state(grower, strand, polls, polls->group), strand->rank, 0,
+                   polls->exclusive_ns, 0);
     }
+    if (!stretch->own_ns || stretch->group == NO_GROUP)
+        return;
+    uint32_t branch = branch_of_nested(grower, strand, stretch->group);
+    if (!stretch->owner)
+        branch = child_of(grower, branch, NODE_OUTSIDE, 0, grower->outside_label);
+    credit(grower, branch, strand->rank, 0, stretch->own_ns, 0);
 }
 
 static void take_state(void *self, struct strand *strand, const mpelog_record *record,
-                       uint32_t group) {
-    size_t last = strand->held.count - 1;
-    if (record->kind == MPELOG_STATE && group != NO_GROUP &&
-        strand->held.items[last].role != ROLE_ATTRIBUTE)
-        credit(self, branch_of_state(self, strand, last), strand->rank, record->calls, 0,
+                       struct held_state *state, uint32_t group) {
+    if (state && group != NO_GROUP && state->role != ROLE_ATTRIBUTE)
+        credit(self, branch_of_state(self, strand, state, group), strand->rank, record->calls, 0,
                record->bytes);
 }
 
 static void take_sample(void *self, struct strand *strand, const mpelog_record *record,
-                        uint32_t group) {
+                        struct held_state *state, uint32_t group) {
+    (void)state;
     if (is_sample(record) && group != NO_GROUP)
         credit(self, branch_of_stack(self, branch_of_group(self, group), record->site),
                strand->rank, 1, record->value, 0);
@@ -284,8 +343,11 @@ static void grow(struct grower *grower) {
                                           .symbols = request->symbols,
                                           .groups = &grower->groups,
                                           .error = grower->error},
-                                .visitor = {of_samples ? take_sample : take_state,
-                                            of_samples ? NULL : take_stretch, end_ranks, grower},
+                                .visitor = {.record = of_samples ? take_sample : take_state,
+                                            .stretch = of_samples ? NULL : take_stretch,
+                                            .end_strand = end_strand,
+                                            .end_ranks = end_ranks,
+                                            .self = grower},
                                 .nested_is_work = !of_samples,
                                 .most_records = request->most_records,
                                 .stop = request->stop};
@@ -295,6 +357,8 @@ static void grow(struct grower *grower) {
     grower->tree->conditions_met = walk.judge.ever_met;
     grower->tree->is_too_large = walk.is_too_large;
     rank_sums_finish(&grower->sums);
+    grower->tree->whole_ns =
+        of_samples ? grower->sums.rows.items[ROOT].measures[MEASURE_INCLUSIVE].sum : walk.thread_ns;
     if (!walk.is_too_large)
         lay_out(grower);
 }
@@ -312,6 +376,10 @@ bool call_tree_read(mpelog_file *log, const struct tree_request *request, struct
                             .sums = rank_sums_new(&logged, error),
                             .group_branches = MAP_OF(uint32_t),
                             .stack_branches = MAP_OF(uint32_t)};
+    struct lacks lacks;
+    lacks_read(log, request->filter, &lacks, error);
+    grower.outside_label = outside_label(lacks_mpi_time(&lacks));
+    lacks_free(&lacks);
     if (request->question || question_start(&everything, log, error))
         grow(&grower);
     groups_free(&grower.groups);

@@ -19,7 +19,8 @@ enum node_kind {
     NODE_GROUP, /* a value of an attribute that the question groups by */
     NODE_STATE,
     NODE_FUNCTION,
-    NODE_OTHERS /* the children that came after the tree was full */
+    NODE_OTHERS, /* the children that came after the tree was full */
+    NODE_OUTSIDE /* a thread's time in no state */
 };
 
 struct tree_node {
@@ -35,9 +36,10 @@ struct tree_node {
 struct call_tree {
     uint32_t ranks;                   /* the selected ones that have a log */
     ARRAY_OF(struct tree_node) nodes; /* the root, then depth first, the largest child first */
-    bool has_others;                  /* a limit was reached */
-    bool is_too_large;                /* most_records was passed, and there are no nodes */
-    uint32_t conditions_met;          /* a bit for each of the question's that any value met */
+    uint64_t whole_ns;       /* the base of shares: the threads' time, or the root's CPU time */
+    bool has_others;         /* a limit was reached */
+    bool is_too_large;       /* most_records was passed, and there are no nodes */
+    uint32_t conditions_met; /* a bit for each of the question's that any value met */
     struct text_set labels;
 };
 

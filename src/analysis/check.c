@@ -141,6 +141,7 @@ bool check_log(mpelog_file *log, struct check_report *report, struct error *erro
                               .ranks = MAP_OF(struct checked_rank),
                               .threads = MAP_OF(struct checked_thread),
                               .samples = MAP_OF(uint64_t),
+                              .transfers = MAP_OF(mpelog_transfer),
                               .tally = tally_new(error)};
     struct map context_names = context_names_of(log, error);
     checker.tally.context_names = &context_names;
@@ -153,6 +154,7 @@ bool check_log(mpelog_file *log, struct check_report *report, struct error *erro
     map_free(&checker.threads);
     map_free(&checker.comms);
     map_free(&checker.samples);
+    map_free(&checker.transfers);
     tally_free(&checker.tally);
     map_free(&context_names);
     return finished;

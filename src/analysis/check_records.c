@@ -49,6 +49,9 @@ static void count(struct checker *checker, const mpelog_record *record) {
     checker->report->records++;
     checker->kinds[record->kind]++;
     count_warnings(checker->warnings, record);
+    if (!transfers_add_call(&checker->transfers, record,
+                            transfer_way_of(mpelog_name_at(checker->log, record->name))))
+        fail_memory(checker->error);
     if (!is_sample(record))
         return;
     uint64_t *samples = map_insert(&checker->samples, rank_name_key(record->rank, record->name));

@@ -101,6 +101,41 @@ static void check_traffic(struct checker *checker, const struct tally *tally) {
     }
 }
 
+static void compare_transfers(struct checker *checker, const mpelog_transfer *stated,
+                              const mpelog_transfer *found) {
+    char subject[64];
+    snprintf(subject, sizeof subject, "the one-sided traffic of rank %d with %d", stated->origin,
+             stated->target);
+    compare(checker, subject, "puts", stated->puts, found->puts);
+    compare(checker, subject, "put_bytes", stated->put_bytes, found->put_bytes);
+    compare(checker, subject, "gets", stated->gets, found->gets);
+    compare(checker, subject, "get_bytes", stated->get_bytes, found->get_bytes);
+}
+
+/* A log may do without this table. */
+static void check_transfers(struct checker *checker) {
+    static const mpelog_transfer none;
+    struct map stated = MAP_OF(mpelog_transfer);
+    mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_TRANSFER);
+    for (const mpelog_transfer *row; (row = mpelog_rows_next(rows));)
+        if (!transfers_add_row(&stated, row))
+            fail_memory(checker->error);
+    mpelog_rows_close(rows);
+    size_t position = 0;
+    for (const mpelog_transfer *found;
+         stated.count && (found = map_next(&checker->transfers, &position, NULL));)
+        if (!transfers_add_row(
+                &stated, &(mpelog_transfer){.origin = found->origin, .target = found->target}))
+            fail_memory(checker->error);
+    position = 0;
+    uint64_t key;
+    for (const mpelog_transfer *row; (row = map_next(&stated, &position, &key));) {
+        const mpelog_transfer *found = map_find(&checker->transfers, key);
+        compare_transfers(checker, row, found ? found : &none);
+    }
+    map_free(&stated);
+}
+
 bool check_sums(struct checker *checker) {
     struct tally stated = tally_new(checker->error);
     read_stated(checker, &stated);
@@ -108,6 +143,7 @@ bool check_sums(struct checker *checker) {
     check_warnings(checker);
     check_totals(checker, &stated);
     check_traffic(checker, &stated);
+    check_transfers(checker);
     tally_free(&stated);
     return check_goes_on(checker);
 }

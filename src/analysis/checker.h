@@ -5,6 +5,7 @@
 #include "analysis/check.h"
 #include "model/rules.h"
 #include "model/tally.h"
+#include "model/transfers.h"
 
 struct checked_thread {
     mpelog_thread row;
@@ -22,7 +23,8 @@ struct checker {
     struct error *error;
     struct map ranks, threads, comms; /* by rank, by timeline_key, and a set of ids */
     struct tally tally;
-    struct map samples; /* their number, by rank_name_key */
+    struct map transfers; /* of mpelog_transfer */
+    struct map samples;   /* their number, by rank_name_key */
     uint64_t kinds[KIND_COUNT], warnings[COUNTED_WARNINGS];
 };
 

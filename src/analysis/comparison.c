@@ -47,21 +47,30 @@ static int64_t last_start_of_finalize(mpelog_file *log) {
 }
 
 static void read_fates(struct compared_run *run) {
-    int32_t finished = 0;
     mpelog_rows *rows = mpelog_rows_open(run->log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *rank; (rank = mpelog_rows_next(rows));) {
-        finished += rank->status == MPELOG_FINISHED;
+    for (const mpelog_rank *rank; (rank = mpelog_rows_next(rows));)
         run->has_gaps |= rank->caveats & MPELOG_HAS_GAPS;
-    }
     mpelog_rows_close(rows);
-    run->is_cut_short = finished < mpelog_run_of(run->log)->ranks;
+    run->is_cut_short = run->lacks.kinds & LACKS_RANKS;
+    run->has_init = has_state(run->log, is_init_call);
+    run->has_finalize = has_state(run->log, is_finalize_call);
+}
+
+static void set_side(struct change *change, int side, const struct profile_row *row) {
+    change->is_present[side] = true;
+    change->most_inclusive_ns[side] = row->measures[MEASURE_INCLUSIVE].most;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        change->measures[side][measure] = row->measures[measure].mean;
 }
 
 static bool add_side(struct comparison *comparison, int side, const struct filter *filter,
                      struct error *error) {
     struct compared_run *run = &comparison->runs[side];
     struct profile profile;
-    bool is_read = profile_read(run->log, filter, &profile, error);
+    bool is_read = profile_read(run->log, filter, &profile, error) &&
+                   lacks_read(run->log, NULL, &run->lacks, error);
+    if (filter_takes_outside(filter))
+        set_side(&comparison->outside, side, &profile.outside);
     run->ranks = profile.ranks;
     for (size_t at = 0; is_read && at < profile.rows.count; at++) {
         const struct profile_row *row = &profile.rows.items[at];
@@ -73,10 +82,7 @@ static bool add_side(struct comparison *comparison, int side, const struct filte
         if (row->kind != MPELOG_STATE || is_init_call(name) || is_finalize_call(name))
             continue;
         struct change change = {.name = name->text, .family = name->family};
-        change.is_present[side] = true;
-        change.most_inclusive_ns[side] = row->measures[MEASURE_INCLUSIVE].most;
-        for (int measure = 0; measure < MEASURE_COUNT; measure++)
-            change.measures[side][measure] = row->measures[measure].mean;
+        set_side(&change, side, row);
         is_read = ARRAY_PUSH(comparison->changes, change) || fail_memory(error);
     }
     free(profile.rows.items);
@@ -128,10 +134,40 @@ static void join_sides(struct comparison *comparison) {
     qsort(changes, kept, sizeof *changes, largest_change_first);
 }
 
+static void mark_left_out(struct comparison *comparison) {
+    const struct lacks *lacks[SIDES] = {&comparison->runs[BEFORE].lacks,
+                                        &comparison->runs[AFTER].lacks};
+    comparison->is_like_for_like = lacks_same_choice(lacks[BEFORE], lacks[AFTER]);
+    for (size_t at = 0; at < comparison->changes.count; at++) {
+        struct change *change = &comparison->changes.items[at];
+        const mpelog_name name = {.family = change->family, .text = change->name};
+        for (int side = 0; side < SIDES; side++) {
+            change->is_left_out[side] = !change->is_present[side] && lacks_call(lacks[side], &name);
+            comparison->is_like_for_like &= !change->is_left_out[side];
+        }
+    }
+    comparison->outside.name =
+        outside_label(lacks_mpi_time(lacks[BEFORE]) || lacks_mpi_time(lacks[AFTER]));
+}
+
+bool has_comparable_run_times(const struct comparison *comparison) {
+    const struct compared_run *runs = comparison->runs;
+    return !has_lost_records(&runs[BEFORE]) && !has_lost_records(&runs[AFTER]) &&
+           runs[BEFORE].has_init == runs[AFTER].has_init &&
+           runs[BEFORE].has_finalize == runs[AFTER].has_finalize;
+}
+
+void comparison_free(struct comparison *comparison) {
+    free(comparison->changes.items);
+    for (int side = 0; side < SIDES; side++)
+        lacks_free(&comparison->runs[side].lacks);
+}
+
 bool compare_runs(struct comparison *comparison, const struct filter *filter, struct error *error) {
     if (!add_side(comparison, BEFORE, filter, error) || !add_side(comparison, AFTER, filter, error))
         return false;
     if (comparison->changes.count > 0)
         join_sides(comparison);
+    mark_left_out(comparison);
     return true;
 }

@@ -1,56 +1,56 @@
 /* Reads records with their context. A record belongs to the group in force at its start, and a
- * thread's time is cut into stretches in which no state begins or ends and no value changes. */
+ * thread's time is cut into stretches in which no state begins or ends and no value changes.
+ * No step takes longer for the number of open states, of which a thread may have thousands. */
 #ifndef ANALYSIS_CONTEXT_WALK_H
 #define ANALYSIS_CONTEXT_WALK_H
 
-#include "analysis/context.h"
+#include "analysis/held_states.h"
+#include "analysis/values_in_force.h"
+#include "model/ends.h"
 #include "model/filter.h"
 
 #include <signal.h>
-
-#define NO_MARK UINT32_MAX
-
-enum state_role { ROLE_CALL, ROLE_REGION, ROLE_NESTED_ATTRIBUTE, ROLE_ATTRIBUTE };
-
-struct held_state {
-    int64_t start_ns, end_ns;
-    uint32_t name;
-    enum state_role role;
-    bool is_folded;                     /* polls, whose time is only a part of their length */
-    const char *value;                  /* if the question names it, or it is nested and is work */
-    uint32_t group;                     /* at present, or NO_GROUP */
-    int64_t inclusive_ns, exclusive_ns; /* in the present stretch */
-    uint32_t mark, mark_key;            /* the visitor's own; NO_MARK at first */
-
-    int64_t inside_ns, owed_ns;
-    uint64_t site;
-    uint32_t by, met;
-    char *own_value;
-};
-
-typedef ARRAY_OF(struct held_state) held_states;
 
 /* One thread. */
 struct strand {
     int32_t rank;
     int64_t now_ns; /* the start of the record or stretch */
-    /* In the order in which they began. At a record, some may have ended at that very time. */
-    held_states held;
+    /* The open states that take exclusive time, but for folded polls. The last has it. */
+    struct state_list nested;
+    /* Folded polls and, if the question is about sites, calls. Each has a group and a time of its
+     * own, while all other states have the thread's. */
+    struct state_list singles;
+    uint32_t group;        /* at present, or NO_GROUP */
     uint32_t last_group;   /* of the latest stretch */
     int64_t last_group_ns; /* since when all stretches had it */
+    void *notes;           /* the visitor's own; NULL at first */
 
-    int64_t context_until_ns, call_start_ns;
+    state_ends open;
+    struct state_list ended; /* at this very time, so that a reading still finds them */
+    struct values_in_force values;
+    int64_t context_until_ns, call_start_ns, life_end_ns;
     uint64_t call_site, shared_version;
     struct context context;
-    uint32_t group;
-    bool is_listed, has_readings;
+    bool is_listed;
+};
+
+struct time_stretch {
+    int64_t length_ns;
+    /* What folded polls leave of that, for the last nested state or else for no state. */
+    int64_t own_ns;
+    struct held_state *owner; /* that state, or NULL */
+    uint32_t group;           /* the owner's, or else the thread's */
 };
 
 struct context_visitor {
-    /* Every record, in order within its rank. A state is the last that its strand holds. */
-    void (*record)(void *self, struct strand *strand, const mpelog_record *record, uint32_t group);
-    /* The next two may be NULL. */
-    void (*stretch)(void *self, struct strand *strand);
+    /* Every record of the window, in order within its rank. `state` is NULL for other kinds. */
+    void (*record)(void *self, struct strand *strand, const mpelog_record *record,
+                   struct held_state *state, uint32_t group);
+    /* The rest may be NULL. The stretches cover each thread's life within the window. */
+    void (*stretch)(void *self, struct strand *strand, const struct time_stretch *stretch);
+    /* For each state that has a length, once no stretch and no record can lie within it. */
+    void (*end_state)(void *self, struct strand *strand, struct held_state *state);
+    void (*end_strand)(void *self, struct strand *strand);
     /* No more will come of the ranks so far, which are at most 1/128 of all, rounded up. */
     void (*end_ranks)(void *self);
     void *self;
@@ -65,6 +65,7 @@ struct context_walk {
     uint64_t most_records; /* or 0 */
     const volatile sig_atomic_t *stop; /* may be NULL */
     bool is_too_large;                 /* one of those two has ended the walk */
+    uint64_t thread_ns; /* the selected threads' time in the window, if stretches are visited */
 };
 
 /* It stops once the judge's error is set. */

@@ -247,6 +247,7 @@ bool lacks_read(mpelog_file *log, const struct filter *filter, struct lacks *lac
         is_recorded_with_mpi(log)) {
         has_memory = infer_omissions(log, lacks);
         add_lack(lacks, LACK_LEFT_OUT_CALLS, lacks->touched_families ? counts.present : 0);
+        lacks->may_hide_omissions = !lacks->kinds;
     }
     /* A salvage may have lost the list. */
     if (lacks_has(lacks, LACK_LEFT_OUT_CALLS) &&
@@ -280,6 +281,19 @@ bool lacks_call(const struct lacks *lacks, const mpelog_name *call) {
            (lacks_has(lacks, LACK_MPI_CALLS) ||
             is_family_bit(lacks->whole_families, call->family) ||
             text_set_find(&lacks->calls, span_of(call->text)) != NO_TEXT);
+}
+
+bool lacks_same_choice(const struct lacks *one, const struct lacks *other) {
+    /* mpelog 0.1 noted both of these as a pause. */
+    const uint32_t gaps = LACK_BIT(LACK_PAUSES) | LACK_BIT(LACK_MPI_CALLS);
+    if (!one->is_selection_known || !other->is_selection_known)
+        return !(one->kinds & gaps) == !(other->kinds & gaps);
+    bool is_same = (one->kinds & gaps) == (other->kinds & gaps) &&
+                   one->whole_families == other->whole_families &&
+                   one->calls.texts.count == other->calls.texts.count;
+    for (size_t index = 0; is_same && index < one->calls.texts.count; index++)
+        is_same = text_set_find(&other->calls, span_of(one->calls.texts.items[index])) != NO_TEXT;
+    return is_same;
 }
 
 /* A message is in the log if either of its ends is. */

@@ -54,6 +54,7 @@ struct lacks {
     /* False for a log that is imported or from mpelog 0.1. Calls may then have been left out with
      * no trace, and `calls` holds only what its totals betray. */
     bool is_selection_known;
+    bool may_hide_omissions; /* it is such a log of mpelog's own, and nothing else is amiss */
 };
 
 /* Speaks of the filter's ranks, or of all if it is NULL. Free the result after a failure too. */
@@ -70,12 +71,19 @@ static inline bool lacks_mpi_time(const struct lacks *lacks) {
     return lacks->kinds & (LACKS_ANY_CALL | LACK_BIT(LACK_LEFT_OUT_CALLS));
 }
 
+/* The same, or the log does not tell. */
+static inline bool may_hold_calls(const struct lacks *lacks) {
+    return lacks_mpi_time(lacks) || lacks->may_hide_omissions;
+}
+
 /* Whether a rank that has a log may have made records of this family that are not in it. */
 bool lacks_family(const struct lacks *lacks, uint32_t family);
 /* Whether the settings or the link line left this call out, on some rank. */
 bool lacks_call(const struct lacks *lacks, const mpelog_name *call);
 /* Whether ranks may have sent messages that are not in the log. */
 bool lacks_messages(const struct lacks *lacks);
+/* Whether both logs were set to leave out the same, as far as they tell. */
+bool lacks_same_choice(const struct lacks *one, const struct lacks *other);
 /* A fixed word such as "dropped_records". */
 const char *lack_word(enum lack_kind kind);
 

@@ -1,5 +1,6 @@
 #include "analysis/profile.h"
 
+#include "analysis/thread_lives.h"
 #include "slog/query.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@ static bool read_well(const mpelog_file *log, struct error *error) {
     return mpelog_error(log) ? fail(error, "%s", mpelog_error(log)) : !error->failed;
 }
 
-static bool covers_whole_run(const mpelog_file *log, const struct filter *filter) {
+bool covers_whole_run(const mpelog_file *log, const struct filter *filter) {
     const mpelog_run *run = mpelog_run_of(log);
     return filter->from_ns <= run->start_ns && filter->until_ns >= run->end_ns;
 }
@@ -73,12 +74,46 @@ int profile_rows_compare(const void *left_item, const void *right_item) {
     return order ? order : THREE_WAY(left->name, right->name);
 }
 
+static void read_outside(mpelog_file *log, const struct filter *filter, const struct tally *tally,
+                         const struct map *logged, struct profile *profile) {
+    struct tally rest = tally_new(tally->error);
+    thread_lives lives = thread_lives_read(log, filter, tally->error);
+    profile->thread_ns = thread_lives_ns(&lives);
+    for (size_t index = 0; index < lives.count; index++) {
+        int64_t ns = lives.items[index].end_ns - lives.items[index].start_ns;
+        tally_add_total(&rest, &(mpelog_total){.rank = lives.items[index].rank,
+                                               .inclusive_ns = ns,
+                                               .exclusive_ns = ns});
+    }
+    free(lives.items);
+    for (size_t index = 0; index < tally->totals.count; index++) {
+        const mpelog_total *total = &tally->totals.items[index];
+        int64_t less_ns = wrapping_subtract(0, total->exclusive_ns);
+        bool is_call = !is_users_family(mpelog_name_at(log, total->name)->family);
+        tally_add_total(&rest, &(mpelog_total){.rank = total->rank,
+                                               .inclusive_ns = is_call ? less_ns : 0,
+                                               .exclusive_ns = less_ns});
+    }
+    struct profile_row *row = &profile->outside;
+    for (size_t index = 0; index < rest.totals.count; index++) {
+        mpelog_total total = rest.totals.items[index];
+        total.inclusive_ns = time_max(total.inclusive_ns, 0);
+        total.exclusive_ns = time_max(total.exclusive_ns, 0);
+        add_to_row(row, &total, map_find(logged, (uint64_t)total.rank));
+    }
+    row->name = OUTSIDE_NAME;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        spread_finish(&row->measures[measure], row->ranks, profile->ranks);
+    tally_free(&rest);
+}
+
 bool profile_read(mpelog_file *log, const struct filter *filter, struct profile *profile,
                   struct error *error) {
     struct tally tally = tally_new(error);
     struct map logged = logged_ranks(log, filter, error), rows = MAP_OF(struct profile_row);
     tally_totals(log, filter, &tally);
     *profile = (struct profile){.ranks = (uint32_t)logged.count};
+    read_outside(log, filter, &tally, &logged, profile);
     for (size_t index = 0; index < tally.totals.count; index++) {
         const mpelog_total *total = &tally.totals.items[index];
         struct profile_row *row =
@@ -92,7 +127,7 @@ bool profile_read(mpelog_file *log, const struct filter *filter, struct profile 
     for (struct profile_row *row; (row = map_next(&rows, &position, NULL));) {
         for (int measure = 0; measure < MEASURE_COUNT; measure++)
             spread_finish(&row->measures[measure], row->ranks, profile->ranks);
-        if (filter_takes_name(filter, mpelog_name_at(log, row->name)->text) &&
+        if (filter_takes_name(filter, mpelog_name_at(log, row->name)) &&
             !ARRAY_PUSH(profile->rows, *row))
             fail_memory(error);
     }
@@ -101,42 +136,6 @@ bool profile_read(mpelog_file *log, const struct filter *filter, struct profile 
               profile_rows_compare);
     map_free(&rows);
     map_free(&logged);
-    tally_free(&tally);
-    return read_well(log, error);
-}
-
-static int compare_pairs(const void *left_item, const void *right_item) {
-    const mpelog_traffic *left = left_item, *right = right_item;
-    return THREE_WAY(traffic_key(left->sender, left->receiver),
-                     traffic_key(right->sender, right->receiver));
-}
-
-traffic_list traffic_of(const struct tally *tally) {
-    traffic_list pairs = {0};
-    size_t position = 0;
-    for (const mpelog_traffic *pair; (pair = map_next(&tally->traffic, &position, NULL));)
-        if (!ARRAY_PUSH(pairs, *pair))
-            fail_memory(tally->error);
-    if (pairs.count)
-        qsort(pairs.items, pairs.count, sizeof *pairs.items, compare_pairs);
-    return pairs;
-}
-
-bool traffic_read(mpelog_file *log, const struct filter *filter, traffic_list *pairs,
-                  struct error *error) {
-    struct tally tally = tally_new(error);
-    if (covers_whole_run(log, filter) && filter->globs.count == 0) {
-        mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_TRAFFIC);
-        for (const mpelog_traffic *row; (row = mpelog_rows_next(rows));)
-            if (filter_meets_ranks(filter, row->sender, row->sender))
-                tally_add_traffic(&tally, row);
-        mpelog_rows_close(rows);
-    } else {
-        struct filter messages = *filter;
-        messages.kinds = 1 << MPELOG_MESSAGE;
-        tally_records(log, &messages, &tally);
-    }
-    *pairs = traffic_of(&tally);
     tally_free(&tally);
     return read_well(log, error);
 }

@@ -1,6 +1,7 @@
 #include "analysis/range_profile.h"
 
 #include "analysis/scene_parts.h"
+#include "analysis/thread_lives.h"
 
 #include <stdlib.h>
 
@@ -75,6 +76,26 @@ static void add_up(const struct scene *scene, struct range_profile *result, stru
         qsort(profile->rows.items, profile->rows.count, sizeof(struct profile_row), compare_rows);
 }
 
+static void add_outside(const struct scenery *scenery, struct range_profile *result,
+                        struct error *error) {
+    struct profile *profile = &result->profile;
+    struct filter range = filter_everything();
+    range.from_ns = result->from_ns;
+    range.until_ns = result->until_ns;
+    if (!filter_add_ranks(&range, result->first_rank, result->last_rank))
+        fail_memory(error);
+    thread_lives lives = thread_lives_read(scenery->log, &range, error);
+    uint64_t left_ns = profile->thread_ns = thread_lives_ns(&lives);
+    free(lives.items);
+    filter_free(&range);
+    for (size_t index = 0; index < profile->rows.count; index++) {
+        uint64_t ns = profile->rows.items[index].measures[MEASURE_EXCLUSIVE].sum;
+        left_ns -= ns < left_ns ? ns : left_ns;
+    }
+    profile->outside =
+        (struct profile_row){.name = OUTSIDE_NAME, .measures[MEASURE_EXCLUSIVE].sum = left_ns};
+}
+
 static void read_preview(struct scenery *scenery, const struct scene_request *request,
                          struct range_profile *result, struct error *error) {
     struct scene scene = {0};
@@ -84,6 +105,7 @@ static void read_preview(struct scenery *scenery, const struct scene_request *re
         result->last_rank = scene.rows.items[0].last_rank;
         result->profile.ranks = count_logged_ranks(scenery, result->first_rank, result->last_rank);
         add_up(&scene, result, error);
+        add_outside(scenery, result, error);
     }
     scene_free(&scene);
 }

@@ -91,7 +91,7 @@ static bool fit_into_thread(struct builder *builder, mpelog_record *record) {
         return false;
     if (has_depth(record)) {
         uint32_t depth = nesting_depth(&thread->nesting, record);
-        if (thread->nesting.open.count > LIMIT_DEPTH)
+        if (nesting_most_open(&thread->nesting) > LIMIT_DEPTH)
             return false;
         builder->plan->changed_depths += depth != record->depth;
         record->depth = depth;
@@ -288,7 +288,7 @@ static uint64_t guess_records(const struct rebuild *plan) {
     mpelog_rows *rows = mpelog_rows_open(plan->log, MPELOG_TABLE_TOTAL);
     for (const mpelog_total *row; (row = mpelog_rows_next(rows));)
         if (filter_meets_ranks(filter, row->rank, row->rank) &&
-            filter_takes_name(filter, mpelog_name_at(plan->log, row->name)->text))
+            filter_takes_name(filter, mpelog_name_at(plan->log, row->name)))
             selected += row->records;
     mpelog_rows_close(rows);
     return selected < in_window ? selected : in_window;
@@ -313,8 +313,8 @@ bool rebuild_begin(struct rebuild *plan) {
         .comms = MAP_OF(bool)};
     for (uint32_t id = 0; builder->summary && id < mpelog_name_count(plan->log); id++) {
         const mpelog_name *name = mpelog_name_at(plan->log, id);
-        if (name && name->family == MPELOG_FAMILY_ATTRIBUTE)
-            slog_summary_mark_context(builder->summary, id);
+        if (name)
+            slog_summary_describe(builder->summary, name);
     }
     read_threads(builder);
     return true;

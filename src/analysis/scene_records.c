@@ -235,7 +235,7 @@ bool scene_from_records(struct scenery *scenery, const struct scene_request *req
                (scene->has_records ? finish_records(&reading, filter) : finish_bins(&reading));
     }
     for (size_t index = 0; index < reading.lanes.count; index++)
-        free(reading.lanes.items[index].sweep.open.items);
+        sweep_free(&reading.lanes.items[index].sweep);
     free(reading.lanes.items);
     map_free(&reading.lane_numbers);
     canvas_free(&reading.canvas);

@@ -9,6 +9,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* Each line repeats its whole path, so deeper ones lose their middle. */
+enum { OUTER_FRAMES = 128, INNER_FRAMES = 127 };
+
 /* ";" parts the frames, and a last word that is a number would be read as a second count. */
 static void append_frame(const struct export *export, struct bytes *path, struct bytes *room,
                          const char *label) {
@@ -26,6 +29,18 @@ static void append_frame(const struct export *export, struct bytes *path, struct
     path->data[path->size - 1] = ';';
 }
 
+static void write_path(const struct export *export, struct export_stream *stream,
+                       const struct bytes *path, const size_t *ends, uint32_t depth) {
+    size_t start = 0;
+    if (depth > OUTER_FRAMES + 1 + INNER_FRAMES) {
+        stream_write(stream, path->data, ends[OUTER_FRAMES]);
+        stream_printf(stream, "(...);");
+        start = ends[depth - INNER_FRAMES];
+        export_lose(export, "the middle of paths over 256 deep", 1);
+    }
+    stream_write(stream, path->data + start, path->size - 1 - start);
+}
+
 static void write_paths(const struct export *export, const struct call_tree *tree,
                         struct export_stream *stream) {
     struct bytes path = {0}, room = {0};
@@ -39,7 +54,7 @@ static void write_paths(const struct export *export, const struct call_tree *tre
         if (path.failed || room.failed) {
             fail_memory(export->error);
         } else if (node->measures[MEASURE_EXCLUSIVE].sum) {
-            stream_write(stream, path.data, path.size - 1);
+            write_path(export, stream, &path, ends, node->depth);
             stream_printf(stream, " %" PRIu64 "\n", node->measures[MEASURE_EXCLUSIVE].sum);
         }
     }

@@ -78,7 +78,7 @@ static bool make_scenes(struct svg_picture *picture, bool has_height) {
     bool *hidden = calloc(names + 1, sizeof *hidden);
     picture->names = calloc(names + 1, sizeof *picture->names);
     for (uint32_t id = 0; hidden && id < names; id++)
-        hidden[id] = !filter_takes_name(export->filter, svg_name_at(picture, id)->text);
+        hidden[id] = !filter_takes_name(export->filter, svg_name_at(picture, id));
     struct scene_request request = {
         .last_rank = mpelog_run_of(export->log)->ranks - 1,
         .width = (uint32_t)picture->width - FRAME_WIDTH,
@@ -172,7 +172,8 @@ bool export_svg_sized(const struct export *export, struct svg_size size) {
                                   .stream.export = export,
                                   .width = size.width,
                                   .height = size.height ? size.height : USUAL_MOST_HEIGHT};
-    if (make_scenes(&picture, size.height > 0) && survey(&picture)) {
+    if (lacks_read(export->log, export->filter, &picture.lacks, export->error) &&
+        make_scenes(&picture, size.height > 0) && survey(&picture)) {
         lay_out(&picture, size.height > 0);
         draw(&picture);
     }
@@ -180,6 +181,7 @@ bool export_svg_sized(const struct export *export, struct svg_size size) {
         fail_memory(export->error);
     scene_free(&picture.scene);
     scene_free(&picture.sum);
+    lacks_free(&picture.lacks);
     free(picture.names);
     free(picture.open_stretches);
     bytes_free(&picture.room);

@@ -147,6 +147,31 @@ static void add_notes(struct flow *flow) {
         add_entry(flow, false, "Some tracks are left out.");
 }
 
+/* A note has one line, so a sentence becomes several if it must. */
+static void add_sentence(struct flow *flow, const char *rest) {
+    char line[LACK_SENTENCE_SIZE];
+    while (*rest) {
+        snprintf(line, sizeof line, "%s", rest);
+        for (char *blank; svg_text_width(flow->picture, line) > flow->picture->plot.width &&
+                          (blank = strrchr(line, ' '));)
+            *blank = '\0';
+        add_entry(flow, false, line);
+        rest += strlen(line);
+        rest += *rest == ' ';
+    }
+}
+
+/* A picture too low for the reasons still says that there are some. */
+static void add_lacks(struct flow *flow) {
+    const struct lacks *lacks = &flow->picture->lacks;
+    if (lacks->kinds)
+        add_entry(flow, false, "The log is incomplete.");
+    int most_lines = flow->lines + flow->picture->name_lines / 2;
+    for (int kind = 0; kind < LACK_KINDS && flow->lines < most_lines; kind++)
+        if (lacks_has(lacks, kind))
+            add_sentence(flow, lacks->items[kind].sentence);
+}
+
 static double flow_legend(struct flow flow) {
     add_names(&flow);
     for (enum svg_mark mark = 0; mark < MARK_COUNT; mark++) {
@@ -158,6 +183,7 @@ static double flow_legend(struct flow flow) {
     }
     flow.used = INFINITY;
     add_notes(&flow);
+    add_lacks(&flow);
     return flow.lines * SVG_LINE;
 }
 

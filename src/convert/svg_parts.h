@@ -2,6 +2,7 @@
 #ifndef CONVERT_SVG_PARTS_H
 #define CONVERT_SVG_PARTS_H
 
+#include "analysis/lacks.h"
 #include "analysis/scene.h"
 #include "convert/stream.h"
 #include "model/rules.h"
@@ -80,6 +81,7 @@ struct svg_picture {
     struct svg_track tracks[SCENE_MOST_TRACKS];
     size_t track_count;
     bool lacks_tracks;
+    struct lacks lacks; /* of the log itself */
     /* With shares: for each row, its innermost state that never ended, if any. */
     struct interval *open_stretches;
     struct bytes room;

@@ -276,8 +276,9 @@ void emit_records(struct job *job) {
     job->summary = slog_summary_new(&preview, job->sink, error);
     for (size_t index = 0; job->summary && index < job->names.list.count; index++) {
         const struct name *name = &job->names.list.items[index];
-        if (name->is_used && name->family == MPELOG_FAMILY_ATTRIBUTE)
-            slog_summary_mark_context(job->summary, name->id);
+        if (name->is_used)
+            slog_summary_describe(job->summary,
+                                  &(mpelog_name){name->id, name->family, name->text, ""});
     }
     sorter_finish(&job->results);
     struct emitter emitter = {.job = job,

@@ -1,12 +1,23 @@
 /* The walk over what the program and the sources have logged beside its calls. */
 #include "merge/walker.h"
 
+enum { UNTIDIED_STATES = 32 };
+
+static void forget_index(struct walker *walker) {
+    map_free(&walker->open_places);
+    walker->indexed_states = walker->ended_states = 0;
+}
+
 /* A start past the limit becomes an event. Room is left for calls, which hardly nest. */
 void begin_state(struct walker *walker, mpelog_record *state, struct open_state open) {
     state->start_ns = state->end_ns = open.start.ns;
     state->depth = walker->depth;
     state->flags = repair_flag(open.start);
-    if (walker->open.count + CLOG_POLL_RUNS + (open.ender == ENDS_BY_RETURN ? 1 : 64) >=
+    /* The walk has moved on to another thread. */
+    if (walker->indexed_states > walker->open.count)
+        forget_index(walker);
+    if (walker->open.count - walker->ended_states + CLOG_POLL_RUNS +
+            (open.ender == ENDS_BY_RETURN ? 1 : 64) >=
         LIMIT_DEPTH) {
         state->kind = MPELOG_EVENT;
         drop_site(state);
@@ -22,17 +33,56 @@ void begin_state(struct walker *walker, mpelog_record *state, struct open_state 
     }
 }
 
-bool take_open(struct walker *walker, uint64_t ender, struct open_state *taken) {
-    for (size_t index = walker->open.count; index-- > 0;) {
-        struct open_state *open = &walker->open.items[index];
-        if (open->ender != ender)
-            continue;
-        *taken = *open;
-        memmove(open, open + 1, (--walker->open.count - index) * sizeof *open);
-        walker->depth -= !taken->is_hidden;
-        return true;
+/* Returns the latest open state with that ender, or NULL. */
+static struct open_state *find_open(struct walker *walker, uint64_t ender) {
+    walker->open_places.value_size = sizeof(uint32_t);
+    for (; walker->indexed_states < walker->open.count; walker->indexed_states++) {
+        struct open_state *open = &walker->open.items[walker->indexed_states];
+        uint32_t *place = map_insert(&walker->open_places, open->ender);
+        if (!place) {
+            fail_memory(&walker->job->worker.error);
+            return NULL;
+        }
+        open->previous = *place;
+        *place = (uint32_t)walker->indexed_states + 1;
     }
-    return false;
+    const uint32_t *place = map_find(&walker->open_places, ender);
+    return place && *place ? &walker->open.items[*place - 1] : NULL;
+}
+
+static void drop_indexed(struct walker *walker, struct open_state *open) {
+    *(uint32_t *)map_find(&walker->open_places, open->ender) = open->previous;
+    open->has_ended = true;
+    walker->ended_states++;
+    for (; walker->open.count && walker->open.items[walker->open.count - 1].has_ended;
+         walker->open.count--)
+        walker->ended_states--;
+    if (walker->indexed_states > walker->open.count)
+        walker->indexed_states = walker->open.count;
+    if (walker->ended_states <= walker->open.count / 2 + UNTIDIED_STATES)
+        return;
+    size_t kept = 0;
+    for (size_t index = 0; index < walker->open.count; index++)
+        if (!walker->open.items[index].has_ended)
+            walker->open.items[kept++] = walker->open.items[index];
+    walker->open.count = kept;
+    forget_index(walker);
+}
+
+bool take_open(struct walker *walker, uint64_t ender, struct open_state *taken) {
+    if (walker->open.count == 0)
+        return false;
+    struct open_state *open = &walker->open.items[walker->open.count - 1];
+    bool is_plain = open->ender == ender && walker->open.count > walker->indexed_states;
+    if (!is_plain && open->ender != ender && !(open = find_open(walker, ender)))
+        return false;
+    *taken = *open;
+    walker->depth -= !taken->is_hidden;
+    if (is_plain)
+        walker->open.count--;
+    else
+        drop_indexed(walker, open);
+    return true;
 }
 
 static inline const char *text_of(struct walker *walker, struct span text, uint32_t format) {

@@ -19,6 +19,8 @@ struct open_state {
     uint32_t flags;
     struct stamp start;
     uint32_t name;
+    bool has_ended;    /* below the top, where it stays until the list is tidied */
+    uint32_t previous; /* once it is indexed: the place, plus one, of the last with its ender */
 };
 
 struct walker {
@@ -36,7 +38,10 @@ struct walker {
     uint32_t thread;
     struct doubts doubts;
     int64_t latest_ns;
-    ARRAY_OF(struct open_state) open;
+    ARRAY_OF(struct open_state) open; /* the last has not ended */
+    /* Made once an end is not for the last state: the place, plus one, of the latest by ender. */
+    struct map open_places;
+    size_t indexed_states, ended_states;
     uint32_t depth;
     struct last_call call;
     struct meaning last_entered;

@@ -18,7 +18,8 @@ bool filter_add_ranks(struct filter *filter, int32_t first, int32_t last) {
 
 bool filter_add_glob(struct filter *filter, const char *glob) {
     char *copy = strdup(glob);
-    if (copy && ARRAY_PUSH(filter->globs, copy))
+    size_t whole = filter->globs.count;
+    if (copy && ARRAY_PUSH(filter->globs, (struct name_glob){.text = copy, .whole = whole}))
         return true;
     free(copy);
     return false;
@@ -26,8 +27,8 @@ bool filter_add_glob(struct filter *filter, const char *glob) {
 
 void filter_free(struct filter *filter) {
     for (size_t index = 0; index < filter->globs.count; index++)
-        free(filter->globs.items[index]);
-    free((void *)filter->globs.items);
+        free(filter->globs.items[index].text);
+    free(filter->globs.items);
     free(filter->ranks.items);
     *filter = filter_everything();
 }
@@ -40,13 +41,24 @@ bool filter_meets_ranks(const struct filter *filter, int32_t first, int32_t last
 }
 
 /* Equality comes first, so that a name such as "a[0]" can be asked for as it is. */
-bool filter_takes_name(const struct filter *filter, const char *name) {
-    for (size_t index = 0; index < filter->globs.count; index++) {
-        const char *glob = filter->globs.items[index];
-        if (strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0)
+bool glob_fits(const struct name_glob *glob, const char *text, uint32_t family) {
+    return strcmp(glob->text, text) == 0 || fnmatch(glob->text, text, 0) == 0 ||
+           (glob->is_word && name_word_fits(glob->text, text, family));
+}
+
+bool filter_takes_name(const struct filter *filter, const mpelog_name *name) {
+    for (size_t index = 0; index < filter->globs.count; index++)
+        if (glob_fits(&filter->globs.items[index], name->text, name->family))
             return true;
-    }
     return filter->globs.count == 0;
+}
+
+bool filter_takes_label(const struct filter *filter, const char *label, uint32_t family) {
+    bool is_taken = filter->globs.count == 0;
+    for (size_t index = 0; index < filter->globs.count; index++)
+        if (glob_fits(&filter->globs.items[index], label, family))
+            is_taken = filter->globs.items[index].is_met = true;
+    return is_taken;
 }
 
 static const char *skip_blanks(const char *text) {

@@ -50,25 +50,28 @@ bool members_are_ranks(const mpelog_comm *comm, int32_t ranks) {
 
 /* A state that starts or ends at the very same time may count as open or not. */
 uint32_t nesting_depth(struct nesting *nesting, const mpelog_record *record) {
-    uint32_t surely_open = 0, maybe_open = 0;
-    for (size_t index = 0; index < nesting->open.count; index++) {
-        struct interval state = nesting->open.items[index];
-        surely_open += state.start_ns < record->start_ns && state.end_ns > record->start_ns;
-        if (state.end_ns >= record->start_ns)
-            nesting->open.items[maybe_open++] = state;
-    }
-    nesting->open.count = maybe_open;
+    if (record->start_ns != nesting->now_ns)
+        nesting->begun_now = nesting->ended_now = 0;
+    nesting->now_ns = record->start_ns;
+    while (nesting->open.count && ends_earliest(&nesting->open) <= record->start_ns)
+        nesting->ended_now += ends_take(&nesting->open).ns == record->start_ns;
+    uint32_t surely_open = (uint32_t)nesting->open.count - nesting->begun_now;
+    uint32_t maybe_open = (uint32_t)nesting_most_open(nesting);
     if (record->depth < surely_open)
         return surely_open;
     return record->depth > maybe_open ? maybe_open : record->depth;
 }
 
 bool nesting_add(struct nesting *nesting, const mpelog_record *record) {
-    /* A flood of states with no length at one instant must not fill the memory. */
-    if (record->kind != MPELOG_STATE ||
-        (nesting->open.count > LIMIT_DEPTH && record->end_ns <= record->start_ns))
+    if (record->kind != MPELOG_STATE)
         return true;
-    return ARRAY_PUSH(nesting->open, (struct interval){record->start_ns, record->end_ns});
+    if (record->end_ns > record->start_ns) {
+        nesting->begun_now++;
+        return ends_add(&nesting->open, (struct state_end){.ns = record->end_ns});
+    }
+    nesting->ended_now +=
+        record->end_ns == record->start_ns && nesting_most_open(nesting) <= LIMIT_DEPTH;
+    return true;
 }
 
 const mpelog_warning counted_warnings[COUNTED_WARNINGS] = {

@@ -2,7 +2,7 @@
 #ifndef MODEL_RULES_H
 #define MODEL_RULES_H
 
-#include "base/array.h"
+#include "model/ends.h"
 #include "model/record.h"
 
 /* It is filed under its sender, whose thread did not produce it. */
@@ -34,8 +34,14 @@ struct interval {
 
 /* The states that are open in one thread, whose records come in the order of queries. */
 struct nesting {
-    ARRAY_OF(struct interval) open;
+    int64_t now_ns;
+    state_ends open;               /* those that end after now; free its items */
+    uint32_t begun_now, ended_now; /* how many of those began just now; how many others end now */
 };
+
+static inline size_t nesting_most_open(const struct nesting *nesting) {
+    return nesting->open.count + nesting->ended_now;
+}
 
 /* Moves on to the record's start, and returns the possible depth that is nearest to its own. */
 uint32_t nesting_depth(struct nesting *nesting, const mpelog_record *record);

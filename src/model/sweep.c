@@ -1,5 +1,7 @@
 #include "model/sweep.h"
 
+#include <stdlib.h>
+
 static inline void push(struct sweep *sweep, struct sweep_state state) {
     size_t count = sweep->open.count++;
     state.earliest_end_ns = state.end_ns;
@@ -12,15 +14,15 @@ static inline void push(struct sweep *sweep, struct sweep_state state) {
     sweep->open.items[count] = state;
 }
 
-/* Only states that overlap without nesting end below the top. */
+/* Only a state that folded polls outlast ends below the top. */
 static void drop_ended(struct sweep *sweep) {
-    while (sweep->open.count && sweep->open.items[sweep->open.count - 1].end_ns <= sweep->now_ns)
-        sweep->open.count--;
+    while (sweep->outlasted.count && ends_earliest(&sweep->outlasted) <= sweep->now_ns)
+        ends_take(&sweep->outlasted);
     size_t count = sweep->open.count;
-    if (count == 0 || sweep->open.items[count - 1].earliest_end_ns > sweep->now_ns)
-        return;
-    sweep->open.count = 0;
-    for (size_t index = 0; index < count; index++)
+    while (sweep->open.count &&
+           sweep->open.items[sweep->open.count - 1].earliest_end_ns <= sweep->now_ns)
+        sweep->open.count--;
+    for (size_t index = sweep->open.count; index < count; index++)
         if (sweep->open.items[index].end_ns > sweep->now_ns)
             push(sweep, sweep->open.items[index]);
 }
@@ -45,6 +47,7 @@ static void share_out(struct sweep *sweep, int64_t until_ns, struct creditor cre
 void sweep_advance(struct sweep *sweep, int64_t until_ns, struct creditor creditor) {
     while (sweep->open.count && sweep->now_ns < until_ns) {
         int64_t next = time_min(until_ns, sweep->open.items[sweep->open.count - 1].earliest_end_ns);
+        next = time_min(next, ends_earliest(&sweep->outlasted));
         share_out(sweep, next, creditor);
         sweep->now_ns = next;
         drop_ended(sweep);
@@ -53,19 +56,46 @@ void sweep_advance(struct sweep *sweep, int64_t until_ns, struct creditor credit
         sweep->now_ns = until_ns;
 }
 
+static bool note_parent(struct sweep *sweep, const struct sweep_state *state) {
+    if (state->inside_ns != SWEEP_WHOLE)
+        return true;
+    sweep->parent_ends.value_size = sizeof(int64_t);
+    size_t known = sweep->parent_ends.count;
+    int64_t *end_ns = map_insert(&sweep->parent_ends, state->account);
+    if (end_ns && (sweep->parent_ends.count > known || *end_ns < state->end_ns))
+        *end_ns = state->end_ns;
+    return end_ns;
+}
+
+static bool set_outlasted_aside(struct sweep *sweep, int64_t end_ns) {
+    for (; sweep->open.count && sweep->open.items[sweep->open.count - 1].end_ns < end_ns;
+         sweep->open.count--)
+        if (!ends_add(&sweep->outlasted,
+                      (struct state_end){.ns = sweep->open.items[sweep->open.count - 1].end_ns}))
+            return false;
+    return true;
+}
+
 int64_t sweep_begin(struct sweep *sweep, uint32_t account, int64_t end_ns, int64_t inside_ns) {
-    struct sweep_state state = {.end_ns = end_ns, .inside_ns = inside_ns, .account = account};
-    if (state.end_ns <= sweep->now_ns)
+    if (end_ns <= sweep->now_ns)
         return 0;
     int64_t counted_until = sweep->now_ns;
-    for (size_t index = sweep->open.count; index > 0 && counted_until < state.end_ns; index--) {
-        const struct sweep_state *outer = &sweep->open.items[index - 1];
-        if (outer->account == state.account && outer->inside_ns == SWEEP_WHOLE)
-            counted_until = time_max(counted_until, outer->end_ns);
+    if (sweep->open.count) {
+        if (!note_parent(sweep, &sweep->open.items[sweep->open.count - 1]))
+            return -1;
+        const int64_t *parent_end_ns = map_find(&sweep->parent_ends, account);
+        counted_until = time_max(counted_until, parent_end_ns ? *parent_end_ns : INT64_MIN);
     }
-    if (!ARRAY_RESERVE(sweep->open, sweep->open.count + 1))
+    if ((inside_ns == SWEEP_WHOLE && !set_outlasted_aside(sweep, end_ns)) ||
+        !ARRAY_RESERVE(sweep->open, sweep->open.count + 1))
         return -1;
-    push(sweep, state);
-    int64_t inclusive = time_max(state.end_ns - counted_until, 0);
-    return state.inside_ns == SWEEP_WHOLE ? inclusive : time_min(inclusive, state.inside_ns);
+    push(sweep, (struct sweep_state){.end_ns = end_ns, .inside_ns = inside_ns, .account = account});
+    int64_t inclusive = time_max(end_ns - counted_until, 0);
+    return inside_ns == SWEEP_WHOLE ? inclusive : time_min(inclusive, inside_ns);
+}
+
+void sweep_free(struct sweep *sweep) {
+    free(sweep->open.items);
+    free(sweep->outlasted.items);
+    map_free(&sweep->parent_ends);
 }

@@ -2,7 +2,8 @@
 #ifndef MODEL_SWEEP_H
 #define MODEL_SWEEP_H
 
-#include "base/array.h"
+#include "base/map.h"
+#include "model/ends.h"
 #include "model/record.h"
 
 enum { SWEEP_WHOLE = -1 };
@@ -16,9 +17,14 @@ struct sweep_state {
     uint64_t account_bits;
 };
 
+/* Starts as zeros. */
 struct sweep {
     ARRAY_OF(struct sweep_state) open; /* in the order in which they began */
     int64_t now_ns;
+    /* States that a later whole one outlasts get no more time, so only their ends are kept. */
+    state_ends outlasted;
+    /* By account, the latest end of the whole states that have had another begun inside them. */
+    struct map parent_ends;
 };
 
 /* `ns` of the stretch from `from_ns` to `until_ns`, evenly spread, is one account's own. */
@@ -32,6 +38,12 @@ void sweep_advance(struct sweep *sweep, int64_t until_ns, struct creditor credit
 /* Opens a state where the sweep stands. Returns its inclusive time, or -1 if memory runs out. */
 int64_t sweep_begin(struct sweep *sweep, uint32_t account, int64_t end_ns, int64_t inside_ns);
 
+void sweep_free(struct sweep *sweep);
+
+static inline size_t sweep_depth(const struct sweep *sweep) {
+    return sweep->open.count + sweep->outlasted.count;
+}
+
 static inline uint64_t sweep_account_bit(uint32_t account) {
     return UINT64_C(1) << account % 64;
 }
@@ -42,7 +54,7 @@ static inline bool sweep_follow(struct sweep *sweep, uint32_t account, int64_t s
                                 int64_t end_ns, struct creditor creditor) {
     static const struct sweep_state nothing = {.inside_ns = SWEEP_WHOLE,
                                                .earliest_end_ns = INT64_MAX};
-    if (sweep->open.count == 0)
+    if (sweep->open.count == 0 || sweep->outlasted.count)
         return false;
     struct sweep_state *top = &sweep->open.items[sweep->open.count - 1];
     const struct sweep_state *parent = sweep->open.count > 1 ? top - 1 : &nothing;

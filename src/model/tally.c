@@ -94,7 +94,7 @@ __attribute__((noinline)) static bool add_any_state(struct tally *tally,
     }
     struct sweep *sweep = tally->recent_sweep;
     sweep_advance(sweep, start, (struct creditor){give_exclusive, tally});
-    if (sweep->open.count > LIMIT_DEPTH)
+    if (sweep_depth(sweep) > LIMIT_DEPTH)
         return fail(tally->error, "rank %d has more than %d states open at once", record->rank,
                     LIMIT_DEPTH);
     int64_t inside =
@@ -152,8 +152,7 @@ __attribute__((flatten)) bool tally_add(struct tally *tally, const mpelog_record
     total->bytes += bytes;
     if (record->kind == MPELOG_STATE)
         return add_state(tally, record, account);
-    if (record->kind == MPELOG_MESSAGE && record->fields & MPELOG_HAS_PEER && record->rank >= 0 &&
-        record->peer >= 0)
+    if (record->kind == MPELOG_MESSAGE && is_between_ranks(record))
         return tally_add_traffic(tally, &(mpelog_traffic){record->rank, record->peer, 1, bytes});
     return true;
 }
@@ -195,7 +194,7 @@ const mpelog_total *tally_find(const struct tally *tally, const mpelog_total *li
 void tally_free(struct tally *tally) {
     size_t position = 0;
     for (struct sweep *sweep; (sweep = map_next(&tally->sweeps, &position, NULL));)
-        free(sweep->open.items);
+        sweep_free(sweep);
     map_free(&tally->sweeps);
     map_free(&tally->counted_until);
     map_free(&tally->accounts);

@@ -37,6 +37,10 @@ static inline uint64_t traffic_key(int32_t sender, int32_t receiver) {
     return (uint64_t)(uint32_t)sender << 32 | (uint32_t)receiver;
 }
 
+static inline bool is_between_ranks(const mpelog_record *message) {
+    return message->fields & MPELOG_HAS_PEER && message->rank >= 0 && message->peer >= 0;
+}
+
 struct tally tally_new(struct error *error);
 /* Each timeline's states come in the order of queries; timelines may be mixed. */
 bool tally_add(struct tally *tally, const mpelog_record *record);

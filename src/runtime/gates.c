@@ -1,10 +1,11 @@
 #include "runtime/gates.h"
 
 #include "clog/format.h"
+#include "model/name_words.h"
 #include "mpelog.h"
 #include "runtime/run.h"
+#include "runtime/sources.h"
 
-#include <fnmatch.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -41,29 +42,18 @@ static void apply(void) {
                               memory_order_release);
     }
     events_gate = state.is_open && !state.is_stopped;
-}
-
-static bool fits(const char *word, const struct function *function) {
-    int family = function->family;
-    if (strcasecmp(word, "p2p") == 0)
-        return family >= MPELOG_FAMILY_SEND && family <= MPELOG_FAMILY_REQUEST;
-    return strcasecmp(word, "all") == 0 ||
-           strcasecmp(word, mpelog_family_word((uint32_t)family)) == 0 ||
-           fnmatch(word, function->name, FNM_CASEFOLD) == 0 ||
-           fnmatch(word, function->name + strlen("MPI_"), FNM_CASEFOLD) == 0;
+    sources_pause(state.is_paused || state.is_stopped);
 }
 
 static void mark_listed(const char *variable, const char *list, bool *is_listed,
                         void (*warn)(const char *line)) {
-    static const char separators[] = ", \t\r\n";
-    for (list += strspn(list, separators); *list; list += strspn(list, separators)) {
+    for (struct span next; (next = next_name_word(&list, NAME_WORD_SEPARATORS)).size;) {
         char word[128], line[256];
-        size_t length = strcspn(list, separators);
-        snprintf(word, sizeof word, "%.*s", (int)length, list);
-        list += length;
+        snprintf(word, sizeof word, "%.*s", (int)next.size, next.data);
         bool fits_any = false;
         for (size_t index = CLOG_OWN_FUNCTIONS; index < state.functions.count; index++)
-            if (fits(word, &state.functions.items[index]))
+            if (name_word_fits(word, state.functions.items[index].name,
+                               state.functions.items[index].family))
                 fits_any = is_listed[index] = true;
         snprintf(line, sizeof line, "%s: '%s' is no family and fits no MPI call; ignored", variable,
                  word);

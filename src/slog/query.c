@@ -76,8 +76,11 @@ mpelog_query *slog_query_filtered(mpelog_file *file, const struct filter *filter
     for (size_t index = 0; index < filter->ranks.count; index++)
         mpelog_query_ranks(query, filter->ranks.items[index].first,
                            filter->ranks.items[index].last);
-    for (size_t index = 0; index < filter->globs.count; index++)
-        mpelog_query_name(query, filter->globs.items[index]);
+    for (size_t index = 0; index < filter->globs.count; index++) {
+        mpelog_query_name(query, filter->globs.items[index].text);
+        if (query && index < query->filter.globs.count)
+            query->filter.globs.items[index].is_word = filter->globs.items[index].is_word;
+    }
     return query;
 }
 
@@ -178,7 +181,7 @@ static bool start_reading(mpelog_query *query) {
         return slog_fail_memory(file);
     bool any = false;
     for (size_t id = 0; id < file->names.count; id++) {
-        query->wanted_names[id] = filter_takes_name(&query->filter, file->names.items[id].text);
+        query->wanted_names[id] = filter_takes_name(&query->filter, &file->names.items[id]);
         any |= query->wanted_names[id];
     }
     if ((!any && query->filter.globs.count) || query->filter.from_ns > query->filter.until_ns)

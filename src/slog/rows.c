@@ -115,6 +115,9 @@ static const char *bad_field(const mpelog_file *file, enum mpelog_table table,
     case MPELOG_TABLE_TRAFFIC:
         return is_rank(file, row->traffic.sender) && is_rank(file, row->traffic.receiver) ? NULL
                                                                                           : "rank";
+    case MPELOG_TABLE_TRANSFER:
+        return is_rank(file, row->transfer.origin) && is_rank(file, row->transfer.target) ? NULL
+                                                                                          : "rank";
     case MPELOG_TABLE_SHARE:
         return bad_share_field(file, &row->share);
     case MPELOG_TABLE_SLOG_TYPE:

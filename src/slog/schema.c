@@ -123,6 +123,11 @@ static const struct slog_column metadata_columns[] = {
 static const struct slog_column omission_columns[] = {FIELD(mpelog_omission, family),
                                                       FIELD(mpelog_omission, name)};
 
+static const struct slog_column transfer_columns[] = {
+    FIELD(mpelog_transfer, origin), FIELD(mpelog_transfer, target),
+    FIELD(mpelog_transfer, puts),   FIELD(mpelog_transfer, put_bytes),
+    FIELD(mpelog_transfer, gets),   FIELD(mpelog_transfer, get_bytes)};
+
 static const struct slog_column entry_columns[] = {FIELD(struct slog_entry, offset),
                                                    SECTION(type),
                                                    SECTION(flags),
@@ -204,6 +209,7 @@ static const struct slog_schema tables[SLOG_TABLE_COUNT] = {
     SCHEMA("attribute table", attribute_columns, mpelog_attribute, NULL),
     SCHEMA("metadata table", metadata_columns, mpelog_metadata, NULL),
     SCHEMA("omission table", omission_columns, mpelog_omission, NULL),
+    SCHEMA("transfer table", transfer_columns, mpelog_transfer, cover_rank),
 };
 
 const struct slog_schema *slog_table_schema(int table) {

@@ -53,9 +53,10 @@ union slog_row {
     mpelog_attribute attribute;
     mpelog_metadata metadata;
     mpelog_omission omission;
+    mpelog_transfer transfer;
 };
 
-enum { SLOG_TABLE_COUNT = MPELOG_TABLE_OMISSION + 1 };
+enum { SLOG_TABLE_COUNT = MPELOG_TABLE_TRANSFER + 1 };
 
 extern const struct slog_schema slog_entry_schema, slog_signature_schema;
 

@@ -21,13 +21,13 @@ static inline int64_t sweep_add(struct sweep *sweep, uint32_t account, const mpe
         return end - start;
     }
     sweep_advance(sweep, start, creditor);
-    return sweep->open.count > LIMIT_DEPTH ? -1 : sweep_begin(sweep, account, end, inside);
+    return sweep_depth(sweep) > LIMIT_DEPTH ? -1 : sweep_begin(sweep, account, end, inside);
 }
 
 /* Tells why sweep_add failed. */
 static inline bool fail_sweep(struct error *error, const struct sweep *sweep,
                               const mpelog_record *state) {
-    return sweep->open.count > LIMIT_DEPTH
+    return sweep_depth(sweep) > LIMIT_DEPTH
                ? fail(error, "rank %d has more than %d states open at once", state->rank,
                       LIMIT_DEPTH)
                : fail_memory(error);

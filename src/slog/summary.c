@@ -2,6 +2,7 @@
 
 #include "model/rules.h"
 #include "model/tally.h"
+#include "model/transfers.h"
 #include "slog/preview_tower.h"
 #include "slog/state_sweep.h"
 #include "slog/table.h"
@@ -27,7 +28,8 @@ struct slog_summary {
     struct map by_key;  /* of the same */
     struct tally tally; /* of all other records */
     struct map context_names;
-    struct slog_table *totals, *traffic;
+    struct map transfer_ways, transfer_sums; /* by name, and by pair of ranks */
+    struct slog_table *totals, *traffic, *transfers;
     struct slog_preview *preview;
 };
 
@@ -43,20 +45,30 @@ struct slog_summary *slog_summary_new(const struct slog_preview_plan *plan, stru
     summary->tally.context_names = &summary->context_names;
     summary->totals = slog_table_new(SLOG_TABLE_TOTAL, sink, error);
     summary->traffic = slog_table_new(SLOG_TABLE_TRAFFIC, sink, error);
+    summary->transfer_ways = MAP_OF(enum transfer_way);
+    summary->transfer_sums = MAP_OF(mpelog_transfer);
+    summary->transfers = slog_table_new(SLOG_TABLE_TRANSFER, sink, error);
     summary->preview = slog_preview_new(plan, sink, error);
-    if (summary->totals && summary->traffic && summary->preview)
+    if (summary->totals && summary->traffic && summary->transfers && summary->preview)
         return summary;
     slog_summary_free(summary);
     return NULL;
 }
 
-void slog_summary_mark_context(struct slog_summary *summary, uint32_t name) {
-    if (!map_insert(&summary->context_names, name))
+void slog_summary_describe(struct slog_summary *summary, const mpelog_name *name) {
+    if (name->family == MPELOG_FAMILY_ATTRIBUTE && !map_insert(&summary->context_names, name->id))
+        fail_memory(summary->tally.error);
+    if (transfer_way_of(name) == NO_TRANSFER)
+        return;
+    enum transfer_way *way = map_insert(&summary->transfer_ways, name->id);
+    if (way)
+        *way = transfer_way_of(name);
+    else
         fail_memory(summary->tally.error);
 }
 
 static void free_timeline(struct timeline *timeline) {
-    free(timeline->sweep.open.items);
+    sweep_free(&timeline->sweep);
     free(timeline->totals.items);
     map_free(&timeline->accounts);
     tower_free(&timeline->tower);
@@ -88,10 +100,7 @@ static mpelog_total *account_of(struct timeline *timeline, const mpelog_record *
     if (number && !*number &&
         ARRAY_PUSH(timeline->totals, (mpelog_total){.rank = state->rank, .name = state->name}))
         *number = (uint32_t)timeline->totals.count;
-    if (!number || !*number)
-        return NULL;
-    timeline->recent_accounts[state->name % RECENT_ACCOUNTS] = *number - 1;
-    return &timeline->totals.items[*number - 1];
+    return number && *number ? &timeline->totals.items[*number - 1] : NULL;
 }
 
 static inline void give(void *context, uint32_t account, int64_t from_ns, int64_t until_ns,
@@ -137,6 +146,16 @@ static bool add_instant(struct timeline *timeline, const mpelog_record *record) 
     return true;
 }
 
+/* A transfer is never among the recent accounts, so that other states need not ask for it. */
+static bool add_uncached_state(struct slog_summary *summary, struct timeline *timeline,
+                               uint32_t account, const mpelog_record *state) {
+    const enum transfer_way *way = map_find(&summary->transfer_ways, state->name);
+    timeline->recent_accounts[state->name % RECENT_ACCOUNTS] = way ? UINT32_MAX : account;
+    if (way && !transfers_add_call(&summary->transfer_sums, state, *way))
+        return fail_memory(summary->tally.error);
+    return add_state(summary, timeline, account, state);
+}
+
 __attribute__((noinline)) static bool add_any(struct slog_summary *summary,
                                               const mpelog_record *record) {
     bool is_state = record->kind == MPELOG_STATE;
@@ -145,7 +164,8 @@ __attribute__((noinline)) static bool add_any(struct slog_summary *summary,
     struct timeline *timeline = timeline_of(summary, record);
     mpelog_total *total = timeline && is_state ? account_of(timeline, record) : NULL;
     if (total)
-        return add_state(summary, timeline, (uint32_t)(total - timeline->totals.items), record);
+        return add_uncached_state(summary, timeline, (uint32_t)(total - timeline->totals.items),
+                                  record);
     if (!timeline || is_state || !add_instant(timeline, record))
         return fail_memory(summary->tally.error);
     return tally_add(&summary->tally, record);
@@ -202,7 +222,12 @@ bool slog_summary_flush(struct slog_summary *summary, int32_t first_rank, int32_
     for (const mpelog_traffic *row; (row = map_next(&tally->traffic, &position, NULL));)
         slog_table_add(summary->traffic, row);
     tally_free(tally);
+    position = 0;
+    for (const mpelog_transfer *row; (row = map_next(&summary->transfer_sums, &position, NULL));)
+        slog_table_add(summary->transfers, row);
+    map_free(&summary->transfer_sums);
     return slog_table_flush(summary->totals) && slog_table_flush(summary->traffic) &&
+           slog_table_flush(summary->transfers) &&
            slog_preview_settle(summary->preview, first_rank, last_rank);
 }
 
@@ -221,6 +246,9 @@ void slog_summary_free(struct slog_summary *summary) {
     free(summary->timelines.items);
     tally_free(&summary->tally);
     map_free(&summary->context_names);
+    map_free(&summary->transfer_ways);
+    map_free(&summary->transfer_sums);
+    slog_table_free(summary->transfers);
     slog_table_free(summary->totals);
     slog_table_free(summary->traffic);
     slog_preview_free(summary->preview);

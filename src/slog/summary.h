@@ -8,8 +8,8 @@ struct slog_summary;
 
 struct slog_summary *slog_summary_new(const struct slog_preview_plan *plan, struct slog_sink sink,
                                       struct error *error);
-/* Says that a name is an attribute's, whose states take no exclusive time. Before any record. */
-void slog_summary_mark_context(struct slog_summary *summary, uint32_t name);
+/* Attributes and one-sided calls are added up in ways of their own. Before any record. */
+void slog_summary_describe(struct slog_summary *summary, const mpelog_name *name);
 /* Each timeline's records come in the order of queries, but messages and samples at any point. */
 bool slog_summary_add(struct slog_summary *summary, const mpelog_record *record);
 /* Writes the totals and traffic so far. No more states will come of these ranks, nor of any

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-_Static_assert((int)SLOG_TABLE_OMISSION == SLOG_TABLE_COUNT - 1, "both list all tables");
+_Static_assert((int)SLOG_TABLE_TRANSFER == SLOG_TABLE_COUNT - 1, "both list all tables");
 
 enum { SECTION_ROWS = 8192, SECTION_SIZE = 256 << 10 };
 

@@ -28,7 +28,8 @@ enum slog_table_type {
     SLOG_TABLE_SITE,
     SLOG_TABLE_ATTRIBUTE,
     SLOG_TABLE_METADATA,
-    SLOG_TABLE_OMISSION
+    SLOG_TABLE_OMISSION,
+    SLOG_TABLE_TRANSFER
 };
 
 struct slog_table;

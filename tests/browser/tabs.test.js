@@ -1,5 +1,10 @@
 import assert from "node:assert/strict";
-import { mpelog, pageTest, printed } from "./rig.js";
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { directory, mpelog, pageTest, printed } from "./rig.js";
+
+const maker = fileURLToPath(new URL("../tool/lacking_logs.py", import.meta.url));
+execFileSync(process.env.PYTHON, ["-B", maker, directory]);
 
 const MARKUP = "</script><img src=x onerror=document.title='hacked'><!--";
 
@@ -72,7 +77,7 @@ pageTest(
     const widthOf = async (name) =>
       (await page.locator(`.frame[aria-label="${name}"]`).boundingBox()).width;
     const whole = await widthOf("All ranks");
-    assert.ok(Math.abs((await widthOf("solve")) / whole - 1300 / 2000) < 0.002);
+    assert.ok(Math.abs((await widthOf("solve")) / whole - 1300 / 3000) < 0.002);
     await page.click(".frame[aria-label=solve]");
     assert.ok(Math.abs((await widthOf("MPI_Send")) / whole - 120 / 1300) < 0.002);
     await page.click("#tab-matrix");
@@ -86,13 +91,49 @@ pageTest(
   },
 );
 
+pageTest("shares are those of stats", { log: "real" }, async (user) => {
+  const { page } = user;
+  const lines = mpelog("stats", "real.slog", "--tree").split("\n");
+  const shareOf = (label) => lines.find((line) => line.endsWith(` ${label}`)).match(/\S+/)[0];
+  const legend = await page.textContent('#legend [title="MPI_Init"] .amount');
+  assert.equal(legend.replace("≈\u2009", ""), shareOf("MPI_Init"));
+  await page.click("#tab-profile");
+  const rows = await user.rows("#profile .states");
+  assert.equal(rows.find(([name]) => name === "MPI_Init")[2], shareOf("MPI_Init"));
+  const [outside] = JSON.parse(mpelog("stats", "real.slog", "--json")).outside_mpi;
+  const [label, time] = await page.locator("#profile .outside td").allTextContents();
+  assert.equal(label, "(outside MPI)");
+  const scale = { ns: 1, µs: 1e3, ms: 1e6 }[time.split(" ")[1]];
+  assert.ok(Math.abs((parseFloat(time) * scale) / outside.exclusive_ns - 1) < 0.01);
+});
+
+pageTest("a log that lacks calls says so", { log: "excluded" }, async ({ page }) => {
+  assert.equal(await page.textContent("#warnings"), "Incomplete log");
+  assert.match(await page.textContent("#remarks"), /^The log is incomplete/);
+  await page.click("#tab-profile");
+  assert.match(await page.textContent("#profile .caveat"), /left out the family send/);
+  assert.match(await page.textContent("#profile .outside"), /^\(in no logged call\)/);
+  await page.click("#tab-matrix");
+  assert.match(await page.textContent("#matrix .notice.empty"), /does not tell whether/);
+});
+
+pageTest("one-sided traffic", { log: "one_sided", hash: "#tab=matrix" }, async (user) => {
+  assert.deepEqual(await user.rows("#matrix"), [
+    ["0 → 1", "3", "1.18 KiB"],
+    ["2 → 0", "1", "30 B"],
+  ]);
+  assert.match(await user.page.textContent("#matrix"), /Not in the matrix: 5.00 KiB in 3 calls/);
+  await user.page.click("text=Point-to-point");
+  assert.deepEqual(await user.rows("#matrix"), [["0 → 1", "1", "8 B"]]);
+});
+
 pageTest("markup in a log is text everywhere", { log: "markup" }, async (user) => {
   const { page } = user;
   await page.mouse.click(...(await user.place(400n, 0)));
   const { title, Text, Comm } = await user.facts();
   assert.deepEqual([title, Text, Comm], [MARKUP, MARKUP, `0 (${MARKUP})`]);
   await page.click("#tab-profile");
-  await page.hover(".frame:nth-child(2)");
+  await page.locator(".frame", { hasText: MARKUP }).hover();
   for (const part of ["#legend", "#labels", "#about", "#profile table", ".flame", "#tip"]) {
     assert.ok((await page.textContent(part)).includes(MARKUP), part);
   }

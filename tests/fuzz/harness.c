@@ -1,8 +1,9 @@
 #include "harness.h"
 
 #include "analysis/diagnosis.h"
-#include "analysis/profile.h"
+#include "analysis/lacks.h"
 #include "analysis/standstill.h"
+#include "analysis/traffic.h"
 #include "merge/merge.h"
 #include "merge/threads.h"
 #include "slog/schema.h"
@@ -73,11 +74,15 @@ static void read_tables(mpelog_file *log) {
 static void read_profile(mpelog_file *log, const struct filter *filter) {
     struct error error = {0};
     struct profile profile = {0};
-    traffic_list pairs = {0};
+    struct question question = {0};
+    struct traffic traffic;
+    struct lacks lacks;
     profile_read(log, filter, &profile, &error);
-    traffic_read(log, filter, &pairs, &error);
+    traffic_read(log, &(struct breakdown_request){filter, &question, NULL}, &traffic, &error);
+    lacks_read(log, filter, &lacks, &error);
     free(profile.rows.items);
-    free(pairs.items);
+    traffic_free(&traffic);
+    lacks_free(&lacks);
 }
 
 static void read_window(mpelog_file *log) {

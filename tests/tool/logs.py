@@ -45,6 +45,7 @@ COLUMNS = {
     "attribute": "$name $type properties $value rank",
     "metadata": "$attribute $key $value",
     "omission": "family $name",
+    "transfer": "origin target puts put_bytes gets get_bytes",
 }
 GAP, DURATION, POSTED, COMPLETED = 6, 7, 8, 9
 USER, SEND, REGION, ATTRIBUTE, COUNTER, SAMPLE = 0, 3, 15, 16, 17, 18

@@ -51,7 +51,9 @@ class Diff(ToolCase):
         self.assertRegex(
             text, r"\nregion .*\nsolve +410 ns +230 ns +-180 ns +-43.9% +420 ns +260 ns"
         )
-        self.assertRegex(text, r"\ncall .*\nMPI_Send +50 ns +70 ns +\+20 ns +\+40.0%")
+        self.assertRegex(
+            text, r"\ncall .*\n\(outside MPI\) .*\nMPI_Send +50 ns +70 ns +\+20 ns +\+40.0%"
+        )
 
     def test_names_that_only_one_run_has(self):
         found = self.compare(run(extra="old"), run(extra="n\x1bew"))

@@ -114,7 +114,7 @@ class PerfettoExport(ExportCase):
         self.assertEqual((done.returncode, done.stderr), (0, b""))
 
     def test_an_empty_selection_is_a_trace_too(self):
-        self.assertEqual(self.read_back("--ranks=7").slices, [])
+        self.assertEqual(self.read_back("--from=1s").slices, [])
 
     def test_4096_ranks(self):
         self.save(ring(4096))
@@ -161,7 +161,11 @@ class Cut(ExportCase):
 
     def test_nothing_selected(self):
         for nothing in "--from=1s", "--until=-1s", "--ranks=9", "--name=none":
-            self.assertEqual(self.cut(nothing)["run"]["records"], 0)
+            self.export("cut.slog", nothing)
+            self.output("check", "cut.slog")
+            self.assertEqual(
+                json.loads(self.output("info", "cut.slog", "--json"))["run"]["records"], 0
+            )
 
     def test_it_needs_a_regular_file_that_is_not_the_input(self):
         self.assertIn("-o NAME.slog", self.refusal(2, "convert", "a.slog", "--to=slog"))

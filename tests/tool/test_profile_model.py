@@ -7,6 +7,7 @@ from annotated import ATTRIBUTES, ProfileCase, annotated, paths_of, state
 from logs import in_order, record
 
 END = 400
+OUTSIDE = "(outside MPI)"
 KEYS = ["calls", "inclusive_ns", "exclusive_ns", "bytes"]
 QUESTIONS = [
     (["step"], []),
@@ -47,6 +48,7 @@ def key_of(r):
 class Model:
     def __init__(self, records):
         self.records, self.open = records, defaultdict(list)
+        self.threads = {(r["rank"], r["thread"]) for r in records}
         for r in records:
             for ns in range(r["start_ns"], r["end_ns"] if r["kind"] == "state" else 0):
                 self.open[r["rank"], r["thread"], ns].append(r)
@@ -64,10 +66,11 @@ class Model:
             if group is not None and r["start_ns"] <= window[1] and r["end_ns"] >= window[0]:
                 yield group, r, self.open.get(moment, []), "calls", 1
                 yield group, r, self.open.get(moment, []), "bytes", r.get("bytes", 0)
-        for moment, held in self.open.items():
+        for moment in [(*thread, ns) for thread in self.threads for ns in range(END)]:
+            held = self.open.get(moment, [])
             group = self.group(moment, by, where)
             if group is not None and window[0] <= moment[2] < window[1]:
-                yield group, held[-1], held, "time", 1
+                yield group, {"rank": moment[0]}, held, "time", 1
 
     def rows(self, by, where, window):
         rows = defaultdict(lambda: defaultdict(Counter))
@@ -77,18 +80,25 @@ class Model:
                 continue
             for name in {each["name"] for each in held}:
                 rows[(*group, "state", name)]["inclusive_ns"][r["rank"]] += 1
-            for each in [each for each in held if each["name"] not in ATTRIBUTES][-1:]:
-                rows[(*group, "state", each["name"])]["exclusive_ns"][r["rank"]] += 1
+            owner = [OUTSIDE, *(each["name"] for each in held if each["name"] not in ATTRIBUTES)][
+                -1
+            ]
+            rows[(*group, "state", owner)]["exclusive_ns"][r["rank"]] += 1
+            if owner != "MPI_Send":
+                rows[(*group, "state", OUTSIDE)]["inclusive_ns"][r["rank"]] += 1
         return {
-            key: row for key, row in rows.items() if row["calls"] or row["exclusive_ns"] or not by
+            key: row
+            for key, row in rows.items()
+            if row["calls"] or row["exclusive_ns"] or not by or OUTSIDE in key
         }
 
     def paths(self, by, where, window):
         paths = defaultdict(lambda: defaultdict(Counter))
         for group, r, held, key, amount in self.amounts(by, where, window):
             nested = [each for each in held if each["name"] not in ("step", "mode")]
-            if not nested or (key != "time" and nested[-1] is not r):
+            if key != "time" and not (nested and nested[-1] is r):
                 continue
+            nested = nested or [{"name": OUTSIDE}]
             labels = [
                 f"(no {name})" if group[at] is None else f"{name}={group[at]}"
                 for at, name in enumerate(by)
@@ -108,7 +118,10 @@ def spreads(row, ranks):
 
 def stated(row):
     return [
-        (row[key], row["least"][key], round(row["mean"][key], 6), row["most"][key]) for key in KEYS
+        (row[key], row["least"][key], round(row["mean"][key], 6), row["most"][key])
+        if key in row
+        else (0, 0, 0, 0)
+        for key in KEYS
     ]
 
 
@@ -116,9 +129,10 @@ class AgainstTheModel(ProfileCase):
     def compare(self, model, ranks, by, where, window):
         arguments = [f"--by={key}" for key in by] + [f"--where={k}={v}" for k, v in where]
         arguments += [f"--from={window[0]}ns", f"--until={window[1]}ns"]
+        stats = self.stats(*arguments)
         found = {
-            (*row.get("by", {}).values(), row["kind"], row["name"]): stated(row)
-            for row in self.stats(*arguments)["names"]
+            (*row.get("by", {}).values(), row.get("kind", "state"), row["name"]): stated(row)
+            for row in stats["names"] + stats["outside_mpi"]
         }
         wanted = {key: spreads(row, ranks) for key, row in model.rows(by, where, window).items()}
         self.assertEqual(found, wanted)

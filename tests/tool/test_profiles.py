@@ -108,7 +108,13 @@ class Context(ProfileCase):
         self.assertEqual([*found.values()], [20, 9, 20, 11])
         self.assertEqual(
             paths_of(self.stats("--tree")["tree"], "exclusive_ns"),
-            {"": (0,), "/main": (840,), "/main/MPI_Test": (40,), "/main/MPI_Iprobe": (20,)},
+            {
+                "": (0,),
+                "/main": (840,),
+                "/main/MPI_Test": (40,),
+                "/main/MPI_Iprobe": (20,),
+                "/(outside MPI)": (100,),
+            },
         )
 
     def test_sites_are_ranked_and_a_message_has_that_of_its_call(self):
@@ -127,7 +133,7 @@ class Context(ProfileCase):
             self.assertIn(r"a\x1b[2J;\xff 12", self.output("stats", "a.slog", *arguments))
         self.assertEqual([*self.figures("calls", "--by=phase")], [("a\x1b[2J;\ufffd 12", "phase")])
         done = self.start("convert", "a.slog", "--to=folded")
-        self.assertEqual(done.stdout, rb"a\x1b[2J:\xff_12 8" + b"\n")
+        self.assertEqual(done.stdout, b"(outside MPI) 992\n" + rb"a\x1b[2J:\xff_12 8" + b"\n")
         self.assertIn(b"respelled (1)", done.stderr)
 
     def test_info_lists_attributes(self):
@@ -181,11 +187,12 @@ class Trees(ProfileCase):
                 "a.slog: 2 ranks, 1.00 us",
                 "",
                 "share inclusive exclusive least mean most calls bytes state",
-                "100.0% 900 ns 0 ns 450 ns 900 ns all",
-                "100.0% 900 ns 200 ns 0 ns 450 ns 900 ns 1 main",
-                "77.8% 700 ns 450 ns 0 ns 350 ns 700 ns 1 run",
-                "27.8% 250 ns 250 ns 0 ns 125 ns 250 ns 2 87 B MPI_Send",
-                "Least, mean and most: a rank's inclusive time.",
+                "100.0% 2.00 us 1.00 us 1.00 us 1.00 us all",
+                "55.0% 1.10 us 1.10 us 100 ns 550 ns 1.00 us (outside MPI)",
+                "45.0% 900 ns 200 ns 0 ns 450 ns 900 ns 1 main",
+                "35.0% 700 ns 450 ns 0 ns 350 ns 700 ns 1 run",
+                "12.5% 250 ns 250 ns 0 ns 125 ns 250 ns 2 87 B MPI_Send",
+                "Share: of all threads' time. Least, mean and most: a rank's inclusive time.",
                 "",
                 "share inclusive exclusive least mean most samples function",
                 "100.0% 129 ns 30 ns 65 ns 99 ns 4 all",
@@ -215,7 +222,7 @@ class Trees(ProfileCase):
 
         self.assertEqual(folded("--to=folded"), ["1;2 70", "1;4 9", "1;4;3 50"])
         self.assertEqual(folded("--to=folded", "--name=*4", "--ranks=0"), ["1;4 9", "1;4;3 20"])
-        wanted = ["main 100", "main;run 150", "main;run;MPI_Send 50"]
+        wanted = ["(outside MPI) 500", "main 100", "main;run 150", "main;run;MPI_Send 50"]
         self.assertEqual(folded("--to=folded-states", "--from=600ns"), wanted)
 
 
@@ -283,7 +290,31 @@ class Counters(ProfileCase):
                 ]
             )
         )
-        self.assertRegex(self.output("stats", "a.slog"), r"_bytes +\(all\) +20.0 KiB ")
+        (row,) = self.stats()["counters"]
+        self.assertEqual((row["highest"], row["inclusive"]), (30 * 1024, 20 * 1024))
+        self.assertRegex(self.output("stats", "a.slog"), r"_bytes +\(all\) +30.0 KiB .* 20.0 KiB")
+
+    def test_a_peak_is_shown_where_it_does_not_rise(self):
+        peak = "rusage.peak_memory_bytes"
+        records = [state("solve", 20, 30, rank) for rank in (0, 1)]
+        for rank, level in (0, 1 << 30), (1, 3 << 30):
+            records += [reading(peak, ns, level, rank) for ns in (20, 30)]
+        self.save(annotated(records))
+        text = self.output("stats", "a.slog")
+        self.assertRegex(text, r"_bytes +solve +3.00 GiB +1.00 GiB +2.00 GiB +0 B +100%")
+        self.assertNotIn("change of", text)
+
+    def test_a_counter_that_falls_is_a_level(self):
+        levels = {10: 40, 20: 90, 25: 70, 30: 60, 35: 65, 40: 50, 50: 20}
+        records = [state("outer", 20, 50), state("inner", 30, 40)]
+        records += [reading("papi.power", ns, level) for ns, level in levels.items()]
+        records += [reading("papi.energy", ns, ns) for ns in levels]
+        self.save(annotated(records, ranks=1))
+        found = {(r["counter"], r["name"]): r.get("highest") for r in self.stats()["counters"]}
+        self.assertEqual(
+            {key: level for key, level in found.items() if level is not None},
+            {("papi.power", None): 90, ("papi.power", "outer"): 90, ("papi.power", "inner"): 65},
+        )
 
 
 class Exports(ProfileCase):

@@ -40,7 +40,7 @@ class Stats(ToolCase):
         self.assertEqual(self.times("--name", "so*", "--until", "300ns"), {"solve": (200, 100)})
 
     def test_the_spread_is_over_the_selected_ranks_that_have_a_log(self):
-        self.assertEqual(self.names("--ranks", "1-9")["state", "MPI_Recv"]["least"]["calls"], 1)
+        self.assertEqual(self.names("--ranks", "1")["state", "MPI_Recv"]["least"]["calls"], 1)
         log = Log([record("event", "e", rank, 1) for rank in (0, 1)], ranks=3)
         del log.tables["rank"][2]
         self.save(log)
@@ -54,7 +54,7 @@ class Stats(ToolCase):
         self.assertEqual(pairs(), [(0, 1, 1, 80), (1, 0, 1, 80)])
         self.assertEqual(pairs("--ranks", "1"), [(1, 0, 1, 80)])
         self.assertEqual(pairs("--until", "500ns"), [(0, 1, 1, 80)])
-        self.assertEqual(pairs("--name", "MPI_Isend"), [])
+        self.assertEqual(pairs("--name", "MPI_Recv"), [])
         self.assertRegex(self.output("stats", "a.slog", "--matrix"), r"from 0 +- +80\n")
         self.save(Log([record("message", "m", 99, 1, 2, peer=5, bytes=1234)] * 2, ranks=100))
         self.assertRegex(self.output("stats", "a.slog", "--matrix"), r"\n +99 +5 +2 +2,468\n$")

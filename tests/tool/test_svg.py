@@ -130,7 +130,7 @@ class Pictures(ToolCase):
         self.assertEqual([picture.fills(ns, 0) for ns in (200, 600, 810)], [[], [], [SEND_COLOR]])
         incoming = picture.parts("messages", "line")[0]
         self.assert_near(numbers(incoming, "y1", "y2"), [picture.y(0, 0), picture.y(0)])
-        for options in ["--from=5s"], ["--until=0", "--name=x"], ["--name=nothing"]:
+        for options in ["--from=5s"], ["--until=0", "--name=mark"], ["--name=faults", "--ranks=0"]:
             self.assertRegex(self.draw(*options).texts("legend")[0], "^Nothing")
         self.assertIn(
             "last rank is 1", self.refusal(1, "convert", "a.slog", "--to=svg", "--ranks=7")

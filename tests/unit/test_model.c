@@ -154,8 +154,9 @@ START_TEST(ranks_and_names_are_read_as_people_type_them) {
     for (size_t index = 0; index < COUNT_OF(bad); index++)
         ck_assert_msg(!filter_parse_ranks(&filter, bad[index]), "%s", bad[index]);
     ck_assert(filter_add_glob(&filter, "a[0]"));
-    ck_assert(filter_takes_name(&filter, "a[0]") && filter_takes_name(&filter, "a0"));
-    ck_assert(!filter_takes_name(&filter, "a1"));
+    ck_assert(filter_takes_name(&filter, &(mpelog_name){.text = "a[0]"}));
+    ck_assert(filter_takes_name(&filter, &(mpelog_name){.text = "a0"}));
+    ck_assert(!filter_takes_name(&filter, &(mpelog_name){.text = "a1"}));
     filter_free(&filter);
 }
 END_TEST

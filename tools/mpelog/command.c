@@ -12,7 +12,8 @@ const struct option_row option_rows[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {"output", 'o', "OUT", "the file to write; default: standard output"},
     [OPTION_ALL] = {"all", 0, NULL, "list every row, however many"},
     [OPTION_FRAMES] = {"frames", 0, NULL, "show the frames and their directories, not records"},
-    [OPTION_MATRIX] = {"matrix", 0, NULL, "show messages and bytes from rank to rank"},
+    [OPTION_MATRIX] = {"matrix", 0, NULL,
+                       "show messages and one-sided transfers from rank to rank"},
     [OPTION_SALVAGE] = {"salvage", 0, NULL, "write every intact frame of a damaged log to OUT"},
     [OPTION_RUN] = {"run", 0, "NUMBER", "which of several runs, as they are listed"},
     [OPTION_FAIL_OVER] = {"fail-over", 0, "SHARE",
@@ -29,7 +30,7 @@ const struct option_row option_rows[OPTION_COUNT] = {
     [OPTION_FROM] = {"from", 0, "TIME", "leave out what ends before TIME, such as 1.5s or 200us"},
     [OPTION_UNTIL] = {"until", 0, "TIME", "leave out what starts after TIME"},
     [OPTION_RANKS] = {"ranks", 0, "LIST", "only these ranks, such as 0,4-7"},
-    [OPTION_NAME] = {"name", 0, "GLOB", "only names that match, such as 'MPI_Wait*'; may repeat"},
+    [OPTION_NAME] = {"name", 0, "GLOB", "only these names or families, as in 'Wait*,io'"},
     [OPTION_JSON] = {"json", 0, NULL, "write JSON, with exact numbers"},
     [OPTION_HELP] = {"help", 'h', NULL, "show this text"}};
 

@@ -1,4 +1,6 @@
 /* mpelog stats: calls, time and bytes by name, by path, or from rank to rank. */
+#include "analysis/lacks_json.h"
+#include "lacks_text.h"
 #include "model/record.h"
 #include "output.h"
 #include "sites.h"
@@ -17,7 +19,7 @@ static struct window window_of(const struct request *request) {
     return (struct window){from, time_max(time_min(request->filter.until_ns, run->end_ns), from)};
 }
 
-void print_stats_scope(const struct request *request, uint32_t ranks) {
+void print_stats_scope(const struct request *request, uint32_t ranks, const struct lacks *lacks) {
     struct window window = window_of(request);
     printf("%s: %s rank%s, %s", printable(request->path), count_label(ranks).text, plural(ranks),
            duration_label(window.until_ns - window.from_ns).text);
@@ -32,12 +34,24 @@ void print_stats_scope(const struct request *request, uint32_t ranks) {
         }
     }
     putchar('\n');
+    print_lacks("Incomplete", lacks);
+    if (lacks->kinds)
+        puts("The figures are only of the records that the log has.");
 }
 
-struct document stats_document(const struct request *request) {
+void print_outside_caveat(const struct lacks *lacks) {
+    if (lacks_mpi_time(lacks))
+        puts("A call that the log lacks counts for the state around it, so the time outside MPI is "
+             "unknown.");
+    else if (lacks->may_hide_omissions)
+        puts("This log does not say whether calls were left out. Any such count as outside MPI.");
+}
+
+struct document stats_document(const struct request *request, const struct lacks *lacks) {
     struct document document = {0};
     document_member(&document, "from_ns", json_integer(window_of(request).from_ns));
     document_member(&document, "until_ns", json_integer(window_of(request).until_ns));
+    document_member(&document, "lacks", lacks_as_json(lacks));
     return document;
 }
 
@@ -54,15 +68,20 @@ struct label change_label(uint64_t change) {
     return label;
 }
 
-void grid_spread(struct grid *grid, const struct spread *spread,
-                 struct label (*label)(uint64_t amount)) {
-    grid_text(grid, label(spread->least).text);
+void grid_mean(struct grid *grid, const struct spread *spread,
+               struct label (*label)(uint64_t amount)) {
     if ((label == count_label || label == change_label) && fabs(spread->mean) < 1000)
         grid_format(grid, "%.4g", spread->mean);
     else if (spread->mean < (double)(int64_t)spread->most)
         grid_text(grid, label((uint64_t)llround(spread->mean)).text);
     else
         grid_text(grid, label(spread->most).text);
+}
+
+void grid_spread(struct grid *grid, const struct spread *spread,
+                 struct label (*label)(uint64_t amount)) {
+    grid_text(grid, label(spread->least).text);
+    grid_mean(grid, spread, label);
     grid_text(grid, label(spread->most).text);
 }
 
@@ -127,15 +146,18 @@ static void explain_unmet(const struct question *question, uint32_t met) {
 static int stats(struct request *request) {
     struct question question;
     struct breakdown_request asked = {&request->filter, &question, open_symbols(request)};
-    if (read_question(request, &question)) {
+    struct lacks lacks = {0};
+    if (read_question(request, &question) &&
+        lacks_read(request->log, &request->filter, &lacks, &request->error)) {
         uint32_t met = (request->given[OPTION_MATRIX] ? stats_of_traffic
                         : request->given[OPTION_TREE] ? stats_of_paths
-                                                      : stats_of_names)(request, &asked);
+                                                      : stats_of_names)(request, &asked, &lacks);
         if (!request->error.failed)
             explain_unmet(&question, met);
     }
     close_symbols(asked.symbols);
     question_free(&question);
+    lacks_free(&lacks);
     return EXIT_SUCCESS;
 }
 

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { TABLE_OF_SAMPLES = KIND_COUNT, TABLE_OF_CHANGES, TABLES };
+enum { TABLE_OF_SAMPLES = KIND_COUNT, TABLE_OF_CHANGES, TABLE_OF_LEVELS, TABLES };
 
 static const struct {
     const char *sides, *headings, *note;
@@ -21,12 +21,16 @@ static const struct {
     {"lrrrrr", "sample|count|CPU time|least|mean|most", "Least, mean and most: a rank's CPU time."},
     {"llrrrrrr", "change of|in|inclusive|exclusive|least|mean|most|measured",
      "Least, mean and most: a rank's inclusive change. Measured: the share of the state's time\n"
-     "that lies between readings taken within it."}};
+     "that lies between readings taken within it."},
+    {"llrrrrr", "level of|in|highest|least|mean|rise|measured",
+     "Highest: of any rank's readings. Least and mean: of each rank's highest. Rise: of all "
+     "ranks."}};
 
 struct sheet {
     const struct request *request;
     const struct question *question;
     const struct breakdown *breakdown;
+    const struct lacks *lacks;
     char sides[GRID_MOST_COLUMNS + 1];
     struct grid grid;
 };
@@ -63,6 +67,8 @@ static void end_table(struct sheet *sheet, int table, size_t rows) {
         putchar('\n');
         grid_print(&sheet->grid);
         puts(layouts[table].note);
+        if (table == MPELOG_STATE)
+            print_outside_caveat(sheet->lacks);
     }
     bytes_free(&sheet->grid.cells);
 }
@@ -84,6 +90,20 @@ static int table_of(const mpelog_file *log, const struct profile_row *row) {
                : (int)row->kind;
 }
 
+static void add_times(struct grid *grid, const struct spread *measures) {
+    grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
+    grid_text(grid, time_label(measures[MEASURE_EXCLUSIVE].sum).text);
+    grid_spread(grid, &measures[MEASURE_EXCLUSIVE], time_label);
+    grid_text(grid,
+              measures[MEASURE_BYTES].sum ? size_label(measures[MEASURE_BYTES].sum).text : "");
+}
+
+static void add_outside(struct sheet *sheet, const struct profile_row *row) {
+    grid_text(&sheet->grid, outside_label(lacks_mpi_time(sheet->lacks)));
+    grid_text(&sheet->grid, "");
+    add_times(&sheet->grid, row->measures);
+}
+
 static void add_row(struct grid *grid, const mpelog_file *log, const struct profile_row *row) {
     const struct spread *measures = row->measures;
     const mpelog_name *name = mpelog_name_at(log, row->name);
@@ -93,11 +113,7 @@ static void add_row(struct grid *grid, const mpelog_file *log, const struct prof
         grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
         grid_headings(grid, "||||");
     } else if (row->kind == MPELOG_STATE) {
-        grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
-        grid_text(grid, time_label(measures[MEASURE_EXCLUSIVE].sum).text);
-        grid_spread(grid, &measures[MEASURE_EXCLUSIVE], time_label);
-        grid_text(grid,
-                  measures[MEASURE_BYTES].sum ? size_label(measures[MEASURE_BYTES].sum).text : "");
+        add_times(grid, measures);
     } else if (row->kind == MPELOG_MESSAGE) {
         grid_text(grid, size_label(measures[MEASURE_BYTES].sum).text);
         grid_spread(grid, &measures[MEASURE_BYTES], size_label);
@@ -118,70 +134,106 @@ static void print_rows(struct sheet *sheet, int table) {
         if (table_of(log, &row->row) != table)
             continue;
         add_group(sheet, &row->group, false);
-        add_row(&sheet->grid, log, &row->row);
+        if (row->row.name == OUTSIDE_NAME)
+            add_outside(sheet, &row->row);
+        else
+            add_row(&sheet->grid, log, &row->row);
         add_group(sheet, &row->group, true);
         rows++;
     }
     end_table(sheet, table, rows);
 }
 
-static void add_change(struct grid *grid, const mpelog_file *log,
+typedef struct label amount_label(uint64_t amount);
+
+static amount_label *label_for(const char *counter, uint64_t least) {
+    if (counter_unit(counter) == UNIT_NS)
+        return time_label;
+    return counter_unit(counter) == UNIT_BYTES && (int64_t)least >= 0 ? size_label : change_label;
+}
+
+static void add_change(struct grid *grid, const char *counter, const mpelog_name *state,
                        const struct counter_change *change) {
-    const mpelog_name *state =
-        change->state == WHOLE_THREADS ? NULL : mpelog_name_at(log, change->state);
-    const char *counter = mpelog_name_at(log, change->counter)->text;
-    bool only_rises = (int64_t)(change->inclusive.least | change->exclusive.least) >= 0;
-    struct label (*label)(uint64_t amount) = counter_unit(counter) == UNIT_NS ? time_label
-                                             : counter_unit(counter) == UNIT_BYTES && only_rises
-                                                 ? size_label
-                                                 : change_label;
-    grid_text(grid, counter);
-    if (state)
-        add_name(grid, state, MPELOG_STATE);
-    else
-        grid_text(grid, "(all)");
+    amount_label *label = label_for(counter, change->inclusive.least | change->exclusive.least);
     grid_text(grid, label(change->inclusive.sum).text);
     grid_text(grid, state && state->family == MPELOG_FAMILY_ATTRIBUTE
                         ? ""
                         : label(change->exclusive.sum).text);
     grid_spread(grid, &change->inclusive, label);
+}
+
+static void add_level(struct grid *grid, const char *counter, const struct counter_change *change) {
+    amount_label *label = label_for(counter, change->highest.least);
+    grid_text(grid, label(change->highest.most).text);
+    grid_text(grid, label(change->highest.least).text);
+    grid_mean(grid, &change->highest, label);
+    grid_text(grid, label_for(counter, change->inclusive.sum)(change->inclusive.sum).text);
+}
+
+static void add_counter(struct sheet *sheet, const struct counter_change *change, int table) {
+    struct grid *grid = &sheet->grid;
+    const mpelog_file *log = sheet->request->log;
+    const mpelog_name *state =
+        change->state == WHOLE_THREADS ? NULL : mpelog_name_at(log, change->state);
+    const char *counter = mpelog_name_at(log, change->counter)->text;
+    add_group(sheet, &change->group, false);
+    grid_text(grid, counter);
+    if (state)
+        add_name(grid, state, MPELOG_STATE);
+    else
+        grid_text(grid, "(all)");
+    if (table == TABLE_OF_LEVELS)
+        add_level(grid, counter, change);
+    else
+        add_change(grid, counter, state, change);
     if (!state)
         grid_text(grid, "");
     else if (change->measured_ns >= change->state_ns)
         grid_text(grid, "100%");
     else
         grid_format(grid, "%d%%", (int)((__uint128_t)change->measured_ns * 100 / change->state_ns));
+    add_group(sheet, &change->group, true);
 }
 
-static void print_changes(struct sheet *sheet) {
-    size_t rows = 0, count = sheet->breakdown->changes.count;
-    begin_table(sheet, TABLE_OF_CHANGES);
-    for (size_t index = 0; index < count; index++) {
+/* A counter that has merely fallen may be a total that was reset, so it is in both tables. */
+static bool is_in_table(const struct sheet *sheet, const struct counter_change *change, int table) {
+    return table == TABLE_OF_LEVELS
+               ? change->is_level
+               : !is_peak_counter(mpelog_name_at(sheet->request->log, change->counter)->text);
+}
+
+static void print_counters(struct sheet *sheet, int table) {
+    size_t rows = 0, hidden = 0;
+    begin_table(sheet, table);
+    for (size_t index = 0; index < sheet->breakdown->changes.count; index++) {
         const struct counter_change *change = &sheet->breakdown->changes.items[index];
-        if (!change->inclusive.least && !change->inclusive.most &&
-            !sheet->request->given[OPTION_ALL])
+        if (!is_in_table(sheet, change, table))
             continue;
-        rows++;
-        add_group(sheet, &change->group, false);
-        add_change(&sheet->grid, sheet->request->log, change);
-        add_group(sheet, &change->group, true);
+        if (table == TABLE_OF_LEVELS || change->inclusive.least || change->inclusive.most ||
+            sheet->request->given[OPTION_ALL]) {
+            add_counter(sheet, change, table);
+            rows++;
+        } else {
+            hidden++;
+        }
     }
-    end_table(sheet, TABLE_OF_CHANGES, rows);
-    if (rows < count)
+    end_table(sheet, table, rows);
+    if (hidden)
         printf("%sNot shown: %s counter row%s with no change; --all lists every one.\n",
-               rows ? "" : "\n", count_label(count - rows).text, plural(count - rows));
+               rows ? "" : "\n", count_label(hidden).text, plural(hidden));
 }
 
 static void print_tables(struct sheet *sheet) {
     const struct breakdown *breakdown = sheet->breakdown;
-    print_stats_scope(sheet->request, breakdown->ranks);
+    print_stats_scope(sheet->request, breakdown->ranks, sheet->lacks);
     if (breakdown->rows.count == 0 && breakdown->changes.count == 0)
         puts("No records.");
     for (int table = 0; table < TABLE_OF_CHANGES; table++)
         if (table != MPELOG_COUNTER || breakdown->changes.count == 0 ||
             sheet->request->given[OPTION_ALL])
             print_rows(sheet, table);
-    print_changes(sheet);
+    print_counters(sheet, TABLE_OF_CHANGES);
+    print_counters(sheet, TABLE_OF_LEVELS);
 }
 
 /* As in the log, a double stays text, and so keeps all its digits. */
@@ -236,6 +288,15 @@ static json_t *value_of_name_row(const struct sheet *sheet, const struct breakdo
     return object;
 }
 
+static json_t *value_of_outside(const struct sheet *sheet, const struct breakdown_row *grouped) {
+    json_t *object = object_in_group(sheet, grouped->group);
+    object_set(object, "name", json_string(outside_label(lacks_mpi_time(sheet->lacks))));
+    object_set(object, "may_hold_calls", json_boolean(may_hold_calls(sheet->lacks)));
+    object_set_spread(object, "inclusive_ns", &grouped->row.measures[MEASURE_INCLUSIVE]);
+    object_set_spread(object, "exclusive_ns", &grouped->row.measures[MEASURE_EXCLUSIVE]);
+    return object;
+}
+
 static json_t *value_of_change(const struct sheet *sheet, const struct counter_change *change) {
     const mpelog_file *log = sheet->request->log;
     json_t *object = object_in_group(sheet, change->group);
@@ -245,16 +306,27 @@ static json_t *value_of_change(const struct sheet *sheet, const struct counter_c
     object_set(object, "inclusive_ns", value_of_count(change->state_ns));
     object_set_spread(object, "inclusive", &change->inclusive);
     object_set_spread(object, "exclusive", &change->exclusive);
+    if (change->is_level) {
+        object_set_spread(object, "highest", &change->highest);
+        object_set(object, "highest", json_integer((json_int_t)change->highest.most));
+    }
     return object;
 }
 
 static void write_tables(struct sheet *sheet) {
     const struct breakdown *breakdown = sheet->breakdown;
-    struct document document = stats_document(sheet->request);
+    struct document document = stats_document(sheet->request, sheet->lacks);
     document_member(&document, "ranks", value_of_count(breakdown->ranks));
+    document_member(&document, "thread_ns", value_of_count(breakdown->thread_ns));
     document_begin_list(&document, "names");
     for (size_t index = 0; index < breakdown->rows.count; index++)
-        document_item(&document, value_of_name_row(sheet, &breakdown->rows.items[index]));
+        if (breakdown->rows.items[index].row.name != OUTSIDE_NAME)
+            document_item(&document, value_of_name_row(sheet, &breakdown->rows.items[index]));
+    document_end_list(&document);
+    document_begin_list(&document, "outside_mpi");
+    for (size_t index = 0; index < breakdown->rows.count; index++)
+        if (breakdown->rows.items[index].row.name == OUTSIDE_NAME)
+            document_item(&document, value_of_outside(sheet, &breakdown->rows.items[index]));
     document_end_list(&document);
     document_begin_list(&document, "counters");
     for (size_t index = 0; index < breakdown->changes.count; index++)
@@ -263,10 +335,11 @@ static void write_tables(struct sheet *sheet) {
     document_end(&document);
 }
 
-uint32_t stats_of_names(struct request *request, const struct breakdown_request *asked) {
+uint32_t stats_of_names(struct request *request, const struct breakdown_request *asked,
+                        const struct lacks *lacks) {
     struct breakdown breakdown;
     if (breakdown_read(request->log, asked, &breakdown, &request->error)) {
-        struct sheet sheet = {request, asked->question, &breakdown, "", {0}};
+        struct sheet sheet = {request, asked->question, &breakdown, lacks, "", {0}};
         (request->given[OPTION_JSON] ? write_tables : print_tables)(&sheet);
         if (breakdown.groups.has_others)
             remark(

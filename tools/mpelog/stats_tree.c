@@ -16,7 +16,7 @@ static void add_node(struct grid *grid, const struct tree_node *node, uint64_t w
     grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
     grid_text(grid, has_own ? time_label(measures[MEASURE_EXCLUSIVE].sum).text : "");
     grid_spread(grid, &measures[MEASURE_INCLUSIVE], time_label);
-    grid_text(grid, has_own || source == TREE_OF_SAMPLES
+    grid_text(grid, (has_own && node->kind != NODE_OUTSIDE) || source == TREE_OF_SAMPLES
                         ? count_label(measures[MEASURE_CALLS].sum).text
                         : "");
     if (source == TREE_OF_STATES)
@@ -29,12 +29,12 @@ static void add_node(struct grid *grid, const struct tree_node *node, uint64_t w
 }
 
 static void print_tree(const struct request *request, const struct call_tree *tree,
-                       enum tree_source source) {
+                       enum tree_source source, const struct lacks *lacks) {
     bool of_samples = source == TREE_OF_SAMPLES;
     struct grid grid = {.sides = of_samples ? "rrrrrrrl" : "rrrrrrrrl"};
     grid_headings(&grid, "share|inclusive|exclusive|least|mean|most");
     grid_headings(&grid, of_samples ? "samples|function" : "calls|bytes|state");
-    uint64_t whole_ns = tree->nodes.items[0].measures[MEASURE_INCLUSIVE].sum, hidden = 0;
+    uint64_t whole_ns = tree->whole_ns, hidden = 0;
     for (size_t index = 0; index < tree->nodes.count; index++) {
         const struct tree_node *node = &tree->nodes.items[index];
         if (of_samples && !request->given[OPTION_ALL] &&
@@ -45,24 +45,28 @@ static void print_tree(const struct request *request, const struct call_tree *tr
     }
     putchar('\n');
     grid_print(&grid);
-    puts(of_samples ? "CPU time, from samples. Least, mean and most: a rank's inclusive time."
-                    : "Least, mean and most: a rank's inclusive time.");
+    puts(of_samples
+             ? "CPU time, from samples. Least, mean and most: a rank's inclusive time."
+             : "Share: of all threads' time. Least, mean and most: a rank's inclusive time.");
+    if (!of_samples)
+        print_outside_caveat(lacks);
     if (hidden)
         printf("Not shown: %s path%s under 0.5%%; --all lists every one.\n",
                count_label(hidden).text, plural(hidden));
 }
 
-static void print_trees(const struct request *request, const struct call_tree trees[SOURCES]) {
-    print_stats_scope(request, trees[0].ranks);
+static void print_trees(const struct request *request, const struct call_tree trees[SOURCES],
+                        const struct lacks *lacks) {
+    print_stats_scope(request, trees[0].ranks, lacks);
     if (trees[TREE_OF_STATES].nodes.count <= 1 && trees[TREE_OF_SAMPLES].nodes.count <= 1)
         puts("No records.");
     for (int source = 0; source < SOURCES; source++)
         if (trees[source].nodes.count > 1)
-            print_tree(request, &trees[source], source);
+            print_tree(request, &trees[source], source, lacks);
 }
 
 static json_t *value_of_node(const mpelog_file *log, const struct tree_node *node) {
-    static const char *const kinds[] = {"root", "group", "state", "function", "others"};
+    static const char *const kinds[] = {"root", "group", "state", "function", "others", "outside"};
     json_t *object = json_object();
     object_set(object, "kind", json_string(kinds[node->kind]));
     object_set(object, "label", value_of_text(node->label));
@@ -77,9 +81,11 @@ static json_t *value_of_node(const mpelog_file *log, const struct tree_node *nod
     return object;
 }
 
-static void write_trees(const struct request *request, const struct call_tree trees[SOURCES]) {
-    struct document document = stats_document(request);
+static void write_trees(const struct request *request, const struct call_tree trees[SOURCES],
+                        const struct lacks *lacks) {
+    struct document document = stats_document(request, lacks);
     document_member(&document, "ranks", value_of_count(trees[0].ranks));
+    document_member(&document, "thread_ns", value_of_count(trees[TREE_OF_STATES].whole_ns));
     for (int source = 0; source < SOURCES; source++) {
         document_begin_list(&document, source == TREE_OF_STATES ? "tree" : "samples");
         for (size_t index = 0; index < trees[source].nodes.count; index++)
@@ -90,7 +96,8 @@ static void write_trees(const struct request *request, const struct call_tree tr
     document_end(&document);
 }
 
-uint32_t stats_of_paths(struct request *request, const struct breakdown_request *asked) {
+uint32_t stats_of_paths(struct request *request, const struct breakdown_request *asked,
+                        const struct lacks *lacks) {
     struct call_tree trees[SOURCES] = {{0}};
     struct tree_request wanted = {
         .filter = asked->filter, .question = asked->question, .symbols = asked->symbols};
@@ -99,7 +106,7 @@ uint32_t stats_of_paths(struct request *request, const struct breakdown_request 
     if (!request->error.failed && log_has_samples(request->log))
         call_tree_read(request->log, &wanted, &trees[TREE_OF_SAMPLES], &request->error);
     if (!request->error.failed) {
-        (request->given[OPTION_JSON] ? write_trees : print_trees)(request, trees);
+        (request->given[OPTION_JSON] ? write_trees : print_trees)(request, trees, lacks);
         if (trees[TREE_OF_STATES].has_others || trees[TREE_OF_SAMPLES].has_others)
             remark("the tree is full, and later paths are added up as (others); narrow the "
                    "question with --where, --ranks, --from or --until");

@@ -1,6 +1,9 @@
 #include "answers.h"
 
+#include "analysis/lacks.h"
 #include "analysis/palette.h"
+#include "analysis/thread_lives.h"
+#include "analysis/traffic.h"
 #include "model/record.h"
 
 #include <stdlib.h>
@@ -93,6 +96,50 @@ static void put_table(struct viewer *viewer, const char *syntax, enum mpelog_tab
     mpelog_rows_close(rows);
 }
 
+static void put_flag(struct json_text *json, const char *syntax, bool flag) {
+    json_put(json, syntax);
+    json_put(json, flag ? "true" : "false");
+}
+
+static void put_lacks(struct viewer *viewer) {
+    struct json_text *json = &viewer->json;
+    struct lacks lacks;
+    lacks_read(viewer->log, NULL, &lacks, viewer->error);
+    json_put(json, ",\"lacks\":[");
+    for (int kind = 0; kind < LACK_KINDS; kind++)
+        if (lacks_has(&lacks, kind)) {
+            reply_comma(json);
+            reply_text(json, "", lacks.items[kind].sentence);
+        }
+    reply_text(json, "],\"outside_label\":", outside_label(lacks_mpi_time(&lacks)));
+    put_flag(json, ",\"lacks_messages\":",
+             lacks_messages(&lacks) || lacks.may_hide_omissions ||
+                 lacks_family(&lacks, MPELOG_FAMILY_ONE_SIDED));
+    put_flag(json, ",\"lacks_collectives\":", lacks_family(&lacks, MPELOG_FAMILY_COLLECTIVE));
+    lacks_free(&lacks);
+}
+
+/* A part of them would make every share wrong, so they are all there or left out. */
+static void put_lives(struct viewer *viewer, size_t room) {
+    struct json_text *json = &viewer->json;
+    struct filter everything = filter_everything();
+    thread_lives lives = thread_lives_read(viewer->log, &everything, viewer->error);
+    size_t start = json->out->size;
+    json_put(json, ",\"lives\":[");
+    for (size_t at = 0; at < lives.count && json->out->size - start <= room; at++) {
+        reply_comma(json);
+        reply_number(json, "[", lives.items[at].rank);
+        reply_number(json, ",", lives.items[at].start_ns);
+        reply_number(json, ",", lives.items[at].end_ns);
+        json_put(json, "]");
+    }
+    json_put(json, "]");
+    if (json->out->size - start > room)
+        json->out->size = start;
+    json_put_count(json, ",\"thread_ns\":", thread_lives_ns(&lives));
+    free(lives.items);
+}
+
 bool answer_run(struct viewer *viewer, size_t room) {
     struct json_text *json = &viewer->json;
     const mpelog_run *run = mpelog_run_of(viewer->log);
@@ -109,6 +156,8 @@ bool answer_run(struct viewer *viewer, size_t room) {
     put_table(viewer, ",\"properties\":", MPELOG_TABLE_PROPERTY, put_property, room / 8);
     put_table(viewer, ",\"warnings\":", MPELOG_TABLE_WARNING, put_warning, room / 8);
     put_table(viewer, ",\"comms\":", MPELOG_TABLE_COMM, put_comm, room / 64);
+    put_lacks(viewer);
+    put_lives(viewer, room / 3);
     put_names(viewer, limit);
     json_put(json, "}");
     return viewer_is_well(viewer);
@@ -137,7 +186,10 @@ bool answer_range(struct viewer *viewer, const struct scene_request *range, size
     reply_number(json, ",\"first_rank\":", result.first_rank);
     reply_number(json, ",\"last_rank\":", result.last_rank);
     reply_number(json, ",\"ranks\":", result.profile.ranks);
-    json_put(json, result.is_rounded ? ",\"is_rounded\":true" : ",\"is_rounded\":false");
+    put_flag(json, ",\"is_rounded\":", result.is_rounded);
+    json_put_count(json, ",\"thread_ns\":", result.profile.thread_ns);
+    json_put(json, ",\"outside\":");
+    put_profile_row(json, &result.profile.outside);
     json_put(json, ",\"rows\":[");
     for (; at < result.profile.rows.count && json->out->size < limit; at++) {
         reply_comma(json);
@@ -169,11 +221,31 @@ bool answer_search(struct viewer *viewer, const struct search_request *request) 
     return viewer_is_well(viewer);
 }
 
+/* Of messages, and then of one-sided calls. */
 struct matrix_cell {
-    uint64_t messages, bytes;
+    uint64_t counts[2], bytes[2];
 };
 
-/* The table is read as a stream, as it may have a row for every pair of ranks. */
+struct matrix {
+    const struct matrix_request *request;
+    int32_t step, side;
+    struct matrix_cell *cells;
+};
+
+static void add_to_matrix(void *context, const mpelog_traffic *pair, bool is_one_sided) {
+    const struct matrix *matrix = context;
+    const struct matrix_request *request = matrix->request;
+    int64_t down = (int64_t)pair->sender - request->sender;
+    int64_t across = (int64_t)pair->receiver - request->receiver;
+    if (down < 0 || down >= request->ranks || across < 0 || across >= request->ranks)
+        return;
+    struct matrix_cell *cell =
+        &matrix->cells[down / matrix->step * matrix->side + across / matrix->step];
+    cell->counts[is_one_sided] += pair->messages;
+    cell->bytes[is_one_sided] += pair->bytes;
+}
+
+/* The traffic is read as a stream, as it may have a row for every pair of ranks. */
 bool answer_matrix(struct viewer *viewer, const struct matrix_request *request) {
     struct json_text *json = &viewer->json;
     int32_t step = (request->ranks + request->cells - 1) / request->cells;
@@ -181,30 +253,28 @@ bool answer_matrix(struct viewer *viewer, const struct matrix_request *request) 
     struct matrix_cell *cells = calloc((size_t)side * (size_t)side, sizeof *cells);
     if (!cells)
         return fail_memory(viewer->error);
-    mpelog_rows *rows = mpelog_rows_open(viewer->log, MPELOG_TABLE_TRAFFIC);
-    for (const mpelog_traffic *pair; (pair = mpelog_rows_next(rows));) {
-        int64_t down = (int64_t)pair->sender - request->sender;
-        int64_t across = (int64_t)pair->receiver - request->receiver;
-        if (down < 0 || down >= request->ranks || across < 0 || across >= request->ranks)
-            continue;
-        struct matrix_cell *cell = &cells[down / step * side + across / step];
-        cell->messages += pair->messages;
-        cell->bytes += pair->bytes;
-    }
-    mpelog_rows_close(rows);
+    struct unplaced_traffic unplaced;
+    traffic_visit(viewer->log, add_to_matrix, &(struct matrix){request, step, side, cells},
+                  &unplaced, viewer->error);
     reply_number(json, "{\"sender\":", request->sender);
     reply_number(json, ",\"receiver\":", request->receiver);
     reply_number(json, ",\"ranks\":", request->ranks);
     reply_number(json, ",\"step\":", step);
+    json_put_count(json, ",\"collectives\":", unplaced.collectives);
+    json_put_count(json, ",\"collective_bytes\":", unplaced.collective_bytes);
+    json_put_count(json, ",\"outside_messages\":", unplaced.outside_messages);
+    json_put_count(json, ",\"outside_bytes\":", unplaced.outside_bytes);
     json_put(json, ",\"cells\":[");
     for (int32_t at = 0; at < side * side; at++) {
-        if (!cells[at].messages)
+        if (!cells[at].counts[0] && !cells[at].counts[1])
             continue;
         reply_comma(json);
         reply_number(json, "[", at / side);
         reply_number(json, ",", at % side);
-        json_put_count(json, ",", cells[at].messages);
-        json_put_count(json, ",", cells[at].bytes);
+        for (int part = 0; part < (cells[at].counts[1] ? 2 : 1); part++) {
+            json_put_count(json, ",", cells[at].counts[part]);
+            json_put_count(json, ",", cells[at].bytes[part]);
+        }
         json_put(json, "]");
     }
     json_put(json, "]}");

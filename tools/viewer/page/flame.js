@@ -52,7 +52,8 @@ function flameGraph({ names }, root, countTitle) {
     if (branch.name >= 0) {
       frame.style.background = names.color(branch.name);
       frame.style.color = textColorOn(names.rgb(branch.name));
-    } else if (branch.parent) frame.style.background = functionColor(branch.label, names.isDark);
+    } else if (branch.parent && countTitle === "Samples")
+      frame.style.background = functionColor(branch.label, names.isDark);
     frame.addEventListener("click", () => focusOn(branch));
     frame.addEventListener("pointermove", (event) => {
       const time = `${duration(branch.ns)} (${percent(branch.ns / root.ns)})`;
@@ -97,8 +98,7 @@ const restOf = ({ left_out: leftOut }) =>
 /** @type {(app: App, tree: Tree) => Child[]} */
 export function flameOfStates(app, tree) {
   if (tree.nodes.length === 0) return [notice("empty", "The log has no states."), restOf(tree)];
-  const { whole } = app.view;
-  const wholeNs = Number(whole.until - whole.from) * app.source.run.ranks;
+  const wholeNs = Number(app.source.run.thread_ns);
   return [flameGraph(app, rootOf(tree, wholeNs), "Calls"), restOf(tree)];
 }
 

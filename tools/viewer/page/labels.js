@@ -14,7 +14,7 @@ function placed(top, height, element) {
 }
 
 /**
- * A finding lists only some of many ranks, and then the longest case alone is marked.
+ * A finding lists only some of many ranks, and then only the shown case is marked.
  * @type {(row: Row, finding: ?Finding) => string}
  */
 function roleOf({ first, last }, finding) {

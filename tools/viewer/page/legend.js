@@ -3,8 +3,10 @@
 import { button, byId, fill, make, swatch } from "./dom.js";
 import { count, percent } from "./format.js";
 import { familyTitle } from "./names.js";
+import { greater, lesser } from "./numbers.js";
 import { STATE } from "./records.js";
 import { binEdgesAround, sharesBetween } from "./scene.js";
+import { threadTime } from "./shares.js";
 
 const MOST_IN_A_FAMILY = 200;
 const SHAPES = ["", "event", "message", "counter"];
@@ -85,19 +87,25 @@ export class Legend {
 
   /** @type {(scene: Scene) => void} */
   showShares(scene) {
-    const { names, view } = this.app;
+    const { names, view, source } = this.app;
     const { now } = view;
     const from = Math.max(Number(now.from - scene.from), 0);
     const until = Math.min(Number(now.until - scene.from), Number(scene.until - scene.from));
     const shares = scene.shares ?? sharesBetween(scene.rows, from, until);
-    const full = (until - from) * scene.rows.reduce((sum, row) => sum + row.timelines, 0);
+    const lived = threadTime(source.run, {
+      from: greater(now.from, scene.from),
+      until: lesser(now.until, scene.until),
+      first: scene.rows[0]?.first ?? 0,
+      last: scene.rows.at(-1)?.last ?? 0,
+    });
+    const full = lived ?? (until - from) * scene.rows.reduce((sum, row) => sum + row.timelines, 0);
     const [left, right] = binEdgesAround(scene.rows, scene.binNs, from, until);
-    const mark = right - left > (until - from) * 1.001 ? "≈\u2009" : "";
+    const mark = lived === null || right - left > (until - from) * 1.001 ? "≈\u2009" : "";
     /** @type {(ids: number[]) => number} */
     const timeOf = (ids) =>
       ids.reduce((sum, id) => sum + (now.hidden.has(id) ? 0 : (shares.get(id)?.ns ?? 0)), 0);
     /** @type {(ns: number) => string} */
-    const words = (ns) => (ns > 0 ? mark + percent(ns / full) : "");
+    const words = (ns) => (ns > 0 && full > 0 ? mark + percent(Math.min(ns / full, 1)) : "");
     for (const { ids, amount } of this.entries) amount.textContent = words(timeOf(ids));
     const unknown = timeOf([...shares.keys()].filter((id) => !names.byId.has(id)));
     byId("left-out").hidden = unknown === 0;

@@ -4,6 +4,7 @@ import { showDetails } from "./details.js";
 import { byId, facts, failure, fill, make } from "./dom.js";
 import { count, counted, duration } from "./format.js";
 import { followKeys, followPointer } from "./gestures.js";
+import { lacksCaveat } from "./lacks.js";
 import { Legend } from "./legend.js";
 import { Names } from "./names.js";
 import { Overview } from "./overview.js";
@@ -33,12 +34,18 @@ function showRun(run) {
   const threads = run.threads > run.ranks ? [counted(run.threads, "thread")] : [];
   const figures = [counted(run.ranks, "rank"), ...threads, length, counted(run.records, "record")];
   byId("summary").textContent = figures.join(" · ");
-  byId("warnings").hidden = run.warnings.length === 0;
-  byId("warnings").textContent = counted(run.warnings.length, "warning");
+  byId("warnings").hidden = run.warnings.length + run.lacks.length === 0;
+  const remarks = [
+    run.lacks.length > 0 && "Incomplete log",
+    run.warnings.length > 0 && counted(run.warnings.length, "warning"),
+  ];
+  byId("warnings").textContent = remarks.filter(Boolean).join(" · ");
+  fill(byId("profile-lacks"), lacksCaveat(run));
   fill(
     byId("about-body"),
     make("h2", "", run.file),
     facts(run.properties.map(({ key, value }) => [key, value])),
+    lacksCaveat(run),
     ...run.warnings.map((warning) =>
       make("p", "caveat", `${warning.text}: ${count(warning.count)}`),
     ),

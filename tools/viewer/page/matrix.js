@@ -1,5 +1,5 @@
 /** Who sends how much to whom. With many ranks a cell is a block of them, which a click opens. */
-/** @import { App, Matrix, Square } from "./types.js" */
+/** @import { App, Matrix, Run, Square } from "./types.js" */
 import { cssColor, freshSheet, ink, textColorOn } from "./canvas.js";
 import {
   button,
@@ -13,12 +13,18 @@ import {
   showTip,
   table,
 } from "./dom.js";
-import { count, rankRange, size } from "./format.js";
+import { count, counted, rankRange, size } from "./format.js";
 import { positionIn } from "./gestures.js";
+import { lacksCaveat } from "./lacks.js";
 import { clamp } from "./numbers.js";
 
 const MARGIN = { left: 64, top: 48, rest: 8 };
-const [MESSAGES, BYTES] = [2, 3];
+/** Where a cell has the count of each kind of traffic. Its bytes come next. */
+const [MESSAGES, ONE_SIDED] = [2, 4];
+const COUNT_TITLES = new Map([
+  [MESSAGES, "Messages"],
+  [ONE_SIDED, "Calls"],
+]);
 const HEAVIEST_LISTED = 12;
 /** One hue from faint to strong, so that it reads without colour too. */
 const RAMPS = { light: [0xc6dcf5, 0x4a8fdb, 0x0b2f66], dark: [0x24456e, 0x3f8ae0, 0xd9ecff] };
@@ -33,9 +39,27 @@ function shade(ramp, level) {
   }, 0);
 }
 
+/** @type {(matrix: Matrix, kind: number) => number} */
+const bytesOf = ({ cells }, kind) =>
+  cells.reduce((sum, cell) => sum + Number(cell[kind + 1] ?? 0), 0);
+
+/** @type {(run: Run, matrix: Matrix) => string[]} */
+function unplacedLines(run, matrix) {
+  const least = run.lacks_collectives ? "at least " : "";
+  const collectives = `${size(matrix.collective_bytes)} in ${counted(matrix.collectives, "call")}`;
+  const outside = `${size(matrix.outside_bytes)} in ${counted(matrix.outside_messages, "message")}`;
+  return [
+    matrix.collectives > 0 && `${least}${collectives} of collectives`,
+    !matrix.collectives && run.lacks_collectives && "collectives, of which the log does not tell",
+    matrix.outside_messages > 0 && `${outside} to or from other jobs`,
+  ].flatMap((part) => (part ? [`Not in the matrix: ${part}.`] : []));
+}
+
 export class MatrixTab {
   /** @type {?Matrix} */ matrix = null;
-  measure = BYTES;
+  kind = MESSAGES;
+  isBytes = true;
+  hasOneSided = false;
   canvas = make("canvas", "");
   holder = byId("matrix-body");
 
@@ -54,7 +78,11 @@ export class MatrixTab {
     hideTip();
     if (!this.matrix) fill(this.holder, notice("busy", "Reading the traffic…"));
     try {
-      this.matrix = await this.app.source.matrix(square);
+      const matrix = await this.app.source.matrix(square);
+      if (!this.matrix && bytesOf(matrix, ONE_SIDED) > bytesOf(matrix, MESSAGES))
+        this.kind = ONE_SIDED;
+      this.hasOneSided ||= matrix.cells.some((cell) => cell[ONE_SIDED]);
+      this.matrix = matrix;
       this.show();
     } catch (error) {
       fill(
@@ -64,14 +92,34 @@ export class MatrixTab {
     }
   }
 
+  /** @returns {number} */
+  get measure() {
+    return this.kind + Number(this.isBytes);
+  }
+
+  /** @type {(title: string, isChosen: boolean, choose: () => void) => HTMLElement} */
+  choice(title, isChosen, choose) {
+    const choice = button(title, () => {
+      choose();
+      this.show();
+    });
+    choice.ariaPressed = String(isChosen);
+    return choice;
+  }
+
+  /** @type {(matrix: Matrix) => number[][]} */
+  cellsOf({ cells }) {
+    return cells.filter((cell) => cell[this.kind]);
+  }
+
   /** @type {(amount: number) => string} */
   words(amount) {
-    return this.measure === BYTES ? size(amount) : count(amount);
+    return this.isBytes ? size(amount) : count(amount);
   }
 
   /** @type {(matrix: Matrix) => {least: number, most: number, isLog: boolean, ramp: number[]}} */
-  scaleOf({ cells }) {
-    const amounts = cells.map((cell) => cell[this.measure]);
+  scaleOf(matrix) {
+    const amounts = this.cellsOf(matrix).map((cell) => cell[this.measure]);
     const most = amounts.reduce((a, b) => Math.max(a, b), 0);
     const least = amounts.reduce((a, b) => (b > 0 ? Math.min(a, b) : a), most);
     const isLog = most > least * 50;
@@ -93,35 +141,47 @@ export class MatrixTab {
     const { matrix } = this;
     if (!matrix) return;
     const isWhole = matrix.ranks === this.whole.ranks;
+    const { run } = this.app.source;
     if (isWhole && matrix.cells.length === 0) {
-      const why = "The matrix counts point-to-point messages. Collectives are in the profile.";
-      return fill(this.holder, notice("empty", "No rank sent a message.", why));
+      const title = run.lacks_messages
+        ? "The log does not tell whether messages were sent."
+        : "No rank sent a message.";
+      return fill(this.holder, notice("empty", title, ...run.lacks, ...unplacedLines(run, matrix)));
     }
-    const choices = [BYTES, MESSAGES].map((measure) => {
-      const choice = button(measure === BYTES ? "Bytes" : "Messages", () => {
-        this.measure = measure;
-        this.show();
-      });
-      choice.ariaPressed = String(measure === this.measure);
-      return choice;
-    });
+    const countTitle = COUNT_TITLES.get(this.kind) ?? "";
+    const kinds = [MESSAGES, ONE_SIDED].map((kind) =>
+      this.choice(
+        kind === MESSAGES ? "Point-to-point" : "One-sided",
+        kind === this.kind,
+        () => (this.kind = kind),
+      ),
+    );
+    const choices = [true, false].map((isBytes) =>
+      this.choice(
+        isBytes ? "Bytes" : countTitle,
+        isBytes === this.isBytes,
+        () => (this.isBytes = isBytes),
+      ),
+    );
     const { least, most, isLog, ramp } = this.scaleOf(matrix);
     const gradient = make("span", "ramp");
     gradient.style.background = `linear-gradient(to right, ${ramp.map(cssColor)})`;
     /** @type {(start: number, index: number) => string} */
     const ranks = (start, index) => [...new Set(this.ranksOf(matrix, start, index))].join("–");
-    const heaviest = [...matrix.cells]
+    const heaviest = this.cellsOf(matrix)
       .sort((a, b) => b[this.measure] - a[this.measure])
       .slice(0, HEAVIEST_LISTED)
-      .map(([down, across, messages, bytes]) => [
-        `${ranks(matrix.sender, down)} → ${ranks(matrix.receiver, across)}`,
-        count(messages),
-        size(bytes),
+      .map((cell) => [
+        `${ranks(matrix.sender, cell[0])} → ${ranks(matrix.receiver, cell[1])}`,
+        count(cell[this.kind]),
+        size(cell[this.kind + 1]),
       ]);
     const blocks = `A cell is ${matrix.step} × ${matrix.step} ranks.`;
     const side = make(
       "div",
       "matrix-side",
+      lacksCaveat(run),
+      this.hasOneSided && make("div", "row", make("div", "group", ...kinds)),
       make(
         "div",
         "row",
@@ -137,7 +197,10 @@ export class MatrixTab {
         isLog && make("span", "faint", "log scale"),
       ),
       matrix.step > 1 && make("p", "faint", blocks, this.app.source.isLive && " Click to zoom in."),
-      table(["Heaviest", "Messages", "Bytes"], heaviest),
+      table(["Heaviest", countTitle, "Bytes"], heaviest),
+      this.kind === ONE_SIDED &&
+        make("p", "faint", "A put goes from the rank that calls it, and a get to that rank."),
+      ...unplacedLines(run, matrix).map((line) => make("p", "faint", line)),
     );
     fill(this.holder, this.canvas, side);
     this.paint();
@@ -174,7 +237,7 @@ export class MatrixTab {
     pen.fillStyle = ink("row");
     for (let index = 0; index < side * side; index++)
       fillCell(Math.floor(index / side), index % side);
-    for (const cell of matrix.cells) {
+    for (const cell of this.cellsOf(matrix)) {
       const amount = cell[this.measure];
       const level = isLog
         ? Math.log(amount / least) / Math.log(most / least)
@@ -221,14 +284,14 @@ export class MatrixTab {
     const { matrix } = this;
     const cell = matrix && this.cellAt(matrix, event);
     if (!matrix || !cell) return hideTip();
-    const [down, across, messages, bytes] = cell;
+    const [down, across] = cell;
     showTip(
       event,
       facts([
         ["From", rankRange(...this.ranksOf(matrix, matrix.sender, down))],
         ["To", rankRange(...this.ranksOf(matrix, matrix.receiver, across))],
-        ["Messages", count(messages)],
-        ["Bytes", size(bytes)],
+        [COUNT_TITLES.get(this.kind) ?? "", count(cell[this.kind] ?? 0)],
+        ["Bytes", size(cell[this.kind + 1] ?? 0)],
       ]),
     );
   }

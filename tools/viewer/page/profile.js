@@ -4,6 +4,7 @@
 import { nameLabel } from "./describe.js";
 import { bar, button, byId, failure, fill, make, notice, table } from "./dom.js";
 import { count, counted, duration, percent, rankRange, seconds, size } from "./format.js";
+import { lacksCaveat } from "./lacks.js";
 import { COUNTER, EVENT, MESSAGE, STATE } from "./records.js";
 
 const MOST_ROWS = 500;
@@ -12,7 +13,9 @@ const MOST_ROWS = 500;
 
 /** @type {(app: App, profile: Profile, kind: number) => TableColumn[]} */
 function columnsOf({ names }, profile, kind) {
-  const full = Number(BigInt(profile.until_ns) - BigInt(profile.from_ns)) * profile.ranks;
+  const full = Number(profile.thread_ns);
+  /** @type {(ns: number) => string} */
+  const knownTime = (ns) => (Number.isNaN(ns) ? "" : duration(ns));
   /** @type {TableColumn} */
   const bytes = {
     title: "Bytes",
@@ -30,16 +33,16 @@ function columnsOf({ names }, profile, kind) {
   return [
     { title: "Exclusive", value: (row) => row.exclusive_ns, cell: duration },
     {
-      title: "Of a rank's time",
+      title: "Of threads' time",
       value: (row) => row.exclusive_ns / full,
       cell: (share, row) =>
-        make("span", "gauge", percent(share), bar(share, names.color(row.name))),
+        full > 0 && make("span", "gauge", percent(share), bar(share, names.color(row.name))),
     },
     { title: "Inclusive", value: (row) => row.inclusive_ns, cell: duration, isExactOnly: true },
-    { ...number, title: "Calls", isExactOnly: true },
-    { title: "Least a rank", value: (row) => row.least_ns, cell: duration, isExactOnly: true },
+    { ...number, title: "Calls", cell: (n) => (n ? count(n) : ""), isExactOnly: true },
+    { title: "Least a rank", value: (row) => row.least_ns, cell: knownTime, isExactOnly: true },
     { title: "Mean", value: (row) => row.exclusive_ns / profile.ranks, cell: duration },
-    { title: "Most", value: (row) => row.most_ns, cell: duration, isExactOnly: true },
+    { title: "Most", value: (row) => row.most_ns, cell: knownTime, isExactOnly: true },
     bytes,
   ];
 }
@@ -50,6 +53,7 @@ function sortableTable(app, profile, kind, title) {
   const columns = columnsOf(app, profile, kind).filter(
     (c) => !c.isExactOnly || !profile.is_rounded,
   );
+  const outside = kind === STATE && profile.thread_ns ? profile.outside : undefined;
   const holder = make("div", kind === STATE ? "states" : "others");
   /** @type {(order: TableColumn) => void} */
   const sortBy = (order) => {
@@ -61,19 +65,22 @@ function sortableTable(app, profile, kind, title) {
       .slice(0, MOST_ROWS)
       .map((row) => [nameLabel(app, row.name), ...columns.map((c) => c.cell(c.value(row), row))]);
     const rest = rows.length - MOST_ROWS;
-    fill(
-      holder,
-      table([title, ...headings], cells),
-      rest > 0 && make("p", "faint", `and ${count(rest)} more`),
-    );
+    const sheet = table([title, ...headings], cells);
+    if (outside) {
+      const figures = columns.map((c) => c.cell(c.value(outside), outside));
+      const line = [app.source.run.outside_label, ...figures].map((cell) => make("td", "", cell));
+      sheet.tHead?.append(make("tr", "outside", ...line));
+    }
+    fill(holder, sheet, rest > 0 && make("p", "faint", `and ${count(rest)} more`));
   };
   sortBy(columns[0]);
-  return rows.length > 0 && holder;
+  return (rows.length > 0 || outside) && holder;
 }
 
 /** @type {(app: App, profile: Profile) => Child[]} */
 export function profileTables(app, profile) {
-  if (profile.rows.length === 0) return [notice("empty", "Nothing was logged here.")];
+  if (profile.rows.length === 0 && !profile.thread_ns)
+    return [notice("empty", "Nothing was logged here.")];
   const leftOut = profile.rows_left_out;
   return [
     sortableTable(app, profile, STATE, "State"),
@@ -117,7 +124,7 @@ export function followRange(app) {
       const caveat =
         profile.is_rounded &&
         make("p", "caveat", `From the preview, so rounded out to ${rounded}.`);
-      fill(body, caveat, ...profileTables(app, profile));
+      fill(body, caveat, ...profileTables(app, profile), lacksCaveat(source.run));
     } catch (error) {
       if (range === view.now.range)
         fill(body, failure("The range cannot be added up.", error, load));

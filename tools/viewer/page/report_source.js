@@ -5,6 +5,7 @@ import { greater, lesser } from "./numbers.js";
 import { COUNTER, MESSAGE, readRecord } from "./records.js";
 import { profileOfBins, profileOfRecords } from "./report_profile.js";
 import { addRecords, attributesOf, readFrame, trackOf } from "./scene.js";
+import { withOutside } from "./shares.js";
 
 /**
  * @typedef {object} Report
@@ -181,8 +182,10 @@ export function reportSource(report) {
     async profile(area) {
       if (holds(area, whole)) return report.profile;
       const stored = details.find((detail) => holds(detail, area));
-      if (!stored) return profileOfBins(whole.scene, area);
-      return profileOfRecords(partOf(stored, area, Infinity), recordsIn(stored, area), area);
+      const profile = stored
+        ? profileOfRecords(partOf(stored, area, Infinity), recordsIn(stored, area), area)
+        : profileOfBins(whole.scene, area);
+      return withOutside(report.run, profile);
     },
     search: async (request) => searchStored(details, request, (name) => texts.get(name) ?? ""),
     matrix: async () => report.matrix,

@@ -21,6 +21,7 @@ function remarksOf({ app, stage, analysis }) {
     : "Zoom in for single calls and messages.";
   const isPathRough = now.path && analysis?.critical_path?.segments_are_exact === false;
   return [
+    app.source.run.lacks.length > 0 && "The log is incomplete, so a gap may hide calls.",
     !scene.hasRecords && `Share of time by state, in bins of ${duration(scene.binNs)}. ${further}`,
     scene.hasRecords &&
       (scene.rows.every(isIdle) && messages === 0

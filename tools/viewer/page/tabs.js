@@ -90,8 +90,9 @@ export class Tabs {
     fill(
       byId("banner-text"),
       make("strong", "", title),
-      finding.worst ? " This is the longest case. " : " ",
+      finding.worst ? " This is one case of it. " : " ",
       `${finding.advice} `,
+      finding.caveats.length > 0 && `Caveat: ${finding.caveats.join("; ")}. `,
       (cause < now.first || cause > now.last) &&
         button(`Show rank ${cause}, the main cause →`, () => this.timeline.goToRank(cause), "link"),
     );

@@ -15,6 +15,12 @@
  * @property {{key: string, value: string}[]} properties
  * @property {{text: string, count: number}[]} warnings
  * @property {{id: Exact, name: string}[]} comms
+ * @property {string[]} lacks A sentence for each thing that is missing from the log.
+ * @property {boolean} lacks_messages
+ * @property {boolean} lacks_collectives
+ * @property {string} outside_label What to call the time outside MPI.
+ * @property {Exact} thread_ns
+ * @property {[number, Exact, Exact][]} [lives] Each thread's rank, start and end, if all had room.
  * @property {Name[]} names
  */
 
@@ -117,12 +123,18 @@
  * @property {number} last_rank
  * @property {number} ranks
  * @property {boolean} is_rounded
+ * @property {number} [thread_ns] The base of its shares, if that is known.
+ * @property {ProfileRow} [outside] The time outside MPI, whose exclusive part is in no state.
  * @property {ProfileRow[]} rows
  * @property {number} rows_left_out
  */
 
 /** @typedef {{sender: number, receiver: number, ranks: number}} Square */
-/** @typedef {Square & {step: number, cells: number[][]}} Matrix A cell is down, across, messages, bytes. */
+/** @typedef {Record<"collectives" | "collective_bytes" | "outside_messages" | "outside_bytes", number>} Unplaced */
+/**
+ * A cell is down, across, messages and their bytes, and then any one-sided calls and their bytes.
+ * @typedef {Square & Unplaced & {step: number, cells: number[][]}} Matrix
+ */
 /** @typedef {{depth: number, label: string, name: number, ns: number, calls: number}} TreeNode */
 /** @typedef {{nodes: TreeNode[], left_out: number}} Tree Parents come first; a function's name is -1. */
 /** @typedef {{states: Tree, samples: Tree}} Trees */
@@ -147,6 +159,8 @@
  * @property {Exact} from_ns
  * @property {Exact} until_ns
  * @property {?Stretch} [worst]
+ * @property {string[]} caveats
+ * @property {string[]} details What `mpelog stuck` says, if the calls never returned.
  */
 
 /** @typedef {Record<"parallel" | "load_balance" | "communication" | "serialisation" | "transfer", ?number>} Efficiency */
@@ -165,7 +179,9 @@
  * @property {Exact} from_ns Where MPI_Init ends.
  * @property {Exact} until_ns Where MPI_Finalize starts.
  * @property {string[]} notes
+ * @property {Record<"efficiency" | "replay" | "critical_path", string[]>} caveats
  * @property {Finding[]} findings
+ * @property {?string} no_findings What to say in their place.
  * @property {?(Efficiency & {regions: (Efficiency & {region: string, ns: Exact})[]})} efficiency
  * @property {?CriticalPath} critical_path
  * @property {Stretch[]} [segments] Of the critical path, unless there was no room for all.
