@@ -92,7 +92,7 @@ def _build(source, link, flags, shared_object, libraries, compiler):
     inputs = [source, *PROGRAMS.glob("*.h"), *PREFIX.glob("include/**/*.h")]
     inputs += PREFIX.glob("lib/*.o")
     inputs += PREFIX.glob("lib/*_null.a") if "_null" in libraries else []
-    inputs += PREFIX.glob("lib/*-objects.a") if link == "static" else []
+    inputs += PREFIX.glob("lib/*.a") if link == "static" else []
     digest = hashlib.sha256(repr(command).encode())
     for path in sorted(inputs):
         digest.update(path.read_bytes())

@@ -34,14 +34,14 @@ class Exports(MpiTestCase):
     def test_archives_offer_weak_public_names(self):
         self.assert_exports(f"{LIBRARY}-objects.a", f"^[WV] {PUBLIC_NAME}")
         self.assert_exports(f"{READER}.a", "^[WV] mpelog_")
-        self.assert_exports(f"{SLOG}-objects.a", "^[WV] SLOG_")
+        self.assert_exports(f"{SLOG}.a", "^[WV] SLOG_")
 
     def test_each_part_needs_only_its_own_libraries(self):
         libc = r"libc\.|libdl\.|libpthread\.|ld-"
         for file, allowed in [
-            (f"{LIBRARY}.so.0", rf"{libc}|libz\.|libmpi"),
-            (f"{READER}.so", rf"{libc}|libz\."),
-            (f"{SLOG}.so", rf"{libc}|libz\."),
+            (f"{LIBRARY}.so.0", f"{libc}|libmpi"),
+            (f"{READER}.so", libc),
+            (f"{SLOG}.so", libc),
             (PREFIX / f"lib/mpelog/preload-{MPI.name}.so", libc),
             (PREFIX / "bin/mpelog", "(?!libmpi)"),
         ]:

@@ -30,8 +30,25 @@ remember = @mkdir -p $(@D); echo $(call quoted,$(1)) | cmp -s - $@ || echo $(cal
 sources_in = $(sort $(wildcard $(addsuffix /*.c,$(1))))
 common_objects = $(patsubst %.c,$(COMMON)/%.o,$(call sources_in,$(1)))
 objects_given = $(filter %.o %.a,$^)
-STATIC_LIBRARY = LD='$(LD)' NM='$(NM)' OBJCOPY='$(OBJCOPY)' AR='$(AR)' \
-    sh tools/build/static-library.sh
+
+# The preload and the stubs for libc have a few lines of assembly.
+IS_PORTED := $(filter x86_64-% aarch64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
+LIBC_CALLS := $(if $(IS_PORTED),$(COMMON)/src/link/libc_calls.o)
+ZLIB_ARCHIVE ?= $(shell $(CC) $(LDFLAGS) -print-file-name=libz.a)
+
+# Each library is first made as NAME.whole.o, from its objects and its version script.
+%.whole.o: tools/build/isolate.sh src/link/libc_stubs.S $(LIBC_CALLS)
+	$(call step,JOIN) CC='$(CC)' LD='$(LD)' NM='$(NM)' OBJCOPY='$(OBJCOPY)' \
+	    LIBC_CALLS='$(LIBC_CALLS)' ZLIB_ARCHIVE='$(ZLIB_ARCHIVE)' \
+	    sh $< $@ $(filter %.map,$^) $(filter-out $(LIBC_CALLS),$(objects_given))
+
+# An archive's names are weak, so that a program may bring its own MPI_Init.
+%.a: %.whole.o
+	$(call step,AR) $(OBJCOPY) --weaken-symbols=$<.public $< $*.o && rm -f $@ && $(AR) qcs $@ $*.o
+
+# Usage: $(call link_shared,COMPILER,VERSION_SCRIPT)
+link_shared = $(call step,LINK) $(1) $(LINK_FLAGS) $(SHARED_FLAGS) -Wl,-soname,$(@F) \
+    -Wl,--version-script=$(2) $< -ldl -o $@
 
 READER_FOLDERS := src/base src/model src/slog
 RECORDING_FOLDERS := $(READER_FOLDERS) src/settings src/clock src/clog src/merge src/runtime \
@@ -44,6 +61,7 @@ TOOL := $(COMMON)/mpelog
 READER_FILES := $(COMMON)/libmpelog-reader.so.$(ABI) $(COMMON)/libmpelog-reader.a
 
 .PHONY: tool reader always
+.SECONDARY: $(LIBC_CALLS)
 tool: $(TOOL)
 reader: $(READER_FILES)
 
@@ -69,13 +87,10 @@ $(COMMON)/internal.a: $(filter-out $(TOOL_MAIN),$(COMMON_OBJECTS)) $(COMMON)/mem
 $(TOOL): $(COMMON_OBJECTS) $(COMMON)/members
 	$(call step,LINK) $(CC) $(LINK_FLAGS) $(objects_given) $(TOOL_LIBS) $(OTF2_LIBS) -o $@
 
-$(READER_FILES): $(call common_objects,$(READER_FOLDERS)) $(COMMON)/members tools/build/reader.map
+$(COMMON)/libmpelog-reader.whole.o: $(call common_objects,$(READER_FOLDERS)) $(COMMON)/members \
+    tools/build/reader.map
 
-$(COMMON)/libmpelog-reader.so.$(ABI):
-	$(call step,LINK) $(CC) $(LINK_FLAGS) $(SHARED_FLAGS) -Wl,-soname,$(@F) \
-	    -Wl,--version-script=tools/build/reader.map $(objects_given) -lz -o $@
-
-$(COMMON)/libmpelog-reader.a: tools/build/static-library.sh
-	$(call step,AR) $(STATIC_LIBRARY) $@ tools/build/reader.map $(objects_given)
+$(COMMON)/libmpelog-reader.so.$(ABI): $(COMMON)/libmpelog-reader.whole.o
+	$(call link_shared,$(CC),tools/build/reader.map)
 
 -include $(wildcard $(COMMON)/*/*/*.d $(COMMON)/*/*/*/*.d)

@@ -47,7 +47,7 @@ END
 # Usage: library_name NAME ANCHOR
 library_name() {
     linker_script "lib$1.so" "$2 $library.so.$ABI"
-    linker_script "lib$1.a" "$2 $library-objects.a -lz"
+    linker_script "lib$1.a" "$2 $library-objects.a"
 }
 
 mkdir -p "$root/bin" "$root/include" "$lib/pkgconfig" "$lib/mpelog"
@@ -62,14 +62,14 @@ install -p -m 644 include/mpelog/caliper/*.h "$root/include/mpelog/caliper"
 install -m 755 "$COMMON/libmpelog-reader.so.$ABI" "$lib"
 install -m 644 "$COMMON/libmpelog-reader.a" "$lib"
 ln -sf "libmpelog-reader.so.$ABI" "$lib/libmpelog-reader.so"
-pkg_config_file mpelog-reader "Reads mpelog's logs, with no MPI" "-lz"
+pkg_config_file mpelog-reader "Reads mpelog's logs, with no MPI" "-ldl -pthread"
 
 install -m 755 "$MPI_BUILD/$library.so.$ABI" "$lib"
 install -m 644 "$MPI_BUILD/$library.a" "$lib/$library-objects.a"
 install -m 644 "$COMMON/tools/build/anchor.o" "$lib/libmpelog-anchor.o"
 for name in "mpelog-$MPI_NAME" mpelog; do
     library_name "$name" libmpelog-anchor.o
-    pkg_config_file "$name" "Traces MPI programs built with $MPI_NAME" "-lz -ldl -pthread" \
+    pkg_config_file "$name" "Traces MPI programs built with $MPI_NAME" "-ldl -pthread" \
         ' -I${includedir}/mpelog'
 done
 

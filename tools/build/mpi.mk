@@ -20,9 +20,8 @@ LIBRARY_OBJECTS := $(LOGGING_OBJECTS) \
 LIBRARY := $(MPI_BUILD)/libmpelog-$(MPI_NAME)
 SHIM := $(MPI_BUILD)/preload-$(MPI_NAME).so
 MERGER := $(MPI_BUILD)/mpelog-merge
-SHIM_IS_PORTED := $(filter x86_64-% aarch64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
 MPI_FILES := $(LIBRARY).so.$(ABI) $(LIBRARY).a $(COMMON)/tools/build/anchor.o \
-    $(if $(SHIM_IS_PORTED),$(SHIM)) $(MERGER) $(MPI_BUILD)/mpi-soname
+    $(if $(IS_PORTED),$(SHIM)) $(MERGER) $(MPI_BUILD)/mpi-soname
 
 INSTALL_TREE := COMMON='$(COMMON)' MPI_BUILD='$(MPI_BUILD)' MPI_NAME=$(MPI_NAME) \
     MPICC='$(MPICC)' VERSION=$(VERSION) ABI=$(ABI) sh tools/build/install.sh
@@ -50,15 +49,11 @@ $(GENERATED)/wrappers.c: $(wildcard wrappers/*.py wrappers/*.txt) $(MPI_BUILD)/f
 $(GENERATED)/wrappers.o: $(GENERATED)/wrappers.c
 	$(call step,MPICC) $(MPI_COMPILE)
 
-$(LIBRARY).so.$(ABI) $(LIBRARY).a: $(LIBRARY_OBJECTS) $(MPI_BUILD)/members tools/build/library.map
+$(LIBRARY).whole.o: $(LIBRARY_OBJECTS) $(MPI_BUILD)/members tools/build/library.map
 
 # Never unloaded, because threads and MPI itself keep pointers to its callbacks.
-$(LIBRARY).so.$(ABI):
-	$(call step,LINK) $(MPICC) $(LINK_FLAGS) $(SHARED_FLAGS) -Wl,-soname,$(@F) -Wl,-z,nodelete \
-	    -Wl,--version-script=tools/build/library.map $(objects_given) -lz -ldl -o $@
-
-$(LIBRARY).a: tools/build/static-library.sh
-	$(call step,AR) $(STATIC_LIBRARY) $@ tools/build/library.map $(objects_given)
+$(LIBRARY).so.$(ABI): $(LIBRARY).whole.o
+	$(call link_shared,$(MPICC),tools/build/library.map) -Wl,-z,nodelete
 
 $(MERGER): $(MPI_BUILD)/tools/mpelog-merge/main.o $(MPI_BUILD)/src/mpi/network.o $(COMMON)/internal.a
 	$(call step,LINK) $(MPICC) $(LINK_FLAGS) $^ $(TOOL_LIBS) -o $@
@@ -73,8 +68,10 @@ $(GENERATED)/entries.inc: tools/preload/entries.sh $(GENERATED)/wrappers.c
 $(GENERATED)/trampolines.o: tools/preload/trampolines.S $(GENERATED)/entries.inc
 	$(call step,AS) $(CC) -I$(@D) -c $< -o $@
 
-$(SHIM): $(GENERATED)/trampolines.o $(call common_objects,tools/preload) tools/preload/shim.map
-	$(call step,LINK) $(CC) $(LINK_FLAGS) $(SHARED_FLAGS) \
-	    -Wl,--version-script=tools/preload/shim.map $(objects_given) -ldl -o $@
+$(SHIM:.so=.whole.o): $(GENERATED)/trampolines.o $(call common_objects,tools/preload) \
+    tools/preload/shim.map
+
+$(SHIM): $(SHIM:.so=.whole.o)
+	$(call link_shared,$(CC),tools/preload/shim.map)
 
 -include $(wildcard $(MPI_BUILD)/*/*.d $(MPI_BUILD)/*/*/*.d $(MPI_BUILD)/*/*/*/*.d)

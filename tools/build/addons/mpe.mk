@@ -13,14 +13,11 @@ products: $(MPE_ANCHORS) $(SERIAL_LIBRARY).so.$(ABI) $(SERIAL_LIBRARY).a $(NULL_
 $(MPE_ANCHORS): $(COMMON)/tools/build/anchor-%.o: tools/build/anchor.c $(COMMON)/flags
 	$(call step,CC) $(CC) $(COMPILE_FLAGS) -DLINKED_FOR=LINKED_FOR_$* -MMD -MP -c $< -o $@
 
-$(SERIAL_LIBRARY).so.$(ABI) $(SERIAL_LIBRARY).a: $(SERIAL_OBJECTS) $(COMMON)/members
-$(COMMON)/libmpe_nompi_null.a: $(NULL_OBJECTS)
-$(MPI_BUILD)/libmpe_null.a: $(NULL_OBJECTS) $(MPI_BUILD)/src/api/with_mpi/misc.o \
+$(SERIAL_LIBRARY).whole.o $(NULL_LIBRARIES:.a=.whole.o): tools/build/library.map
+$(SERIAL_LIBRARY).whole.o: $(SERIAL_OBJECTS) $(COMMON)/members
+$(COMMON)/libmpe_nompi_null.whole.o: $(NULL_OBJECTS)
+$(MPI_BUILD)/libmpe_null.whole.o: $(NULL_OBJECTS) $(MPI_BUILD)/src/api/with_mpi/misc.o \
     $(patsubst %,$(COMMON)/src/%.o,base/bytes runtime/say runtime/signals)
 
-$(SERIAL_LIBRARY).so.$(ABI): tools/build/library.map
-	$(call step,LINK) $(CC) $(LINK_FLAGS) $(SHARED_FLAGS) -Wl,-soname,$(@F) -Wl,-z,nodelete \
-	    -Wl,--version-script=tools/build/library.map $(objects_given) -lz -ldl -o $@
-
-$(SERIAL_LIBRARY).a $(NULL_LIBRARIES): tools/build/static-library.sh tools/build/library.map
-	$(call step,AR) $(STATIC_LIBRARY) $@ tools/build/library.map $(objects_given)
+$(SERIAL_LIBRARY).so.$(ABI): $(SERIAL_LIBRARY).whole.o
+	$(call link_shared,$(CC),tools/build/library.map) -Wl,-z,nodelete

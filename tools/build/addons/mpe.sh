@@ -16,10 +16,8 @@ ln -sf "libmpe_null-$MPI_NAME.a" "$lib/libmpe_null.a"
 install -m 644 "$COMMON/libmpe_nompi_null.a" "$lib"
 
 install -m 755 "$COMMON/libmpelog-nompi.so.$ABI" "$lib"
-install -m 644 "$COMMON/libmpelog-nompi.a" "$lib/libmpelog-nompi-objects.a"
+install -m 644 "$COMMON/libmpelog-nompi.a" "$lib/libmpe_nompi.a"
 ln -sf "libmpelog-nompi.so.$ABI" "$lib/libmpe_nompi.so"
-rm -f "$lib/libmpe_nompi.a"
-printf '/* GNU ld script */\nINPUT(libmpelog-nompi-objects.a -lz)\n' >"$lib/libmpe_nompi.a"
 
 # Usage: compiler_command NAME MPI_COMPILER EXAMPLE_SOURCE
 compiler_command() {

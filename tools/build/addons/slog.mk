@@ -10,13 +10,9 @@ products slog: $(SLOG_FILES)
 $(COMMON)/slog-members: always
 	$(call remember,$(SLOG_OBJECTS))
 
-$(SLOG_FILES): $(SLOG_OBJECTS) $(COMMON)/slog-members tools/build/slog.map
+$(COMMON)/libslog.whole.o: $(SLOG_OBJECTS) $(COMMON)/slog-members tools/build/slog.map
 
-$(COMMON)/libslog.so.$(ABI):
-	$(call step,LINK) $(CC) $(LINK_FLAGS) $(SHARED_FLAGS) -Wl,-soname,$(@F) \
-	    -Wl,--version-script=tools/build/slog.map $(objects_given) -lz -o $@
-
-$(COMMON)/libslog.a: tools/build/static-library.sh
-	$(call step,AR) $(STATIC_LIBRARY) $@ tools/build/slog.map $(objects_given)
+$(COMMON)/libslog.so.$(ABI): $(COMMON)/libslog.whole.o
+	$(call link_shared,$(CC),tools/build/slog.map)
 
 $(filter $(COMMON)/tests/unit/test_slog_api%,$(UNIT_PROGRAMS)): $(SLOG_API_OBJECTS)
