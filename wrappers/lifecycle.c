@@ -1,9 +1,11 @@
 #include "wrappers/lifecycle.h"
 
+#include "mpi/attendance.h"
 #include "mpi/requests.h"
-#include "mpi/solitude.h"
 #include "runtime/census.h"
 #include "runtime/say.h"
+
+#include <errno.h>
 
 struct start {
     struct census_mark threads;
@@ -12,7 +14,7 @@ struct start {
 
 static struct start before_init(void) {
     struct instant began = instant_now();
-    solitude_announce();
+    tracing_before_init();
     return (struct start){census_before_mpi(), began};
 }
 
@@ -61,7 +63,9 @@ int hook_finalize(unsigned function) {
     int result = PMPI_Finalize();
     tracing_before_finalize(NULL);
     census_leave();
-    solitude_withdraw();
+    int saved_errno = errno;
+    attendance_withdraw();
+    errno = saved_errno;
     return result;
 }
 

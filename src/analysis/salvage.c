@@ -33,8 +33,7 @@ static bool may_replace(const mpelog_file *input, const char *output, struct err
         return fail_errno(error, "%s", input->path);
     if (read.st_dev == written.st_dev && read.st_ino == written.st_ino)
         return fail(error, "cannot write %s: it is the log that is being read", output);
-    return S_ISREG(written.st_mode) ||
-           fail(error, "cannot write %s: a log must be a regular file", output);
+    return true;
 }
 
 /* It lies beside the output, and has no name once it is open. */
@@ -55,14 +54,11 @@ bool salvage_log(const char *input, const char *output, struct salvage_report *r
                  struct error *error) {
     *report = (struct salvage_report){0};
     struct salvage salvage = {.report = report, .error = error, .latest_times = MAP_OF(int64_t)};
-    /* A link stays a link, and the file behind it is replaced. */
-    char resolved[PATH_MAX];
-    const char *target = realpath(output, resolved) ? resolved : output;
     mpelog_file *damaged = slog_open_bare(input, error), *interim = NULL;
     if (damaged && may_replace(damaged, output, error))
-        interim = make_interim(&salvage, damaged, target);
+        interim = make_interim(&salvage, damaged, output);
     mpelog_close(damaged);
-    bool is_written = interim && run_stage(&salvage, salvage_rebuild, interim, target);
+    bool is_written = interim && run_stage(&salvage, salvage_rebuild, interim, output);
     mpelog_close(interim);
     map_free(&salvage.latest_times);
     return is_written;

@@ -1,15 +1,20 @@
 #include "base/draft.h"
 
+#include "base/disk.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/permissions.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+enum { MOST_LINKS = 40, MOST_NAMESAKES = 100000 };
 
 struct link_path {
     char text[32];
@@ -36,7 +41,8 @@ static bool choose_temporary(struct draft *draft) {
 
 /* Not mkstemp, whose mode of 0600 could only be widened by changing the process's umask. */
 static bool open_draft(struct draft *draft) {
-    draft->file = open(directory_name(draft->path).text, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    mode_t mode = access(draft->path, F_OK) == 0 ? 0600 : 0666;
+    draft->file = file_open(directory_name(draft->path).text, O_TMPFILE | O_WRONLY, mode);
     draft->is_nameless = draft->file >= 0 && access(link_to(draft->file).text, F_OK) == 0;
     if (draft->is_nameless)
         return true;
@@ -44,17 +50,112 @@ static bool open_draft(struct draft *draft) {
         close(draft->file);
     else if (!file_cannot_be_nameless(errno))
         return false;
-    draft->file = open(draft->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    draft->file = file_open(draft->temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
     return draft->file >= 0;
 }
 
-bool draft_create(struct draft *draft, const char *path, struct error *error) {
-    draft->file = -1;
+/* Not realpath, since the file behind the last link need not exist yet. */
+static bool follow_links(char path[PATH_MAX]) {
+    char target[PATH_MAX];
+    for (int count = 0; count < MOST_LINKS; count++) {
+        ssize_t size = readlink(path, target, sizeof target);
+        if (size <= 0)
+            return true;
+        char *rest = *target == '/' ? path : basename(path);
+        errno = ENAMETOOLONG;
+        if (rest + size >= path + PATH_MAX)
+            return false;
+        *(char *)mempcpy(rest, target, (size_t)size) = '\0';
+    }
+    errno = ELOOP;
+    return false;
+}
+
+static bool create(struct draft *draft, const char *path, bool follows_links, struct error *error) {
+    *draft = (struct draft){.file = -1};
     errno = ENAMETOOLONG;
-    if (snprintf(draft->path, PATH_MAX, "%s", path) >= PATH_MAX || !choose_temporary(draft) ||
+    if (snprintf(draft->path, PATH_MAX, "%s", path) >= PATH_MAX ||
+        (follows_links && !follow_links(draft->path)) || !choose_temporary(draft) ||
         !open_draft(draft))
         return fail_errno(error, "cannot write %s", path);
+    permissions_copy(draft->path, draft->file);
     return true;
+}
+
+/* A rename could replace a device or a protected file, which writing to it could not. */
+bool draft_create(struct draft *draft, const char *path, struct error *error) {
+    struct stat old;
+    draft->file = -1;
+    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
+        return fail(error, "cannot write %s: a log must be a regular file", path);
+    if (access(path, W_OK) != 0 && errno != ENOENT)
+        return fail_errno(error, "cannot write %s", path);
+    return create(draft, path, true, error);
+}
+
+bool draft_create_in_place(struct draft *draft, const char *path, struct error *error) {
+    return create(draft, path, false, error);
+}
+
+bool draft_write_at(struct draft *draft, const void *data, size_t size, uint64_t offset,
+                    struct error *error) {
+    return (draft->leaves_reserve ? disk_write_sparing : file_write_at)(draft->file, data, size,
+                                                                        offset) ||
+           fail_errno(error, "cannot write %s", draft->path);
+}
+
+bool name_claim_next(struct name_claim *claim) {
+    char old_tail[16] = "", ending[NAME_MAX + 1];
+    char *dot = strrchr(basename(claim->path), '.');
+    char *end = dot ? dot : strchr(claim->path, '\0');
+    if (claim->number > 1)
+        snprintf(old_tail, sizeof old_tail, "-%d", claim->number);
+    claim->number = claim->number > 1 ? claim->number + 1 : 2;
+    snprintf(ending, sizeof ending, "%s", end);
+    end -= strlen(old_tail);
+    int room = (int)(claim->path + PATH_MAX - end);
+    errno = EEXIST;
+    return snprintf(end, (size_t)room, "-%d%s", claim->number, ending) < room &&
+           claim->number < MOST_NAMESAKES;
+}
+
+enum outcome { NAMED, NAME_IS_TAKEN, FAILED };
+
+/* Jobs on other hosts may want the name at the same moment. Locks are often local to a host, but
+ * link and mkdir succeed for only one on every file system. */
+static enum outcome try_name(const struct draft *draft, const char *path) {
+    if (link(draft->temporary, path) == 0) {
+        unlink(draft->temporary);
+        return NAMED;
+    }
+    char guard[PATH_MAX + sizeof ".lock"];
+    snprintf(guard, sizeof guard, "%s.lock", path);
+    bool is_guarded = mkdir(guard, 0777) == 0;
+    if (!is_guarded && errno == EEXIST)
+        return NAME_IS_TAKEN;
+    struct stat status;
+    enum outcome outcome = lstat(path, &status) == 0 && !draft->claim->may_replace(draft->claim)
+                               ? NAME_IS_TAKEN
+                           : rename(draft->temporary, path) == 0 ? NAMED
+                                                                 : FAILED;
+    int cause = errno;
+    if (is_guarded)
+        rmdir(guard);
+    errno = cause;
+    return outcome;
+}
+
+static bool take_claimed_name(struct draft *draft) {
+    enum outcome outcome;
+    while ((outcome = try_name(draft, draft->path)) == NAME_IS_TAKEN) {
+        if (!name_claim_next(draft->claim))
+            return false;
+        /* The draft may lie behind a link, and cannot leave that file system. */
+        char *name = basename(draft->path);
+        snprintf(name, (size_t)(draft->path + PATH_MAX - name), "%s", basename(draft->claim->path));
+        memcpy(draft->claim->path, draft->path, PATH_MAX);
+    }
+    return outcome == NAMED;
 }
 
 /* A link cannot replace a file, so even a nameless draft is renamed in the end. */
@@ -70,7 +171,9 @@ bool draft_publish(struct draft *draft, struct error *error) {
         draft_discard(draft);
         return false;
     }
-    bool published = close(draft->file) == 0 && rename(draft->temporary, draft->path) == 0;
+    bool published = close(draft->file) == 0 && (draft->claim && draft->claim->may_replace
+                                                     ? take_claimed_name(draft)
+                                                     : rename(draft->temporary, draft->path) == 0);
     draft->file = -1;
     if (!published) {
         fail_errno(error, "cannot write %s", draft->path);

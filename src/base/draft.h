@@ -1,22 +1,47 @@
 /* A file that gets its name only when it is complete. Until then it has none, so that a killed
- * process leaves nothing, or a temporary one where the file system cannot do that. */
+ * process leaves nothing, or a temporary one where the file system cannot do that.
+ *
+ * If the name is a symbolic link, the link stays and the file behind it is replaced. The new file
+ * has the old one's permissions. */
 #ifndef BASE_DRAFT_H
 #define BASE_DRAFT_H
 
 #include "base/error.h"
 
 #include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* For a name that the user has not chosen for this file alone, so that others may want it too. */
+struct name_claim {
+    char path[PATH_MAX]; /* that is wanted; after publishing, the one that the file has got */
+    int number;          /* 2 if that is NAME-2.slog; 0 or 1 for the plain name */
+    /* Asked of a file that has the name. If it says no, the draft takes the next number. NULL
+     * replaces any. */
+    bool (*may_replace)(const struct name_claim *claim);
+    void *context;
+};
 
 struct draft {
     int file;
     bool is_nameless;
+    bool leaves_reserve;      /* of the disk; for the creator to set */
+    struct name_claim *claim; /* likewise; NULL replaces whatever has the name */
     char path[PATH_MAX];
     char temporary[PATH_MAX]; /* the draft's alone, though no file need have it */
 };
 
-/* A failure of either of these leaves nothing behind, and an older file of that name as it was. */
+/* A failure of any of these leaves nothing behind, and an older file of that name as it was. */
 bool draft_create(struct draft *draft, const char *path, struct error *error);
+/* This one replaces a symbolic link itself. */
+bool draft_create_in_place(struct draft *draft, const char *path, struct error *error);
 bool draft_publish(struct draft *draft, struct error *error);
+
+bool draft_write_at(struct draft *draft, const void *data, size_t size, uint64_t offset,
+                    struct error *error);
 void draft_discard(struct draft *draft);
+
+/* From NAME.slog to NAME-2.slog, and so on. False if there is none. */
+bool name_claim_next(struct name_claim *claim);
 
 #endif

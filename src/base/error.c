@@ -24,7 +24,10 @@ bool fail_errno(struct error *error, const char *format, ...) {
     vsnprintf(subject, sizeof subject, format, arguments);
     va_end(arguments);
     char meaning[128];
-    return fail(error, "%s: %s", subject, strerror_r(cause, meaning, sizeof meaning));
+    return fail(error, "%s: %s", subject,
+                cause == ERRNO_DISK_RESERVE ? "the disk is nearly full, and the rest is left free"
+                : cause == ERRNO_MAX_SIZE   ? "it has reached MPE_MAX_SIZE"
+                                            : strerror_r(cause, meaning, sizeof meaning));
 }
 
 bool fail_memory(struct error *error) {

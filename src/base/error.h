@@ -6,6 +6,9 @@
 
 enum { ERROR_TEXT_SIZE = 1024 };
 
+/* Causes that the system has no number for. */
+enum { ERRNO_DISK_RESERVE = 1 << 12, ERRNO_MAX_SIZE };
+
 struct error {
     bool failed;
     char text[ERROR_TEXT_SIZE];

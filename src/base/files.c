@@ -1,8 +1,9 @@
 #include "base/files.h"
 
+#include "base/held_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
-
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,6 +11,15 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+/* What the program prints must not end up in our file. */
+static int avoid_standard_streams(int file) {
+    return file > STDERR_FILENO ? file : descriptor_move_aside(file);
+}
+
+int file_open(const char *path, int flags, unsigned mode) {
+    return avoid_standard_streams(open(path, flags | O_CLOEXEC, mode));
+}
 
 bool file_may_reach(uint64_t size) {
     struct rlimit limit;
@@ -70,7 +80,7 @@ static int open_and_unlink(const char *directory) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    int file = mkostemp(path, O_CLOEXEC);
+    int file = avoid_standard_streams(mkostemp(path, O_CLOEXEC));
     if (file >= 0)
         unlink(path);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -82,7 +92,7 @@ bool file_cannot_be_nameless(int code) {
 }
 
 int file_open_scratch(const char *directory) {
-    int file = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    int file = file_open(directory, O_TMPFILE | O_RDWR, 0600);
     return file < 0 && file_cannot_be_nameless(errno) ? open_and_unlink(directory) : file;
 }
 

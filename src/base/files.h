@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Like open with O_CLOEXEC, but it never takes the place of a standard stream that is closed. */
+int file_open(const char *path, int flags, unsigned mode);
 /* Fails with EFBIG where the kernel would raise SIGXFSZ in the traced program. */
 bool file_may_reach(uint64_t size);
 bool file_write_at(int file, const void *data, size_t size, uint64_t offset);

@@ -1,11 +1,31 @@
 #include "base/process.h"
 
+#include "base/held_file.h"
+
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
+
+bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *),
+                          void *context) {
+    sigset_t all, programs;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &programs);
+    int failure = pthread_create(thread, NULL, run, context);
+    pthread_sigmask(SIG_SETMASK, &programs, NULL);
+    if (!failure)
+        pthread_setname_np(*thread, name);
+    errno = failure;
+    return !failure;
+}
 
 /* A directory has two links, and one more for each directory in it. */
 int64_t process_thread_count(void) {
@@ -14,16 +34,29 @@ int64_t process_thread_count(void) {
     return is_known ? (int64_t)status.st_nlink - 2 : 0;
 }
 
+/* Our own threads read these while the program runs, and may close descriptors. */
+static struct held_file open_in_task_directory(const char *name) {
+    char path[64];
+    struct held_file file;
+    snprintf(path, sizeof path, "/proc/self/task/%s", name);
+    held_file_open(&file, path, O_RDONLY, 0);
+    return file;
+}
+
 thread_ids process_list_threads(void) {
     thread_ids ids = {0};
-    DIR *tasks = opendir("/proc/self/task");
-    for (const struct dirent *task; tasks && (task = readdir(tasks));) {
-        pid_t id = (pid_t)strtol(task->d_name, NULL, 10);
-        if (id > 0 && !ARRAY_PUSH(ids, id))
-            break;
-    }
-    if (tasks)
-        closedir(tasks);
+    struct held_file tasks = open_in_task_directory("");
+    _Alignas(struct dirent64) char entries[2048];
+    for (long size; (size = syscall(SYS_getdents64, held_file_descriptor(&tasks), entries,
+                                    sizeof entries)) > 0;)
+        for (const char *at = entries; at < entries + size;) {
+            const struct dirent64 *task = (const struct dirent64 *)at;
+            pid_t id = (pid_t)strtol(task->d_name, NULL, 10);
+            at += task->d_reclen;
+            if (id > 0 && !ARRAY_PUSH(ids, id))
+                break;
+        }
+    held_file_close(&tasks);
     return ids;
 }
 
@@ -40,38 +73,32 @@ int64_t process_thread_time(pid_t id, enum thread_time time) {
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static FILE *open_about(pid_t id, const char *name) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", id, name);
-    return fopen(path, "re");
+static void read_about(pid_t id, const char *name, char *text, size_t capacity) {
+    char path[40];
+    snprintf(path, sizeof path, "%d/%s", id, name);
+    struct held_file file = open_in_task_directory(path);
+    ssize_t size = pread(held_file_descriptor(&file), text, capacity - 1, 0);
+    text[size > 0 ? size : 0] = '\0';
+    held_file_close(&file);
 }
 
-static const char *after(const char *line, const char *key) {
-    return strncmp(line, key, strlen(key)) == 0 ? line + strlen(key) : NULL;
+static const char *value_after(const char *text, const char *key, const char *otherwise) {
+    const char *found = strstr(text, key);
+    return found ? found + strlen(key) : otherwise;
 }
 
 struct thread_status process_thread_status(pid_t id) {
-    struct thread_status status = {.sleeps = -1};
-    FILE *file = open_about(id, "status");
-    char line[256];
-    for (const char *value; file && fgets(line, sizeof line, file);) {
-        if ((value = after(line, "State:\t")))
-            status.is_running = *value == 'R';
-        else if ((value = after(line, "SigBlk:")))
-            status.blocked_signals = strtoull(value, NULL, 16);
-        else if ((value = after(line, "voluntary_ctxt_switches:")))
-            status.sleeps = strtoll(value, NULL, 10);
-    }
-    if (file)
-        fclose(file);
-    return status;
+    char text[8192];
+    read_about(id, "status", text, sizeof text);
+    return (struct thread_status){
+        .is_running = *value_after(text, "\nState:\t", "") == 'R',
+        .blocked_signals = strtoull(value_after(text, "\nSigBlk:", "0"), NULL, 16),
+        .sleeps = strtoll(value_after(text, "\nvoluntary_ctxt_switches:", "-1"), NULL, 10)};
 }
 
 long process_thread_call(pid_t id) {
-    FILE *file = open_about(id, "syscall");
-    char line[16], *end = line;
-    long number = file && fgets(line, sizeof line, file) ? strtol(line, &end, 10) : 0;
-    if (file)
-        fclose(file);
-    return end == line ? -1 : number;
+    char text[16], *end;
+    read_about(id, "syscall", text, sizeof text);
+    long number = strtol(text, &end, 10);
+    return end == text ? -1 : number;
 }

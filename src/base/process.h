@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 
+#include <pthread.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -11,6 +12,9 @@ typedef ARRAY_OF(pid_t) thread_ids;
 
 /* The numbers are the kernel's. */
 enum thread_time { THREAD_TIME_USER = 1, THREAD_TIME_ALL };
+
+/* Starts a thread that blocks all signals, since those are for the program's own threads. */
+bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *context);
 
 /* 0 if it cannot be asked. */
 int64_t process_thread_count(void);

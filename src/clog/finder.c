@@ -1,5 +1,6 @@
 #include "clog/finder.h"
 
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "clog/definitions.h"
@@ -26,6 +27,9 @@ struct finder {
     struct error *error;
     ARRAY_OF(struct candidate) candidates;
     size_t log_files;
+    /* While it looks beside the places: only logs of these jobs count. */
+    struct map lone_jobs;
+    bool looks_beside;
 };
 
 struct peek {
@@ -74,6 +78,12 @@ static bool look_for_process(void *context, const struct clog_found *block) {
     return !peek->has_mpi;
 }
 
+/* Ranks that have met share a random id. Those that ran alone share only what their launcher gave
+ * them, so they must also have one launcher on each host, and start together. */
+static uint64_t job_key(const struct clog_log *log) {
+    return hash_word(log->identity.run_id, log->identity.ranks);
+}
+
 /* A log that does not say whose it is counts as missing. */
 static void add_log(struct finder *finder, const char *directory, uint32_t rank) {
     char log_path[PATH_MAX], live_path[PATH_MAX];
@@ -83,10 +93,11 @@ static void add_log(struct finder *finder, const char *directory, uint32_t rank)
                         .candidate = &candidate};
     struct clog_survey survey;
     struct stat status = {0};
+    struct error ignored = {0}, *error = finder->looks_beside ? &ignored : finder->error;
     finder->log_files++;
-    if (clog_survey(directory, rank, false, look_for_process, &peek, &survey, finder->error) &&
+    if (clog_survey(directory, rank, false, look_for_process, &peek, &survey, error) &&
         !peek.is_found)
-        clog_survey(directory, rank, true, look_for_process, &peek, &survey, finder->error);
+        clog_survey(directory, rank, true, look_for_process, &peek, &survey, error);
     if (peek.file >= 0) {
         fstat(peek.file, &status);
         close(peek.file);
@@ -95,12 +106,14 @@ static void add_log(struct finder *finder, const char *directory, uint32_t rank)
     candidate.log.identity = survey.identity;
     candidate.log.size = (uint64_t)status.st_size;
     bool is_sound = peek.is_found && survey.identity.rank == rank && rank < survey.identity.ranks;
-    if (is_sound && candidate.program && candidate.output &&
+    bool is_wanted = !finder->looks_beside || map_find(&finder->lone_jobs, job_key(&candidate.log));
+    candidate.log.is_named = !finder->looks_beside;
+    if (is_sound && is_wanted && candidate.program && candidate.output &&
         ARRAY_PUSH(finder->candidates, candidate))
         return;
-    if (is_sound)
+    if (is_sound && is_wanted)
         fail_memory(finder->error);
-    else if (finder->found->unreadable_count++ == 0)
+    else if (!finder->looks_beside && finder->found->unreadable_count++ == 0)
         memcpy(finder->found->first_unreadable, log_path, sizeof log_path);
     free(candidate.program);
     free(candidate.output);
@@ -130,6 +143,8 @@ static bool search(struct finder *finder, const char *path, int level) {
             if (kept)
                 add_log(finder, kept, rank);
         } else if (level > 0 && entry->d_name[0] != '.' && entry->d_type != DT_REG &&
+                   (!finder->looks_beside ||
+                    !strncmp(entry->d_name, "mpelog-", strlen("mpelog-"))) &&
                    snprintf(below, sizeof below, "%s%s%s", path,
                             path[strlen(path) - 1] == '/' ? "" : "/", entry->d_name) < PATH_MAX) {
             search(finder, below, level - 1);
@@ -150,6 +165,38 @@ static void search_place(struct finder *finder, const char *place) {
         fail(finder->error, "%s: no rank logs (rank-N.clog) in or below it", place);
 }
 
+static void remember(struct finder *finder, struct map *facts, uint64_t key, int64_t value) {
+    int64_t *kept = map_insert(facts, key);
+    if (kept)
+        *kept = value;
+    else
+        fail_memory(finder->error);
+}
+
+/* Ranks that ran alone have a spool each, side by side, so naming one names them all. */
+static void search_beside_lone_ranks(struct finder *finder) {
+    size_t named = finder->candidates.count;
+    for (size_t index = 0; index < named; index++) {
+        const struct clog_log *log = &finder->candidates.items[index].log;
+        if (log->launcher != 0 && log->identity.ranks > 1)
+            remember(finder, &finder->lone_jobs, job_key(log), 0);
+    }
+    finder->looks_beside = true;
+    struct map searched = MAP_OF(int64_t);
+    for (size_t index = 0; index < named; index++) {
+        struct clog_log log = finder->candidates.items[index].log;
+        char spool[PATH_MAX];
+        if (!map_find(&finder->lone_jobs, job_key(&log)) || !realpath(log.directory, spool))
+            continue;
+        struct path parent = directory_name(spool);
+        uint64_t key = hash_span(0, span_of(parent.text));
+        if (!map_find(&searched, key))
+            search(finder, parent.text, 1);
+        remember(finder, &searched, key, 0);
+    }
+    map_free(&searched);
+}
+
 #define ORDER_BY(left, right, field)                                                               \
     if ((left)->field != (right)->field)                                                           \
     return (left)->field < (right)->field ? -1 : 1
@@ -159,6 +206,7 @@ static int compare_candidates(const void *first, const void *second) {
     const struct clog_log *left = first, *right = second;
     ORDER_BY(left, right, started_ns);
     ORDER_BY(left, right, identity.rank);
+    ORDER_BY(right, left, is_named);
     ORDER_BY(right, left, size);
     return strcmp(left->directory, right->directory);
 }
@@ -169,24 +217,10 @@ static int compare_ranks(const void *first, const void *second) {
     return 0;
 }
 
-enum fact { FACT_PROCESS, FACT_LATEST_RUN, FACT_RANK, FACT_LAUNCHER };
+enum fact { FACT_PROCESS, FACT_RANK, FACT_LAUNCHER };
 
 static uint64_t fact_key(enum fact fact, uint64_t subject, uint64_t detail) {
     return hash_word(hash_word(fact, subject), detail);
-}
-
-static void remember(struct finder *finder, struct map *facts, uint64_t key, int64_t value) {
-    int64_t *kept = map_insert(facts, key);
-    if (kept)
-        *kept = value;
-    else
-        fail_memory(finder->error);
-}
-
-/* Ranks that have met share a random id. Those that ran alone share only what their launcher gave
- * them, so they must also have one launcher on each host, and start together. */
-static uint64_t job_key(const struct clog_log *log) {
-    return fact_key(FACT_LATEST_RUN, log->identity.run_id, log->identity.ranks);
 }
 
 static bool fits_run(const struct finder *finder, const struct map *facts,
@@ -234,12 +268,36 @@ static void assign(struct finder *finder, struct map *facts, struct candidate *c
     remember(finder, facts, fact_key(FACT_LAUNCHER, (uint64_t)run, log->host_hash), log->launcher);
 }
 
+static void free_run(struct clog_run *run) {
+    free(run->logs.items);
+    free(run->program);
+    free(run->output);
+}
+
+/* Another run that has only the same launcher's words was not asked for. */
+static void keep_named_runs(struct clog_runs *found) {
+    size_t kept = 0;
+    for (struct clog_run *run = found->runs.items; run < found->runs.items + found->runs.count;
+         run++) {
+        bool is_named = false;
+        for (size_t index = 0; index < run->logs.count; index++)
+            is_named |= run->logs.items[index].is_named;
+        if (is_named)
+            found->runs.items[kept++] = *run;
+        else
+            free_run(run);
+    }
+    found->runs.count = kept;
+}
+
 bool clog_find_runs(struct clog_runs *found, const char *const *places, size_t count,
                     struct error *error) {
     *found = (struct clog_runs){0};
-    struct finder finder = {.found = found, .error = error};
+    struct finder finder = {.found = found, .error = error, .lone_jobs = MAP_OF(int64_t)};
     for (size_t index = 0; index < count; index++)
         search_place(&finder, places[index]);
+    search_beside_lone_ranks(&finder);
+    map_free(&finder.lone_jobs);
     if (finder.candidates.count == 0)
         fail(error, "%s: its rank logs are empty or damaged from the start", places[0]);
     else
@@ -252,6 +310,7 @@ bool clog_find_runs(struct clog_runs *found, const char *const *places, size_t c
         free(finder.candidates.items[index].program);
         free(finder.candidates.items[index].output);
     }
+    keep_named_runs(found);
     for (size_t index = 0; index < found->runs.count && !error->failed; index++)
         qsort(found->runs.items[index].logs.items, found->runs.items[index].logs.count,
               sizeof(struct clog_log), compare_ranks);
@@ -266,11 +325,8 @@ const struct clog_log *clog_run_log(const struct clog_run *run, uint32_t rank) {
 }
 
 void clog_runs_free(struct clog_runs *found) {
-    for (size_t index = 0; index < found->runs.count; index++) {
-        free(found->runs.items[index].logs.items);
-        free(found->runs.items[index].program);
-        free(found->runs.items[index].output);
-    }
+    for (size_t index = 0; index < found->runs.count; index++)
+        free_run(&found->runs.items[index]);
     for (size_t index = 0; index < found->directories.count; index++)
         free(found->directories.items[index]);
     free(found->runs.items);

@@ -9,6 +9,7 @@ struct clog_log {
     const char *directory;
     int64_t process_id, launcher, started_ns;
     uint64_t host_hash, size;
+    bool is_named; /* it lies in one of the places, and not beside them */
 };
 
 struct clog_run {
@@ -24,7 +25,8 @@ struct clog_runs {
     char first_unreadable[PATH_MAX];
 };
 
-/* Each place is a spool directory, or has them one or two levels below it. */
+/* Each place is a spool directory, or has them one or two levels below it. The spool of a
+ * rank that ran alone brings in those of its run that lie beside it. */
 bool clog_find_runs(struct clog_runs *found, const char *const *places, size_t count,
                     struct error *error);
 void clog_runs_free(struct clog_runs *found);

@@ -26,7 +26,8 @@ static bool relabel_block(void *context, const struct clog_found *found) {
                                .size = found->size,
                                .crc = found->crc};
     block.header_crc = clog_header_crc(&block);
-    if (!file_write_at(spool->log_file, &block, sizeof block, found->offset - sizeof block))
+    if (!file_write_at(clog_spool_log_file(spool), &block, sizeof block,
+                       found->offset - sizeof block))
         spool->failure = errno;
     return true;
 }
@@ -36,7 +37,7 @@ static void relabel_live_file(struct clog_spool *spool) {
                        sizeof(struct clog_identity),
                    "a slot holds an identity as it is");
     for (uint64_t offset = 0; offset < spool->live_size; offset += CLOG_SLOT_SIZE)
-        if (!file_write_at(spool->live_file, &spool->identity, sizeof spool->identity,
+        if (!file_write_at(clog_spool_live_file(spool), &spool->identity, sizeof spool->identity,
                            offset + offsetof(struct clog_slot, run_id)))
             spool->failure = errno;
 }

@@ -1,5 +1,6 @@
 #include "clog/spool.h"
 
+#include "base/disk.h"
 #include "base/draft.h"
 #include "base/files.h"
 #include "clog/block.h"
@@ -42,17 +43,19 @@ static bool overwrites_in_place(int file) {
 }
 
 /* The live file then goes into shared memory, and the spool gets a link to it. */
-static int create_linked_file(struct clog_spool *spool) {
+static bool create_linked_file(struct clog_spool *spool) {
     char target[] = CLOG_LINKED_PREFIX "XXXXXX";
-    int file = mkostemp(target, O_CLOEXEC);
-    if (file >= 0 && !(overwrites_in_place(file) && symlink(target, spool->live_path) == 0)) {
-        close(file);
+    int file = descriptor_move_aside(mkostemp(target, O_CLOEXEC));
+    if (!held_file_adopt(&spool->live_file, file))
+        return false;
+    if (!overwrites_in_place(file) || !disk_can_spare(disk_room_at(file), 0) ||
+        symlink(target, spool->live_path) != 0) {
+        held_file_close(&spool->live_file);
         unlink(target);
-        return -1;
+        return false;
     }
-    if (file >= 0)
-        memcpy(spool->linked_path, target, sizeof target);
-    return file;
+    memcpy(spool->linked_path, target, sizeof target);
+    return true;
 }
 
 static void remove_linked_file(const char *live_path) {
@@ -72,31 +75,48 @@ void clog_remove(const char *directory, uint32_t rank) {
     unlink(live_path);
 }
 
-static int create_file(const char *path, struct error *error) {
-    int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0)
-        fail_errno(error, "cannot create %s", path);
-    return file;
+static bool create_file(struct held_file *file, const char *path, struct error *error) {
+    return held_file_open(file, path, O_RDWR | O_CREAT | O_EXCL, 0600) ||
+           fail_errno(error, "cannot create %s", path);
+}
+
+/* While the lock is held, readers know that the process runs. */
+static void take_running_lock(int log_file) {
+    fcntl(log_file, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+}
+
+/* A mapping keeps the lock if the program closes the descriptor. No child inherits this one. */
+static void hold_running_lock(struct clog_spool *spool, int log_file) {
+    take_running_lock(log_file);
+    spool->lock_holder = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, log_file, 0);
+    if (spool->lock_holder != MAP_FAILED)
+        madvise(spool->lock_holder, 1, MADV_DONTFORK);
+}
+
+int clog_spool_log_file(struct clog_spool *spool) {
+    return held_file_regain(&spool->log_file, spool->log_path, take_running_lock);
+}
+
+int clog_spool_live_file(struct clog_spool *spool) {
+    return held_file_regain(&spool->live_file, spool->live_path, NULL);
 }
 
 bool clog_spool_create(struct clog_spool *spool, const char *directory,
                        struct clog_identity identity, struct error *error) {
-    *spool = (struct clog_spool){.identity = identity, .size_limit = UINT64_MAX};
+    *spool = (struct clog_spool){.identity = identity, .size_limit = UINT64_MAX, .host_ranks = 1};
     clog_paths(directory, identity.rank, spool->log_path, spool->live_path);
-    spool->log_file = create_file(spool->log_path, error);
-    if (spool->log_file < 0)
+    if (!create_file(&spool->log_file, spool->log_path, error))
         return false;
-    /* While the lock is held, readers know that the process runs. */
-    fcntl(spool->log_file, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
-    spool->live_file = overwrites_in_place(spool->log_file) ? -1 : create_linked_file(spool);
-    if (spool->live_file < 0)
-        spool->live_file = create_file(spool->live_path, error);
-    if (spool->live_file < 0) {
-        close(spool->log_file);
+    int log_file = spool->log_file.descriptor;
+    bool is_linked = !overwrites_in_place(log_file) && create_linked_file(spool);
+    if (!is_linked && !create_file(&spool->live_file, spool->live_path, error)) {
+        held_file_close(&spool->log_file);
         unlink(spool->log_path);
         return false;
     }
-    spool->maps_live_file = overwrites_in_place(spool->live_file);
+    hold_running_lock(spool, log_file);
+    spool->free_at_start = disk_room_at(log_file).free;
+    spool->maps_live_file = overwrites_in_place(spool->live_file.descriptor);
     return true;
 }
 
@@ -104,16 +124,16 @@ static bool has_buffers_in_use(const struct clog_spool *spool) {
     return spool->spare_buffers.count * CLOG_SLOT_SIZE < spool->live_size;
 }
 
-static bool copy_live_file(const struct clog_spool *spool) {
+static bool copy_live_file(struct clog_spool *spool) {
     struct error ignored = {0};
     struct draft copy;
-    if (!draft_create(&copy, spool->live_path, &ignored))
+    if (!draft_create_in_place(&copy, spool->live_path, &ignored))
         return false;
     void *slot = malloc(CLOG_SLOT_SIZE);
     bool is_copied = slot && fchmod(copy.file, 0600) == 0;
     for (uint64_t offset = 0; is_copied && offset < spool->live_size; offset += CLOG_SLOT_SIZE)
-        is_copied = file_read_at(spool->live_file, slot, CLOG_SLOT_SIZE, offset) &&
-                    file_write_at(copy.file, slot, CLOG_SLOT_SIZE, offset);
+        is_copied = file_read_at(clog_spool_live_file(spool), slot, CLOG_SLOT_SIZE, offset) &&
+                    disk_write_sparing(copy.file, slot, CLOG_SLOT_SIZE, offset);
     free(slot);
     is_copied = is_copied && draft_publish(&copy, &ignored);
     draft_discard(&copy);
@@ -135,8 +155,15 @@ void clog_spool_close(struct clog_spool *spool) {
     for (size_t index = 0; index < spool->spare_buffers.count; index++)
         munmap(spool->spare_buffers.items[index].slot, CLOG_SLOT_SIZE);
     free(spool->spare_buffers.items);
-    close(spool->log_file);
-    close(spool->live_file);
+    if (spool->lock_holder != MAP_FAILED)
+        munmap(spool->lock_holder, 1);
+    held_file_close(&spool->log_file);
+    held_file_close(&spool->live_file);
+}
+
+void clog_spool_close_in_child(struct clog_spool *spool) {
+    held_file_close(&spool->log_file);
+    held_file_close(&spool->live_file);
 }
 
 static bool stop(struct clog_spool *spool, int cause) {
@@ -145,12 +172,27 @@ static bool stop(struct clog_spool *spool, int cause) {
     return false;
 }
 
+/* The host's spools leave the program at least as much as they take. They hold no more than this
+ * rank's size times the ranks, if that is typical, and no more than the disk has lost since the
+ * start. Definitions may go on into half of the fixed reserve. */
+static bool has_room(const struct clog_spool *spool, int log_file, uint64_t size, bool is_vital) {
+    struct disk_room room = disk_room_at(log_file);
+    uint64_t taken = spool->log_size * spool->host_ranks;
+    taken = taken < spool->free_at_start / 2 ? taken : spool->free_at_start / 2;
+    room.reserve = is_vital ? room.reserve / 2 : room.reserve > taken ? room.reserve : taken;
+    return disk_can_spare(room, size);
+}
+
 /* The header goes last, so that a death or a reader in between finds no block at all. */
 static bool write_block(struct clog_spool *spool, const struct clog_block *block,
                         const uint8_t *records) {
-    uint64_t offset = atomic_fetch_add(&spool->log_size, sizeof *block + block->size);
-    return (file_write_at(spool->log_file, records, block->size, offset + sizeof *block) &&
-            file_write_at(spool->log_file, block, sizeof *block, offset)) ||
+    int file = clog_spool_log_file(spool);
+    uint64_t size = sizeof *block + block->size;
+    if (file < 0 || !has_room(spool, file, size, block->stream == CLOG_DEFINITIONS))
+        return stop(spool, errno);
+    uint64_t offset = atomic_fetch_add(&spool->log_size, size);
+    return (file_write_at(file, records, block->size, offset + sizeof *block) &&
+            file_write_at(file, block, sizeof *block, offset)) ||
            stop(spool, errno);
 }
 
@@ -167,7 +209,7 @@ static bool append(struct clog_spool *spool, uint32_t stream, uint64_t sequence,
                                .rank = spool->identity.rank,
                                .ranks = spool->identity.ranks};
     if (!is_vital && spool->live_size + spool->log_size + sizeof block + size > spool->size_limit)
-        return stop(spool, EOVERFLOW);
+        return stop(spool, ERRNO_MAX_SIZE);
     clog_block_seal(&block, records, size);
     bool is_written = write_block(spool, &block, records);
     /* One copy is enough for success, or the block would grow on under the same sequence. */
@@ -193,18 +235,19 @@ static bool add_buffer(struct clog_spool *spool, struct clog_buffer *buffer, str
     if (offset >= (uint64_t)2 * CLOG_SLOT_SIZE &&
         offset + CLOG_SLOT_SIZE + spool->log_size > spool->size_limit)
         return fail(error, "%s has reached MPE_MAX_SIZE", spool->live_path);
-    int cause = file_may_reach(offset + CLOG_SLOT_SIZE)
-                    ? posix_fallocate(spool->live_file, (off_t)offset, CLOG_SLOT_SIZE)
+    int file = clog_spool_live_file(spool);
+    int cause = file >= 0 && file_may_reach(offset + CLOG_SLOT_SIZE) &&
+                        disk_can_spare(disk_room_at(file), CLOG_SLOT_SIZE)
+                    ? posix_fallocate(file, (off_t)offset, CLOG_SLOT_SIZE)
                     : errno;
     if (cause != 0) {
         errno = cause;
         return fail_errno(error, "cannot write %s", spool->live_path);
     }
     int protection = PROT_READ | PROT_WRITE;
-    void *memory =
-        spool->maps_live_file
-            ? mmap(NULL, CLOG_SLOT_SIZE, protection, MAP_SHARED, spool->live_file, (off_t)offset)
-            : mmap(NULL, CLOG_SLOT_SIZE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory = spool->maps_live_file
+                       ? mmap(NULL, CLOG_SLOT_SIZE, protection, MAP_SHARED, file, (off_t)offset)
+                       : mmap(NULL, CLOG_SLOT_SIZE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return fail_errno(error, "cannot map %s", spool->live_path);
     spool->live_size += CLOG_SLOT_SIZE;
@@ -244,6 +287,7 @@ void clog_spool_publish(struct clog_spool *spool, struct clog_buffer buffer) {
     if (spool->maps_live_file)
         return;
     size_t used = buffer.slot->position & ((1 << CLOG_POSITION_BITS) - 1);
-    if (!file_write_at(spool->live_file, buffer.slot, sizeof *buffer.slot + used, buffer.offset))
+    if (!file_write_at(clog_spool_live_file(spool), buffer.slot, sizeof *buffer.slot + used,
+                       buffer.offset))
         stop(spool, errno);
 }

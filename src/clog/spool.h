@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/held_file.h"
 #include "clog/format.h"
 
 #include <limits.h>
@@ -28,7 +29,10 @@ struct clog_spool {
     struct clog_identity identity;
     char log_path[PATH_MAX], live_path[PATH_MAX];
     char linked_path[64]; /* where the live file is, if live_path is only a link */
-    int log_file, live_file;
+    struct held_file log_file, live_file;
+    void *lock_holder; /* a mapping of the log file; see hold_running_lock */
+    uint64_t free_at_start;
+    _Atomic uint32_t host_ranks; /* that log to the same disk */
     bool maps_live_file;
     _Atomic uint64_t size_limit;
     _Atomic uint64_t log_size;
@@ -46,6 +50,12 @@ bool clog_spool_create(struct clog_spool *spool, const char *directory,
 /* Replaces the link to the live file with a copy, so that no memory stays taken after the run. */
 void clog_spool_leave_shared_memory(struct clog_spool *spool);
 void clog_spool_close(struct clog_spool *spool);
+/* For the child of a fork, which must not make the job look alive. */
+void clog_spool_close_in_child(struct clog_spool *spool);
+
+/* The descriptors, opened again if the program has closed them. -1 if that fails. */
+int clog_spool_log_file(struct clog_spool *spool);
+int clog_spool_live_file(struct clog_spool *spool);
 
 /* Appends a block, from any thread and with no lock. After one failure all appends fail. */
 bool clog_spool_append(struct clog_spool *spool, uint32_t stream, uint64_t sequence,

@@ -7,7 +7,6 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum { CUT_RECORDS, OVERHANGING_STATES, CUT_WARNINGS };
 
@@ -77,14 +76,7 @@ static bool write_cut(const struct export *export, struct slog_sink sink) {
 }
 
 bool export_slog(const struct export *export) {
-    const char *path = export->output_name;
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return fail(export->error, "cannot write %s: a log must be a regular file", path);
-    /* A link stays a link, and the file behind it is replaced. */
-    char target[PATH_MAX];
-    struct slog_writer *writer =
-        slog_writer_create(realpath(path, target) ? target : path, export->error);
+    struct slog_writer *writer = slog_writer_create(export->output_name, export->error);
     if (writer && write_cut(export, slog_writer_sink(writer)))
         return slog_writer_finish(writer, NULL);
     slog_writer_abandon(writer);

@@ -32,14 +32,14 @@ static bool is_preloaded(void *function) {
            strstr(preloads, basename(object.dli_fname));
 }
 
-/* A sanitizer must see our locks and threads, or it reports faults that are none. */
+/* A sanitizer must see what libc does for us, or it reports faults that are none. */
 static void *sanitizers_version(const char *name) {
     char alias[128];
     snprintf(alias, sizeof alias, "__interceptor_%s", name);
     return dlsym(RTLD_DEFAULT, alias);
 }
 
-__attribute__((constructor(101))) static void bind_libc_calls(void) {
+static void bind_libc_calls(void) {
     void *libc = dlopen ? dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (!libc)
         return;
@@ -57,3 +57,7 @@ __attribute__((constructor(101))) static void bind_libc_calls(void) {
     }
     dlerror(); /* not the program's error */
 }
+
+/* Ahead of every priority that the constructor attribute allows. */
+__attribute__((used,
+               section(".init_array.00100"))) static void (*const at_load)(void) = bind_libc_calls;

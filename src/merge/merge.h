@@ -2,7 +2,7 @@
 #ifndef MERGE_MERGE_H
 #define MERGE_MERGE_H
 
-#include "base/error.h"
+#include "base/draft.h"
 #include "merge/transport.h"
 
 struct merge_request {
@@ -15,6 +15,8 @@ struct merge_request {
     const char *scratch_directory;
     const char *spare_directory; /* for scratch once that one is full; may be NULL */
     const char *output;          /* read by worker 0 only */
+    struct name_claim *claim;    /* of `output`; NULL replaces what has that name */
+    bool leaves_reserve;         /* on the output's disk too, as a program may still need it */
     uint32_t frame_records;      /* 0 for the usual size */
 };
 

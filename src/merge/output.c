@@ -14,8 +14,11 @@ void output_open(struct job *job) {
     job->sink = (struct slog_sink){keep_section, job};
     if (job->worker.index == 0)
         job->writer = slog_writer_create(job->request->output, &job->worker.error);
-    if (job->writer)
-        job->sink = slog_writer_sink(job->writer);
+    if (!job->writer)
+        return;
+    job->sink = slog_writer_sink(job->writer);
+    slog_writer_draft(job->writer)->claim = job->request->claim;
+    slog_writer_draft(job->writer)->leaves_reserve = job->request->leaves_reserve;
 }
 
 static void write_whole_sections(struct job *job, struct bytes *pending) {

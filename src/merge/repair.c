@@ -1,6 +1,7 @@
 /* Stage 4: where a receive ends before its send starts, the receiver's clock is lifted to the send.
  * The lift then falls by 1/1024 of the time that passes, which outruns the drift of real clocks.
  * If rounds go by and messages still run backwards, it is made to fall faster. */
+#include "base/disk.h"
 #include "base/files.h"
 #include "merge/job.h"
 
@@ -23,14 +24,14 @@ static void write_buffered(struct peak_file *out) {
     if (out->file < 0) {
         out->file = file_open_scratch(scratch->directory);
         if (scratch->spare_directory &&
-            !file_write_at(out->file, out->pending, sizeof out->pending, 0)) {
+            !disk_write_sparing(out->file, out->pending, sizeof out->pending, 0)) {
             close(out->file);
             out->file = file_open_scratch(scratch->spare_directory);
         }
     }
     if (out->file < 0 ||
-        !file_write_at(out->file, out->pending, (out->count - first) * sizeof(struct peak),
-                       first * sizeof(struct peak)))
+        !disk_write_sparing(out->file, out->pending, (out->count - first) * sizeof(struct peak),
+                            first * sizeof(struct peak)))
         fail_errno(scratch->error, "cannot write scratch data in %s", scratch->directory);
 }
 

@@ -1,5 +1,6 @@
 #include "merge/tape.h"
 
+#include "base/disk.h"
 #include "base/files.h"
 
 #include <errno.h>
@@ -27,7 +28,7 @@ static bool store(struct scratch *scratch, uint32_t chunk, const uint8_t *data, 
     if (scratch->file < 0)
         scratch->file = file_open_scratch(scratch->directory);
     return scratch->file >= 0 &&
-           file_write_at(file_of(scratch, chunk), data, size, offset_of(scratch, chunk));
+           disk_write_sparing(file_of(scratch, chunk), data, size, offset_of(scratch, chunk));
 }
 
 /* The disk that the rank logs have filled must not also stop their merge. */

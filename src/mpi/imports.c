@@ -20,6 +20,8 @@ struct patch {
     void *other_mpi;                    /* from dlopen; if set, it serves all calls */
     const char *bindings[MAX_BINDINGS]; /* the paths of those that have been met */
     size_t binding_count;
+    const char *hooked_name; /* see imports_hook */
+    void (*hook)(void);
 };
 
 /* The parts of an object's dynamic section that lead to its imports. */
@@ -138,6 +140,10 @@ static any_function *to_detours(const char *name, const struct patch *patch) {
     return routine_detour(name);
 }
 
+static any_function *to_hook(const char *name, const struct patch *patch) {
+    return strcmp(name, patch->hooked_name) == 0 ? patch->hook : NULL;
+}
+
 static bool protect(const struct imports *imports, int rights) {
     size_t size = imports->read_only_end - imports->read_only_start;
     return size == 0 || mprotect((void *)imports->read_only_start, size, rights) == 0;
@@ -234,6 +240,17 @@ void imports_bypass(struct entry_points entries, void *other_mpi) {
     dl_iterate_phdr(
         patch_object,
         &(struct patch){.entries = entries, .bypasses_all = true, .other_mpi = other_mpi});
+}
+
+static int hook_in_mpi(struct dl_phdr_info *object, size_t size, void *patch) {
+    (void)size;
+    if (is_mpi_itself(object) && !holds(object, (uintptr_t)imports_hook))
+        patch_slots(object, patch, to_hook);
+    return 0;
+}
+
+void imports_hook(const char *name, void (*hook)(void)) {
+    dl_iterate_phdr(hook_in_mpi, &(struct patch){.hooked_name = name, .hook = hook});
 }
 
 struct loaded_mpis {

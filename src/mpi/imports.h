@@ -23,6 +23,8 @@ void imports_redirect(struct entry_points entries);
 bool imports_missed_a_binding(void);
 /* Points every object's MPI_* slots past our wrappers, and into `other_mpi` if that is set. */
 void imports_bypass(struct entry_points entries, void *other_mpi);
+/* Sends the MPI library's calls of a function that it imports to `hook`. */
+void imports_hook(const char *name, void (*hook)(void));
 /* The MPI that only this library needs may come before the program's own in the search order, as
  * when a Fortran binding brings that in. Returns the program's as dlopen does, or else NULL. */
 void *imports_displaced_mpi(void);

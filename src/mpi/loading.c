@@ -1,10 +1,10 @@
 /* What the library does as it is loaded and unloaded, before and after any MPI call. */
-#include "mpi/solitude.h"
+#include "base/own_stack.h"
+#include "mpi/attendance.h"
 #include "mpi/tracing.h"
 #include "runtime/say.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 
 /* The linker script refers to it, so that --as-needed keeps the library. */
 __attribute__((visibility("default"))) int mpelog_anchor;
@@ -43,8 +43,8 @@ void mpelog_redirect(void) {
         imports_redirect(wrapped_entries);
 }
 
-__attribute__((constructor)) static void on_load(void) {
-    int saved_errno = errno;
+static void prepare(void *unused) {
+    (void)unused;
     void *displaced_mpi = imports_displaced_mpi();
     is_fitting = fits_the_programs_mpi(displaced_mpi);
     if (is_fitting) {
@@ -53,10 +53,13 @@ __attribute__((constructor)) static void on_load(void) {
         tracing_disable();
         imports_bypass(wrapped_entries, displaced_mpi);
     }
-    errno = saved_errno;
+}
+
+__attribute__((constructor)) static void on_load(void) {
+    call_on_own_stack(prepare, NULL);
 }
 
 __attribute__((destructor)) static void on_unload(void) {
     tracing_at_exit();
-    solitude_withdraw();
+    attendance_withdraw();
 }

@@ -2,7 +2,6 @@
 
 #include "clock/ticks.h"
 #include "merge/worker.h"
-#include "runtime/say.h"
 
 #include <sched.h>
 #include <time.h>
@@ -13,12 +12,6 @@ enum {
     NAP_NS = 50000,
     LONG_WAIT_NS = 50000000,
     LONG_NAP_NS = 500000
-};
-enum { SLOW_HANDSHAKE_SECONDS = 10 };
-
-struct handshake {
-    uint64_t began_ns;
-    bool has_spoken;
 };
 
 /* MPI's own waits spin, which starves the ranks that have work where they outnumber the cores. */
@@ -139,34 +132,15 @@ static void build_tree(struct network *network) {
     PMPI_Comm_free(&host);
 }
 
-/* Rank 0 speaks first. If it is the one that is missing, the others follow, ever later. */
-static void explain_slow_handshake(void *context) {
-    struct handshake *handshake = context;
-    int rank = 0;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    uint64_t seconds = (monotonic_ns() - handshake->began_ns) / 1000000000;
-    if (handshake->has_spoken || seconds < SLOW_HANDSHAKE_SECONDS + (uint64_t)rank)
-        return;
-    handshake->has_spoken = true;
-    say("rank %d has waited %d s for the others in MPI_Init. If only some ranks are traced, or "
-        "MPE_ALONE has reached only some hosts, set MPE_ALONE=yes for all",
-        rank, (int)seconds);
-}
-
-bool network_open(struct network *network) {
-    *network = (struct network){
-        .transport.exchange = exchange, .parent.rank = TRANSPORT_NOBODY, .host_ranks = 1};
-    MPI_Request request;
-    MPI_Status status;
-    if (PMPI_Comm_idup(MPI_COMM_WORLD, &network->comm, &request) != MPI_SUCCESS)
-        return false;
-    wait_gently(1, &request, &status, explain_slow_handshake,
-                &(struct handshake){.began_ns = monotonic_ns()});
+void network_open(struct network *network, MPI_Comm comm) {
+    *network = (struct network){.transport.exchange = exchange,
+                                .comm = comm,
+                                .parent.rank = TRANSPORT_NOBODY,
+                                .host_ranks = 1};
     PMPI_Comm_set_errhandler(network->comm, MPI_ERRORS_RETURN);
     PMPI_Comm_rank(network->comm, &network->transport.worker);
     PMPI_Comm_size(network->comm, &network->transport.workers);
     build_tree(network);
-    return true;
 }
 
 void network_close(struct network *network) {

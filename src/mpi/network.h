@@ -22,8 +22,8 @@ struct network {
     int child_count, host_ranks;
 };
 
-/* Collective over the world, like network_close. */
-bool network_open(struct network *network);
+/* Collective, like network_close. It takes over `comm`, a private copy of the world. */
+void network_open(struct network *network, MPI_Comm comm);
 void network_close(struct network *network);
 
 void network_send(struct network *network, int to, const void *data, size_t size);

@@ -1,6 +1,5 @@
 #include "mpi/roll_call.h"
 
-#include "base/files.h"
 #include "runtime/places.h"
 #include "runtime/say.h"
 
@@ -72,15 +71,10 @@ static bool list_directories(const struct roll_call *roll, char *words, size_t s
     return !roll->has_more_directories;
 }
 
-void suggest_offline_merge(const struct roll_call *roll, bool is_alone, const char *reason,
-                           const char *output) {
+void suggest_offline_merge(const struct roll_call *roll, const char *reason, const char *output) {
     char places[PATH_MAX] = "";
     struct shell_word file = shell_word(suggested_output(output, roll->directories).text);
-    /* Ranks that run alone have a directory each, side by side. */
-    if (is_alone)
-        say("%s; to merge them: mpelog merge %s -o %s", reason,
-            shell_word(directory_name(roll->directories).text).text, file.text);
-    else if (list_directories(roll, places, sizeof places))
+    if (list_directories(roll, places, sizeof places))
         say("%s; to merge them: mpelog merge%s -o %s", reason, places, file.text);
     else
         say("%s; to merge them, run 'mpelog collect DIR' on each host, then: mpelog merge DIR -o "

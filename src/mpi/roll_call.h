@@ -21,7 +21,6 @@ void take_roll_call(struct roll_call *roll, struct network *network, int rank,
 /* Says that the failed ranks "are not logged", or whatever `fate` is, and why. */
 void tell_failed_ranks(const struct roll_call *roll, int ranks, const char *fate);
 /* Says `reason`, and the command that merges the rank logs into `output`. */
-void suggest_offline_merge(const struct roll_call *roll, bool is_alone, const char *reason,
-                           const char *output);
+void suggest_offline_merge(const struct roll_call *roll, const char *reason, const char *output);
 
 #endif

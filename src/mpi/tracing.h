@@ -14,6 +14,8 @@ extern const struct entry_points wrapped_entries;
 /* Between MPI_Init and MPI_Finalize. */
 bool tracing_has_world(void);
 
+/* Also before a session, as the ranks may meet there. */
+void tracing_before_init(void);
 /* MPI_Init, which was entered at `began`, has succeeded. It is logged as `function`. */
 void tracing_after_init(unsigned function, struct instant began);
 /* True once if MPE_Init_log had to start MPI, which the program's MPI_Init then need not do. */

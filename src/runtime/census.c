@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -98,16 +97,9 @@ static void *count_until_stopped(void *unused) {
     return unused;
 }
 
-/* The program's signals must go to its own threads. */
 static void start_counting(void) {
-    sigset_t all, programs;
-    sigfillset(&all);
     sem_init(&stop, 0, 0);
-    pthread_sigmask(SIG_SETMASK, &all, &programs);
-    is_counting = pthread_create(&counter, NULL, count_until_stopped, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &programs, NULL);
-    if (is_counting)
-        pthread_setname_np(counter, "mpelog census");
+    is_counting = process_start_thread(&counter, "mpelog census", count_until_stopped, NULL);
 }
 
 struct census_mark census_before_mpi(void) {

@@ -5,6 +5,7 @@
 #include "clock/ticks.h"
 #include "merge/merge.h"
 #include "runtime/companions.h"
+#include "runtime/output_claim.h"
 #include "runtime/places.h"
 #include "runtime/say.h"
 
@@ -42,10 +43,10 @@ static void report_success(const char *output, const struct merge_result *result
 }
 
 static bool merge_own(struct transport *transport, const struct settings *settings,
-                      const char *directory, const char *output, struct merge_result *result,
+                      const char *directory, struct name_claim *output, struct merge_result *result,
                       struct error *error) {
     uint64_t began_ns = monotonic_ns();
-    struct path beside_output = directory_name(output);
+    struct path beside_output = directory_name(output->path);
     struct own_log log = {directory, began_ns + QUIET_SECONDS * UINT64_C(1000000000)};
     struct merge_request request = {.ranks = transport->workers,
                                     .directory_of = directory_of,
@@ -53,25 +54,30 @@ static bool merge_own(struct transport *transport, const struct settings *settin
                                     .context = &log,
                                     .scratch_directory = *directory ? directory : settings->tmpdir,
                                     .spare_directory = beside_output.text,
-                                    .output = output};
-    return merge_logs(transport, &request, result, error);
+                                    .output = output->path,
+                                    .claim = output,
+                                    .leaves_reserve = true};
+    bool is_merged = merge_logs(transport, &request, result, error);
+    if (is_merged && transport->worker == 0)
+        output_claim_note_written(output);
+    return is_merged;
 }
 
 bool interim_merge(struct transport *transport, const struct settings *settings,
-                   const char *directory, const char *output, bool tells_success,
+                   const char *directory, struct name_claim *output, bool tells_success,
                    struct error *error) {
     uint64_t began_ns = monotonic_ns();
     struct merge_result result;
     if (!merge_own(transport, settings, directory, output, &result, error))
         return false;
     if (tells_success)
-        report_success(output, &result, monotonic_ns() - began_ns);
-    write_companions(settings, output);
+        report_success(output->path, &result, monotonic_ns() - began_ns);
+    write_companions(settings, output->path);
     return true;
 }
 
 bool final_merge(struct transport *transport, const struct settings *settings,
-                 const char *directory, const char *output, struct error *error) {
+                 const char *directory, struct name_claim *output, struct error *error) {
     uint64_t began_ns = monotonic_ns();
     struct merge_result result;
     if (!merge_own(transport, settings, directory, output, &result, error))
@@ -80,8 +86,8 @@ bool final_merge(struct transport *transport, const struct settings *settings,
         remove_rank_log(directory, (uint32_t)transport->worker);
     if (transport->worker != 0)
         return true;
-    report_success(output, &result, monotonic_ns() - began_ns);
-    write_companions(settings, output);
+    report_success(output->path, &result, monotonic_ns() - began_ns);
+    write_companions(settings, output->path);
     if (*directory && !settings->deletes_rank_logs)
         say("the rank logs are kept in %s", shell_word(directory).text);
     return true;

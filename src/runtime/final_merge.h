@@ -3,18 +3,18 @@
 #ifndef RUNTIME_FINAL_MERGE_H
 #define RUNTIME_FINAL_MERGE_H
 
-#include "base/error.h"
+#include "base/draft.h"
 #include "merge/transport.h"
 #include "settings/settings.h"
 
 /* Collective. `directory` is empty on a rank that has no log. Rank 0 tells of success, and leaves
  * a failure to the caller. */
 bool final_merge(struct transport *transport, const struct settings *settings,
-                 const char *directory, const char *output, struct error *error);
+                 const char *directory, struct name_claim *output, struct error *error);
 
 /* For a lone process that goes on logging. */
 bool interim_merge(struct transport *transport, const struct settings *settings,
-                   const char *directory, const char *output, bool tells_success,
+                   const char *directory, struct name_claim *output, bool tells_success,
                    struct error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef RUNTIME_LIFE_H
 #define RUNTIME_LIFE_H
 
+#include "base/draft.h"
 #include "settings/settings.h"
 
 /* The numbers are those of MPE_Initialized_logging. */
@@ -19,5 +20,6 @@ void life_end(void);
 /* `name` is the program's choice, or empty. MPE_LOGFILE_PREFIX wins over it. */
 void life_choose_output(const struct settings *settings, const char *name, enum life_claim claim);
 const char *life_output(void);
+struct name_claim *life_output_claim(void);
 
 #endif

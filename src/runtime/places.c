@@ -1,17 +1,17 @@
 #include "runtime/places.h"
 
 #include "base/array.h"
-#include "base/hash.h"
 #include "clog/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LONGEST_PROGRAM_NAME = 200, MOST_NAMESAKES = 100000 };
+enum { LONGEST_PROGRAM_NAME = 200 };
 
 static const char FAILURE_NOTICE[] = "failed";
 
@@ -117,45 +117,16 @@ void output_path(const char *prefix, char path[PATH_MAX]) {
             append(path, prefix, 1);
         prefix += prefix[0] == '%' && (prefix[1] == 'j' || prefix[1] == '%');
     }
+    if (strcmp(basename(path), ".") == 0)
+        *basename(path) = '\0';
+    else if (strcmp(basename(path), "..") == 0)
+        append(path, "/", 1);
     if (!*path || path[strlen(path) - 1] == '/')
         append(path, program_name(), strlen(program_name()));
     else if (!cut_ending(path, ".slog") && !cut_ending(path, ".clog2") &&
              !cut_ending(path, ".clog"))
         cut_ending(path, ".alog");
     append(path, ".slog", strlen(".slog"));
-}
-
-/* A claim is a lock on one byte of the directory, which leaves no file behind and ends with the
- * process. Directories take read locks only, so we lock and then look for another holder. */
-static bool try_claim(int directory, const char *name) {
-    struct flock claim = {
-        .l_type = F_RDLCK, .l_start = (off_t)(hash_span(0, span_of(name)) >> 33), .l_len = 1};
-    struct flock rival = claim;
-    rival.l_type = F_WRLCK;
-    if (fcntl(directory, F_OFD_SETLK, &claim) != 0 || fcntl(directory, F_OFD_GETLK, &rival) != 0 ||
-        rival.l_type == F_UNLCK)
-        return true;
-    claim.l_type = F_UNLCK;
-    fcntl(directory, F_OFD_SETLK, &claim);
-    return false;
-}
-
-void claim_output_path(char path[PATH_MAX], bool must_be_new) {
-    static int directory = -1;
-    char stem[PATH_MAX];
-    snprintf(stem, sizeof stem, "%.*s.", (int)(basename(path) - path), path);
-    if (directory >= 0)
-        close(directory);
-    directory = open(stem, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0)
-        return;
-    snprintf(stem, sizeof stem, "%s", path);
-    cut_ending(stem, ".slog");
-    for (int number = 2; number < MOST_NAMESAKES; number++) {
-        if (try_claim(directory, basename(path)) && !(must_be_new && access(path, F_OK) == 0))
-            return;
-        snprintf(path, PATH_MAX, "%.*s-%d.slog", PATH_MAX - 32, stem, number);
-    }
 }
 
 const char *short_path(const char *path) {

@@ -20,9 +20,6 @@ void remove_rank_log(const char *directory, uint32_t rank);
 
 /* The absolute path of the log for a prefix as typed, or for the program if that is empty. */
 void output_path(const char *prefix, char path[PATH_MAX]);
-/* Holds the path for this process. If a running job holds it, or if it must be new and is not, a
- * number is added to it. */
-void claim_output_path(char path[PATH_MAX], bool must_be_new);
 /* The path without the working directory, for messages. */
 const char *short_path(const char *path);
 /* For a command that we suggest, which must not fail as the run did. It may take another place, but

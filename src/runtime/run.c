@@ -1,7 +1,9 @@
 #include "runtime/run.h"
 
+#include "base/own_stack.h"
 #include "clog/move.h"
 #include "model/limits.h"
+#include "runtime/output_claim.h"
 #include "runtime/places.h"
 #include "runtime/say.h"
 #include "runtime/thread.h"
@@ -24,8 +26,13 @@ static bool is_child;
 
 /* The buffers are shared with the parent, so the child must never touch them. */
 static void forget_in_child(void) {
+    int saved_errno = errno;
+    struct run *run = atomic_exchange(&active_run, NULL);
+    if (run)
+        clog_spool_close_in_child(&run->spool);
+    output_claim_release();
+    errno = saved_errno;
     is_child = true;
-    active_run = NULL;
     active_number = 0;
     run_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     thread_forget();
@@ -45,19 +52,24 @@ uint64_t run_number(void) {
 }
 
 bool run_is_first_to_tell(struct run *run) {
-    return !atomic_flag_test_and_set(&run->has_told_failure) &&
+    return !atomic_exchange(&run->has_told_failure, true) &&
            claim_failure_notice(run->spool.log_path);
 }
 
-void run_tell_failure(struct run *run) {
-    int cause = run->spool.failure;
-    if (cause == 0 || !run_is_first_to_tell(run))
+static void tell_failure(void *context) {
+    struct run *run = context;
+    struct error error = {0};
+    if (!run_is_first_to_tell(run))
         return;
-    char meaning[128];
-    say("rank %u stops logging, and counts what it drops: cannot write %s: %s",
-        run->spool.identity.rank, run->spool.log_path,
-        cause == EOVERFLOW ? "it has reached MPE_MAX_SIZE"
-                           : strerror_r(cause, meaning, sizeof meaning));
+    errno = run->spool.failure;
+    fail_errno(&error, "cannot write %s", run->spool.log_path);
+    say("rank %u stops logging, and counts what it drops: %s", run->spool.identity.rank,
+        error.text);
+}
+
+void run_tell_failure(struct run *run) {
+    if (run->spool.failure && !run->has_told_failure)
+        call_on_own_stack(tell_failure, run);
 }
 
 void run_define_locked(struct run *run, struct clog_definition definition) {
@@ -212,6 +224,7 @@ static struct run *create_run(const struct run_plan *plan, struct error *error) 
 static void follow_plan(struct run *run, const struct run_plan *plan) {
     run->functions = plan->functions;
     run->spool.size_limit = plan->size_limit;
+    run->spool.host_ranks = plan->host_ranks;
     run->poll_gap_ticks =
         plan->settings->fold_polls ? (uint64_t)(POLL_GAP_NS / plan->tick_ns) + 1 : 0;
     run->logs_flushes = plan->settings->log_overhead;

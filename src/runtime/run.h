@@ -17,7 +17,7 @@ struct run {
     struct function_list functions;
     uint64_t poll_gap_ticks;   /* a longer gap ends a run of polls; 0 if they are not folded */
     _Atomic bool logs_flushes; /* MPI_Init may change it while other threads annotate */
-    atomic_flag has_told_failure;
+    atomic_bool has_told_failure;
     /* The rest is under run_lock. A run is freed once it has stopped and its last thread has left.
      */
     struct clog_writer definitions;
@@ -37,6 +37,7 @@ struct run_plan {
     struct instant began;
     double tick_ns;
     uint64_t size_limit;
+    uint32_t host_ranks;
     int64_t launcher; /* see PROCESS_LAUNCHER */
     bool is_threaded;
     void (*warn)(const char *line);

@@ -1,4 +1,5 @@
-/* The library's messages: one line on standard error, in one write, with errno left as it was. */
+/* The library's messages: one line in one write, with errno left as it was. They go to the
+ * standard error that the process had when the library was loaded. */
 #ifndef RUNTIME_SAY_H
 #define RUNTIME_SAY_H
 

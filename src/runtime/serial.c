@@ -1,6 +1,7 @@
 #include "runtime/serial.h"
 
 #include "base/hash.h"
+#include "base/own_stack.h"
 #include "mpelog.h"
 #include "runtime/final_merge.h"
 #include "runtime/launcher.h"
@@ -9,7 +10,6 @@
 #include "runtime/run.h"
 #include "runtime/say.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -53,6 +53,7 @@ static void open_log(struct error *error) {
     serial.began_ns = began.ns;
     life_choose_output(settings, serial.name,
                        serial.may_be_a_rank ? CLAIM_NOTHING : CLAIM_OR_REPLACE);
+    int host_ranks = serial.may_be_a_rank ? launcher_host_ranks().count : 1;
     struct run_plan plan = {
         .settings = settings,
         .functions = {functions, COUNT_OF(functions)},
@@ -62,7 +63,8 @@ static void open_log(struct error *error) {
         .output = life_output(),
         .began = began,
         .tick_ns = serial.tick_ns,
-        .size_limit = settings->max_size ? settings->max_size : UINT64_MAX};
+        .size_limit = settings->max_size ? settings->max_size : UINT64_MAX,
+        .host_ranks = host_ranks > 0 ? (uint32_t)host_ranks : 1};
     if (make_spool_directory(settings->tmpdir, serial.directory, error))
         run_start(&plan, error);
 }
@@ -83,32 +85,47 @@ static void start(void) {
     life_begin();
 }
 
-void serial_start(void) {
-    if (is_forked_child())
-        return;
-    int saved_errno = errno;
+struct step {
+    void (*take)(struct step *step);
+    const char *name;
+    bool writes_at_exit, is_written;
+};
+
+static void take_step_locked(void *context) {
+    struct step *step = context;
     pthread_mutex_lock(&lock);
+    step->take(step);
+    pthread_mutex_unlock(&lock);
+}
+
+static void take_step(struct step *step) {
+    if (!is_forked_child())
+        call_on_own_stack(take_step_locked, step);
+}
+
+static void start_by_hand(struct step *step) {
+    (void)step;
     if (life_phase() != LIFE_ACTIVE)
         start();
     serial.writes_at_exit = true;
     define_world();
-    pthread_mutex_unlock(&lock);
-    errno = saved_errno;
+}
+
+void serial_start(void) {
+    take_step(&(struct step){.take = start_by_hand});
+}
+
+static void start_early(struct step *step) {
+    if (life_phase() != LIFE_NOT_STARTED || serial.has_met_mpi)
+        return;
+    snprintf(serial.name, sizeof serial.name, "%s", step->name);
+    serial.may_be_a_rank = launcher_has_started_others();
+    serial.writes_at_exit = step->writes_at_exit;
+    start();
 }
 
 void serial_start_early(const char *name, bool writes_at_exit) {
-    if (is_forked_child())
-        return;
-    int saved_errno = errno;
-    pthread_mutex_lock(&lock);
-    if (life_phase() == LIFE_NOT_STARTED && !serial.has_met_mpi) {
-        snprintf(serial.name, sizeof serial.name, "%s", name);
-        serial.may_be_a_rank = launcher_has_started_others();
-        serial.writes_at_exit = writes_at_exit;
-        start();
-    }
-    pthread_mutex_unlock(&lock);
-    errno = saved_errno;
+    take_step(&(struct step){.take = start_early, .name = name, .writes_at_exit = writes_at_exit});
 }
 
 bool serial_is_active(void) {
@@ -139,7 +156,10 @@ static void suggest_merge(const char *reason, const char *fate) {
         shell_word(suggested_output(life_output(), serial.directory).text).text);
 }
 
-static void flush(void) {
+static void flush(struct step *step) {
+    (void)step;
+    if (!serial.is_active || !*serial.directory)
+        return;
     struct transport transport = {.workers = 1, .exchange = exchange_with_self};
     struct error error = {0};
     uint64_t began_ns = monotonic_ns();
@@ -153,7 +173,7 @@ static void flush(void) {
     run_sample_own_clock(0, serial.tick_ns);
     run_pose_as_finished(true);
     serial.owes_flush = !interim_merge(&transport, &serial.settings, serial.directory,
-                                       life_output(), is_first, &error);
+                                       life_output_claim(), is_first, &error);
     run_pose_as_finished(false);
     if (error.failed && is_first)
         say("%s", error.text);
@@ -161,14 +181,7 @@ static void flush(void) {
 }
 
 void serial_flush(void) {
-    if (is_forked_child())
-        return;
-    int saved_errno = errno;
-    pthread_mutex_lock(&lock);
-    if (serial.is_active && *serial.directory)
-        flush();
-    pthread_mutex_unlock(&lock);
-    errno = saved_errno;
+    take_step(&(struct step){.take = flush});
 }
 
 static bool finish(const char *name) {
@@ -185,20 +198,19 @@ static bool finish(const char *name) {
     struct error error = {0};
     if (!settings->merge || settings->alone)
         suggest_merge("the rank log is not merged", "");
-    else if (!final_merge(&transport, settings, serial.directory, life_output(), &error))
+    else if (!final_merge(&transport, settings, serial.directory, life_output_claim(), &error))
         suggest_merge(error.text, ". The rank log is kept");
     return !error.failed;
 }
 
+static void finish_by_hand(struct step *step) {
+    step->is_written = !serial.is_active || finish(step->name);
+}
+
 bool serial_finish(const char *name) {
-    if (is_forked_child())
-        return true;
-    int saved_errno = errno;
-    pthread_mutex_lock(&lock);
-    bool is_written = !serial.is_active || finish(name);
-    pthread_mutex_unlock(&lock);
-    errno = saved_errno;
-    return is_written;
+    struct step step = {.take = finish_by_hand, .name = name, .is_written = true};
+    take_step(&step);
+    return step.is_written;
 }
 
 static void discard(void) {
@@ -208,14 +220,15 @@ static void discard(void) {
         remove_rank_log(serial.directory, 0);
 }
 
-/* This runs after the program's exit handlers and destructors, which may still log. */
-__attribute__((destructor(101))) static void finish_at_exit(void) {
-    if (is_forked_child())
-        return;
-    pthread_mutex_lock(&lock);
+static void finish_or_discard(struct step *step) {
+    (void)step;
     if (serial.is_active && (serial.writes_at_exit || serial.owes_flush))
         finish("");
     else if (serial.is_active)
         discard();
-    pthread_mutex_unlock(&lock);
+}
+
+/* This runs after the program's exit handlers and destructors, which may still log. */
+__attribute__((destructor(101))) static void finish_at_exit(void) {
+    take_step(&(struct step){.take = finish_or_discard});
 }

@@ -1,5 +1,6 @@
 #include "runtime/thread.h"
 
+#include "base/own_stack.h"
 #include "model/limits.h"
 #include "runtime/say.h"
 
@@ -43,17 +44,15 @@ void thread_remove(struct thread *thread) {
     free(thread);
 }
 
-void thread_leave(void) {
-    struct thread *thread = this_thread;
-    if (!thread)
-        return;
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+static void leave(void *thread) {
     sources_stop_thread(thread);
     this_thread = NULL;
     thread_remove(thread);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+}
+
+void thread_leave(void) {
+    if (this_thread)
+        call_on_own_stack(leave, this_thread);
 }
 
 static struct thread *add_stream(struct run *run, uint32_t index, uint64_t first_tick,
@@ -138,25 +137,13 @@ void thread_cancel_reservation(pid_t id) {
     pthread_mutex_unlock(&run_lock);
 }
 
-struct thread *thread_join(uint64_t first_tick) {
+static void join(void *first_tick) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    /* A buffer of an earlier run may be in use further up the stack. */
-    struct thread *old = this_thread;
-    if (old && (old->writer.buffer.slot->call_start || old->entered_count))
-        return NULL;
-    thread_leave();
-    if (run_number() == 0)
-        return NULL;
-    if (refused_by_run == run_number()) {
-        run_count(CLOG_DROPPED_RECORDS);
-        return NULL;
-    }
-    int saved_errno = errno;
     struct error error = {0};
     pthread_once(&once, create_exit_key);
     pthread_mutex_lock(&run_lock);
     struct run *run = active_run;
-    this_thread = run ? add_thread(run, first_tick, &error) : NULL;
+    this_thread = run ? add_thread(run, *(uint64_t *)first_tick, &error) : NULL;
     if (error.failed) {
         refused_by_run = run_number();
         if (run_is_first_to_tell(run))
@@ -169,7 +156,21 @@ struct thread *thread_join(uint64_t first_tick) {
         pthread_setspecific(exit_key, this_thread);
     if (this_thread)
         sources_start_thread(this_thread);
-    errno = saved_errno;
+}
+
+struct thread *thread_join(uint64_t first_tick) {
+    /* A buffer of an earlier run may be in use further up the stack. */
+    struct thread *old = this_thread;
+    if (old && (old->writer.buffer.slot->call_start || old->entered_count))
+        return NULL;
+    thread_leave();
+    if (run_number() == 0)
+        return NULL;
+    if (refused_by_run == run_number()) {
+        run_count(CLOG_DROPPED_RECORDS);
+        return NULL;
+    }
+    call_on_own_stack(join, &first_tick);
     return this_thread;
 }
 

@@ -3,9 +3,11 @@
 #include "base/array.h"
 #include "settings/table.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const struct setting settings_table[] = {
     {.variable = "MPE_LOGFILE_PREFIX",
@@ -150,6 +152,58 @@ static void warn_of_value(const struct setting *setting, const char *text, const
     warn(line);
 }
 
+enum { LONGEST_NAME = 40 };
+
+/* A variable's letters and digits after MPE or MPELOG, in capitals. False if it is none of ours. */
+static bool bare_name(const char *name, char bare[LONGEST_NAME + 1]) {
+    size_t start = strncasecmp(name, "MPELOG_", strlen("MPELOG_")) == 0 ? strlen("MPELOG_")
+                   : strncasecmp(name, "MPE_", strlen("MPE_")) == 0     ? strlen("MPE_")
+                                                                        : 0;
+    size_t size = 0;
+    for (name += start; *name && *name != '=' && size < LONGEST_NAME; name++)
+        if (isalnum((unsigned char)*name))
+            bare[size++] = (char)toupper((unsigned char)*name);
+    bare[size] = '\0';
+    return start > 0;
+}
+
+/* Whether one letter is added, missing, wrong or swapped with the next, or none. */
+static bool is_one_slip_apart(const char *one, const char *other) {
+    for (; *one && *one == *other; other++)
+        one++;
+    return !strcmp(one + !!*one, other + !!*other) || !strcmp(one + !!*one, other) ||
+           !strcmp(one, other + !!*other) ||
+           (*one && *other && one[0] == other[1] && one[1] == other[0] &&
+            !strcmp(one + 2, other + 2));
+}
+
+/* The setting that an entry of the environment misspells, or NULL. */
+static const struct setting *setting_meant_by(const char *entry) {
+    char typed[LONGEST_NAME + 1], right[LONGEST_NAME + 1];
+    const struct setting *meant = NULL;
+    for (size_t row = 0; bare_name(entry, typed) && row < settings_count; row++) {
+        const char *variable = settings_table[row].variable;
+        if (strcspn(entry, "=") == strlen(variable) && !strncmp(entry, variable, strlen(variable)))
+            return NULL;
+        bare_name(variable, right);
+        if (!strcmp(typed, right) || (!meant && is_one_slip_apart(typed, right)))
+            meant = &settings_table[row];
+    }
+    return meant;
+}
+
+static void warn_of_near_misses(void (*warn)(const char *line)) {
+    for (char **entry = environ; entry && *entry; entry++) {
+        const struct setting *meant = setting_meant_by(*entry);
+        char line[256];
+        if (!meant)
+            continue;
+        snprintf(line, sizeof line, "%.*s is no setting, and has no effect; did you mean %s?",
+                 (int)strcspn(*entry, "="), *entry, meant->variable);
+        warn(line);
+    }
+}
+
 void settings_read(struct settings *settings, void (*warn)(const char *line)) {
     memset(settings, 0, sizeof *settings);
     for (size_t row = 0; row < settings_count; row++) {
@@ -161,4 +215,5 @@ void settings_read(struct settings *settings, void (*warn)(const char *line)) {
         if (text)
             warn_of_value(setting, text, used, warn);
     }
+    warn_of_near_misses(warn);
 }

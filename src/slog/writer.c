@@ -1,7 +1,6 @@
 #include "slog/writer.h"
 
 #include "base/draft.h"
-#include "base/files.h"
 #include "slog/columns.h"
 #include "slog/definitions.h"
 #include "slog/section.h"
@@ -32,8 +31,7 @@ struct slog_writer {
 };
 
 static bool write_last(struct slog_writer *writer, const void *data, size_t size) {
-    return file_write_at(writer->draft.file, data, size, writer->size - size) ||
-           fail_errno(writer->error, "cannot write %s", writer->draft.path);
+    return draft_write_at(&writer->draft, data, size, writer->size - size, writer->error);
 }
 
 static bool write_gathered(struct slog_writer *writer) {
@@ -168,6 +166,10 @@ struct slog_writer *slog_writer_create(const char *path, struct error *error) {
 
 struct slog_writer *slog_writer_into(int file, const char *name, struct error *error) {
     return start_writer(file, name, error);
+}
+
+struct draft *slog_writer_draft(struct slog_writer *writer) {
+    return &writer->draft;
 }
 
 static bool write_root(struct slog_writer *writer) {

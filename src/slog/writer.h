@@ -2,7 +2,7 @@
 #ifndef SLOG_WRITER_H
 #define SLOG_WRITER_H
 
-#include "base/error.h"
+#include "base/draft.h"
 #include "slog/sink.h"
 
 struct slog_writer;
@@ -10,6 +10,8 @@ struct slog_writer;
 struct slog_writer *slog_writer_create(const char *path, struct error *error);
 /* Fills an open, empty file, which the caller syncs, names and closes. `name` is for messages. */
 struct slog_writer *slog_writer_into(int file, const char *name, struct error *error);
+/* So that the creator can choose how the file is written and named. */
+struct draft *slog_writer_draft(struct slog_writer *writer);
 /* Takes sections of any type in any order. Directories are tightest if frames come tile by tile. */
 struct slog_sink slog_writer_sink(struct slog_writer *writer);
 /* Gives each `count` frames a directory, in place of the usual number. Call it before the first. */

@@ -7,12 +7,14 @@
 
 #if __has_include(<papi.h>)
 
+#include "base/held_file.h"
 #include "runtime/optional_library.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <papi.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define FUNCTIONS(ROW)                                                                             \
@@ -72,7 +74,19 @@ struct batches {
 struct event_sets {
     int sets[MOST_COUNTERS];
     bool is_running[MOST_COUNTERS], has_failed[MOST_COUNTERS];
+    /* PAPI would go on using descriptors that the program has closed. It does not tell which are
+     * its own, so we open one before and one after them, and stop when either is gone. */
+    struct held_file neighbours[2];
 };
+
+static void open_neighbour(struct held_file *file) {
+    held_file_adopt(file, memfd_create("mpelog-papi", MFD_CLOEXEC));
+}
+
+static bool has_its_descriptors(const struct event_sets *sets) {
+    return held_file_descriptor(&sets->neighbours[0]) >= 0 &&
+           held_file_descriptor(&sets->neighbours[1]) >= 0;
+}
 
 #define STEP(batch, step) ((batch)->component->step ? (batch)->component->step : usual_##step)
 
@@ -282,8 +296,11 @@ static int start_sets(const struct batches *batches, struct event_sets *own, boo
 
 static bool start_thread(struct source_thread *own, struct error *error) {
     (void)error;
+    struct event_sets *sets = own->state;
     pthread_mutex_lock(&lock);
-    int code = start_sets(own->use->state, own->state, own->thread->index == 0);
+    open_neighbour(&sets->neighbours[0]);
+    int code = start_sets(own->use->state, sets, own->thread->index == 0);
+    open_neighbour(&sets->neighbours[1]);
     pthread_mutex_unlock(&lock);
     if (code != PAPI_OK)
         source_tell_failure(own->use, meaning_of(code));
@@ -294,6 +311,10 @@ static uint32_t read_sets(struct source_thread *own, enum occasion occasion, int
     const struct batches *batches = own->use->state;
     struct event_sets *sets = own->state;
     uint32_t all_valid = 0;
+    if (!has_its_descriptors(sets)) {
+        source_tell_failure(own->use, "the program has closed its counters");
+        return 0;
+    }
     for (size_t index = 0; index < batches->count; index++) {
         const struct batch *batch = &batches->items[index];
         if (!sets->is_running[index] || sets->has_failed[index] ||
@@ -316,6 +337,11 @@ static uint32_t read_sets(struct source_thread *own, enum occasion occasion, int
 static void stop_thread(struct source_thread *own) {
     const struct batches *batches = own->use->state;
     struct event_sets *sets = own->state;
+    bool is_usable = has_its_descriptors(sets);
+    held_file_close(&sets->neighbours[0]);
+    held_file_close(&sets->neighbours[1]);
+    if (!is_usable)
+        return;
     pthread_mutex_lock(&lock);
     for (size_t index = 0; index < batches->count; index++) {
         const struct batch *batch = &batches->items[index];

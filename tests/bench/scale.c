@@ -132,8 +132,9 @@ static void work(struct transport *inner, void *context) {
 static int merge_real(char **argv) {
     struct network network;
     MPI_Init(NULL, NULL);
-    if (!network_open(&network))
-        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    MPI_Comm world;
+    MPI_Comm_dup(MPI_COMM_WORLD, &world);
+    network_open(&network, world);
     struct plan plan = {network.transport.workers, argv[2], argv[3], false};
     work(&network.transport, &plan);
     network_close(&network);

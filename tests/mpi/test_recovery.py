@@ -286,7 +286,8 @@ class Places(TroubledTestCase):
         script = "allreduce barrier"
         untraced = Part(1, [self.build("scripted.c", "plain"), script])
         traced = Part(2, [self.build("scripted.c"), script], {"MPE_ALONE": "yes"})
-        self.assertEqual(remarks(self.launch_parts(untraced, traced)), [])
+        (remark,) = remarks(self.launch_parts(untraced, traced))
+        self.assertIn("to merge them: mpelog merge", remark)
         rows = self.recover()
         self.assertIn("missing: rank 0 ", self.merge_words)
         self.assertCountEqual([row.rank for row in select(rows, name="MPI_Allreduce")], [1, 2])

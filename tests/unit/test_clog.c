@@ -287,7 +287,7 @@ START_TEST(damage_costs_one_block) {
     clog_writer_finish(&writer);
     bool hits_header = _i;
     off_t offset = hits_header ? offsetof(struct clog_block, size) : sizeof(struct clog_block);
-    ck_assert_int_eq(pwrite(spool.log_file, "????", 4, offset), 4);
+    ck_assert_int_eq(pwrite(spool.log_file.descriptor, "????", 4, offset), 4);
     struct reading reading = read_back(lost);
     ck_assert_uint_eq(reading.records, written.count - lost);
     ck_assert_uint_eq(reading.blocks, hits_header ? 1 : 2);

@@ -17,8 +17,10 @@ names() {
 
 $LD -r "$@" $LIBC_CALLS "$ZLIB_ARCHIVE" -o "$work/joined.o"
 if [ -n "$LIBC_CALLS" ]; then
-    # Memory must come from the program's allocator. Nobody defines the other names by accident.
-    shared='_.*|malloc|calloc|realloc|free|aligned_alloc|mem(cpy|move|set|cmp)|dl(open|sym|error)'
+    # Memory and threads must come from whatever the program has put in libc's place. Nobody defines
+    # the other names by accident.
+    shared='malloc|calloc|realloc|free|aligned_alloc|pthread_.*'
+    shared="$shared|_.*|mem(cpy|move|set|cmp)|dl(open|sym|error)"
     $NM -P -D --defined-only "$($CC -print-file-name=libc.so.6)" |
         sed -n 's/^\([^@ ]*\)[^ ]* [TWi] .*/\1/p' | sort -u >"$work/libc"
     names --undefined-only "$work/joined.o" | comm -12 - "$work/libc" | grep -Evx "$shared" >"$work/calls"
@@ -28,6 +30,14 @@ if [ -n "$LIBC_CALLS" ]; then
     $OBJCOPY --redefine-syms="$work/renames" "$work/joined.o" "$work/renamed.o"
     $LD -r "$work/renamed.o" "$work/stubs.o" -o "$work/joined.o"
 fi
+
+# The logging library's code keeps a section of its own in a program, by which its frames are known.
+case $script in *library.map)
+    echo 'SECTIONS { mpelog_text : { *(.text .text.*) } }' >"$work/layout"
+    $LD -r -T "$work/layout" "$work/joined.o" -o "$work/laid-out.o"
+    mv "$work/laid-out.o" "$work/joined.o"
+    ;;
+esac
 
 exported=$(sed -n 's/^ *\([A-Za-z_][A-Za-z_*]*\);$/^\1$/p' "$script" | sed 's/\*/.*/')
 names --defined-only --extern-only "$work/joined.o" | grep -e "$exported" >"$output.public"

@@ -69,7 +69,7 @@ $(GENERATED)/trampolines.o: tools/preload/trampolines.S $(GENERATED)/entries.inc
 	$(call step,AS) $(CC) -I$(@D) -c $< -o $@
 
 $(SHIM:.so=.whole.o): $(GENERATED)/trampolines.o $(call common_objects,tools/preload) \
-    tools/preload/shim.map
+    $(COMMON)/src/base/own_stack.o tools/preload/shim.map
 
 $(SHIM): $(SHIM:.so=.whole.o)
 	$(call link_shared,$(CC),tools/preload/shim.map)

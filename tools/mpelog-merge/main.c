@@ -55,8 +55,9 @@ static void fall_silent(void) {
 int main(int argc, char **argv) {
     struct network network;
     MPI_Init(&argc, &argv);
-    if (!network_open(&network))
-        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    MPI_Comm world;
+    MPI_Comm_dup(MPI_COMM_WORLD, &world);
+    network_open(&network, world);
     if (network.transport.worker > 0)
         fall_silent();
     struct request request = {.command = &merge_command, .filter = filter_everything()};

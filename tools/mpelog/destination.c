@@ -2,6 +2,9 @@
 
 #include "base/draft.h"
 #include "base/files.h"
+#include "clog/format.h"
+#include "convert/import.h"
+#include "slog/format.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -51,10 +54,7 @@ static bool write_by_name(const struct export_format *format, struct export *exp
 }
 
 static bool write_draft(const struct export_format *format, struct export *export) {
-    /* A link stays a link, and the file behind it is replaced. */
-    char target[PATH_MAX];
-    if (!draft_create(&draft, realpath(export->output_name, target) ? target : export->output_name,
-                      export->error))
+    if (!draft_create(&draft, export->output_name, export->error))
         return false;
     catch_interruptions(remove_draft_and_die);
     export->descriptor = draft.file;
@@ -78,6 +78,24 @@ static bool write_stream(const struct export_format *format, struct export *expo
     return format->write(export);
 }
 
+static bool starts_with(const char *path, const void *magic, size_t size) {
+    char start[8];
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool does = file >= 0 && file_read_at(file, start, size, 0) && memcmp(start, magic, size) == 0;
+    if (file >= 0)
+        close(file);
+    return does;
+}
+
+/* A log cannot be made again, so only a log replaces one. */
+static bool would_lose_a_log(const char *path, const struct export_format *format) {
+    bool writes_mpes_log = format->write == export_clog2 || format->write == export_alog;
+    return starts_with(path, &(uint32_t){CLOG_BLOCK_MAGIC}, sizeof(uint32_t)) ||
+           (format->write != export_slog &&
+            (starts_with(path, SLOG_FILE_MAGIC, sizeof((struct slog_header){0}).magic) ||
+             (!writes_mpes_log && import_kind_of(path) != IMPORT_NOTHING)));
+}
+
 bool write_output(struct request *request, const struct export_format *format,
                   struct export_notes *notes) {
     const char *path = destination_path(request);
@@ -95,6 +113,9 @@ bool write_output(struct request *request, const struct export_format *format,
     if (exists && stat(request->path, &input) == 0 && same_file(&input, &output))
         return fail(export.error, "cannot write %s: it is the log that is being read",
                     export.output_name);
+    if (path && exists && S_ISREG(output.st_mode) && would_lose_a_log(path, format))
+        return fail(export.error, "cannot write %s as %s: it is a log, which would be lost", path,
+                    format->name);
     if (format->medium == EXPORT_BY_NAME)
         return write_by_name(format, &export);
     if (!path || (exists && fstat(STDOUT_FILENO, &standard) == 0 && same_file(&output, &standard)))

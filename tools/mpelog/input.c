@@ -3,10 +3,11 @@
 #include "base/draft.h"
 #include "convert/import.h"
 #include "output.h"
-#include "recovery.h"
+#include "scratch.h"
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,7 +20,10 @@ static void keep_damage(const struct import_request *import) {
 }
 
 static mpelog_file *open_import(struct request *request) {
-    struct path scratch = temporary_directory();
+    enum { SPACE_FOR_AN_IMPORT = 3 };
+    struct stat status = {0};
+    stat(request->path, &status);
+    struct path scratch = scratch_directory((uint64_t)status.st_size * SPACE_FOR_AN_IMPORT);
     struct import_request import = {.paths = &request->path,
                                     .path_count = 1,
                                     .scratch_directory = scratch.text,
@@ -67,8 +71,7 @@ static bool may_replace(const char *const *paths, size_t count, const char *outp
         if (stat(paths[index], &read) == 0 && read.st_dev == written.st_dev &&
             read.st_ino == written.st_ino)
             return fail(error, "cannot write %s: it is the log that is being read", output);
-    return S_ISREG(written.st_mode) ||
-           fail(error, "cannot write %s: a log must be a regular file", output);
+    return true;
 }
 
 static void remove_draft_and_die(int signal_number) {
@@ -83,12 +86,9 @@ bool import_to_file(const char *const *paths, size_t count, const char *output,
     for (size_t index = 0; index < COUNT_OF(interruptions); index++)
         if (signal(interruptions[index], remove_draft_and_die) == SIG_IGN)
             signal(interruptions[index], SIG_IGN);
-    /* A link stays a link, and the file behind it is replaced. */
-    char resolved[PATH_MAX];
-    const char *target = realpath(output, resolved) ? resolved : output;
-    if (!may_replace(paths, count, output, error) || !draft_create(&draft, target, error))
+    if (!may_replace(paths, count, output, error) || !draft_create(&draft, output, error))
         return false;
-    struct path scratch = directory_name(target);
+    struct path scratch = directory_name(draft.path);
     struct import_request import = {
         .paths = paths, .path_count = count, .scratch_directory = scratch.text, .error = error};
     if (!import_into(&import, draft.file, output)) {

@@ -51,6 +51,12 @@ static bool is_directory(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+static bool is_newer(const char *path, const char *other) {
+    struct stat first, second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 &&
+           first.st_mtime >= second.st_mtime;
+}
+
 static bool names_old_file(const struct request *request) {
     for (size_t index = 0; index < request->operands.count; index++)
         if (import_kind_of(request->operands.items[index]) != IMPORT_NOTHING)
@@ -74,15 +80,16 @@ static void merge_old_files(struct request *request) {
         has_found |= paths.count > before;
         empty_directory = paths.count > before ? empty_directory : operand;
     }
-    const char *output = request->given[OPTION_OUTPUT];
     struct recovery recovery = {.began_ns = monotonic_ns()};
-    snprintf(recovery.output.text, sizeof recovery.output.text, "%s",
-             output ? output : "merged.slog");
+    recovery_aim(&recovery, request->given[OPTION_OUTPUT]);
+    while (!request->given[OPTION_OUTPUT] && paths.count > 0 &&
+           is_newer(recovery.output.path, paths.items[0]) && name_claim_next(&recovery.output))
+        continue;
     if (has_found) {
         request->error = (struct error){0};
         if (empty_directory)
             fail(&request->error, "%s: has no unmerged CLOG2 file", empty_directory);
-        else if (import_to_file((const char *const *)paths.items, paths.count, recovery.output.text,
+        else if (import_to_file((const char *const *)paths.items, paths.count, recovery.output.path,
                                 &request->error))
             recovery_report(&recovery, &request->error);
     }

@@ -4,7 +4,6 @@
 #include "merge/threads.h"
 #include "model/limits.h"
 #include "output.h"
-#include "settings/settings.h"
 #include "slog/file.h"
 
 #include <sched.h>
@@ -16,17 +15,8 @@
 
 enum { QUIET_NS = 300000000, PROGRESS_NS = 100000000, MOST_WORKERS = 64 };
 
-static void ignore_warning(const char *line) {
-    (void)line;
-}
-
-struct path temporary_directory(void) {
-    struct settings settings;
-    struct path directory;
-    settings_read(&settings, ignore_warning);
-    memcpy(directory.text, settings.tmpdir, sizeof directory.text);
-    return directory;
-}
+/* A merge's scratch and output come to about this many times the rank logs. */
+enum { SPACE_FOR_A_MERGE = 5 };
 
 static void list_run(const struct clog_run *run, size_t number) {
     time_t seconds = run->started_ns / 1000000000;
@@ -84,12 +74,50 @@ bool recovery_find(struct recovery *recovery, struct request *request, bool list
                 first->identity.ranks, LIMIT_RANKS);
 }
 
+static bool was_started_by(mpelog_file *log, const struct clog_run *run) {
+    const struct clog_log *first = &run->logs.items[0];
+    bool has_process = false, is_later = false;
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+        has_process |=
+            row->rank == (int32_t)first->identity.rank && row->process_id == first->process_id;
+    mpelog_rows_close(rows);
+    /* In containers each run has the same process ids. */
+    rows = mpelog_rows_open(log, MPELOG_TABLE_PROPERTY);
+    for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
+        struct tm calendar = {0};
+        if (strcmp(row->key, "started") == 0 &&
+            strptime(row->value, "%Y-%m-%dT%H:%M:%SZ", &calendar))
+            is_later = timegm(&calendar) > first->started_ns / 1000000000;
+    }
+    mpelog_rows_close(rows);
+    return has_process && !is_later;
+}
+
+/* A name that the user has not typed may replace what the run itself would have, and an earlier
+ * merge of this run that holds no more. It never replaces the log of a later run. */
+static bool is_superseded(const struct name_claim *claim) {
+    const struct recovery *recovery = claim->context;
+    struct stat status;
+    if (stat(claim->path, &status) != 0)
+        return false;
+    if (status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec < recovery->run->started_ns)
+        return claim->number < 2;
+    mpelog_file *log = mpelog_open(claim->path, NULL, 0);
+    bool is_lesser = log && was_started_by(log, recovery->run) &&
+                     mpelog_run_of(log)->records <= recovery->result.records;
+    mpelog_close(log);
+    return is_lesser;
+}
+
 void recovery_aim(struct recovery *recovery, const char *output) {
-    const char *own_name = basename(recovery->run->output);
+    const char *own_name = recovery->run ? basename(recovery->run->output) : "";
     const char *ending = strrchr(own_name, '.');
+    recovery->output =
+        (struct name_claim){.may_replace = output ? NULL : is_superseded, .context = recovery};
     if (!output)
         output = ending && strcmp(ending, ".slog") == 0 ? own_name : "merged.slog";
-    snprintf(recovery->output.text, sizeof recovery->output.text, "%s", output);
+    snprintf(recovery->output.path, sizeof recovery->output.path, "%s", output);
     recovery->scratch = directory_name(output);
     recovery->shows_progress = isatty(STDERR_FILENO);
     recovery->next_progress_ns = recovery->began_ns + QUIET_NS;
@@ -111,15 +139,18 @@ static void show_progress(void *context, const char *stage, double fraction) {
 }
 
 bool recovery_work(struct recovery *recovery, struct transport *transport, struct error *error) {
-    struct path spare = temporary_directory();
+    struct path spare = spare_directory(recovery->scratch.text);
     struct merge_request request = {.ranks = (int32_t)recovery->run->logs.items[0].identity.ranks,
                                     .directory_of = directory_of,
                                     .progress = recovery->shows_progress ? show_progress : NULL,
                                     .context = recovery,
                                     .scratch_directory = recovery->scratch.text,
                                     .spare_directory = spare.text,
-                                    .output = recovery->output.text};
-    bool is_merged = merge_logs(transport, &request, &(struct merge_result){0}, error);
+                                    .output = recovery->output.path,
+                                    .claim = &recovery->output};
+    struct merge_result of_another;
+    bool is_merged = merge_logs(transport, &request,
+                                transport->worker == 0 ? &recovery->result : &of_another, error);
     if (transport->worker == 0 && recovery->has_shown_progress)
         fputs("\r\033[K", stderr);
     return is_merged;
@@ -148,6 +179,27 @@ bool recovery_merge(struct recovery *recovery, struct error *error) {
            !error->failed;
 }
 
+mpelog_file *recovery_snapshot(struct recovery *recovery, struct error *error) {
+    uint64_t size = 0;
+    for (size_t index = 0; index < recovery->run->logs.count; index++)
+        size += recovery->run->logs.items[index].size + CLOG_SLOT_SIZE;
+    struct path place = scratch_directory(size * SPACE_FOR_A_MERGE);
+    char directory[PATH_MAX + 32], path[PATH_MAX + 64], problem[MPELOG_ERROR_SIZE];
+    snprintf(directory, sizeof directory, "%s/mpelog.XXXXXX", place.text);
+    if (!mkdtemp(directory)) {
+        fail_errno(error, "cannot make a directory in %s", place.text);
+        return NULL;
+    }
+    snprintf(path, sizeof path, "%s/snapshot.slog", directory);
+    recovery_aim(recovery, path);
+    mpelog_file *log = NULL;
+    if (recovery_merge(recovery, error) && !(log = mpelog_open(path, problem, sizeof problem)))
+        fail(error, "%s", problem);
+    unlink(path);
+    rmdir(directory);
+    return log;
+}
+
 struct rank_list missing_ranks(mpelog_file *log) {
     int32_t ranks = mpelog_run_of(log)->ranks;
     bool *is_present = calloc((size_t)ranks + 1, sizeof *is_present);
@@ -168,7 +220,7 @@ struct rank_list missing_ranks(mpelog_file *log) {
 
 bool recovery_report(const struct recovery *recovery, struct error *error) {
     char problem[MPELOG_ERROR_SIZE];
-    mpelog_file *log = mpelog_open(recovery->output.text, problem, sizeof problem);
+    mpelog_file *log = mpelog_open(recovery->output.path, problem, sizeof problem);
     if (!log)
         return fail(error, "%s", problem);
     struct rank_list missing = missing_ranks(log);
@@ -183,7 +235,9 @@ bool recovery_report(const struct recovery *recovery, struct error *error) {
         if (strcmp(warning->key, "missing_ranks") != 0)
             complain("%s: %s", warning->text, count_label(warning->count).text);
     mpelog_rows_close(rows);
-    complain("wrote %s (%s records, %s) in %s", recovery->output.text,
+    if (recovery->output.number > 1)
+        complain("the usual name is that of a log which this one should not replace; -o overrides");
+    complain("wrote %s (%s records, %s) in %s", recovery->output.path,
              count_label(mpelog_run_of(log)->records).text, size_label(log->size).text,
              duration_label((int64_t)(monotonic_ns() - recovery->began_ns)).text);
     mpelog_close(log);

@@ -3,6 +3,7 @@
 
    It takes no lock, because it is entered from constructors that hold the loader's. Threads that
    race reach the same answer. */
+#include "base/own_stack.h"
 #include "tools/preload/objects.h"
 
 #include <dlfcn.h>
@@ -102,9 +103,14 @@ static void redirect_bindings(void) {
         redirect();
 }
 
-/* Called by trampolines.S at a function's first call. Returns where the call goes. */
-void *shim_target(struct slot *slot) {
-    int saved_errno = errno;
+struct lookup {
+    struct slot *slot;
+    void *target;
+};
+
+static void fill_slot(void *context) {
+    struct lookup *lookup = context;
+    struct slot *slot = lookup->slot;
     decide_once_mpi_is_there();
     if (strncmp(slot->name, "mpi_", 4) == 0)
         redirect_bindings();
@@ -112,13 +118,18 @@ void *shim_target(struct slot *slot) {
     if (!target)
         target = definition_after_shims(slot->name).address;
     if (target)
-        slot->target = target;
+        slot->target = lookup->target = target;
     else
         dprintf(STDERR_FILENO, "mpelog: %s called %s, which no loaded library has\n",
                 program_invocation_short_name, slot->name);
     dlerror();
-    errno = saved_errno;
-    return target ? target : (void *)fail_for_want_of_mpi;
+}
+
+/* Called by trampolines.S at a function's first call. Returns where the call goes. */
+void *shim_target(struct slot *slot) {
+    struct lookup lookup = {slot, (void *)fail_for_want_of_mpi};
+    call_on_own_stack(fill_slot, &lookup);
+    return lookup.target;
 }
 
 /* Fortran bindings call PMPI_* directly; the library redirects them as it is loaded. */

@@ -17,7 +17,7 @@ $(SERIAL_LIBRARY).whole.o $(NULL_LIBRARIES:.a=.whole.o): tools/build/library.map
 $(SERIAL_LIBRARY).whole.o: $(SERIAL_OBJECTS) $(COMMON)/members
 $(COMMON)/libmpe_nompi_null.whole.o: $(NULL_OBJECTS)
 $(MPI_BUILD)/libmpe_null.whole.o: $(NULL_OBJECTS) $(MPI_BUILD)/src/api/with_mpi/misc.o \
-    $(patsubst %,$(COMMON)/src/%.o,base/bytes runtime/say runtime/signals)
+    $(patsubst %,$(COMMON)/src/%.o,base/bytes base/held_file base/own_stack runtime/say runtime/signals)
 
 $(SERIAL_LIBRARY).so.$(ABI): $(SERIAL_LIBRARY).whole.o
 	$(call link_shared,$(CC),tools/build/library.map) -Wl,-z,nodelete

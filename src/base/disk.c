@@ -1,0 +1,45 @@
+#include "base/disk.h"
+
+#include "base/error.h"
+#include "base/files.h"
+
+#include <errno.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum { LARGEST_RESERVE = 64 << 20, RESERVE_SHARE = 8 };
+
+static const struct disk_room unknown_room = {.free = UINT64_MAX};
+
+static struct disk_room room_of(const struct statfs *status) {
+    uint64_t unit = (uint64_t)(status->f_frsize ? status->f_frsize : status->f_bsize);
+    uint64_t reserve = status->f_blocks / RESERVE_SHARE * unit;
+    if (status->f_blocks == 0)
+        return unknown_room;
+    return (struct disk_room){status->f_bavail * unit,
+                              reserve < LARGEST_RESERVE ? reserve : LARGEST_RESERVE};
+}
+
+struct disk_room disk_room_at(int file) {
+    struct statfs status;
+    return fstatfs(file, &status) == 0 ? room_of(&status) : unknown_room;
+}
+
+uint64_t disk_room_in(const char *directory) {
+    struct statfs status;
+    if (access(directory, W_OK | X_OK) != 0 || statfs(directory, &status) != 0)
+        return 0;
+    struct disk_room room = room_of(&status);
+    return room.free > room.reserve ? room.free - room.reserve : 0;
+}
+
+bool disk_can_spare(struct disk_room room, uint64_t size) {
+    if (room.free >= room.reserve + size)
+        return true;
+    errno = ERRNO_DISK_RESERVE;
+    return false;
+}
+
+bool disk_write_sparing(int file, const void *data, size_t size, uint64_t offset) {
+    return disk_can_spare(disk_room_at(file), size) && file_write_at(file, data, size, offset);
+}

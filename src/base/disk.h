@@ -1,0 +1,22 @@
+/* The room on a disk. Our working files never take the last of it, which is the program's. */
+#ifndef BASE_DISK_H
+#define BASE_DISK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct disk_room {
+    uint64_t free; /* UINT64_MAX if the file system does not tell */
+    uint64_t reserve;
+};
+
+struct disk_room disk_room_at(int file);
+/* What may be written in the directory above the reserve; 0 if it cannot be written. */
+uint64_t disk_room_in(const char *directory);
+/* Whether `size` more bytes leave the reserve. If not, errno is ERRNO_DISK_RESERVE. */
+bool disk_can_spare(struct disk_room room, uint64_t size);
+/* file_write_at, unless that would take from the reserve. */
+bool disk_write_sparing(int file, const void *data, size_t size, uint64_t offset);
+
+#endif

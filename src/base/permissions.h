@@ -1,0 +1,8 @@
+#ifndef BASE_PERMISSIONS_H
+#define BASE_PERMISSIONS_H
+
+/* Gives an open file the owner, mode and access list of the one at `path`, if there is one. Where
+ * that cannot be done in full, the file is open to fewer people, never to more. */
+void permissions_copy(const char *path, int file);
+
+#endif
