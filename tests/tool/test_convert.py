@@ -34,7 +34,7 @@ class Csv(ToolCase):
         self.assertEqual([row["name"] for row in rows], ["MPI_Recv", "solve"])
         rows = self.rows("--name", "MPI_[RT]*", "--name", "mark")
         self.assertEqual([row["name"] for row in rows], ["MPI_Recv", "MPI_Test", "mark"])
-        self.assertEqual(self.rows("--ranks", "5"), [])
+        self.assertEqual(self.rows("--ranks", "1", "--name", "mark"), [])
 
     def test_numbers_of_every_length(self):
         draw = random.Random(1)

@@ -1,6 +1,8 @@
 /* mpelog convert: writes a log in another format. */
+#include "convert/folded.h"
 #include "convert/svg.h"
 #include "destination.h"
+#include "lacks_text.h"
 #include "output.h"
 
 #include <stdlib.h>
@@ -54,6 +56,8 @@ static int convert(struct request *request) {
         format.write = write_sized_picture;
     if (!write_output(request, &format, &notes))
         return EXIT_FAILURE;
+    if (format.write == export_folded || format.write == export_folded_states)
+        remark_on_lacks(request);
     if (notes.loss_count)
         complain("%s", export_loss_line(&notes, format.name).text);
     if (*notes.advice)

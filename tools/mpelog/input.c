@@ -4,6 +4,7 @@
 #include "convert/import.h"
 #include "output.h"
 #include "scratch.h"
+#include "selection.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -50,10 +51,14 @@ mpelog_file *open_input(struct request *request) {
 
 int read_input(struct request *request) {
     request->log = open_input(request);
+    if (request->log)
+        resolve_names(request, &request->log, 1);
     int status = request->log ? request->command->read_log(request) : EXIT_FAILURE;
     const char *failure = request->error.failed ? request->error.text : mpelog_error(request->log);
     if (failure)
         complain("%s", failure);
+    else
+        remark_on_selection(request, &request->log, 1);
     mpelog_close(request->log);
     return failure ? EXIT_FAILURE : status;
 }
