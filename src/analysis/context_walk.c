@@ -188,7 +188,8 @@ static bool hold(struct walker *walker, struct strand *strand, struct held_state
     if (is_too_deep)
         fail(walker->judge->error, "rank %d has more than %d states open at once", strand->rank,
              LIMIT_DEPTH);
-    if (is_too_deep || !ends_add(&strand->open, (struct state_end){state->end_ns, state})) {
+    if (is_too_deep ||
+        !ends_add(&strand->open, (struct state_end){.ns = state->end_ns, .state = state})) {
         discard(walker, state);
         return false;
     }

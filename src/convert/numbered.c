@@ -15,12 +15,11 @@ struct channel_ends {
     uint64_t send, receive;
 };
 
-struct instance {
-    int64_t end_ns;
-    uint64_t serial;
+/* A state takes the lowest level that no open state of its name has on its timeline. */
+struct levels {
+    state_ends taken;
+    state_ends vacant; /* with the level in place of a time, so the lowest comes first */
 };
-
-typedef ARRAY_OF(struct instance) instances;
 
 struct flight {
     int64_t messages;
@@ -39,7 +38,8 @@ struct gatherer {
     struct numbered *numbered;
     const struct export *export;
     struct map slot_indices; /* uint32_t, plus one, by name and level */
-    struct map open;         /* instances by timeline and name; an index is a level */
+    struct map open;         /* struct levels by timeline and name */
+    struct map open_levels;  /* uint32_t by the serial of a state */
     struct map flights;      /* struct flight by channel, while it has messages under way */
     struct map calls;        /* struct latest_call by timeline */
     uint32_t collective_slots, other_built_in_slots, user_slots;
@@ -85,23 +85,31 @@ static struct numbered_slot *slot_of(struct gatherer *gatherer, uint32_t name, i
     return &numbered->slots.items[*index - 1];
 }
 
+static bool take_level(struct levels *levels, const struct edge *edge, uint32_t *level) {
+    while (levels->taken.count && ends_earliest(&levels->taken) <= edge->ns)
+        if (!ends_add(&levels->vacant, (struct state_end){.ns = ends_take(&levels->taken).place}))
+            return false;
+    *level = levels->vacant.count ? (uint32_t)ends_take(&levels->vacant).ns
+                                  : (uint32_t)levels->taken.count;
+    return ends_add(&levels->taken, (struct state_end){.ns = edge->record.end_ns, .place = *level});
+}
+
 static struct numbered_slot *slot_of_state(struct gatherer *gatherer, const struct edge *edge) {
-    instances *open =
+    uint32_t *kept = entry_of(gatherer, &gatherer->open_levels, edge->serial);
+    if (!kept)
+        return NULL;
+    if (edge->kind != EDGE_ENTER) {
+        uint32_t level = *kept;
+        map_remove(&gatherer->open_levels, kept);
+        return slot_of(gatherer, edge->record.name, level);
+    }
+    struct levels *levels =
         entry_of(gatherer, &gatherer->open,
                  hash_word(timeline_key(edge->rank, edge->thread), edge->record.name));
-    if (!open)
-        return NULL;
-    size_t level = 0;
-    while (level < open->count &&
-           (edge->kind == EDGE_ENTER ? open->items[level].end_ns > edge->ns
-                                     : open->items[level].serial != edge->serial))
-        level++;
-    if (level == open->count && !ARRAY_PUSH(*open, (struct instance){0})) {
-        fail_memory(gatherer->export->error);
-        return NULL;
-    }
-    open->items[level] = (struct instance){edge->record.end_ns, edge->serial};
-    return slot_of(gatherer, edge->record.name, (int64_t)level);
+    if (levels && take_level(levels, edge, kept))
+        return slot_of(gatherer, edge->record.name, *kept);
+    fail_memory(gatherer->export->error);
+    return NULL;
 }
 
 static void put(struct gatherer *gatherer, const struct edge *edge, int64_t *words,
@@ -255,7 +263,8 @@ bool numbered_gather(struct numbered *numbered) {
     struct gatherer gatherer = {.numbered = numbered,
                                 .export = export,
                                 .slot_indices = MAP_OF(uint32_t),
-                                .open = MAP_OF(instances),
+                                .open = MAP_OF(struct levels),
+                                .open_levels = MAP_OF(uint32_t),
                                 .flights = MAP_OF(struct flight),
                                 .calls = MAP_OF(struct latest_call)};
     struct edges *edges = edges_open(export, 0, NULL);
@@ -272,8 +281,11 @@ bool numbered_gather(struct numbered *numbered) {
     edges_close(edges);
     export_lose(export, "arguments of calls", gatherer.calls_with_arguments);
     size_t position = 0;
-    for (instances *open; (open = map_next(&gatherer.open, &position, NULL));)
-        free(open->items);
+    for (struct levels *open; (open = map_next(&gatherer.open, &position, NULL));) {
+        free(open->taken.items);
+        free(open->vacant.items);
+    }
+    map_free(&gatherer.open_levels);
     map_free(&gatherer.slot_indices);
     map_free(&gatherer.open);
     map_free(&gatherer.flights);

@@ -8,7 +8,10 @@
 
 struct state_end {
     int64_t ns;
-    void *state; /* the user's own */
+    union { /* the user's own */
+        void *state;
+        uint32_t place;
+    };
 };
 
 /* A binary heap. Starts as zeros; free its items. */

@@ -42,6 +42,22 @@ class RecordedLacks(MpiTestCase):
         self.assertIn("MPI_Isend", calls)
         self.assertNotIn("MPI_Send", calls)
 
+    def test_a_run_that_dropped_records_fails_the_check(self):
+        program = self.build("many_calls.c")
+        self.launch(2, program, 1000, env={"MPE_LOGFILE_PREFIX": "whole"})
+        self.launch(2, program, 100000, env={"MPE_LOGFILE_PREFIX": "full", "MPE_MAX_SIZE": "1M"})
+        self.assertGreater(self.lacks("full.slog")["dropped_records"]["count"], 1000)
+        self.assertIn("Incomplete: Calls and events", self.tool("stats", "full.slog").stdout)
+        done = self.tool("diff", "whole.slog", "full.slog", "--fail-over=99999999%", status=1)
+        self.assertIn("full.slog lacks records", done.stderr)
+
+    def test_the_matrix_does_not_lack_one_sided_calls(self):
+        self.launch(2, self.build("transfers.c"))
+        self.tool("check", "transfers.slog")
+        found = json.loads(self.tool("stats", "transfers.slog", "--matrix", "--json").stdout)
+        pairs = [tuple(pair.values()) for pair in found["one_sided"]]
+        self.assertEqual(pairs, [(0, 1, 10, 120), (1, 0, 10, 120)])
+
     def test_a_program_linked_for_its_own_events_lacks_all_calls(self):
         self.launch(2, self.build("mpe1_style.c", libraries="-lmpe"))
         self.assertEqual(self.lacks(self.logs()[0])["mpi_calls"]["count"], 2)

@@ -77,6 +77,9 @@ const char *printable(const char *text) {
 
 int text_width(const char *text) {
     int width = 0;
+    /* Asking the locale costs hundreds of instructions a character. */
+    for (; *text && !(*text & 0x80); text++)
+        width++;
     for (size_t left = strlen(text); left > 0;) {
         wchar_t character;
         int size = mbtowc(&character, text, left);

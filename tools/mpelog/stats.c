@@ -37,6 +37,8 @@ void print_stats_scope(const struct request *request, uint32_t ranks, const stru
     print_lacks("Incomplete", lacks);
     if (lacks->kinds)
         puts("The figures are only of the records that the log has.");
+    if (lacks_has(lacks, LACK_UNFINISHED_RANKS))
+        puts("A state that never ended is taken to last as long as the log.");
 }
 
 void print_outside_caveat(const struct lacks *lacks) {

@@ -47,5 +47,10 @@ export function withOutside(run, profile) {
     most_ns: NaN,
     bytes: 0,
   };
-  return { ...profile, thread_ns: whole, outside };
+  // Bins do not tell which of their ranks have a log.
+  const logged = run.lives
+    ?.map(([rank]) => rank)
+    .filter((r) => r >= profile.first_rank && r <= profile.last_rank);
+  const ranks = profile.is_rounded && logged?.length ? new Set(logged).size : profile.ranks;
+  return { ...profile, ranks, thread_ns: whole, outside };
 }
