@@ -32,6 +32,7 @@ struct gatherer {
     struct rank_sums names, changes;
     struct map readings; /* the latest, by timeline and counter */
     uint64_t stamp;
+    size_t outside_rows; /* of the names; the limit on rows leaves them aside */
 };
 
 static uint64_t key_of(uint32_t group, uint32_t name, uint32_t kind_or_state) {
@@ -44,7 +45,8 @@ static uint32_t key_part(uint64_t key, int from_the_right) {
 
 static void close_groups_if_full(struct gatherer *gatherer) {
     gatherer->result->groups.is_closed |=
-        gatherer->names.rows.count + gatherer->changes.rows.count >= BREAKDOWN_FULL_ROWS &&
+        gatherer->names.rows.count - gatherer->outside_rows + gatherer->changes.rows.count >=
+            BREAKDOWN_FULL_ROWS &&
         gatherer->request->question->by_count;
 }
 
@@ -101,8 +103,10 @@ static void credit_own_time(struct gatherer *gatherer, const struct strand *stra
         cell->amounts[MEASURE_EXCLUSIVE] += (uint64_t)stretch->own_ns;
     if (owner && owner->role == ROLE_CALL)
         return;
+    size_t rows = gatherer->names.rows.count;
     cell =
         cell_of(&gatherer->names, key_of(stretch->group, OUTSIDE_NAME, MPELOG_STATE), strand->rank);
+    gatherer->outside_rows += gatherer->names.rows.count - rows;
     if (cell) {
         cell->amounts[MEASURE_INCLUSIVE] += (uint64_t)stretch->own_ns;
         cell->amounts[MEASURE_EXCLUSIVE] += owner ? 0 : (uint64_t)stretch->own_ns;

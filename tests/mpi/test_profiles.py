@@ -51,7 +51,10 @@ class Profiles(MpiTestCase):
         self.assertEqual(paths["solve", "steps", "halo", "MPI_Waitall"], sum(waits.values()))
         exclusive = self.figures("state", "exclusive_ns", "--name=MPI_*")
         self.assertEqual(exclusive["MPI_Waitall",], sum(waits.values()))
-        self.assertEqual(sum(paths.values()), sum(self.figures("state", "exclusive_ns").values()))
+        flat = report(self, "stats", LOG)
+        self.assertEqual(sum(paths.values()), flat["thread_ns"])
+        rows = flat["names"] + flat["outside_mpi"]
+        self.assertEqual(sum(row["exclusive_ns"] for row in rows), flat["thread_ns"])
 
     def check_globals(self):
         found = self.figures("message", "bytes", "--by=part,size")
@@ -143,4 +146,4 @@ class Profiles(MpiTestCase):
             for options in ([], ["--where=phase=p*"])
         )
         whole = self.figures("state", "inclusive_ns", "--name=phase")["phase",]
-        self.assertEqual(sum(paths.values()), whole + work - within)
+        self.assertEqual(sum(paths.values()) - paths["(outside MPI)",], whole + work - within)
