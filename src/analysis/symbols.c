@@ -253,7 +253,10 @@ const struct source_place *symbols_place(struct symbols *symbols, uint64_t site)
         entry->place.frames = frames.items;
         entry->place.frame_count = frames.count;
     }
-    return entry->place.frames || fail_memory(symbols->error) ? &entry->place : NULL;
+    if (entry->place.frames)
+        return &entry->place;
+    fail_memory(symbols->error);
+    return NULL;
 }
 
 const char *symbols_label(struct symbols *symbols, uint64_t site) {

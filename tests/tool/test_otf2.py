@@ -291,6 +291,15 @@ class Files(Otf2Case):
         self.assertEqual(self.files(), self.ARCHIVE)
         self.assertEqual(len(list((self.directory / "a").iterdir())), 4)
 
+    def test_a_private_archive_stays_private(self):
+        self.export("a.otf2", "--ranks=0")
+        parts = [self.directory / name for name in self.ARCHIVE[:3]]
+        for path in [*parts, *parts[0].iterdir()]:
+            path.chmod(0o700 if path.is_dir() else 0o600)
+        self.export("a.otf2", umask=0o022)
+        modes = {path.stat().st_mode & 0o777 for path in [*parts[1:], *parts[0].iterdir()]}
+        self.assertEqual((parts[0].stat().st_mode & 0o777, modes), (0o700, {0o600}))
+
     def test_a_failure_leaves_the_earlier_archive(self):
         self.export("a.otf2")
         many = [record("event", "e", 0, at, value=2**60) for at in range(1000)]

@@ -1,6 +1,7 @@
 #include "convert/otf2/place.h"
 
 #include "base/array.h"
+#include "base/permissions.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -105,6 +106,31 @@ bool place_prepare(struct place *place, const char *output, struct error *error)
     return false;
 }
 
+static void copy_permissions_at(const char *old, int directory, const char *name) {
+    int file = openat(directory, name, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    permissions_copy(old, file);
+    close(file);
+}
+
+/* Each part gets those of the part that it replaces. The files of locations, of which there may be
+ * more now, get those of the first. */
+static void keep_permissions(const struct place *place) {
+    struct path first = joined(place->stem.text, "/0", ".evt");
+    DIR *events = access(first.text, F_OK) == 0
+                      ? opendir(joined(place->draft.text, "/" PLACE_DRAFT_NAME, "").text)
+                      : NULL;
+    for (const struct dirent *entry; events && (entry = readdir(events));)
+        if (is_location_file(entry->d_name))
+            copy_permissions_at(first.text, dirfd(events), entry->d_name);
+    if (events)
+        closedir(events);
+    for (int part = 0; part < PARTS; part++)
+        copy_permissions_at(joined(place->stem.text, "", endings[part]).text, AT_FDCWD,
+                            joined(place->draft.text, "/" PLACE_DRAFT_NAME, endings[part]).text);
+}
+
 /* One call for the thousands of files. */
 static bool sync_draft(const struct place *place) {
     int directory = open(place->draft.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -154,6 +180,8 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 bool place_finish(struct place *place) {
     bool is_ready = !place->error->failed && sync_draft(place) && may_replace(place);
+    if (is_ready)
+        keep_permissions(place);
     if (!is_ready || swap_parts(place))
         nftw(place->draft.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     if (place->error->failed && place->made_directory)
