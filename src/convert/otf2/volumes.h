@@ -22,6 +22,6 @@ struct volume {
 };
 
 struct volume volume_of(OTF2_CollectiveOp operation, const mpelog_record *call,
-                        struct membership membership);
+                        struct membership own);
 
 #endif
