@@ -1,5 +1,6 @@
 #include "runtime/samples.h"
 
+#include "base/process.h"
 #include "mpelog.h"
 #include "runtime/census.h"
 #include "runtime/labels.h"
@@ -7,7 +8,6 @@
 #include "runtime/sites.h"
 
 #include <errno.h>
-#include <signal.h>
 
 enum { PERIOD_NS = 50000000, HEAD_WORDS = 4 };
 
@@ -97,17 +97,9 @@ static void *collect(void *context) {
     return NULL;
 }
 
-/* The program's signals must go to its own threads. */
 static bool start_thread(struct sample_collector *collector, struct error *error) {
-    sigset_t all, programs;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &programs);
-    int failure = pthread_create(&collector->thread, NULL, collect, collector);
-    pthread_sigmask(SIG_SETMASK, &programs, NULL);
-    errno = failure;
-    if (failure)
+    if (!process_start_thread(&collector->thread, "mpelog samples", collect, collector))
         return fail_errno(error, "cannot start a thread");
-    pthread_setname_np(collector->thread, "mpelog samples");
     while (sem_wait(&collector->has_started) != 0)
         continue;
     return collector->is_running = true;

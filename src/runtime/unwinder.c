@@ -8,6 +8,7 @@
 #if defined(UNW_TARGET)
 
 #include "base/array.h"
+#include "base/own_stack.h"
 #include "runtime/modules.h"
 #include "runtime/optional_library.h"
 
@@ -318,7 +319,8 @@ static bool add_callers_by_rules(struct unwinder *unwinder) {
     return true;
 }
 
-static void add_callers(struct unwinder *unwinder) {
+static void add_callers(void *context) {
+    struct unwinder *unwinder = context;
     if (add_callers_by_rules(unwinder))
         return;
     unwinder->depth = 1;
@@ -331,25 +333,6 @@ static void add_callers(struct unwinder *unwinder) {
         unwinder->path[unwinder->depth++] = address - 1;
 }
 
-/* The program's stack may be nearly full, or a coroutine's small one. swapcontext would do this
- * too, but AddressSanitizer warns of it in a program's output. */
-__attribute__((visibility("hidden"))) void
-unwinder_call_on_stack(struct unwinder *unwinder, void (*function)(struct unwinder *), void *top);
-__asm__(".pushsection .text\n"
-        ".balign 16\n"
-        ".globl unwinder_call_on_stack\n"
-        ".hidden unwinder_call_on_stack\n"
-        ".type unwinder_call_on_stack, %function\n"
-        "unwinder_call_on_stack:\n"
-#if defined(__x86_64__)
-        "push %rbp; mov %rsp, %rbp; mov %rdx, %rsp; call *%rsi; leave; ret\n"
-#else
-        "stp x29, x30, [sp, -16]!; mov x29, sp; mov sp, x2; blr x1\n"
-        "mov sp, x29; ldp x29, x30, [sp], 16; ret\n"
-#endif
-        ".size unwinder_call_on_stack, . - unwinder_call_on_stack\n"
-        ".popsection");
-
 size_t unwinder_walk(struct unwinder *unwinder, const ucontext_t *context, uintptr_t *path,
                      size_t most) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
@@ -361,7 +344,8 @@ size_t unwinder_walk(struct unwinder *unwinder, const ucontext_t *context, uintp
     unwinder->path = path;
     unwinder->depth = 1;
     unwinder->most_depth = most;
-    unwinder_call_on_stack(unwinder, add_callers, unwinder->own_stack + OWN_STACK_SIZE);
+    /* The program's stack may be nearly full, or a coroutine's small one. */
+    call_on_stack(unwinder, add_callers, unwinder->own_stack + OWN_STACK_SIZE);
     return unwinder->depth;
 }
 
