@@ -5,7 +5,7 @@
 
 #include "base/varint.h"
 
-/* Holds the library's code in a program that links it statically; see static-library.sh. */
+/* Holds the library's code in a program that links it statically; see isolate.sh. */
 #define OWN_CODE_SECTION "mpelog_text"
 /* The label of all that the library does for itself. */
 #define OWN_WORK_LABEL "(logging)"

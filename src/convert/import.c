@@ -353,7 +353,7 @@ static void add_records(struct importer *importer, struct rebuild *plan) {
     sorter_finish(&importer->records);
     for (const struct item *item;
          !importer->error->failed && (item = sorter_next(&importer->records));) {
-        mpelog_record record;
+        mpelog_record record = {0};
         memcpy(&record, item->words + RECORD_KEYS, RECORD_NUMBERS_SIZE);
         record.text = item->blob.size ? item->blob.data : "";
         record.end_text = item->blob.size ? record.text + strlen(record.text) + 1 : "";

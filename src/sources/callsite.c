@@ -80,7 +80,7 @@ static void end_interlude(struct interlude interlude) {
     errno = interlude.error_number;
 }
 
-/* The linker gives the bounds of our code where it is linked statically; see static-library.sh. */
+/* The linker gives the bounds of our code where it is linked statically; see isolate.sh. */
 extern const char own_code_start[] __asm__("__start_mpelog_text")
     __attribute__((weak, visibility("hidden")));
 extern const char own_code_end[] __asm__("__stop_mpelog_text")
