@@ -99,6 +99,12 @@ class Lacks(ToolCase):
         changes = {row["name"]: row["change_ns"] for row in found["names"]}
         self.assertEqual(changes, {"MPI_Bcast": None, "MPI_Send": 0})
 
+    def test_dropped_calls_are_no_gain(self):
+        self.save(LOST["dropped_records"][0])
+        self.assertNotIn("%", self.output("diff", "whole.slog", "a.slog"))
+        found = self.json("diff", "whole.slog", "a.slog")["names"]
+        self.assertEqual([row["change_ns"] for row in found], [None, None])
+
     def test_time_between_logged_calls_is_not_called_outside_mpi(self):
         self.save(excluding("MPI_Bcast", 8))
         for form in ["stats"], ["stats", "--tree"], ["convert", "--to=folded"]:

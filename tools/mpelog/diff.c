@@ -100,10 +100,12 @@ static bool is_left_out(const struct change *change) {
     return change->is_left_out[BEFORE] || change->is_left_out[AFTER];
 }
 
-/* The time in no logged call takes in whatever a log lacks. */
+/* A cut or a run that died is whole as far as it goes. The time in no logged call takes in whatever
+ * a log lacks. */
 static bool is_comparable(const struct comparison *comparison, const struct change *change) {
+    uint32_t kinds = comparison->runs[BEFORE].lacks.kinds | comparison->runs[AFTER].lacks.kinds;
     if (change != &comparison->outside)
-        return !is_left_out(change);
+        return !is_left_out(change) && !(kinds & LACKS_ANY_RECORD & ~LACK_BIT(LACK_CUT_RECORDS));
     return comparison->is_like_for_like && !has_lost_records(&comparison->runs[BEFORE]) &&
            !has_lost_records(&comparison->runs[AFTER]);
 }
