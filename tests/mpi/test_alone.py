@@ -32,7 +32,6 @@ class HostsTestCase(TroubledTestCase):
                 OMPI_MCA_plm_rsh_agent=agent,
                 PRTE_MCA_plm_ssh_agent=agent,
                 OMPI_MCA_oob_tcp_if_include="lo",
-                PRTE_MCA_oob_tcp_if_include="lo",
                 OMPI_MCA_btl="self,tcp",
                 OMPI_MCA_btl_tcp_if_include="lo",
             )

@@ -13,8 +13,6 @@ from troubled import LOG, TroubledTestCase, remarks
 
 ZLIB_NAMES = ["crc32", "crc32_z", "adler32", "deflate", "deflateReset", "inflate", "inflateReset"]
 KIB, MIB = 1 << 10, 1 << 20
-# Lets PAPI count software events on a processor that it does not know.
-ANY_PROCESSOR = {"LIBPFM_FORCE_PMU": "amd64_fam17h_zen2"}
 
 
 class SelfishTestCase(TroubledTestCase):
@@ -40,8 +38,8 @@ class Names(SelfishTestCase):
         return {row.split()[0].split("@")[0] for row in rows}
 
     def test_a_program_may_define_zlibs_names(self):
-        # MPI itself uses neither of the last two.
-        flags = self.traps([*ZLIB_NAMES[:3], "deflate", "dlinfo", "linkat"])
+        # MPI itself does not use linkat.
+        flags = self.traps([*ZLIB_NAMES[:3], "deflate", "linkat"])
         for link in ("shared", "static", "plain"):
             with self.subTest(link):
                 program = self.build("greet.c", link, flags)
@@ -96,7 +94,7 @@ class Descriptors(SelfishTestCase):
         self.assertEqual(self.count_steps("selfish.slog", "step"), 100_000)
 
     def test_so_it_is_with_counters(self):
-        sources = {"MPE_SOURCES": "perf:task-clock,papi:perf::TASK-CLOCK,cputime", **ANY_PROCESSOR}
+        sources = {"MPE_SOURCES": "perf:task-clock,papi:perf::TASK-CLOCK,cputime"}
         command = self.with_few_descriptors(self.serial_program(), "descriptors", 1000)
         self.execute(*command, env=sources)
         self.assert_results_are_whole("mine", 1000)
@@ -137,7 +135,6 @@ class Stack(SelfishTestCase):
     ADDED = 16 * KIB
     EVERYTHING = {
         "MPE_SOURCES": "rusage,callsite:8,cputime@1000,perf:task-clock,papi:perf::TASK-CLOCK,typo",
-        **ANY_PROCESSOR,
         "MPE_MAX_SIZE": "300k",
         "MPE_LOG_FORMAT": "clog2",
         "MPE_LOG_RANK2PROCNAME": "yes",

@@ -57,7 +57,7 @@ if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
     cat <<END
 This system has no apt. Install what is missing of these with its package manager:
   to build   a C compiler, binutils, pkg-config, Python 3.9 or later, an MPI (Open MPI or MPICH),
-             and the development files of that MPI, zlib and Jansson
+             and the development files of that MPI, zlib (with libz.a) and Jansson
   optional   the development files of OTF2, elfutils (libdw), libmicrohttpd, PAPI and libunwind
   to test    Check, C++ and Fortran compilers, CMake, man, bash-completion, OTF2's tools;
              for Open MPI also LAMMPS, HPCC and mpi4py
