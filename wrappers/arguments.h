@@ -6,6 +6,7 @@
 #include "mpi/settle.h"
 #include "runtime/bindings.h"
 #include "runtime/call.h"
+#include "wrappers/handlers.h"
 #include "wrappers/stand_in.h"
 
 struct mpi_call {
@@ -50,7 +51,7 @@ static inline void given_group(struct mpi_call *call, uint64_t key) {
 
 static inline void given_comm(struct mpi_call *call, MPI_Comm comm) {
     struct group *group = group_of(call->base.thread, COMM_KEY(comm));
-    if (UNLIKELY(!group) && comm && comm != MPI_COMM_NULL)
+    if (UNLIKELY(!group) && is_valid_comm(comm))
         group = groups_adopt(call->base.thread, comm);
     use_group(call, group);
 }
@@ -93,6 +94,22 @@ static inline void given_root(struct mpi_call *call, int root) {
         call->base.signature.where =
             clog_where(member_at(&call->group->local, call->group->own_place), 0);
     }
+}
+
+/* For a constructor that only the members of the new communicator take part in. */
+static inline void given_members(struct mpi_call *call, MPI_Group local, MPI_Group remote,
+                                 uint64_t tag) {
+    call->base.signature.comm = groups_foresee(local, remote, tag);
+    call->base.signature.what |= call->base.signature.comm ? CLOG_COMM : 0;
+}
+
+/* MPI_Intercomm_create's last arguments count only at the leader. */
+static inline void given_leaders(struct mpi_call *call, MPI_Comm comm, int leader, MPI_Comm bridge,
+                                 int remote_leader) {
+    given_comm(call, comm);
+    if (call->group && call->group->own_place == leader)
+        set_peer(&call->base.signature, group_of(call->base.thread, COMM_KEY(bridge)),
+                 remote_leader);
 }
 
 /* Read before the call, as another thread may free the type during it. */

@@ -2,33 +2,6 @@
 
 #include "wrappers/handlers.h"
 
-__attribute__((flatten)) void list_awaited(struct clog_slot *slot, const struct watch *watch) {
-    const uint64_t *keys = watch->keys, null_key = REQUEST_KEY(MPI_REQUEST_NULL),
-                   finished_key = finished_send_key;
-    const struct request *copies = watch->copies;
-    uint64_t *awaited = slot->awaited;
-    bool has_others = false;
-    for (int index = 0, count = watch->count; index < count; index++) {
-        if (keys[index] == null_key)
-            continue;
-        const struct request *request = keys[index] == finished_key ? NULL
-                                        : copies                    ? &copies[index]
-                                                                    : requests_peek(keys[index]);
-        if (!request || !request->key) {
-            has_others = true;
-        } else if (UNLIKELY(awaited + 2 > slot->awaited + CLOG_MOST_AWAITED)) {
-            has_others = true;
-            break;
-        } else if (request->is_active) {
-            *awaited++ = clog_operation(request->posting.thread, request->posting.serial);
-            if (UNLIKELY(request->also_sends))
-                *awaited++ = clog_operation(request->posting.thread, request->posting.serial - 1);
-        }
-    }
-    slot->awaited_count = (uint32_t)(awaited - slot->awaited);
-    slot->awaits_others = has_others;
-}
-
 struct completer {
     struct call *call;
     const struct watch *watch;
@@ -67,6 +40,8 @@ __attribute__((noinline)) static void complete(struct completer *completer, int 
     } else if (!requests_take(watch->keys[index], &taken)) {
         return;
     }
+    if (UNLIKELY(request->is_listed))
+        unlist_awaited(request->key, index);
     if (!completer->is_written)
         call_write(completer->call);
     completer->is_written = true;
@@ -180,10 +155,16 @@ __attribute__((flatten)) int complete_requests(struct call *call, struct watch *
 /* This is the last chance to learn whether a cancel has worked. Otherwise MPI is not asked, since
  * the answer may be an error that the program would never have met. */
 void given_freed_request(struct freed_request *freed, const MPI_Request *request) {
-    freed->is_complete = 0;
+    const struct request *known = &freed->request;
+    freed->is_complete = freed->is_in_doubt = false;
     freed->is_known = request && requests_remove(REQUEST_KEY(*request), &freed->request);
-    if (freed->is_known && freed->request.is_active && freed->request.is_cancelled)
-        PMPI_Request_get_status(*request, &freed->is_complete, &freed->status);
+    if (freed->is_known && known->is_listed)
+        unlist_awaited(known->key, -1);
+    if (!freed->is_known || !known->is_active || !known->is_cancelled)
+        return;
+    freed->is_in_doubt = (known->signature.what & CLOG_POSTS) && may_abort_on_truncation();
+    if (!freed->is_in_doubt)
+        freed->error = ask_status_quietly(*request, &freed->is_complete, &freed->status);
 }
 
 void forget_request(const MPI_Request *request) {
@@ -211,9 +192,11 @@ void leave_request_free(struct mpi_call *call, int result, const struct freed_re
         call_leave(&call->base);
     } else {
         call_write(&call->base);
-        if (freed->is_complete &&
-            ((request->signature.what & CLOG_POSTS) || was_cancelled(&freed->status)))
-            settle_completed(call->base.thread, request, &freed->status, MPI_SUCCESS);
+        if (freed->is_in_doubt)
+            settle_in_doubt(call->base.thread, request);
+        else if (freed->is_complete &&
+                 ((request->signature.what & CLOG_POSTS) || was_cancelled(&freed->status)))
+            settle_completed(call->base.thread, request, &freed->status, freed->error);
         else
             settle_unseen(call->base.thread, request);
         call_finish(&call->base);

@@ -2,21 +2,13 @@
 #ifndef WRAPPERS_COMPLETION_H
 #define WRAPPERS_COMPLETION_H
 
-#include "wrappers/watch.h"
+#include "wrappers/awaited.h"
 
 /* The outputs that the call has. */
 struct outcome {
     const int *flag, *index, *done_count, *indices;
     const MPI_Status *status, *statuses;
 };
-
-void list_awaited(struct clog_slot *slot, const struct watch *watch);
-
-/* For a call that blocks: if it hangs, its slot tells on what. */
-static inline void note_awaited(struct call *call, const struct watch *watch) {
-    call->signature.what |= CLOG_AWAITS;
-    list_awaited(call->thread->writer.buffer.slot, watch);
-}
 
 int complete_requests(struct call *call, struct watch *watch, int result,
                       const struct outcome *outcome);
@@ -98,7 +90,8 @@ static inline void note_cancel(MPI_Request request) {
 
 struct freed_request {
     bool is_known;
-    int is_complete;
+    bool is_in_doubt; /* it was cancelled, and MPI cannot be asked with what result */
+    int is_complete, error;
     struct request request;
     MPI_Status status;
 };

@@ -159,7 +159,8 @@ def _completion(function: Function) -> Steps:
     else:
         given += [f"watch_one(&watch, {requests})"]
     if function.row.family == "wait":
-        given += ["note_awaited(&call.base, &watch)"]
+        takes_any = function.has("index") or function.has("indices")
+        given += [f"note_awaited(&call.base, &watch, {str(takes_any).lower()})"]
     outcome = ", ".join(
         f".{role} = {role}"
         for role in ("flag", "index", "done_count", "indices", "status", "statuses")
@@ -233,6 +234,8 @@ def _collective(function: Function) -> Steps:
 def _bookkeeping(function: Function) -> Steps:
     code = function.row.code
     steps = Steps(_given_place(function), _leave_other(function), is_tracked=True)
+    if "given" in code:
+        steps.given = [code["given"]]
     if "before" in code:
         steps.before.append(code["before"])
     if "after" in code:

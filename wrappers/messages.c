@@ -34,14 +34,13 @@ void leave_isendrecv(struct mpi_call *call, int result, struct clog_signature re
 void leave_prepared(struct mpi_call *call, int result, const MPI_Request *request, uint64_t trait) {
     call_leave(&call->base);
     struct clog_signature signature = call->base.signature;
-    if (result != MPI_SUCCESS || (trait != CLOG_REQUEST && !has_partner(&signature))) {
-        /* MPI may have freed a failed request that had this handle. */
-        struct request stale;
-        if (result == MPI_SUCCESS && requests_remove(REQUEST_KEY(*request), &stale))
-            group_release(stale.group);
+    if (result != MPI_SUCCESS) {
         release_source(call);
         return;
     }
+    /* One with no partner starts nothing, and is kept so that a wait knows as much. */
+    if (trait != CLOG_REQUEST && !has_partner(&signature))
+        trait = 0;
     signature.what = ((uint32_t)signature.what & ~(uint32_t)CLOG_HIDDEN) | trait;
     requests_put(&(struct request){.key = REQUEST_KEY(*request),
                                    .signature = signature,
@@ -67,8 +66,8 @@ static void borrow_arguments(struct mpi_call *call, const struct clog_signature 
 }
 
 void given_prepared(struct mpi_call *call, const struct watch *watch) {
-    const struct request *prepared = watch->copies ? watch->copies : requests_peek(watch->keys[0]);
-    if (watch->count > 0 && prepared && prepared->key)
+    const struct request *prepared = watch->count > 0 ? watch_request(watch, 0) : NULL;
+    if (prepared)
         borrow_arguments(call, &prepared->signature, ARGUMENT_TRAITS | CLOG_BYTES);
 }
 

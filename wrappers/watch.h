@@ -48,9 +48,15 @@ static inline bool watch_has_changed(const struct watch *watch, int index) {
     return REQUEST_KEY(watch->requests[index]) != watch->keys[index];
 }
 
+/* NULL if the table does not know the handle. */
+static inline struct request *watch_request(const struct watch *watch, int index) {
+    if (!watch->copies)
+        return requests_peek(watch->keys[index]);
+    return watch->copies[index].key ? &watch->copies[index] : NULL;
+}
+
 static inline bool watch_was_active(const struct watch *watch, int index) {
-    const struct request *request =
-        watch->copies ? &watch->copies[index] : requests_peek(watch->keys[index]);
+    const struct request *request = watch_request(watch, index);
     return request && request->is_active;
 }
 

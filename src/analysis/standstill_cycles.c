@@ -25,18 +25,23 @@ static bool need_is_met(const struct graph *graph, const struct need *need) {
     size_t free_ranks = 0;
     for (size_t index = 0; index < need->ranks.count; index++)
         free_ranks += graph->nodes[need->ranks.items[index]].is_free;
-    return need->any_will_do ? free_ranks > 0 : free_ranks == need->ranks.count;
+    bool takes_any =
+        need->kind == NEEDS_ANY || (need->kind == NEEDS_SOME && graph->doubt == DOUBT_CAVEATS);
+    return takes_any ? free_ranks > 0 : free_ranks == need->ranks.count;
+}
+
+static bool holds_up(const struct graph *graph, const struct wish *wish) {
+    return wish->need != NO_NEED && !(wish->escapes && graph->doubt == DOUBT_CAVEATS);
 }
 
 static bool thread_is_free(const struct graph *graph, const struct halt *halt) {
-    const struct standstill *standstill = graph->standstill;
-    if (graph->doubt >= DOUBT_YOUNG_WAITS && standstill->is_live && halt->is_in_call &&
-        standstill->end_ns - halt->call.start_ns < SETTLED_WAIT_NS)
+    if (graph->doubt >= DOUBT_YOUNG_WAITS && is_young_wait(graph->standstill, halt))
         return true;
-    size_t granted = 0;
+    /* What a thread polls is never known for certain, so that does not free it. */
+    size_t granted = halt->any_will_do && halt->is_unfollowed && !halt->is_polling;
     for (size_t index = 0; index < halt->wishes.count; index++) {
-        uint32_t need = halt->wishes.items[index].need;
-        granted += need == NO_NEED || graph->nodes[graph->ranks + need].is_free;
+        const struct wish *wish = &halt->wishes.items[index];
+        granted += !holds_up(graph, wish) || graph->nodes[graph->ranks + wish->need].is_free;
     }
     return halt->is_alive && (granted == halt->wishes.count || (halt->any_will_do && granted > 0));
 }
@@ -64,7 +69,9 @@ static bool try_to_free(struct graph *graph, uint32_t index) {
 }
 
 static void add_edge(struct graph *graph, uint32_t from, uint32_t to) {
-    if (!ARRAY_PUSH(graph->nodes[from].edges, to))
+    struct node *node = &graph->nodes[from];
+    bool is_repeat = node->edges.count > 0 && node->edges.items[node->edges.count - 1] == to;
+    if (!is_repeat && !ARRAY_PUSH(node->edges, to))
         fail_memory(graph->standstill->error);
 }
 
@@ -76,7 +83,7 @@ static void add_edges(struct graph *graph, bool is_reversed) {
          halt < standstill->halts.items + standstill->halts.count; halt++) {
         for (size_t index = 0; index < halt->wishes.count; index++) {
             uint32_t ends[] = {(uint32_t)halt->rank, graph->ranks + halt->wishes.items[index].need};
-            if (halt->wishes.items[index].need != NO_NEED)
+            if (holds_up(graph, &halt->wishes.items[index]))
                 add_edge(graph, ends[is_reversed], ends[!is_reversed]);
         }
     }
@@ -120,6 +127,10 @@ static void pop_component(struct graph *graph, uint32_t root, const uint32_t *st
     while (stack[--*height] != root)
         continue;
     bool is_cycle = holds_cycle(graph, stack + *height, top - *height);
+    /* Doubtful waits may join more ranks to a cycle that is certain. It is still the one cycle. */
+    for (size_t index = *height; index < top; index++)
+        is_cycle &=
+            stack[index] >= graph->ranks || !graph->standstill->ranks[stack[index]].is_in_cycle;
     for (size_t index = *height; index < top; index++) {
         graph->nodes[stack[index]].is_on_stack = false;
         graph->nodes[stack[index]].is_in_cycle = is_cycle;
@@ -165,7 +176,7 @@ static void note_cycles(const struct graph *graph) {
         else if (graph->doubt == DOUBT_YOUNG_WAITS)
             rank->may_be_in_cycle = is_in_cycle && !rank->is_in_cycle;
         else
-            standstill->has_young_cycle |=
+            standstill->wants_later_look |=
                 is_in_cycle && !rank->is_in_cycle && !rank->may_be_in_cycle;
     }
 }

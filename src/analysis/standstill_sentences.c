@@ -38,7 +38,8 @@ static void add_comm(struct sentence *sentence, const struct standstill *standst
     else if (comm && comm->name && *comm->name)
         sentence_add(sentence, " on %.100s", comm->name);
     else if (id > 0)
-        sentence_add(sentence, " on communicator %" PRId64, id);
+        sentence_add(sentence, " on %s %" PRId64,
+                     comm && comm->kind == MPELOG_WINDOW ? "window" : "communicator", id);
 }
 
 static void add_envelope(struct sentence *sentence, const struct standstill *standstill,
@@ -82,7 +83,7 @@ static void add_call(struct sentence *sentence, const struct standstill *standst
     for (const struct wish *wish = halt->wishes.items;
          wish < halt->wishes.items + halt->wishes.count; wish++) {
         const mpelog_pending *request = &wish->request;
-        bool is_the_call = request->start_ns == call->start_ns;
+        bool is_the_call = request->start_ns == call->start_ns && request->name == call->name;
         if (is_the_call && sends && request->kind == MPELOG_PENDING_RECEIVE)
             add_envelope(sentence, standstill, "and from", request->peer, request->tag,
                          request->comm);
@@ -106,16 +107,21 @@ static bool takes_any_source(const struct halt *halt) {
 
 static void add_awaited(struct sentence *sentence, const struct standstill *standstill,
                         const struct halt *halt) {
-    if (takes_any_source(halt)) {
+    rising_ranks awaited = {0};
+    bool takes_any = takes_any_source(halt);
+    if (takes_any)
         sentence_add(sentence, ", waiting for any rank");
-        return;
-    }
-    rising_ranks awaited = ranks_awaited_by(standstill, halt);
+    else
+        awaited = ranks_awaited_by(standstill, halt);
     if (awaited.count > 0) {
         sentence_add(sentence, ", waiting for %s",
                      halt->any_will_do && awaited.count > 1 ? "one of " : "");
         sentence_add_ranks(sentence, &awaited);
     }
+    if (halt->is_unfollowed && awaited.count > 0)
+        sentence_add(sentence, halt->any_will_do ? " or maybe another" : " and maybe others");
+    else if (halt->is_unfollowed && !takes_any)
+        sentence_add(sentence, ", not followed");
     free(awaited.items);
 }
 
@@ -134,8 +140,7 @@ static void describe(struct sentence *sentence, const struct standstill *standst
         add_call(sentence, standstill, halt);
         add_awaited(sentence, standstill, halt);
     } else {
-        sentence_add(sentence,
-                     rank->caveats & MPELOG_HAS_GAPS ? "in no logged call" : "outside MPI");
+        sentence_add(sentence, rank->may_hide_calls ? "in no logged call" : "outside MPI");
         if (halt->call.name != NO_NAME)
             sentence_add(sentence, ", after %.100s", name_of(standstill, halt->call.name));
     }

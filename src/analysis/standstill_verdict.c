@@ -21,8 +21,8 @@ struct likenesses {
 };
 
 static void add_sentence(const struct standstill *standstill, sentence_list *list,
-                         const struct sentence *sentence) {
-    char *text = ARRAY_RESERVE(*list, list->count + 1) ? strdup(sentence->text) : NULL;
+                         struct sentence sentence) {
+    char *text = ARRAY_RESERVE(*list, list->count + 1) ? strdup(sentence.text) : NULL;
     if (text)
         list->items[list->count++] = text;
     else
@@ -90,10 +90,9 @@ static void describe_places(struct standstill_verdict *verdict,
         group_rank(&all, rank);
     for (size_t index = 0; index < all.list.count; index++) {
         struct likeness *likeness = &all.list.items[index];
-        if (!standstill->error->failed) {
-            struct sentence sentence = likeness_sentence(likeness, standstill->is_live);
-            add_sentence(standstill, &verdict->places, &sentence);
-        }
+        if (!standstill->error->failed)
+            add_sentence(standstill, &verdict->places,
+                         likeness_sentence(likeness, standstill->is_live));
         free(likeness->text);
         free(likeness->ranks.items);
     }
@@ -101,14 +100,29 @@ static void describe_places(struct standstill_verdict *verdict,
     map_free(&all.by_hash);
 }
 
-static bool waits_for_any(const struct standstill *standstill, const struct halted_rank *rank) {
+struct rank_summary {
+    bool waits, is_unfollowed;
+    uint32_t escapes;
+};
+
+static struct rank_summary summary_of(const struct standstill *standstill,
+                                      const struct halted_rank *rank) {
+    struct rank_summary summary = {.is_unfollowed = rank->may_hide_calls && rank->halt_count == 0};
     for (size_t place = rank->first_halt; place < rank->first_halt + rank->halt_count; place++) {
         const struct halt *halt = &standstill->halts.items[place];
-        for (size_t index = 0; index < halt->wishes.count; index++)
-            if (halt->wishes.items[index].need != NO_NEED)
-                return true;
+        summary.is_unfollowed |= halt->is_unfollowed;
+        for (size_t index = 0; index < halt->wishes.count; index++) {
+            const struct wish *wish = &halt->wishes.items[index];
+            if (wish->need == NO_NEED)
+                continue;
+            const struct need *need = &standstill->needs.items[wish->need];
+            summary.waits = true;
+            summary.escapes |=
+                wish->escapes |
+                (need->kind == NEEDS_SOME && need->ranks.count > 1 ? BY_EARLY_RETURN : 0);
+        }
     }
-    return false;
+    return summary;
 }
 
 static void list_ranks(struct standstill_verdict *verdict, const struct standstill *standstill) {
@@ -122,12 +136,13 @@ static void list_ranks(struct standstill_verdict *verdict, const struct standsti
             is_needed[standstill->needs.items[need].ranks.items[index]] = true;
     for (int32_t index = 0; index < standstill->rank_count; index++) {
         const struct halted_rank *rank = &standstill->ranks[index];
+        struct rank_summary summary = summary_of(standstill, rank);
+        add_rank_if(standstill, summary.is_unfollowed, &verdict->unfollowed, index);
         verdict->has_finished &= rank->status == MPELOG_FINISHED;
         add_rank_if(standstill, rank->is_in_cycle, &verdict->deadlocked, index);
         add_rank_if(standstill, rank->may_be_in_cycle, &verdict->possibly_deadlocked, index);
         add_rank_if(standstill, !rank->has_log, &verdict->missing, index);
-        add_rank_if(standstill, is_needed[index] && !waits_for_any(standstill, rank),
-                    &verdict->holding_up, index);
+        add_rank_if(standstill, is_needed[index] && !summary.waits, &verdict->holding_up, index);
     }
     free(is_needed);
 }
@@ -141,28 +156,70 @@ static struct sentence cycle_sentence(const char *finding, const rising_ranks *r
     return sentence;
 }
 
-static void conclude(struct standstill_verdict *verdict, const struct standstill *standstill) {
-    uint32_t caveats = 0;
-    for (int32_t index = 0; index < standstill->rank_count; index++)
+static struct sentence possible_cycle_sentence(const struct standstill *standstill,
+                                               const rising_ranks *ranks) {
+    uint32_t escapes = 0, caveats = 0;
+    for (size_t index = 0; index < ranks->count; index++) {
+        escapes |= summary_of(standstill, &standstill->ranks[ranks->items[index]]).escapes;
+        caveats |= standstill->ranks[ranks->items[index]].caveats;
+    }
+    /* The doubt may lie with a rank that they wait for. */
+    for (int32_t index = 0; !escapes && index < standstill->rank_count; index++)
         caveats |= standstill->ranks[index].caveats;
+    const char *const reasons[] = {
+        escapes & BY_GIVING_UP ? "a rank that polls goes on to something else" : NULL,
+        escapes & BY_BUFFERING ? "MPI buffers a send" : NULL,
+        escapes & BY_EARLY_RETURN ? "a collective call returns before all have entered it" : NULL,
+        caveats & MPELOG_HAS_UNSEEN_THREADS ? "a thread that has not called MPI yet breaks it"
+        : caveats                           ? "a call that is not in the log breaks it"
+        : escapes                           ? NULL
+                                            : "a rank that they wait for goes on"};
+    struct sentence sentence = cycle_sentence("possible deadlock", ranks);
+    const char *joint = ", unless";
+    for (size_t index = 0; index < COUNT_OF(reasons); index++) {
+        if (reasons[index]) {
+            sentence_add(&sentence, "%s %s", joint, reasons[index]);
+            joint = " or";
+        }
+    }
+    return sentence;
+}
+
+static struct sentence blind_spot_sentence(const struct standstill_verdict *verdict) {
+    struct sentence sentence = {""};
+    sentence_add(&sentence, verdict->outcome == STANDSTILL_UNDECIDED
+                                ? "undecided: no cycle was found, but "
+                                : "there may be more: ");
+    if (verdict->unfollowed.count > 0) {
+        sentence_add(&sentence, "the log does not say for whom ");
+        sentence_add_ranks(&sentence, &verdict->unfollowed);
+        sentence_add(&sentence, " may wait%s", verdict->missing.count > 0 ? ", and " : "");
+    }
+    if (verdict->missing.count > 0) {
+        sentence_add(&sentence, "there is no log of ");
+        sentence_add_ranks(&sentence, &verdict->missing);
+    }
+    return sentence;
+}
+
+static void conclude(struct standstill_verdict *verdict, const struct standstill *standstill) {
+    bool has_blind_spot =
+        !verdict->has_finished && verdict->unfollowed.count + verdict->missing.count > 0;
     verdict->outcome = verdict->deadlocked.count            ? STANDSTILL_DEADLOCK
                        : verdict->possibly_deadlocked.count ? STANDSTILL_POSSIBLE_DEADLOCK
+                       : has_blind_spot                     ? STANDSTILL_UNDECIDED
                                                             : STANDSTILL_NO_CYCLE;
-    if (verdict->deadlocked.count > 0) {
-        struct sentence sentence = cycle_sentence("deadlock", &verdict->deadlocked);
-        add_sentence(standstill, &verdict->conclusions, &sentence);
-    }
-    if (verdict->possibly_deadlocked.count > 0) {
-        struct sentence sentence =
-            cycle_sentence("possible deadlock", &verdict->possibly_deadlocked);
-        sentence_add(&sentence, ", unless %s breaks it",
-                     caveats & MPELOG_HAS_UNSEEN_THREADS ? "a thread that has not called MPI yet"
-                                                         : "a call that is not in the log");
-        add_sentence(standstill, &verdict->conclusions, &sentence);
-    }
+    sentence_list *list = &verdict->conclusions;
+    if (verdict->deadlocked.count > 0)
+        add_sentence(standstill, list, cycle_sentence("deadlock", &verdict->deadlocked));
+    if (verdict->possibly_deadlocked.count > 0)
+        add_sentence(standstill, list,
+                     possible_cycle_sentence(standstill, &verdict->possibly_deadlocked));
+    if (has_blind_spot)
+        add_sentence(standstill, list, blind_spot_sentence(verdict));
     if (verdict->outcome == STANDSTILL_NO_CYCLE)
-        add_sentence(standstill, &verdict->conclusions,
-                     &(struct sentence){"No ranks wait for each other in a cycle."});
+        add_sentence(standstill, list,
+                     (struct sentence){"No ranks wait for each other in a cycle."});
 }
 
 static void describe_job(struct standstill_verdict *verdict, const struct standstill *standstill) {
@@ -184,16 +241,12 @@ bool standstill_verdict_of(struct standstill_verdict *verdict,
     describe_job(verdict, standstill);
     describe_places(verdict, standstill);
     conclude(verdict, standstill);
-    for (size_t index = 0; index < standstill->mismatches.count; index++) {
-        struct sentence sentence =
-            mismatch_sentence(standstill, &standstill->mismatches.items[index]);
-        add_sentence(standstill, &verdict->mismatches, &sentence);
-    }
-    for (size_t index = 0; index < standstill->near_misses.count; index++) {
-        struct sentence sentence =
-            near_miss_sentence(standstill, &standstill->near_misses.items[index]);
-        add_sentence(standstill, &verdict->near_misses, &sentence);
-    }
+    for (size_t index = 0; index < standstill->mismatches.count; index++)
+        add_sentence(standstill, &verdict->mismatches,
+                     mismatch_sentence(standstill, &standstill->mismatches.items[index]));
+    for (size_t index = 0; index < standstill->near_misses.count; index++)
+        add_sentence(standstill, &verdict->near_misses,
+                     near_miss_sentence(standstill, &standstill->near_misses.items[index]));
     return !standstill->error->failed;
 }
 

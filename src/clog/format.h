@@ -16,6 +16,7 @@
 enum {
     CLOG_VERSION = 1,
     CLOG_SAMPLES = (1 << 24) - 1, /* the stream that holds the samples of all threads */
+    CLOG_AWAITED_BY = 1 << 30,    /* plus a thread: a slot with a part of its long list */
     CLOG_SLOT_SIZE = 64 * 1024,
     CLOG_MAX_BLOCK_SIZE = 64 << 20,
     CLOG_POSITION_BITS = 20,
@@ -153,6 +154,11 @@ struct clog_poll_run {
     uint64_t start, end, calls, inside;
 };
 
+enum clog_awaits {
+    CLOG_AWAITS_UNKNOWN = 1 << 0,  /* requests that are not listed */
+    CLOG_AWAITS_LONG_LIST = 1 << 1 /* the list is in slots of its own */
+};
+
 /* The head of a slot. Records follow it. */
 struct clog_slot {
     uint32_t magic; /* 0 while the slot is free */
@@ -172,10 +178,17 @@ struct clog_slot {
         /* For the definitions: a tick at which every thread of the program had a slot, or 0. */
         uint64_t all_seen_at;
     };
-    uint32_t awaited_count, awaits_others;
-    uint64_t awaited[CLOG_MOST_AWAITED]; /* each a clog_operation */
-    uint64_t dropped_from;               /* the tick at which the first dropped block began */
+    uint32_t awaited_count, awaits_others; /* the second has the bits of enum clog_awaits */
+    union {
+        uint64_t awaited[CLOG_MOST_AWAITED]; /* each a clog_operation */
+        struct {
+            uint64_t edition, count; /* its parts have the edition in place of a sequence */
+        } long_list;
+    };
+    uint64_t dropped_from; /* the tick at which the first dropped block began */
 };
+
+#define CLOG_NO_OPERATION UINT64_MAX
 
 /* Names an operation within its rank. */
 static inline uint64_t clog_operation(uint32_t thread, uint64_t serial) {

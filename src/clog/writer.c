@@ -40,6 +40,7 @@ void clog_writer_start(struct clog_writer *writer, struct clog_spool *spool,
     writer->tick = tick;
     writer->serial = 0;
     writer->finds = MAP_OF(uint64_t);
+    writer->long_list = (struct clog_long_list){0};
     writer->limit = records_of(writer) + CLOG_SLOT_CAPACITY - CLOG_RESERVE;
     open_block(writer, 0);
 }
@@ -87,6 +88,7 @@ void clog_writer_finish(struct clog_writer *writer) {
     }
     bool is_written = !slot->discarding && append_buffer(writer);
     clog_spool_return_buffer(writer->spool, writer->buffer, is_written);
+    clog_long_list_free(&writer->long_list, writer->spool);
     map_free(&writer->finds);
 }
 

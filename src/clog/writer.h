@@ -8,7 +8,7 @@
 
 #include "base/map.h"
 #include "base/varint.h"
-#include "clog/spool.h"
+#include "clog/awaited.h"
 
 enum { CLOG_RESERVE = 1024, CLOG_TEXT_EVENT_HEAD = 2 + 4 * VARINT_MAX_SIZE };
 
@@ -21,6 +21,7 @@ struct clog_writer {
     uint32_t stream;
     struct clog_signature entries[CLOG_ENTRIES];
     struct map finds; /* see clog_repeats_find */
+    struct clog_long_list long_list;
 };
 
 /* Where and when an operation was started, for the record of its completion. */

@@ -5,6 +5,10 @@
 
 #include "merge/stamp.h"
 
+/* One more of the END_TRAITS: an earlier receive may have taken a message of this channel unseen.
+ */
+enum { END_FOLLOWS_BLIND_RECEIVE = END_NEEDS_BALANCE << 1 };
+
 struct doubts {
     uint32_t always;
     int64_t lost_from_ns, sure_after_ns; /* INT64_MAX for never */

@@ -1,6 +1,7 @@
 /* Stage 3: the n-th send on a channel meets the n-th posted receive that matched it. Receives
  * travel to their sender's worker, where both lists are sorted by channel and laid side by side. */
 #include "clog/format.h"
+#include "merge/doubts.h"
 #include "merge/recount.h"
 
 /* One of the two lists. It looks one item ahead, to see calls of two threads overlap. */
@@ -87,6 +88,11 @@ static int pass_over_lost(struct balance *balance, int64_t *send, const int64_t 
     }
     if (balance->surplus != 0 && ((send[END_TRAITS] | receive[END_TRAITS]) & END_NEEDS_BALANCE))
         send[END_TRAITS] |= MPELOG_AMBIGUOUS;
+    /* If the receives that were seen account for every send, the blind one has taken none. */
+    if ((receive[END_TRAITS] & END_FOLLOWS_BLIND_RECEIVE) &&
+        (balance->surplus != 0 || recount_open(&balance->receives) > 0 ||
+         ((send[END_TRAITS] | receive[END_TRAITS]) & END_LOG_IS_CUT)))
+        send[END_TRAITS] |= MPELOG_AMBIGUOUS;
     int order = 0;
     if (balance->surplus > 0 && (receive[END_TRAITS] & END_FOLLOWS_LOSS))
         order = -1;
@@ -123,13 +129,22 @@ static bool pair(struct job *job, const int64_t *send, const int64_t *receive) {
     return true;
 }
 
+static bool has_blind_receives(struct job *job) {
+    int64_t count = 0;
+    for (int32_t index = 0; index < job->rank_count; index++)
+        count += (int64_t)job->logs[index].blind_receives.count;
+    tree_combine(&job->worker, everyone(&job->worker), &count, sizeof count, combine_maxima);
+    return count > 0;
+}
+
 __attribute__((flatten)) int64_t match_messages(struct job *job) {
     struct worker *worker = &job->worker;
     job_progress(job, "matching messages", 0);
     struct sorter arrivals = router_deliver(&job->receives);
     job_progress(job, "matching messages", 0.5);
     struct balance balance = {0};
-    if (job->counts_channels) {
+    bool counts_channels = job->counts_channels || has_blind_receives(job);
+    if (counts_channels) {
         recount_start(&balance.sends, &job->sends);
         recount_start(&balance.receives, &arrivals);
     }
@@ -144,7 +159,7 @@ __attribute__((flatten)) int64_t match_messages(struct job *job) {
                     : !receives.has_current
                         ? -1
                         : compare_words(sends.current, receives.current, CHANNEL_KEYS);
-        if (order == 0 && job->counts_channels)
+        if (order == 0 && counts_channels)
             order = pass_over_lost(&balance, sends.current, receives.current);
         if (order == 0)
             backwards += pair(job, sends.current, receives.current);

@@ -1,5 +1,6 @@
 /* A rank that finishes settles its pending receives itself. For a log that was cut short they are
  * found here: each may have taken a message, and so keeps its place in the order of its channel. */
+#include "clog/awaited.h"
 #include "merge/walk.h"
 #include "slog/table.h"
 
@@ -16,8 +17,11 @@ struct tracker {
     struct slog_table *table; /* if set, rows are written in place of lost receives */
     struct rank_log *log;
     uint32_t thread;
-    struct map postings; /* of this rank, by clog_operation */
-    struct map waiters;  /* the thread that waits for an operation */
+    struct map postings;     /* of this rank, by clog_operation */
+    struct map operations;   /* the rows of those that are no messages, likewise */
+    struct map waiters;      /* the thread that waits for an operation */
+    struct map partly_known; /* the threads that also wait for others */
+    int32_t listed_waiter;
 };
 
 static int32_t waiter_of(const struct tracker *tracker, uint64_t serial) {
@@ -39,22 +43,30 @@ static mpelog_pending row_of(const struct tracker *tracker, enum mpelog_pending_
                             .start_ns = call->start.ns};
 }
 
-static void note_awaited(struct tracker *tracker, enum mpelog_pending_kind kind,
-                         const struct meaning *meaning, uint64_t serial,
-                         const struct last_call *call) {
-    mpelog_pending row = row_of(tracker, kind, &meaning->record, call);
-    row.waiter = waiter_of(tracker, serial);
-    if (tracker->table && row.waiter >= 0)
-        slog_table_add(tracker->table, &row);
-}
-
 static void note_send(void *context, const struct meaning *send, uint64_t serial,
                       const struct last_call *call, uint32_t doubts) {
     (void)doubts;
     struct tracker *tracker = context;
     /* Until it is received, such a send has no record, just as if logging had been paused. */
     tracker->log->was_paused |= call->is_hidden;
-    note_awaited(tracker, MPELOG_PENDING_SEND, send, serial, call);
+    mpelog_pending row = row_of(tracker, MPELOG_PENDING_SEND, &send->record, call);
+    row.waiter = waiter_of(tracker, serial);
+    /* The request of MPI_Isendrecv is listed as its receive, which has the next serial. */
+    if (row.waiter < 0 && (send->traits & CLOG_ALSO_RECEIVES))
+        row.waiter = waiter_of(tracker, serial + 1);
+    if (tracker->table && row.waiter >= 0)
+        slog_table_add(tracker->table, &row);
+}
+
+static void note_operation(struct tracker *tracker, const struct meaning *meaning, uint64_t serial,
+                           const struct last_call *call) {
+    mpelog_pending *row = map_insert(&tracker->operations, clog_operation(tracker->thread, serial));
+    if (!row) {
+        fail_memory(&tracker->job->worker.error);
+        return;
+    }
+    *row = row_of(tracker, MPELOG_PENDING_OPERATION, &meaning->record, call);
+    row->waiter = waiter_of(tracker, serial);
 }
 
 /* Returns NULL if this is the second half of an operation, which is then forgotten. */
@@ -74,7 +86,8 @@ static void note_post(void *context, const struct meaning *meaning, uint64_t ser
                       const struct last_call *call) {
     struct tracker *tracker = context;
     if (!(meaning->traits & CLOG_POSTS)) {
-        note_awaited(tracker, MPELOG_PENDING_OPERATION, meaning, serial, call);
+        if (tracker->table)
+            note_operation(tracker, meaning, serial, call);
         return;
     }
     struct posting *posting = first_half(tracker, tracker->thread, serial);
@@ -93,9 +106,14 @@ static void note_post(void *context, const struct meaning *meaning, uint64_t ser
 static void note_settlement(void *context, const struct settlement *settlement,
                             const struct last_call *call, uint32_t doubts) {
     (void)call, (void)doubts;
+    struct tracker *tracker = context;
+    mpelog_pending *operation =
+        map_find(&tracker->operations, clog_operation(settlement->thread, settlement->serial));
+    if (operation)
+        map_remove(&tracker->operations, operation);
     if (!settlement->meaning || !(settlement->meaning->traits & CLOG_POSTS))
         return;
-    struct posting *posting = first_half(context, settlement->thread, settlement->serial);
+    struct posting *posting = first_half(tracker, settlement->thread, settlement->serial);
     if (posting)
         posting->is_settled = true;
 }
@@ -132,7 +150,13 @@ static void end_rank(struct tracker *tracker) {
         else if (!posting->is_settled && !tracker->log->is_finished)
             slog_table_add(tracker->table, &posting->row);
     }
+    position = 0;
+    for (const mpelog_pending *row; (row = map_next(&tracker->operations, &position, NULL));)
+        if (!tracker->log->is_finished)
+            slog_table_add(tracker->table, row);
     map_free(&tracker->postings);
+    map_free(&tracker->operations);
+    map_free(&tracker->partly_known);
     map_free(&tracker->waiters);
 }
 
@@ -144,16 +168,24 @@ static const struct clog_slot *waiting_slot(const struct tracker *tracker, uint3
     return timeline ? timeline->waiting : NULL;
 }
 
+static void note_waiter(void *context, uint64_t operation) {
+    struct tracker *tracker = context;
+    int32_t *waiter = map_insert(&tracker->waiters, operation);
+    if (waiter)
+        *waiter = tracker->listed_waiter;
+    else
+        fail_memory(&tracker->job->worker.error);
+}
+
 static void find_waiters(struct tracker *tracker) {
     bool exists = true;
     for (uint32_t thread = 0; exists; thread++) {
         const struct clog_slot *slot = waiting_slot(tracker, thread, &exists);
-        uint32_t count = slot && (slot->call.what & CLOG_AWAITS) ? slot->awaited_count : 0;
-        for (uint32_t index = 0; index < count && index < CLOG_MOST_AWAITED; index++) {
-            int32_t *waiter = map_insert(&tracker->waiters, slot->awaited[index]);
-            if (waiter)
-                *waiter = (int32_t)thread;
-        }
+        tracker->listed_waiter = (int32_t)thread;
+        if (slot && (slot->call.what & CLOG_AWAITS) &&
+            !clog_visit_awaited(tracker->log->directory, slot, note_waiter, tracker) &&
+            !map_insert(&tracker->partly_known, thread))
+            fail_memory(&tracker->job->worker.error);
     }
 }
 
@@ -162,9 +194,19 @@ static void start_timeline(void *context, struct rank_log *log, uint32_t thread)
     if (log != tracker->log) {
         end_rank(tracker);
         tracker->log = log;
-        find_waiters(tracker);
+        if (tracker->table)
+            find_waiters(tracker);
     }
     tracker->thread = thread;
+}
+
+static void note_hidden_call(void *context, const struct meaning *meaning,
+                             const struct last_call *call) {
+    struct tracker *tracker = context;
+    mpelog_pending row = row_of(tracker, MPELOG_PENDING_CALL, &meaning->record, call);
+    row.peer = meaning->traits & CLOG_PEER ? row.peer : MPELOG_PROC_NULL;
+    if (tracker->table)
+        slog_table_add(tracker->table, &row);
 }
 
 static void end_timeline(void *context, const struct last_call *in_progress) {
@@ -173,16 +215,16 @@ static void end_timeline(void *context, const struct last_call *in_progress) {
     const struct clog_slot *slot = waiting_slot(tracker, tracker->thread, &exists);
     if (!tracker->table || !in_progress || !slot)
         return;
-    struct clog_signature source = {.where = slot->call_source};
     mpelog_pending row = row_of(tracker, MPELOG_PENDING_UNKNOWN,
                                 &(mpelog_record){.name = in_progress->name}, in_progress);
     if (slot->call.what & CLOG_ALSO_RECEIVES) {
+        struct clog_signature source = {.where = slot->call_source};
         row.kind = MPELOG_PENDING_RECEIVE;
         row.peer = clog_peer(&source);
         row.tag = clog_tag(&source);
         row.comm = comms_id(&tracker->job->comms, slot->call.comm);
     }
-    if (row.kind == MPELOG_PENDING_RECEIVE || slot->awaits_others)
+    if (row.kind == MPELOG_PENDING_RECEIVE || map_find(&tracker->partly_known, tracker->thread))
         slog_table_add(tracker->table, &row);
 }
 
@@ -197,12 +239,17 @@ static void track(struct job *job, struct slog_table *table) {
     static const struct walk_visitor visitor = {.stage = "finding pending requests",
                                                 .skips_whole_logs = true,
                                                 .start_timeline = start_timeline,
+                                                .hidden_call = note_hidden_call,
                                                 .end_timeline = end_timeline,
                                                 .send = note_send,
                                                 .post = note_post,
                                                 .settle = note_settlement};
-    struct tracker tracker = {
-        .job = job, .table = table, .postings = MAP_OF(struct posting), .waiters = MAP_OF(int32_t)};
+    struct tracker tracker = {.job = job,
+                              .table = table,
+                              .postings = MAP_OF(struct posting),
+                              .operations = MAP_OF(mpelog_pending),
+                              .waiters = MAP_OF(int32_t),
+                              .partly_known = MAP_OF(bool)};
     walk_logs(job, &visitor, &tracker);
     end_rank(&tracker);
 }

@@ -15,9 +15,10 @@ void recount_start(struct recount *recount, struct sorter *ends) {
         if (is_new_channel(count, end->words)) {
             items_put(&recount->counts, count, NO_BLOB);
             memcpy(count, end->words, CHANNEL_KEYS * sizeof *count);
-            count[COUNT_OF_ENDS] = 0;
+            count[COUNT_OF_ENDS] = count[COUNT_OF_OPEN] = 0;
         }
         count[COUNT_OF_ENDS] += end->words[END_TRAITS] & END_IS_WITHDRAWN ? -1 : 1;
+        count[COUNT_OF_OPEN] += (end->words[END_TRAITS] & MPELOG_OPEN) != 0;
         items_put(&sorted, end->words, NO_BLOB);
     }
     items_put(&recount->counts, count, NO_BLOB);
@@ -31,6 +32,10 @@ int64_t recount_of(struct recount *recount, const int64_t *channel) {
     while (recount->next && is_new_channel(recount->next->words, channel))
         recount->next = items_next(&recount->reader);
     return recount->next ? recount->next->words[COUNT_OF_ENDS] : 0;
+}
+
+int64_t recount_open(const struct recount *recount) {
+    return recount->next ? recount->next->words[COUNT_OF_OPEN] : 0;
 }
 
 void recount_free(struct recount *recount) {

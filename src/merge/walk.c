@@ -75,6 +75,8 @@ static void end_timeline(struct walker *walker) {
     if (is_in_call) {
         walker->call = (struct last_call){true, top->is_hidden, top->start, top->start, top->name};
         visit_start(walker, &walker->last_entered, top->serial);
+        if (top->is_hidden && walker->visitor->hidden_call)
+            walker->visitor->hidden_call(walker->context, &walker->last_entered, &walker->call);
     }
     if (walker->visitor->end_timeline)
         walker->visitor->end_timeline(walker->context, is_in_call ? &walker->call : NULL);
@@ -126,6 +128,7 @@ void walk_logs(struct job *job, const struct walk_visitor *visitor, void *contex
         close(walker->file);
     map_free(&walker->roles);
     free(walker->open.items);
+    map_free(&walker->open_places);
     bytes_free(&walker->block);
     bytes_free(&walker->text);
     free(walker);

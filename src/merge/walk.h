@@ -32,6 +32,8 @@ struct walk_visitor {
     bool counts_warnings;
     bool skips_whole_logs; /* visits only those that are cut short */
     void (*start_timeline)(void *context, struct rank_log *log, uint32_t thread);
+    /* The innermost call that never returned, if it is hidden and so has no record. */
+    void (*hidden_call)(void *context, const struct meaning *meaning, const struct last_call *call);
     /* `in_progress` is the innermost call that never returned, or NULL. */
     void (*end_timeline)(void *context, const struct last_call *in_progress);
     /* A whole state or an event. A serial is given if a later call completes its operation. */

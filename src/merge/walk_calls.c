@@ -115,12 +115,13 @@ static void walk_leave(struct walker *walker, const struct clog_record *leave) {
         walker->visitor->end(walker->context, &ending, open.serial);
 }
 
-/* An earlier wildcard receive that nobody saw complete may have taken a message of this channel. */
+/* An earlier receive that nobody saw complete may have taken a message of this channel. */
 __attribute__((noinline)) static bool follows_blind_receive(struct walker *walker,
                                                             const struct clog_signature *receive,
                                                             int64_t posted_ns) {
     const int32_t peer = clog_peer(receive), tag = clog_tag(receive);
-    const int32_t patterns[][2] = {{MPELOG_ANY, MPELOG_ANY}, {MPELOG_ANY, tag}, {peer, MPELOG_ANY}};
+    const int32_t patterns[][2] = {
+        {MPELOG_ANY, MPELOG_ANY}, {MPELOG_ANY, tag}, {peer, MPELOG_ANY}, {peer, tag}};
     for (size_t index = 0; index < COUNT_OF(patterns); index++) {
         const int64_t *tick =
             map_find(&walker->log->blind_receives,
@@ -175,7 +176,7 @@ static inline void walk_settled(struct walker *walker, const struct clog_record 
          follows_blind_receive(walker, record->signature, settlement.posted_ns));
     walker->visitor->settle(walker->context, &settlement, call,
                             doubts_at(&walker->doubts, settlement.posted_ns) |
-                                (may_be_displaced ? MPELOG_AMBIGUOUS : 0));
+                                (may_be_displaced ? END_FOLLOWS_BLIND_RECEIVE : 0));
 }
 
 __attribute__((noinline)) static bool walk_any_record(struct walker *walker) {

@@ -11,7 +11,7 @@ extern _Atomic uint64_t datatypes_epoch __attribute__((visibility("hidden")));
 
 int64_t datatype_look_up(struct thread *thread, MPI_Datatype type);
 
-/* For a type that MPI has accepted. With a count of 0 it need not be one. */
+/* 0 for a handle that is no type. */
 static inline int64_t bytes_of(struct thread *thread, int64_t count, MPI_Datatype type) {
     uint64_t epoch = atomic_load_explicit(&datatypes_epoch, memory_order_relaxed);
     if (UNLIKELY(thread->last_type.handle != (uintptr_t)type || thread->last_type.epoch != epoch)) {

@@ -1,6 +1,7 @@
 #include "mpi/groups.h"
 
 #include "base/hash.h"
+#include "mpi/handles.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -198,17 +199,23 @@ static uint64_t traits_from(MPI_Info info) {
 }
 
 /* Identifies a group by its members, a tag, and how often those have come together before. */
+static void identify_parentless(struct group *group, uint64_t seed, bool is_made) {
+    uint64_t kin = hash_with_members(seed, group);
+    pthread_mutex_lock(&lock);
+    int64_t *count = is_made ? map_insert(&creation_counts, kin) : map_find(&creation_counts, kin);
+    int64_t ordinal = count ? *count : 0;
+    if (count && is_made)
+        ++*count;
+    pthread_mutex_unlock(&lock);
+    group->identity = hash_word(kin, (uint64_t)ordinal) | 1;
+    group->order = PARENTLESS_ORDER + ordinal;
+}
+
 static void add_parentless(MPI_Comm comm, uint64_t seed, uint64_t traits, const char *name) {
     struct group *group = world.is_known && comm != MPI_COMM_NULL ? read_group(comm) : NULL;
     if (!group)
         return;
-    uint64_t kin = hash_with_members(seed, group);
-    pthread_mutex_lock(&lock);
-    int64_t *count = map_insert(&creation_counts, kin);
-    int64_t ordinal = count ? (*count)++ : 0;
-    pthread_mutex_unlock(&lock);
-    group->identity = hash_word(kin, (uint64_t)ordinal) | 1;
-    group->order = PARENTLESS_ORDER + ordinal;
+    identify_parentless(group, seed, true);
     group->traits |= traits;
     add(COMM_KEY(comm), group, name);
 }
@@ -217,6 +224,26 @@ void groups_create(MPI_Comm comm, uint64_t tag, MPI_Info info) {
     int saved_errno = errno;
     add_parentless(comm, hash_word(SEED_CREATED, tag), traits_from(info), NULL);
     errno = saved_errno;
+}
+
+uint64_t groups_foresee(MPI_Group local, MPI_Group remote, uint64_t tag) {
+    int saved_errno = errno, place = MPI_UNDEFINED;
+    bool is_inter = IS_WELL_FORMED(remote, MPI_GROUP_NULL);
+    if (world.is_known && IS_WELL_FORMED(local, MPI_GROUP_NULL))
+        PMPI_Group_rank(local, &place);
+    struct group *group =
+        place == MPI_UNDEFINED ? NULL : new_group(is_inter ? MPELOG_INTERCOMM : MPELOG_INTRACOMM);
+    uint64_t identity = 0;
+    if (group && members_of_group(&group->local, local, world.group) &&
+        (!is_inter || members_of_group(&group->remote, remote, world.group))) {
+        identify_parentless(group, hash_word(SEED_CREATED, tag), false);
+        define(group);
+        identity = group->identity;
+    }
+    if (group)
+        free_group(group);
+    errno = saved_errno;
+    return identity;
 }
 
 /* Members may first use such communicators in different orders, so pairing on them is a guess. */

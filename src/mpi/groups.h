@@ -51,7 +51,7 @@ static inline struct group *group_of(struct thread *thread, uint64_t key) {
     return thread->last_group.object;
 }
 
-/* For a communicator that has just been used with success, but was made out of our sight. */
+/* For a valid communicator that was made out of our sight. */
 struct group *groups_adopt(struct thread *thread, MPI_Comm comm);
 
 /* The whole of `parent` has taken part, so `comm` may be MPI_COMM_NULL. */
@@ -61,6 +61,9 @@ void groups_duplicate(MPI_Comm parent, MPI_Comm comm, MPI_Info info);
 void groups_add_object(MPI_Comm parent, uint64_t key, enum mpelog_comm_kind kind, const char *name);
 /* Only its members have taken part. `tag` tells apart creations that may run at once. */
 void groups_create(MPI_Comm comm, uint64_t tag, MPI_Info info);
+/* Defines in the log the communicator that groups_create will be told of, and returns its identity.
+ * That is 0 if this process is no member. `remote` may be MPI_GROUP_NULL. */
+uint64_t groups_foresee(MPI_Group local, MPI_Group remote, uint64_t tag);
 void groups_rename(uint64_t key, const char *name);
 void groups_apply_info(MPI_Comm comm, MPI_Info info);
 

@@ -14,9 +14,11 @@ struct request {
     struct clog_signature signature;
     struct clog_posting posting;
     struct group *group; /* held for a receive from any source, to translate its rank */
-    bool is_persistent, is_active, is_cancelled;
+    bool is_persistent;
     bool is_combined; /* by MPI_Isendrecv, even if one half has no partner */
+    bool is_listed;   /* a long list of awaited requests must hear when it ends */
     bool also_sends;  /* the send has the serial before the receive's */
+    bool is_active, is_cancelled;
 };
 
 enum { REQUEST_SHARD_BITS = 6 };

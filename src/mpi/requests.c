@@ -118,7 +118,7 @@ bool requests_take(uint64_t key, struct request *request) {
     bool is_taken = place && place->is_active;
     if (is_taken) {
         *request = *place;
-        place->is_active = false;
+        place->is_active = place->is_listed = false;
         if (!place->is_persistent)
             shard_erase(shard, place);
         else if (place->group)
@@ -154,14 +154,15 @@ bool requests_activate(uint64_t key, const struct clog_posting *posting,
                        struct clog_signature *signature) {
     struct request_shard *shard;
     struct request *place = find_and_lock(key, &shard);
-    if (place) {
+    bool starts = place && (place->signature.what & CLOG_NUMBERED);
+    if (starts) {
         place->posting = *posting;
         place->is_cancelled = false;
         place->is_active = true;
         *signature = place->signature;
     }
     unlock(shard);
-    return place;
+    return starts;
 }
 
 bool requests_remove(uint64_t key, struct request *request) {

@@ -37,6 +37,7 @@ static inline void requests_start(uint64_t key, struct clog_signature signature,
     place->posting = posting;
     place->group = group;
     place->is_persistent = place->is_cancelled = place->is_combined = place->also_sends = false;
+    place->is_listed = false;
     place->is_active = true;
     if (UNLIKELY(place == &spare))
         requests_put(&spare);
@@ -59,7 +60,7 @@ bool requests_take(uint64_t key, struct request *request);
 void requests_retire(const struct request *copy);
 /* The same, but a persistent request leaves the table too. */
 void requests_forget(const struct request *copy);
-/* Records the new start of a persistent request, and tells what it does. */
+/* Records the new start of a persistent request, and tells what it does. False if nothing. */
 bool requests_activate(uint64_t key, const struct clog_posting *posting,
                        struct clog_signature *signature);
 /* Takes any request out of the table, with its share of the group. */

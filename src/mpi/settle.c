@@ -28,21 +28,29 @@ static bool has_wildcard(const struct clog_signature *receive) {
     return clog_peer(receive) == MPELOG_ANY || clog_tag(receive) == MPELOG_ANY;
 }
 
-void settle_unseen(struct thread *thread, const struct request *request) {
+void settle_in_doubt(struct thread *thread, const struct request *request) {
+    thread_make_room(thread);
+    clog_put_settled(&thread->writer, CLOG_OUTCOME_WITHDRAWN, request->signature,
+                     &request->posting);
     const struct clog_signature *signature = &request->signature;
-    if (!(signature->what & CLOG_POSTS))
-        return;
-    if (!has_wildcard(signature)) {
-        thread_make_room(thread);
-        clog_put_settled(&thread->writer, CLOG_OUTCOME_UNSEEN, *signature, &request->posting);
-        return;
-    }
     run_define(
         (struct clog_definition){.type = CLOG_DEFINE_BLIND_RECEIVE,
                                  .numbers = {[BLIND_COMM] = (int64_t)signature->comm,
                                              [BLIND_PEER] = clog_peer(signature),
                                              [BLIND_TAG] = clog_tag(signature),
                                              [BLIND_TICK] = (int64_t)request->posting.start}});
+}
+
+void settle_unseen(struct thread *thread, const struct request *request) {
+    const struct clog_signature *signature = &request->signature;
+    if (!(signature->what & CLOG_POSTS))
+        return;
+    if (has_wildcard(signature)) {
+        settle_in_doubt(thread, request);
+        return;
+    }
+    thread_make_room(thread);
+    clog_put_settled(&thread->writer, CLOG_OUTCOME_UNSEEN, *signature, &request->posting);
 }
 
 /* MPICH leaves in the status of an MPI_Isendrecv what an earlier request had there. */

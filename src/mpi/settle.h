@@ -47,8 +47,9 @@ static inline bool resolve_receive(struct clog_signature *receive, const struct 
 
 /* Nearly all requests are of a kind for which settle_completed comes to this, if they succeed. */
 static inline bool is_plain_request(const struct thread *thread, const struct request *request) {
-    return !request->is_persistent && !request->is_combined && request->is_active &&
-           !request->group && request->posting.thread == thread->index &&
+    return !request->is_persistent && !request->is_combined && !request->is_listed &&
+           !request->also_sends && request->is_active && !request->group &&
+           request->posting.thread == thread->index &&
            !atomic_load_explicit(&program_cancels, memory_order_relaxed);
 }
 
@@ -68,6 +69,8 @@ static inline bool settle_plain(struct thread *thread, const struct request *req
 /* The request has completed with this error code and status, which is NULL if MPI gave none. */
 void settle_completed(struct thread *thread, const struct request *request,
                       const MPI_Status *status, int error);
+/* A receive of which nobody will know which message it took, if any. */
+void settle_in_doubt(struct thread *thread, const struct request *request);
 /* Nobody will see the request complete. */
 void settle_unseen(struct thread *thread, const struct request *request);
 

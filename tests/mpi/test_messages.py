@@ -186,6 +186,21 @@ class Failing(Cases):
         self.assertEqual(self.observed(case, True), self.observed(case, False))
         self.assertEqual([each.flags for each in self.logged(case)], [{"open"}, set()])
 
+    def test_nor_does_freeing_one_that_was_cancelled_too_late(self):
+        for case in "cancelled_truncated", "cancelled_truncated_fatally":
+            self.assertEqual(self.observed(case, True), self.observed(case, False))
+            certain = [each.bytes for each in self.logged(case) if not each.flags - {"failed"}]
+            is_in_doubt = MPI.name == "mpich" and case.endswith("fatally")
+            self.assertEqual(certain, [] if is_in_doubt else [12, 28])
+
+    def test_invalid_handles_reach_the_handlers_as_untraced(self):
+        self.check("invalid_handles")
+
+    def test_a_failure_is_seen_whichever_handler_hears_of_it(self):
+        self.check("many_handlers")
+        sends = self.run_cases().trace.states("many_handlers", name="MPI_Send", rank=1)
+        self.assertEqual([row.flags for row in sends], [{"failed"}] * 12)
+
     def test_handler_that_sends(self):
         self.check("handler_that_sends")
 

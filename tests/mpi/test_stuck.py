@@ -48,6 +48,16 @@ class StuckTestCase(TroubledTestCase):
         self.assertEqual(self.facts()["deadlock"], deadlock)
         return live
 
+    def assert_merely_slow(self, scripts, lines, **options):
+        """No report names a deadlock, and the job ends well once it is told to go on."""
+        with self.job(*scripts, **options) as job:
+            self.wait_for_report([*lines, NO_CYCLE])
+            self.wait_until(lambda: min(row["for_ns"] for row in self.facts()["ranks"]) > 3e8)
+            self.assertEqual(self.lines(), [*lines, NO_CYCLE])
+            self.assertEqual(self.facts()["deadlock"], [])
+            (self.directory / "go").touch()
+            self.assertEqual(job.result().returncode, 0)
+
 
 class Deadlocks(StuckTestCase):
     def test_two_receives_and_a_bystander(self):
@@ -180,16 +190,6 @@ class Deadlocks(StuckTestCase):
 
 
 class SlowJobs(StuckTestCase):
-    def assert_merely_slow(self, scripts, lines, **options):
-        """No report names a deadlock, and the job ends well once it is told to go on."""
-        with self.job(*scripts, **options) as job:
-            self.wait_for_report([*lines, NO_CYCLE])
-            self.wait_until(lambda: min(row["for_ns"] for row in self.facts()["ranks"]) > 3e8)
-            self.assertEqual(self.lines(), [*lines, NO_CYCLE])
-            self.assertEqual(self.facts()["deadlock"], [])
-            (self.directory / "go").touch()
-            self.assertEqual(job.result().returncode, 0)
-
     def test_like_ranks_wait_for_one_that_computes(self):
         lines = [
             "rank 0: outside MPI, after MPI_Comm_free",
@@ -254,7 +254,7 @@ class SlowJobs(StuckTestCase):
         with self.job("poll,1,4", "compute"):
             self.wait_for_report(
                 [
-                    "rank 0: polling MPI_Iprobe from rank 1 with tag 4 on world",
+                    "rank 0: polling MPI_Iprobe from rank 1 with tag 4 on world, waiting for rank 1",
                     "rank 1: outside MPI, after MPI_Init_thread",
                     NO_CYCLE,
                 ]
@@ -295,5 +295,8 @@ class SlowJobs(StuckTestCase):
             self.wait_until(lambda: self.facts()["deadlock"])
         for path in self.spool.glob("*/rank-1.*"):
             path.unlink()
-        self.assertEqual(self.lines()[1:], ["rank 1: no log here", NO_CYCLE])
-        self.assertEqual(self.facts()["missing"], [1])
+        self.assertEqual(
+            self.lines()[1:],
+            ["rank 1: no log here", "undecided: no cycle was found, but there is no log of rank 1"],
+        )
+        self.assertEqual([self.facts()[key] for key in ("missing", "verdict")], [[1], "undecided"])

@@ -60,7 +60,7 @@ static bool look(struct request *request, bool is_last_look) {
         return true;
     struct standstill standstill;
     bool is_read = standstill_read(&standstill, log, &request->error);
-    bool is_too_early = is_read && standstill.has_young_cycle && !is_last_look;
+    bool is_too_early = is_read && standstill.wants_later_look && !is_last_look;
     if (is_read && !is_too_early)
         report(request, &standstill);
     standstill_free(&standstill);

@@ -52,6 +52,7 @@ static json_t *value_of_halt(const struct standstill *standstill, const struct h
         json_array_append_new(ranks, json_integer(awaited.items[index]));
     free(awaited.items);
     object_set(object, "waiting_for", ranks);
+    object_set(object, "followed", json_boolean(!halt->is_unfollowed));
     return object;
 }
 

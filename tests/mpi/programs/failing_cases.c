@@ -192,6 +192,72 @@ static void freed_truncated(void) {
         observe_error("free", MPI_Request_free(requests));
 }
 
+static void cancel_and_free_truncated(void) {
+    if (rank == 1)
+        post_too_short(0, 0);
+    send_too_long();
+    pass_good_message();
+    if (rank == 1) {
+        MPI_Cancel(requests);
+        observe_error("free", MPI_Request_free(requests));
+    }
+}
+
+static void cancelled_truncated(void) {
+    catch_errors();
+    cancel_and_free_truncated();
+}
+
+static void cancelled_truncated_fatally(void) {
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+    cancel_and_free_truncated();
+}
+
+/* Only MPICH can tell these handles from good ones. A bad type is an error of the call's
+ * communicator, so it must not reach the world's handler. */
+static void invalid_handles(void) {
+#ifdef MPICH_VERSION
+    MPI_Comm freed, stale, made;
+    catch_errors();
+    MPI_Comm_dup(comm, &freed);
+    stale = freed;
+    MPI_Comm_free(&freed);
+    observe_error("freed", MPI_Send(inboxes[0], 1, MPI_INT, peer, 0, stale));
+    observe_error("group", MPI_Comm_create_group(comm, (MPI_Group)12345, 0, &made));
+    observe_error("garbage", MPI_Barrier((MPI_Comm)12345));
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+    observe_error("type", MPI_Send(inboxes[0], 1, (MPI_Datatype)12345, peer, 0, comm));
+    observe_error("no_type",
+                  MPI_Recv(inboxes[0], 1, (MPI_Datatype)MPI_SUM, peer, 0, comm, statuses));
+#endif
+    pass_good_message();
+}
+
+#define HANDLER(number)                                                                            \
+    static void handler_##number(MPI_Comm *failed, int *code, ...) {                               \
+        (void)failed, (void)code;                                                                  \
+        observe("handler", number);                                                                \
+    }
+#define TWELVE(each)                                                                               \
+    each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7) each(8) each(9) each(10)       \
+        each(11)
+#define ADDRESS(number) handler_##number,
+TWELVE(HANDLER)
+
+static void many_handlers(void) {
+    static MPI_Comm_errhandler_function *const functions[] = {TWELVE(ADDRESS)};
+    for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
+        MPI_Errhandler handler;
+        MPI_Comm_create_errhandler(functions[index], &handler);
+        MPI_Comm_set_errhandler(comm, handler);
+        MPI_Errhandler_free(&handler);
+        observe_error("send", MPI_Send(inboxes[0], -1, MPI_INT, peer, 0, comm));
+    }
+    pass_good_message();
+}
+
 static void send_from_handler(MPI_Comm *failed, int *code, ...) {
     (void)failed;
     observe_error("handler", *code);
@@ -212,9 +278,18 @@ static void handler_that_sends(void) {
 
 int main(int argc, char **argv) {
     (void)argc;
-    static const struct test_case cases[] = {
-        CASE(errors_return),     CASE(error_handler),           CASE(truncation),
-        CASE(error_in_status),   CASE(error_in_ignored_status), CASE(error_in_any),
-        CASE(failed_persistent), CASE(freed_truncated),         CASE(handler_that_sends)};
+    static const struct test_case cases[] = {CASE(errors_return),
+                                             CASE(error_handler),
+                                             CASE(truncation),
+                                             CASE(error_in_status),
+                                             CASE(error_in_ignored_status),
+                                             CASE(error_in_any),
+                                             CASE(failed_persistent),
+                                             CASE(freed_truncated),
+                                             CASE(cancelled_truncated),
+                                             CASE(cancelled_truncated_fatally),
+                                             CASE(invalid_handles),
+                                             CASE(many_handlers),
+                                             CASE(handler_that_sends)};
     return run_cases(cases, sizeof cases / sizeof *cases, argv);
 }
