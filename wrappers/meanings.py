@@ -223,7 +223,10 @@ def _request_free(_: Function) -> Steps:
 def _collective(function: Function) -> Steps:
     root = ["given_root(&call, root)"] if function.has("root") else []
     volume = function.row.code["bytes"]
-    leave = f"if (result == MPI_SUCCESS && call.group) call_set_bytes(&call.base, {volume})"
+    sizes = f"call_set_bytes(&call.base, {volume})"
+    if "received" in function.row.code:
+        sizes += f", set_received(&call, {function.row.code['received']})"
+    leave = f"if (result == MPI_SUCCESS && call.group) {sizes}"
     return Steps(
         [*_given_place(function), *root],
         [leave, *_leave_other(function)],

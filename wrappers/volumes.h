@@ -16,7 +16,16 @@
 #define NEIGHBORS out_degree(comm)
 /* On an intercommunicator, the rest of the root's group takes no part. */
 #define IDLE (root == MPI_PROC_NULL)
-#define IS_ROOT (call.group->kind == MPELOG_INTERCOMM ? root == MPI_ROOT : root == OWN_PLACE)
+#define IS_BETWEEN_GROUPS (call.group->kind == MPELOG_INTERCOMM)
+#define IS_ROOT (IS_BETWEEN_GROUPS ? root == MPI_ROOT : root == OWN_PLACE)
+#define IMPLIED INT64_C(-1)
+
+static inline void set_received(struct mpi_call *call, int64_t bytes) {
+    if (bytes < 0)
+        return;
+    call->base.signature.what |= CLOG_VALUE;
+    call->base.signature.where = (uint64_t)bytes;
+}
 
 /* Counts are int or, in the large-count forms, MPI_Count. */
 int64_t sum_of_counts(const void *counts, size_t count_size, int64_t size);

@@ -56,7 +56,7 @@ enum clog_trait {
     CLOG_ALSO_RECEIVES = 1 << 26, /* while it runs, the slot's call_source is valid */
     CLOG_AWAITS = 1 << 27,        /* likewise its list of awaited requests */
     CLOG_LABELLED = 1 << 28,      /* it is no call, and `comm` is the identity of a label */
-    CLOG_VALUE = 1 << 29,         /* a note with this signature has a value */
+    CLOG_VALUE = 1 << 29,         /* its notes have a value; a call has one in `where` */
     CLOG_TEXT = 1 << 30,          /* and a text */
     CLOG_NUMBERED = CLOG_SENDS | CLOG_POSTS | CLOG_REQUEST
 };
