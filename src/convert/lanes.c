@@ -1,18 +1,33 @@
 #include "convert/lanes.h"
 
-#include "base/array.h"
+#include "model/ends.h"
 #include "model/record.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef ARRAY_OF(int64_t) open_ends;
-typedef ARRAY_OF(open_ends) thread_lanes;
+
+/* States nest in the first lanes. Each further one holds a state at a time, so that thousands of
+ * attributes need no search. */
+enum { NESTING_LANES = 32 };
+
+typedef struct {
+    ARRAY_OF(open_ends) nesting;
+    state_ends further; /* with the lane as the place */
+} thread_lanes;
 
 static bool fits(open_ends *ends, const mpelog_record *state) {
     while (ends->count && ends->items[ends->count - 1] <= state->start_ns)
         ends->count--;
     return ends->count == 0 || ends->items[ends->count - 1] >= state->end_ns;
+}
+
+static bool place_further(state_ends *further, const mpelog_record *state, uint32_t *index) {
+    *index = further->count && ends_earliest(further) <= state->start_ns
+                 ? ends_take(further).place
+                 : NESTING_LANES + (uint32_t)further->count;
+    return ends_add(further, (struct state_end){.ns = state->end_ns, .place = *index});
 }
 
 bool lanes_place(struct lanes *lanes, const mpelog_record *state, uint32_t *lane,
@@ -24,20 +39,24 @@ bool lanes_place(struct lanes *lanes, const mpelog_record *state, uint32_t *lane
     if (!thread)
         return fail_memory(error);
     uint32_t index = 0;
-    while (index < thread->count && !fits(&thread->items[index], state))
+    while (index < thread->nesting.count && !fits(&thread->nesting.items[index], state))
         index++;
-    if (index == thread->count && !ARRAY_PUSH(*thread, (open_ends){0}))
-        return fail_memory(error);
+    bool is_placed =
+        index == NESTING_LANES
+            ? place_further(&thread->further, state, &index)
+            : (index < thread->nesting.count || ARRAY_PUSH(thread->nesting, (open_ends){0})) &&
+                  ARRAY_PUSH(thread->nesting.items[index], state->end_ns);
     *lane = index + is_apart * FIRST_LANE_APART;
-    return ARRAY_PUSH(thread->items[index], state->end_ns) || fail_memory(error);
+    return is_placed || fail_memory(error);
 }
 
 void lanes_free(struct lanes *lanes) {
     size_t position = 0;
     for (thread_lanes *thread; (thread = map_next(&lanes->threads, &position, NULL));) {
-        for (size_t lane = 0; lane < thread->count; lane++)
-            free(thread->items[lane].items);
-        free(thread->items);
+        for (size_t lane = 0; lane < thread->nesting.count; lane++)
+            free(thread->nesting.items[lane].items);
+        free(thread->nesting.items);
+        free(thread->further.items);
     }
     map_free(&lanes->threads);
 }
