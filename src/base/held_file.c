@@ -77,7 +77,8 @@ static int open_again(struct held_file *file, const char *path, void (*prepare)(
     }
     if (prepare)
         prepare(descriptor);
-    return file->descriptor = descriptor;
+    file->descriptor = descriptor;
+    return descriptor;
 }
 
 int held_file_regain(struct held_file *file, const char *path, void (*prepare)(int)) {

@@ -50,6 +50,7 @@ static void write_line(void *context) {
     struct message *message = context;
     char line[3 * PATH_MAX] = "mpelog: ";
     size_t size = strlen(line);
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): say has started it.
     vsnprintf(line + size, sizeof line - size - 1, message->format, message->arguments);
     for (; line[size]; size++)
         if ((unsigned char)line[size] < ' ' || line[size] == '\x7f')

@@ -25,7 +25,7 @@ wanted_packages() {
     mpich) echo mpich libmpich-dev ;;
     esac
     if has_goal test; then
-        echo check g++ gfortran cmake man-db bash-completion otf2-tools
+        echo check g++ gfortran cmake man-db bash-completion otf2-tools valgrind
         # These run on Open MPI only, and would make it the default of someone who chose MPICH.
         if [ "$(debian_mpi)" = openmpi ]; then
             echo lammps hpcc python3-mpi4py
