@@ -63,7 +63,10 @@ static uint32_t child_of(struct grower *grower, uint32_t parent, enum node_kind 
                          const char *label) {
     if (kind != NODE_ROOT && grower->branches.items[parent].kind == NODE_OTHERS)
         return parent;
-    uint64_t key = hash_span(hash_word(hash_word(parent, kind), name), span_of(label));
+    uint64_t key = hash_word((uint64_t)parent << 32 | name, kind);
+    bool is_own_name = kind == NODE_STATE && label == mpelog_name_at(grower->log, name)->text;
+    if (!is_own_name && kind != NODE_OUTSIDE)
+        key = hash_span(key, span_of(label));
     uint32_t row = rank_sums_find_row(&grower->sums, key);
     if (row != NO_SUM)
         return row;

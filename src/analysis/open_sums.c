@@ -121,11 +121,15 @@ void open_sums_end(struct open_sums *sums, const struct held_state *state) {
 }
 
 static struct ledger *ledger_of(struct open_sums *sums, uint64_t key) {
+    if (sums->recent_ledger && sums->recent_key == key)
+        return &sums->ledgers.items[sums->recent_ledger - 1];
     sums->ledger_numbers.value_size = sizeof(uint32_t);
     uint32_t *number = map_insert(&sums->ledger_numbers, key);
     if (number && !*number && ARRAY_PUSH(sums->ledgers, (struct ledger){0}))
         *number = (uint32_t)sums->ledgers.count;
-    return number && *number ? &sums->ledgers.items[*number - 1] : NULL;
+    sums->recent_key = key;
+    sums->recent_ledger = number ? *number : 0;
+    return sums->recent_ledger ? &sums->ledgers.items[*number - 1] : NULL;
 }
 
 static bool admit_sharers(struct open_sums *sums, struct ledger *ledger, uint64_t key,

@@ -25,6 +25,8 @@ struct open_sums {
 
     struct map runs_by_name, ledger_numbers;
     ARRAY_OF(struct ledger) ledgers;
+    uint64_t recent_key;
+    uint32_t recent_ledger; /* that key's index plus one, or 0 */
     struct name_run *latest, *spare;
 };
 

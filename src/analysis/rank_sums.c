@@ -14,8 +14,11 @@ static uint32_t index_in(const uint32_t *number) {
     return number ? *number - 1 : NO_SUM;
 }
 
-uint32_t rank_sums_find_row(const struct rank_sums *sums, uint64_t key) {
-    return index_in(map_find(&sums->row_numbers, key));
+uint32_t rank_sums_find_row(struct rank_sums *sums, uint64_t key) {
+    uint32_t *recent = &sums->recent_rows[(key * 0x9e3779b97f4a7c15U >> 32) % RECENT_SUM_ROWS];
+    if (*recent >= sums->rows.count || sums->rows.items[*recent].key != key)
+        *recent = index_in(map_find(&sums->row_numbers, key));
+    return *recent;
 }
 
 static void refuse_size(struct rank_sums *sums, size_t count, size_t limit) {
@@ -29,6 +32,9 @@ static void refuse_size(struct rank_sums *sums, size_t count, size_t limit) {
 }
 
 uint32_t rank_sums_row(struct rank_sums *sums, uint64_t key) {
+    uint32_t known = rank_sums_find_row(sums, key);
+    if (known != NO_SUM)
+        return known;
     uint32_t *number = map_insert(&sums->row_numbers, key);
     if (number && !*number && sums->rows.count < MOST_SUM_ROWS &&
         ARRAY_PUSH(sums->rows, (struct sum_row){.key = key}))
@@ -41,13 +47,17 @@ uint32_t rank_sums_row(struct rank_sums *sums, uint64_t key) {
 uint32_t rank_sums_cell(struct rank_sums *sums, uint32_t row, int32_t rank) {
     if (row == NO_SUM)
         return NO_SUM;
+    uint32_t *recent = &sums->rows.items[row].recent_cell;
+    if (*recent < sums->cells.count && sums->cells.items[*recent].row == row &&
+        sums->cells.items[*recent].rank == rank)
+        return *recent;
     uint32_t *number = map_insert(&sums->cell_numbers, (uint64_t)(uint32_t)rank << 32 | row);
     if (number && !*number && sums->cells.count < MOST_SUM_CELLS &&
         ARRAY_PUSH(sums->cells, (struct sum_cell){.row = row, .rank = rank}))
         *number = (uint32_t)sums->cells.count;
     if (index_in(number) == NO_SUM)
         refuse_size(sums, sums->cells.count, MOST_SUM_CELLS);
-    return index_in(number);
+    return *recent = index_in(number);
 }
 
 void rank_sums_end_ranks(struct rank_sums *sums) {
