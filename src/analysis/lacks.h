@@ -82,6 +82,13 @@ bool lacks_family(const struct lacks *lacks, uint32_t family);
 bool lacks_call(const struct lacks *lacks, const mpelog_name *call);
 /* Whether ranks may have sent messages that are not in the log. */
 bool lacks_messages(const struct lacks *lacks);
+
+/* Whether the matrix may be short of messages or one-sided calls, or the log does not tell. */
+static inline bool may_lack_traffic(const struct lacks *lacks) {
+    return lacks_messages(lacks) || lacks_family(lacks, MPELOG_FAMILY_ONE_SIDED) ||
+           lacks->may_hide_omissions;
+}
+
 /* Whether both logs were set to leave out the same, as far as they tell. */
 bool lacks_same_choice(const struct lacks *one, const struct lacks *other);
 /* A fixed word such as "dropped_records". */

@@ -1,4 +1,4 @@
-"""Logs that lack calls, or have one-sided ones. As a script, it writes two for the viewer's tests."""
+"""Logs that lack calls, or have one-sided ones. As a script, it writes two for the page's tests."""
 
 import sys
 from pathlib import Path

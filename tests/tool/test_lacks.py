@@ -118,6 +118,8 @@ class Lacks(ToolCase):
         text = self.output("stats", "a.slog", "--matrix")
         self.assertIn("does not tell whether messages were sent", text)
         self.assertNotIn("No messages", text)
+        self.assertTrue(self.json("stats", "a.slog", "--matrix")["may_lack_traffic"])
+        self.assertFalse(self.json("stats", "whole.slog", "--matrix")["may_lack_traffic"])
         self.save(run(without=["MPI_Send"]))
         self.assertIn("No messages.", self.output("stats", "a.slog", "--matrix"))
 

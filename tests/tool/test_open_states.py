@@ -1,4 +1,4 @@
-"""Work grows in step with the number of open states. Instructions are counted, so load does not matter."""
+"""Work grows in step with the number of open states. It is counted in instructions, not timed."""
 
 import re
 import shutil

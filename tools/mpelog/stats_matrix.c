@@ -64,9 +64,7 @@ static void print_matrix(const struct request *request, const struct traffic *tr
                          const struct lacks *lacks) {
     print_lacks("Incomplete", lacks);
     if (lacks->kinds)
-        puts(lacks_messages(lacks) || lacks_family(lacks, MPELOG_FAMILY_ONE_SIDED)
-                 ? "The ranks may have sent more than is shown.\n"
-                 : "");
+        puts(may_lack_traffic(lacks) ? "The ranks may have sent more than is shown.\n" : "");
     if (traffic->messages.count)
         print_pairs(request, &traffic->messages, "messages", "bytes");
     else if (lacks_messages(lacks) || lacks->may_hide_omissions)
@@ -103,6 +101,7 @@ static void write_matrix(const struct request *request, const struct traffic *tr
                          const struct lacks *lacks) {
     const struct unplaced_traffic *unplaced = &traffic->unplaced;
     struct document document = stats_document(request, lacks);
+    document_member(&document, "may_lack_traffic", json_boolean(may_lack_traffic(lacks)));
     write_pairs(&document, "matrix", &traffic->messages, "messages");
     write_pairs(&document, "one_sided", &traffic->one_sided, "calls");
     document_member(

@@ -112,9 +112,7 @@ static void put_lacks(struct viewer *viewer) {
             reply_text(json, "", lacks.items[kind].sentence);
         }
     reply_text(json, "],\"outside_label\":", outside_label(lacks_mpi_time(&lacks)));
-    put_flag(json, ",\"lacks_messages\":",
-             lacks_messages(&lacks) || lacks.may_hide_omissions ||
-                 lacks_family(&lacks, MPELOG_FAMILY_ONE_SIDED));
+    put_flag(json, ",\"lacks_messages\":", may_lack_traffic(&lacks));
     put_flag(json, ",\"lacks_collectives\":", lacks_family(&lacks, MPELOG_FAMILY_COLLECTIVE));
     lacks_free(&lacks);
 }
