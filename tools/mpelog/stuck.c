@@ -5,30 +5,15 @@
 #include "recovery.h"
 #include "stuck_report.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
-/* The snapshot has no name once it is open, so nothing is left behind. */
 static mpelog_file *take_snapshot(struct request *request) {
     struct recovery recovery;
-    struct path place = temporary_directory();
-    char directory[PATH_MAX + 32], path[PATH_MAX + 64], problem[MPELOG_ERROR_SIZE];
-    mpelog_file *log = NULL;
-    snprintf(directory, sizeof directory, "%s/mpelog.XXXXXX", place.text);
-    if (recovery_find(&recovery, request, true) &&
-        (mkdtemp(directory) ||
-         fail_errno(&request->error, "cannot make a directory in %s", place.text))) {
-        snprintf(path, sizeof path, "%s/snapshot.slog", directory);
-        recovery_aim(&recovery, path);
-        if (recovery_merge(&recovery, &request->error) &&
-            !(log = mpelog_open(path, problem, sizeof problem)))
-            fail(&request->error, "%s", problem);
-        unlink(path);
-        rmdir(directory);
-    }
+    mpelog_file *log = recovery_find(&recovery, request, true)
+                           ? recovery_snapshot(&recovery, &request->error)
+                           : NULL;
     recovery_free(&recovery);
     return log;
 }

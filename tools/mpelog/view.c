@@ -2,7 +2,6 @@
 #include "command.h"
 #include "output.h"
 #include "recovery.h"
-#include "runtime/say.h"
 #include "tools/viewer/server.h"
 
 #include <fcntl.h>
