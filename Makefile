@@ -1,4 +1,4 @@
-# Builds mpelog. `make help` lists the targets; doc/install.md explains them.
+# Builds mpelog. `make help` lists the targets; doc/guide/install.md explains them.
 VERSION := 0.1.0
 
 MPICC ?= mpicc
@@ -24,15 +24,18 @@ $(LATER_GOALS): setup
 
 else
 
-include tools/build/common.mk
-include tools/build/mpi.mk
+include tools/build/optional.mk
+include tools/build/rules.mk
+include tools/build/products.mk
 include tools/build/checks.mk
+include tools/build/page.mk
 include tools/build/bench.mk
-include $(sort $(wildcard tools/build/addons/*.mk))
 
-.PHONY: all products install stage demo dist clean help
+INSTALL_TREE := COMMON='$(COMMON)' MPI_BUILD='$(MPI_BUILD)' MPI_NAME=$(MPI_NAME) \
+    MPICC='$(MPICC)' VERSION=$(VERSION) ABI=$(ABI) sh tools/build/install.sh
+install_into = $(INSTALL_TREE) '$(1)' ''
 
-products: $(TOOL) $(READER_FILES) $(MPI_FILES)
+.PHONY: all install stage demo dist clean help
 
 # The build directory doubles as a prefix, so that $(BUILD)/bin/mpelog works with no install.
 all: products

@@ -1,5 +1,5 @@
 /* The interval log interface of MPE1 (SLOG-1), which here writes and reads mpelog's logs. Link with
- * -lslog; no MPI is needed. doc/slog-api.md is the manual.
+ * -lslog; no MPI is needed. doc/reference/slog-api.md is the manual.
  *
  * Unless a comment says otherwise, an int result is SLOG_SUCCESS, or SLOG_FAIL with a line on
  * standard error. One thread at a time may use a stream or a record. */

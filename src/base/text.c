@@ -70,3 +70,23 @@ const char *text_as_utf8(struct bytes *room, const char *text) {
     }
     return terminated(room);
 }
+
+struct shell_word shell_word(const char *path) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
+    struct shell_word word = {{0}};
+    char *out = word.text, *limit = word.text + sizeof word.text - 8;
+    if (*path == '-')
+        out = stpcpy(out, "./");
+    int needs_quotes = path[strspn(path, plain)] != '\0';
+    if (needs_quotes)
+        *out++ = '\'';
+    for (; *path && out < limit; path++) {
+        if (*path == '\'')
+            out = stpcpy(out, "'\\'");
+        *out++ = *path;
+    }
+    if (needs_quotes)
+        *out = '\'';
+    return word;
+}

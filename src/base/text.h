@@ -3,6 +3,7 @@
 #define BASE_TEXT_H
 
 #include "base/bytes.h"
+#include <limits.h>
 
 /* Both replace the content of `room`, and return it terminated, or "" if memory runs out. */
 
@@ -10,5 +11,12 @@
 const char *text_printable(struct bytes *room, const char *text);
 /* Puts U+FFFD in place of each byte that is not UTF-8. */
 const char *text_as_utf8(struct bytes *room, const char *text);
+
+struct shell_word {
+    char text[PATH_MAX + 64];
+};
+
+/* A path as it must be typed in a command that we suggest. */
+struct shell_word shell_word(const char *path);
 
 #endif

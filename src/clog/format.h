@@ -1,4 +1,4 @@
-/* The rank log, version 1. doc/clog-format.md explains it.
+/* The rank log, version 1. doc/internals/clog-format.md explains it.
  *
  * rank-N.clog is a run of checksummed blocks. Each belongs to one stream: a thread's records, or
  * the rank's definitions. rank-N.live is a run of slots, each the buffer of one stream. A slot

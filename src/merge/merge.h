@@ -3,7 +3,7 @@
 #define MERGE_MERGE_H
 
 #include "base/draft.h"
-#include "merge/transport.h"
+#include "merge/transport/transport.h"
 
 struct merge_request {
     int32_t ranks;

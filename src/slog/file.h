@@ -2,7 +2,7 @@
 #ifndef SLOG_FILE_H
 #define SLOG_FILE_H
 
-#include "slog/columns.h"
+#include "slog/tables/columns.h"
 
 typedef ARRAY_OF(struct slog_entry) slog_entries;
 

@@ -1,4 +1,4 @@
-/* The layout of a merged log. doc/slog-format.md is the full specification.
+/* The layout of a merged log. doc/internals/slog-format.md is the full specification.
  *
  *     file     header, section..., root directory, trailer
  *     section  struct slog_section, body

@@ -3,7 +3,7 @@
 #include "slog/query.h"
 
 #include "model/record.h"
-#include "slog/frame_decoder.h"
+#include "slog/frames/decoder.h"
 #include "slog/walk.h"
 
 #include <stdlib.h>

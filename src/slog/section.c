@@ -1,6 +1,6 @@
 #include "slog/section.h"
 
-#include "slog/schema.h"
+#include "slog/tables/schema.h"
 
 #include <zlib.h>
 

@@ -1,9 +1,9 @@
 #include "slog/writer.h"
 
 #include "base/draft.h"
-#include "slog/columns.h"
-#include "slog/definitions.h"
 #include "slog/section.h"
+#include "slog/tables/columns.h"
+#include "slog/tables/definitions.h"
 
 #include <stdio.h>
 #include <stdlib.h>

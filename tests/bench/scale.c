@@ -3,9 +3,9 @@
  * Merges with a worker for each rank, over MPI or over threads, and prints as JSON the counts of
  * worker 0 and of the busiest of the others. It is linked with --wrap for the heap functions. */
 #include "merge/merge.h"
-#include "merge/threads.h"
-#include "merge/worker.h"
-#include "mpi/network.h"
+#include "merge/transport/threads.h"
+#include "merge/transport/worker.h"
+#include "mpi_transport/network.h"
 #include "tests/unit/synthetic_run.h"
 
 #include <inttypes.h>

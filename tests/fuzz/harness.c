@@ -1,12 +1,12 @@
 #include "harness.h"
 
-#include "analysis/diagnosis.h"
+#include "analysis/deadlock/deadlock.h"
 #include "analysis/lacks.h"
-#include "analysis/standstill.h"
-#include "analysis/traffic.h"
+#include "analysis/profile/traffic.h"
+#include "analysis/waits/diagnosis.h"
 #include "merge/merge.h"
-#include "merge/threads.h"
-#include "slog/schema.h"
+#include "merge/transport/threads.h"
+#include "slog/tables/schema.h"
 
 #include <stdio.h>
 #include <stdlib.h>

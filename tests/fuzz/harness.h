@@ -3,9 +3,9 @@
 #ifndef FUZZ_HARNESS_H
 #define FUZZ_HARNESS_H
 
-#include "analysis/check.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "integrity/check/check.h"
 #include "mpelog.h"
 
 /* The input is a log, best with bodies that are not deflated. Its first byte is a repair. */

@@ -1,6 +1,6 @@
 /* No log harms a reader, and whatever a salvage writes passes the check. */
-#include "analysis/salvage.h"
 #include "harness.h"
+#include "integrity/salvage/salvage.h"
 #include "slog/section.h"
 #include "slog/writer.h"
 

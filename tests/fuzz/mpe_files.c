@@ -1,10 +1,10 @@
 /* No file harms an importer, whatever it makes passes the check, and both of MPE's formats give
  * that log's states and events back. */
 #include "base/hash.h"
-#include "convert/clog2.h"
-#include "convert/export.h"
-#include "convert/import.h"
+#include "export/common/export.h"
 #include "harness.h"
+#include "import/mpe/import.h"
+#include "mpe_formats/clog2.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* One small run of two ranks in each of MPE's formats, with most kinds of record. */
-#include "convert/clog2.h"
+#include "mpe_formats/clog2.h"
 #include "seeds.h"
 
 #include <endian.h>

@@ -1,8 +1,8 @@
 /* No rank log harms the merge, and whatever the merge writes can be read to its end. */
-#include "analysis/check.h"
 #include "clog/block.h"
 #include "clog/finder.h"
 #include "harness.h"
+#include "integrity/check/check.h"
 
 #include <unistd.h>
 

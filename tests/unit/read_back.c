@@ -1,7 +1,7 @@
 #include "read_back.h"
 
-#include "analysis/check.h"
 #include "base/hash.h"
+#include "integrity/check/check.h"
 #include "suite.h"
 
 mpelog_file *open_sound_log(const char *path) {

@@ -3,9 +3,9 @@
 #define TESTS_SAMPLE_LOG_H
 
 #include "base/array.h"
-#include "slog/framer.h"
-#include "slog/summary.h"
-#include "slog/table.h"
+#include "slog/frames/framer.h"
+#include "slog/tables/summary.h"
+#include "slog/tables/table.h"
 #include "slog/writer.h"
 
 #define SAMPLE_PATH "sample.slog"

@@ -1,6 +1,6 @@
 #include "base/array.h"
+#include "clog/event_text.h"
 #include "clog/payload.h"
-#include "merge/event_text.h"
 #include "suite.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "clog/definitions.h"
 #include "clog/writer.h"
 #include "merge/merge.h"
-#include "merge/threads.h"
+#include "merge/transport/threads.h"
 #include "read_back.h"
 #include "suite.h"
 

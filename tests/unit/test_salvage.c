@@ -1,4 +1,4 @@
-#include "analysis/salvage.h"
+#include "integrity/salvage/salvage.h"
 #include "read_back.h"
 #include "slog/section.h"
 #include "suite.h"

@@ -1,7 +1,7 @@
 /* Scenes, searches and range profiles against answers that are counted nanosecond by nanosecond. */
-#include "analysis/range_profile.h"
-#include "analysis/scenery.h"
-#include "analysis/search.h"
+#include "analysis/scene/range_profile.h"
+#include "analysis/scene/search.h"
+#include "analysis/scene/source.h"
 #include "model/rules.h"
 #include "read_back.h"
 #include "suite.h"

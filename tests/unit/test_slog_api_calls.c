@@ -1,5 +1,5 @@
 /* The functions of slog.h one by one, and how they fail. */
-#include "analysis/check.h"
+#include "integrity/check/check.h"
 #include "model/limits.h"
 #include "read_back.h"
 #include "slog_api_rig.h"

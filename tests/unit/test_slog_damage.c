@@ -1,5 +1,5 @@
-#include "analysis/check.h"
 #include "base/files.h"
+#include "integrity/check/check.h"
 #include "sample_log.h"
 #include "slog/packer.h"
 #include "slog/section.h"

@@ -1,4 +1,4 @@
-#include "analysis/check.h"
+#include "integrity/check/check.h"
 #include "sample_log.h"
 #include "suite.h"
 

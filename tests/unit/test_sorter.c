@@ -1,7 +1,7 @@
 #include "base/hash.h"
-#include "merge/route.h"
-#include "merge/slices.h"
-#include "merge/threads.h"
+#include "merge/emit/slices.h"
+#include "merge/transport/route.h"
+#include "merge/transport/threads.h"
 #include "suite.h"
 
 #include <stdlib.h>

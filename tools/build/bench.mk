@@ -13,11 +13,11 @@ $(BENCH)/traced: $(BENCH)/workloads.o stage
 $(BENCH)/floor.so: $(BENCH)/floor.o
 	$(call step,LINK) $(MPICC) $(LINK_FLAGS) -shared $< -o $@
 
-$(BENCH)/reading: $(BENCH)/reading.o $(COMMON)/internal.a
+$(BENCH)/reading: $(BENCH)/reading.o $(INTERNAL)
 	$(call step,LINK) $(CC) $(LINK_FLAGS) $^ -lz -o $@
 
-$(BENCH)/scale: $(BENCH)/scale.o $(MPI_BUILD)/src/mpi/network.o \
-    $(COMMON)/tests/unit/synthetic_run.o $(COMMON)/internal.a
+$(BENCH)/scale: $(BENCH)/scale.o $(call mpi_objects,src/mpi_transport) \
+    $(COMMON)/tests/unit/synthetic_run.o $(INTERNAL)
 	$(call step,LINK) $(MPICC) $(LINK_FLAGS) $(COUNTED_FUNCTIONS:%=-Wl,--wrap=%) $^ -lz -o $@
 
 .PHONY: bench bench-programs

@@ -5,7 +5,7 @@ RUFF ?= ruff
 MYPY ?= mypy
 
 UNIT_SOURCES := $(sort $(wildcard tests/unit/test_*.c))
-UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(call sources_in,tests/unit))
+UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(call sources_in,tests/unit/))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(COMMON)/%)
 SELECTED_UNIT_PROGRAMS := $(foreach program,$(UNIT_PROGRAMS), \
     $(if $(findstring $(or $(T),unit),unit.$(notdir $(program))),$(program)))
@@ -15,9 +15,9 @@ HARNESSES := merged_log rank_logs mpe_files
 FUZZ_OBJECTS := $(patsubst %,$(COMMON)/tests/fuzz/%.o,$(HARNESSES) harness seeds mpe_seeds)
 
 $(patsubst %,$(COMMON)/tests/unit/test_%,fuzz_inputs merge_damage salvage): $(FUZZ_OBJECTS)
-$(UNIT_PROGRAMS): %: %.o $(UNIT_HELPERS:%.c=$(COMMON)/%.o) $(COMMON)/internal.a
-	$(call step,LINK) $(CC) $(LINK_FLAGS) $(filter %.o,$^) $(filter %.a,$^) \
-	    $(TOOL_LIBS) $(CHECK_LIBS) -o $@
+$(filter $(COMMON)/tests/unit/test_slog_api%,$(UNIT_PROGRAMS)): $(call common_objects,src/api/slog)
+$(UNIT_PROGRAMS): %: %.o $(UNIT_HELPERS:%.c=$(COMMON)/%.o) $(INTERNAL)
+	$(call link_program,$(CC)) $(TOOL_LIBS) $(CHECK_LIBS)
 
 RUN_TESTS = MPELOG_TOOL='$(abspath $(TOOL))' MPELOG_PREFIX='$(abspath $(STAGE))' \
     MPELOG_UNIT_DIRECTORY='$(abspath $(COMMON))/tests/unit' MPICC='$(MPICC)' \
@@ -40,7 +40,7 @@ test-mpi: stage
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60
 FUZZ_BUILD = $(abspath $(BUILD))/fuzz
-FUZZ_PARTS := $(FUZZ_OBJECTS) $(COMMON)/tests/unit/synthetic_run.o $(COMMON)/internal.a
+FUZZ_PARTS := $(FUZZ_OBJECTS) $(COMMON)/tests/unit/synthetic_run.o $(INTERNAL)
 
 $(COMMON)/fuzz_%: tests/fuzz/entry.c $(FUZZ_PARTS)
 	$(call step,LINK) $(CC) $(SOURCE_FLAGS) -DFUZZ_HARNESS=$(@F) $(LINK_FLAGS) -fsanitize=fuzzer \

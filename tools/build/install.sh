@@ -66,7 +66,7 @@ pkg_config_file mpelog-reader "Reads mpelog's logs, with no MPI" "-ldl -pthread"
 
 install -m 755 "$MPI_BUILD/$library.so.$ABI" "$lib"
 install -m 644 "$MPI_BUILD/$library.a" "$lib/$library-objects.a"
-install -m 644 "$COMMON/tools/build/anchor.o" "$lib/libmpelog-anchor.o"
+install -m 644 "$COMMON/anchor-CALLS.o" "$lib/libmpelog-anchor.o"
 for name in "mpelog-$MPI_NAME" mpelog; do
     library_name "$name" libmpelog-anchor.o
     pkg_config_file "$name" "Traces MPI programs built with $MPI_NAME" "-ldl -pthread" \
@@ -87,9 +87,8 @@ if [ -n "$soname" ]; then
     ln -sf "../$library.so.$ABI" "$lib/mpelog/for-$soname"
 fi
 
-# Each installs what the .mk file of its name builds.
-for addon in tools/build/addons/*.sh; do
-    [ ! -e "$addon" ] || . "./$addon"
+for part in tools/build/install/*.sh; do
+    . "./$part"
 done
 
 if [ "${3-}" = --announce ]; then

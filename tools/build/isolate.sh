@@ -32,7 +32,7 @@ if [ -n "$LIBC_CALLS" ]; then
 fi
 
 # The logging library's code keeps a section of its own in a program, by which its frames are known.
-case $script in *library.map)
+case $script in src/record/exports.map)
     echo 'SECTIONS { mpelog_text : { *(.text .text.*) } }' >"$work/layout"
     $LD -r -T "$work/layout" "$work/joined.o" -o "$work/laid-out.o"
     mv "$work/laid-out.o" "$work/joined.o"

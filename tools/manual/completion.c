@@ -1,5 +1,5 @@
 /* The tables of the bash completion, as shell functions. */
-#include "convert/formats.h"
+#include "export/formats.h"
 #include "manual.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef MANUAL_MANUAL_H
 #define MANUAL_MANUAL_H
 
-#include "tools/mpelog/commands.h"
+#include "tools/mpelog/cli/commands.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* mpelog-merge: `mpelog merge` with MPI processes as its workers. Each must see the directories. */
-#include "mpi/network.h"
-#include "tools/mpelog/output.h"
-#include "tools/mpelog/recovery.h"
+#include "mpi_transport/network.h"
+#include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/files/recovery.h"
 
 #include <fcntl.h>
 #include <stdio.h>

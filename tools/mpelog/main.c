@@ -1,7 +1,7 @@
 /* mpelog: finds the subcommand and runs it. */
-#include "commands.h"
-#include "input.h"
-#include "output.h"
+#include "tools/mpelog/cli/commands.h"
+#include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/files/input.h"
 
 #include <stdio.h>
 #include <stdlib.h>

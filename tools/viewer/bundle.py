@@ -52,7 +52,7 @@ def page_of(folder: Path) -> bytes:
 
 def main() -> None:
     page = page_of(Path(sys.argv[1]))
-    print('#include "tools/viewer/page.h"\n\nconst unsigned char viewer_page[] = {')
+    print('#include "tools/viewer/server/page.h"\n\nconst unsigned char viewer_page[] = {')
     for start in range(0, len(page), 24):
         print("".join(f"{byte}," for byte in page[start : start + 24]))
     print("};\nconst size_t viewer_page_size = sizeof viewer_page;")

@@ -1,6 +1,6 @@
 /* The finding on calls that had not returned when the log ended. What it says of them is the
  * verdict of `mpelog stuck`; this file only decides whether that amounts to a hang. */
-#include "analysis/standstill_verdict.h"
+#include "analysis/deadlock/verdict.h"
 #include "analysis/waits/finding.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_WAITS_REGIONS_H
 #define ANALYSIS_WAITS_REGIONS_H
 
-#include "analysis/diagnosis.h"
+#include "analysis/waits/diagnosis.h"
 #include "base/map.h"
 
 enum { NO_REGION = 0 };

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_WAITS_REPORT_H
 #define ANALYSIS_WAITS_REPORT_H
 
-#include "analysis/symbols.h"
+#include "analysis/symbols/symbols.h"
 #include "analysis/waits/study.h"
 #include "base/bytes.h"
 

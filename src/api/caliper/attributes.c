@@ -3,7 +3,7 @@
 #include "api/caliper/control.h"
 #include "base/map.h"
 #include "mpelog.h"
-#include "runtime/labels.h"
+#include "record/runtime/labels.h"
 
 #include <errno.h>
 #include <stdlib.h>

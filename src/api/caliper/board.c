@@ -4,7 +4,7 @@
 #include "api/caliper/updates.h"
 #include "base/hash.h"
 #include "model/limits.h"
-#include "runtime/modules.h"
+#include "record/sampling/modules.h"
 
 #include <errno.h>
 #include <stdlib.h>

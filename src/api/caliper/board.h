@@ -3,7 +3,7 @@
 #define API_CALIPER_BOARD_H
 
 #include "api/caliper/attributes.h"
-#include "runtime/call.h"
+#include "record/runtime/call.h"
 
 enum { LABEL_CACHE_BITS = 8 };
 

@@ -2,8 +2,8 @@
 
 #include "api/caliper/exports.h"
 #include "base/array.h"
-#include "runtime/launcher.h"
-#include "runtime/serial.h"
+#include "record/runtime/launcher.h"
+#include "record/runtime/serial.h"
 #include "settings/table.h"
 
 #include <pthread.h>

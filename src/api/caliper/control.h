@@ -2,7 +2,7 @@
 #ifndef API_CALIPER_CONTROL_H
 #define API_CALIPER_CONTROL_H
 
-#include "runtime/say.h"
+#include "record/notices/say.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>

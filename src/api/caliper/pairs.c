@@ -2,7 +2,7 @@
 #include "api/caliper/board.h"
 #include "model/limits.h"
 #include "mpelog.h"
-#include "runtime/labels.h"
+#include "record/runtime/labels.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -3,7 +3,7 @@
 #include "api/caliper/board.h"
 #include "api/caliper/control.h"
 #include "api/caliper/regions.h"
-#include "runtime/process_line.h"
+#include "record/runtime/process_line.h"
 
 #include <errno.h>
 

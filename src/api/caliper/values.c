@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 #include "model/limits.h"
-#include "runtime/run.h"
+#include "record/runtime/run.h"
 
 #include <inttypes.h>
 #include <limits.h>

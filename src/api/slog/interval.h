@@ -3,8 +3,8 @@
 #define API_SLOG_INTERVAL_H
 
 #include "api/slog/irec.h"
-#include "merge/sorter.h"
 #include "mpelog.h"
+#include "spill/sorter.h"
 
 /* The record's text tells the piece, the associations and the vectors: "first {1 2} [3] [4 5]". */
 struct interval_parts {

@@ -2,9 +2,9 @@
 #include "api/slog/stream.h"
 #include "model/rules.h"
 #include "slog/format.h"
-#include "slog/frame_encoder.h"
-#include "slog/summary.h"
-#include "slog/table.h"
+#include "slog/frames/encoder.h"
+#include "slog/tables/summary.h"
+#include "slog/tables/table.h"
 #include "slog/writer.h"
 
 #include <errno.h>

@@ -1,0 +1,54 @@
+/* Judges records by a question: which of its conditions a value meets, and which group results. */
+#ifndef ANALYSIS_CONTEXT_CONTEXT_H
+#define ANALYSIS_CONTEXT_CONTEXT_H
+
+#include "analysis/context/groups.h"
+#include "analysis/context/question.h"
+#include "analysis/symbols/symbols.h"
+
+/* What is in force at one time on one thread. It points to values that it does not own. */
+struct context {
+    const char *values[QUESTION_MOST_BY];
+    uint32_t met; /* a bit for each condition */
+};
+
+/* The keys of a question that one attribute, or regions, give values to. */
+struct key_bits {
+    uint32_t by, where;
+};
+
+struct judge {
+    const struct question *question;
+    struct symbols *symbols;
+    struct groups *groups;
+    struct error *error;
+    uint32_t ever_met; /* the conditions that any value has met */
+
+    struct map met_by_site;
+    struct bytes pairs, path;
+};
+
+/* The first four members must be set. */
+void judge_start(struct judge *judge);
+void judge_free(struct judge *judge);
+
+/* `attribute` is NULL for regions. */
+struct key_bits keys_of(const struct question *question, const mpelog_attribute *attribute);
+/* Those of the conditions `where` that the value meets. */
+uint32_t conditions_met(struct judge *judge, uint32_t where, const char *value);
+
+static inline void context_add(struct context *context, uint32_t by, uint32_t met,
+                               const char *value) {
+    context->met |= met;
+    for (; by; by &= by - 1)
+        context->values[__builtin_ctz(by)] = value;
+}
+
+/* What is in force on a rank for the whole run. */
+struct context context_of_globals(struct judge *judge, int32_t rank);
+/* The values last until the next call. */
+void context_add_snapshot(struct judge *judge, struct context *context, const char *text);
+/* The group of a record with that site, or NO_GROUP. */
+uint32_t group_in(struct judge *judge, struct context context, uint64_t site);
+
+#endif

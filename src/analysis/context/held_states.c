@@ -1,0 +1,47 @@
+#include "analysis/context/held_states.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void move_slots(struct state_list *list, size_t to, size_t from, size_t count) {
+    memmove((void *)(list->slots.items + to), (void *)(list->slots.items + from),
+            count * sizeof(struct held_state *));
+}
+
+bool state_list_add(struct state_list *list, struct held_state *state) {
+    size_t count = state_list_count(list);
+    if (list->first > count) {
+        move_slots(list, 0, list->first, count);
+        list->first = 0;
+        list->slots.count = count;
+    }
+    return ARRAY_PUSH(list->slots, state);
+}
+
+void state_list_remove(struct state_list *list, const struct held_state *state) {
+    if (state_list_last(list) == state) {
+        list->slots.count--;
+        return;
+    }
+    size_t count = state_list_count(list), low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (state_list_at(list, middle)->number < state->number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == count || state_list_at(list, low) != state)
+        return;
+    if (low < count / 2) {
+        move_slots(list, list->first + 1, list->first, low);
+        list->first++;
+    } else {
+        move_slots(list, list->first + low, list->first + low + 1, count - low - 1);
+        list->slots.count--;
+    }
+}
+
+void state_list_free(struct state_list *list) {
+    free((void *)list->slots.items);
+}

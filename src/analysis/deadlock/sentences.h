@@ -1,0 +1,23 @@
+/* Puts the parts of a standstill into words. */
+#ifndef ANALYSIS_DEADLOCK_SENTENCES_H
+#define ANALYSIS_DEADLOCK_SENTENCES_H
+
+#include "analysis/deadlock/deadlock.h"
+
+struct sentence {
+    char text[1536];
+};
+
+void sentence_add(struct sentence *sentence, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* "rank 3" or "ranks 0,4-7". A long list ends with a count of the rest. */
+void sentence_add_ranks(struct sentence *sentence, const rising_ranks *ranks);
+
+/* Where a thread is and for whom it waits, without its rank or a time. */
+struct sentence halt_sentence(const struct standstill *standstill, const struct halt *halt);
+struct sentence mismatch_sentence(const struct standstill *standstill,
+                                  const struct mismatch *mismatch);
+struct sentence near_miss_sentence(const struct standstill *standstill,
+                                   const struct near_miss *miss);
+
+#endif

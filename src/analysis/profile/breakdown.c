@@ -1,0 +1,435 @@
+#include "analysis/profile/breakdown.h"
+
+#include "analysis/context/walk.h"
+#include "analysis/profile/open_sums.h"
+#include "base/hash.h"
+#include "model/rules.h"
+
+#include <stdlib.h>
+
+enum { KEY_PART_BITS = 21 };
+/* The marks of a single state: its cell plus one, and that cell's group. Of folded polls also until
+ * when a state of their name has their time already. */
+enum { MARK_CELL, MARK_GROUP, MARK_COUNTED_UNTIL };
+
+struct reading {
+    int64_t at_ns, value;
+    bool is_taken;
+};
+
+/* What is kept for each thread. */
+struct thread_sums {
+    struct open_sums times, changes;
+    struct state_list regions;
+};
+
+struct gatherer {
+    mpelog_file *log;
+    const struct breakdown_request *request;
+    struct breakdown *result;
+    struct error *error;
+    bool *is_wanted, *has_fallen; /* by name */
+    struct rank_sums names, changes;
+    struct map readings; /* the latest, by timeline and counter */
+    uint64_t stamp;
+    size_t outside_rows; /* of the names; the limit on rows leaves them aside */
+};
+
+static uint64_t key_of(uint32_t group, uint32_t name, uint32_t kind_or_state) {
+    return ((uint64_t)group << KEY_PART_BITS | name) << KEY_PART_BITS | kind_or_state;
+}
+
+static uint32_t key_part(uint64_t key, int from_the_right) {
+    return (key >> (from_the_right * KEY_PART_BITS)) & ((1 << KEY_PART_BITS) - 1);
+}
+
+static void close_groups_if_full(struct gatherer *gatherer) {
+    gatherer->result->groups.is_closed |=
+        gatherer->names.rows.count - gatherer->outside_rows + gatherer->changes.rows.count >=
+            BREAKDOWN_FULL_ROWS &&
+        gatherer->request->question->by_count;
+}
+
+/* NULL after a failure, here and in the next two. */
+static struct sum_cell *cell_of(struct rank_sums *sums, uint64_t key, int32_t rank) {
+    uint32_t index = rank_sums_cell(sums, rank_sums_row(sums, key), rank);
+    return index == NO_SUM ? NULL : &sums->cells.items[index];
+}
+
+static struct sum_cell *cell_of_state(struct gatherer *gatherer, const struct strand *strand,
+                                      struct held_state *state, uint32_t group) {
+    struct rank_sums *sums = &gatherer->names;
+    if (state->marks[MARK_CELL] && state->marks[MARK_GROUP] == group)
+        return &sums->cells.items[state->marks[MARK_CELL] - 1];
+    struct sum_cell *cell = cell_of(sums, key_of(group, state->name, MPELOG_STATE), strand->rank);
+    state->marks[MARK_CELL] = cell ? (uint64_t)(cell - sums->cells.items) + 1 : 0;
+    state->marks[MARK_GROUP] = group;
+    return cell;
+}
+
+static struct thread_sums *sums_of(struct gatherer *gatherer, struct strand *strand) {
+    if (!strand->notes && (strand->notes = malloc(sizeof(struct thread_sums))))
+        *(struct thread_sums *)strand->notes = (struct thread_sums){
+            .times = {.cells = &gatherer->names, .rank = strand->rank, .name_shift = KEY_PART_BITS},
+            .changes = {.cells = &gatherer->changes, .rank = strand->rank, .has_highest = true}};
+    if (!strand->notes)
+        fail_memory(gatherer->error);
+    return strand->notes;
+}
+
+/* A state nested in itself counts once. */
+static void credit_singles(struct gatherer *gatherer, struct strand *strand) {
+    gatherer->stamp++;
+    for (size_t index = 0; index < state_list_count(&strand->singles); index++) {
+        struct held_state *state = state_list_at(&strand->singles, index);
+        struct sum_cell *cell =
+            state->group == NO_GROUP ? NULL : cell_of_state(gatherer, strand, state, state->group);
+        if (!cell)
+            continue;
+        cell->amounts[MEASURE_EXCLUSIVE] += (uint64_t)state->exclusive_ns;
+        if (cell->stamp != gatherer->stamp &&
+            strand->now_ns >= (int64_t)state->marks[MARK_COUNTED_UNTIL])
+            cell->amounts[MEASURE_INCLUSIVE] += (uint64_t)state->inclusive_ns;
+        if (!state->is_folded)
+            cell->stamp = gatherer->stamp;
+    }
+}
+
+static void credit_own_time(struct gatherer *gatherer, const struct strand *strand,
+                            const struct time_stretch *stretch) {
+    struct held_state *owner = stretch->owner;
+    struct sum_cell *cell = owner ? cell_of_state(gatherer, strand, owner, stretch->group) : NULL;
+    if (cell)
+        cell->amounts[MEASURE_EXCLUSIVE] += (uint64_t)stretch->own_ns;
+    if (owner && owner->role == ROLE_CALL)
+        return;
+    size_t rows = gatherer->names.rows.count;
+    cell =
+        cell_of(&gatherer->names, key_of(stretch->group, OUTSIDE_NAME, MPELOG_STATE), strand->rank);
+    gatherer->outside_rows += gatherer->names.rows.count - rows;
+    if (cell) {
+        cell->amounts[MEASURE_INCLUSIVE] += (uint64_t)stretch->own_ns;
+        cell->amounts[MEASURE_EXCLUSIVE] += owner ? 0 : (uint64_t)stretch->own_ns;
+    }
+}
+
+static void take_stretch(void *self, struct strand *strand, const struct time_stretch *stretch) {
+    struct gatherer *gatherer = self;
+    struct thread_sums *sums = strand->notes;
+    credit_singles(gatherer, strand);
+    if (stretch->own_ns && stretch->group != NO_GROUP)
+        credit_own_time(gatherer, strand, stretch);
+    if (sums && strand->group != NO_GROUP)
+        open_sums_add(&sums->times, key_of(strand->group, 0, MPELOG_STATE), strand->now_ns,
+                      (struct open_amounts){.inclusive = (uint64_t)stretch->length_ns});
+    close_groups_if_full(gatherer);
+}
+
+/* Each thread reads the same high-water mark of its process. The first to see a rise gets it. */
+static void count_rise_once(struct gatherer *gatherer, const mpelog_record *reading,
+                            struct reading *before) {
+    struct reading *counted = map_insert(
+        &gatherer->readings, hash_word(timeline_key(reading->rank, LIMIT_THREADS), reading->name));
+    if (!counted) {
+        fail_memory(gatherer->error);
+        return;
+    }
+    before->value = time_min(time_max(before->value, counted->value), reading->value);
+    counted->value = time_max(counted->value, reading->value);
+}
+
+/* An attribute's sum over all its values says little, so it must be asked for. */
+static bool shows_changes(const struct gatherer *gatherer, const struct held_state *state) {
+    if (state->role == ROLE_CALL || state->role == ROLE_REGION)
+        return state->role == ROLE_REGION;
+    return state->value ||
+           (gatherer->request->filter->globs.count && gatherer->is_wanted[state->name]);
+}
+
+static void add_change(struct gatherer *gatherer, struct strand *strand, uint32_t counter,
+                       int64_t since_ns, struct open_amounts change) {
+    struct thread_sums *sums = sums_of(gatherer, strand);
+    if (!sums)
+        return;
+    /* The last part of a key is the state's name plus one, so 0 for WHOLE_THREADS. */
+    uint64_t key = key_of(strand->last_group, counter, 0);
+    open_sums_add(&sums->changes, key + 1, since_ns, change);
+    size_t around = state_list_count(&sums->regions);
+    while (around && state_list_at(&sums->regions, around - 1)->start_ns > since_ns)
+        around--;
+    struct sum_cell *cell =
+        around ? cell_of(&gatherer->changes,
+                         key + 1 + state_list_at(&sums->regions, around - 1)->name, strand->rank)
+               : NULL;
+    if (cell)
+        cell->amounts[MEASURE_EXCLUSIVE] += change.inclusive;
+    if (asks_anything(gatherer->request->question) ||
+        !(cell = cell_of(&gatherer->changes, key, strand->rank)))
+        return;
+    cell->amounts[MEASURE_INCLUSIVE] += change.inclusive;
+    cell->amounts[MEASURE_EXCLUSIVE] += around ? 0 : change.inclusive;
+    cell->amounts[MEASURE_MEASURED] += change.measured_ns;
+    cell_note_highest(cell, change.highest);
+}
+
+/* Nothing is estimated: a change across the edge of a state or group does not count for it. */
+static void take_reading(struct gatherer *gatherer, struct strand *strand,
+                         const mpelog_record *reading) {
+    struct reading *latest =
+        map_insert(&gatherer->readings,
+                   hash_word(timeline_key(reading->rank, reading->thread), reading->name));
+    if (!latest) {
+        fail_memory(gatherer->error);
+        return;
+    }
+    struct reading before = *latest;
+    *latest = (struct reading){reading->start_ns, reading->value, true};
+    if (!before.is_taken)
+        return;
+    int64_t highest = time_max(before.value, reading->value);
+    gatherer->has_fallen[reading->name] |= reading->value < before.value;
+    if (is_peak_counter(mpelog_name_at(gatherer->log, reading->name)->text))
+        count_rise_once(gatherer, reading, &before);
+    if (strand->last_group != NO_GROUP && strand->last_group_ns <= before.at_ns)
+        add_change(gatherer, strand, reading->name, before.at_ns,
+                   (struct open_amounts){(uint64_t)reading->value - (uint64_t)before.value,
+                                         (uint64_t)(reading->start_ns - before.at_ns), highest});
+}
+
+static bool follows_counters(const struct gatherer *gatherer, const struct held_state *state) {
+    return mpelog_run_of(gatherer->log)->counters && shows_changes(gatherer, state);
+}
+
+static void begin_state(struct gatherer *gatherer, struct strand *strand,
+                        struct held_state *state) {
+    struct thread_sums *sums = sums_of(gatherer, strand);
+    if (!sums)
+        return;
+    if (state->is_single)
+        state->marks[MARK_COUNTED_UNTIL] = (uint64_t)open_sums_until(&sums->times, state->name);
+    else if (!gatherer->request->question->is_about_sites)
+        open_sums_begin(&sums->times, state);
+    if (!follows_counters(gatherer, state))
+        return;
+    open_sums_begin(&sums->changes, state);
+    if (state->role == ROLE_REGION && !state_list_add(&sums->regions, state))
+        fail_memory(gatherer->error);
+}
+
+static void end_state(void *self, struct strand *strand, struct held_state *state) {
+    struct thread_sums *sums = strand->notes;
+    if (!sums)
+        return;
+    open_sums_end(&sums->times, state);
+    if (!follows_counters(self, state))
+        return;
+    open_sums_end(&sums->changes, state);
+    state_list_remove(&sums->regions, state);
+}
+
+static void end_strand(void *self, struct strand *strand) {
+    struct thread_sums *sums = strand->notes;
+    (void)self;
+    if (!sums)
+        return;
+    open_sums_free(&sums->times);
+    open_sums_free(&sums->changes);
+    state_list_free(&sums->regions);
+    free(sums);
+}
+
+static void take_record(void *self, struct strand *strand, const mpelog_record *record,
+                        struct held_state *state, uint32_t group) {
+    struct gatherer *gatherer = self;
+    if (record->kind == MPELOG_COUNTER)
+        take_reading(gatherer, strand, record);
+    if (state && state->end_ns > state->start_ns)
+        begin_state(gatherer, strand, state);
+    close_groups_if_full(gatherer);
+    if (group == NO_GROUP)
+        return;
+    struct sum_cell *cell =
+        state ? cell_of_state(gatherer, strand, state, group)
+              : cell_of(&gatherer->names, key_of(group, record->name, record->kind), record->rank);
+    if (!cell)
+        return;
+    cell->records++;
+    cell->amounts[MEASURE_CALLS] += record->calls;
+    cell->amounts[MEASURE_BYTES] += (uint64_t)record->bytes;
+    if (is_sample(record))
+        cell->amounts[MEASURE_INCLUSIVE] += (uint64_t)record->value;
+}
+
+static void end_ranks(void *self) {
+    struct gatherer *gatherer = self;
+    rank_sums_end_ranks(&gatherer->names);
+    rank_sums_end_ranks(&gatherer->changes);
+    map_free(&gatherer->readings);
+}
+
+/* The states around a group would be repeated in each, unless they were asked for by name. */
+static bool merely_surrounds(const struct breakdown_request *request, const struct sum_row *row) {
+    return request->question->by_count && request->filter->globs.count == 0 && row->records == 0 &&
+           row->measures[MEASURE_EXCLUSIVE].sum == 0;
+}
+
+static bool collect_rows(struct gatherer *gatherer) {
+    for (size_t index = 0; index < gatherer->names.rows.count; index++) {
+        const struct sum_row *sum = &gatherer->names.rows.items[index];
+        struct breakdown_row row = {.row = {.kind = key_part(sum->key, 0),
+                                            .name = key_part(sum->key, 1),
+                                            .records = sum->records,
+                                            .ranks = sum->ranks},
+                                    .group = key_part(sum->key, 2)};
+        memcpy(row.row.measures, sum->measures, sizeof sum->measures);
+        bool is_shown =
+            row.row.name == OUTSIDE_NAME
+                ? filter_takes_outside(gatherer->request->filter)
+                : gatherer->is_wanted[row.row.name] && !merely_surrounds(gatherer->request, sum);
+        if (is_shown && !ARRAY_PUSH(gatherer->result->rows, row))
+            return false;
+    }
+    return true;
+}
+
+static bool collect_changes(struct gatherer *gatherer) {
+    for (size_t index = 0; index < gatherer->changes.rows.count; index++) {
+        const struct sum_row *sum = &gatherer->changes.rows.items[index];
+        struct counter_change change = {.group = key_part(sum->key, 2),
+                                        .counter = key_part(sum->key, 1),
+                                        .state = key_part(sum->key, 0) - 1,
+                                        .inclusive = sum->measures[MEASURE_INCLUSIVE],
+                                        .exclusive = sum->measures[MEASURE_EXCLUSIVE],
+                                        .measured_ns = sum->measures[MEASURE_MEASURED].sum,
+                                        .highest = sum->measures[MEASURE_HIGHEST]};
+        change.is_level = gatherer->has_fallen[change.counter] ||
+                          is_peak_counter(mpelog_name_at(gatherer->log, change.counter)->text);
+        bool is_wanted = gatherer->is_wanted[change.counter];
+        change.state_ns = change.measured_ns;
+        if (change.state != WHOLE_THREADS) {
+            uint32_t row = rank_sums_find_row(&gatherer->names,
+                                              key_of(change.group, change.state, MPELOG_STATE));
+            if (row == NO_SUM ||
+                merely_surrounds(gatherer->request, &gatherer->names.rows.items[row]))
+                continue;
+            change.state_ns = gatherer->names.rows.items[row].measures[MEASURE_INCLUSIVE].sum;
+            is_wanted |= gatherer->is_wanted[change.state];
+        }
+        if (is_wanted && !ARRAY_PUSH(gatherer->result->changes, change))
+            return false;
+    }
+    return true;
+}
+
+static bool ranks_by_size(const struct question *question) {
+    for (size_t index = 0; index < question->by_count; index++)
+        if (is_site_key(&question->by[index]))
+            return true;
+    return false;
+}
+
+static int compare_rows(const void *left_item, const void *right_item, void *self) {
+    const struct gatherer *gatherer = self;
+    const struct breakdown_row *left = left_item, *right = right_item;
+    int order = THREE_WAY(left->row.kind, right->row.kind);
+    if (order == 0 && ranks_by_size(gatherer->request->question))
+        order = profile_rows_compare(&left->row, &right->row);
+    if (order == 0)
+        order = groups_compare(&gatherer->result->groups, left->group, right->group);
+    return order ? order : profile_rows_compare(&left->row, &right->row);
+}
+
+static int compare_changes(const void *left_item, const void *right_item, void *self) {
+    const struct gatherer *gatherer = self;
+    const struct counter_change *left = left_item, *right = right_item;
+    int order = strcmp(mpelog_name_at(gatherer->log, left->counter)->text,
+                       mpelog_name_at(gatherer->log, right->counter)->text);
+    if (order == 0)
+        order = groups_compare(&gatherer->result->groups, left->group, right->group);
+    if (order == 0)
+        order = THREE_WAY((int64_t)right->inclusive.sum, (int64_t)left->inclusive.sum);
+    if (order == 0)
+        order = THREE_WAY(right->measured_ns, left->measured_ns);
+    return order ? order : THREE_WAY(right->state, left->state);
+}
+
+static void gather(struct gatherer *gatherer) {
+    struct breakdown *result = gatherer->result;
+    const struct breakdown_request *request = gatherer->request;
+    struct map logged = logged_ranks(gatherer->log, request->filter, gatherer->error);
+    gatherer->names = gatherer->changes = rank_sums_new(&logged, gatherer->error);
+    struct context_walk walk = {
+        .log = gatherer->log,
+        .filter = request->filter,
+        .judge = {.question = request->question,
+                  .symbols = request->symbols,
+                  .groups = &result->groups,
+                  .error = gatherer->error},
+        .visitor = {take_record, take_stretch, end_state, end_strand, end_ranks, gatherer}};
+    if (context_walk(&walk)) {
+        rank_sums_finish(&gatherer->names);
+        rank_sums_finish(&gatherer->changes);
+        if (!collect_rows(gatherer) || !collect_changes(gatherer))
+            fail_memory(gatherer->error);
+    }
+    result->ranks = (uint32_t)logged.count;
+    result->thread_ns = walk.thread_ns;
+    result->conditions_met = walk.judge.ever_met;
+    rank_sums_free(&gatherer->names);
+    rank_sums_free(&gatherer->changes);
+    map_free(&gatherer->readings);
+    map_free(&logged);
+    if (result->changes.count)
+        qsort_r(result->changes.items, result->changes.count, sizeof *result->changes.items,
+                compare_changes, gatherer);
+}
+
+static void copy_profile(struct gatherer *gatherer) {
+    struct profile profile;
+    profile_read(gatherer->log, gatherer->request->filter, &profile, gatherer->error);
+    gatherer->result->ranks = profile.ranks;
+    gatherer->result->thread_ns = profile.thread_ns;
+    if (profile.outside.measures[MEASURE_INCLUSIVE].sum &&
+        filter_takes_outside(gatherer->request->filter) &&
+        !ARRAY_PUSH(profile.rows, profile.outside))
+        fail_memory(gatherer->error);
+    for (size_t index = 0; index < profile.rows.count; index++)
+        if (!ARRAY_PUSH(gatherer->result->rows,
+                        (struct breakdown_row){profile.rows.items[index], 0}))
+            fail_memory(gatherer->error);
+    free(profile.rows.items);
+}
+
+bool breakdown_read(mpelog_file *log, const struct breakdown_request *request,
+                    struct breakdown *breakdown, struct error *error) {
+    *breakdown = (struct breakdown){0};
+    struct gatherer gatherer = {.log = log,
+                                .request = request,
+                                .result = breakdown,
+                                .error = error,
+                                .is_wanted = calloc((size_t)mpelog_name_count(log) + 1, 2),
+                                .readings = MAP_OF(struct reading)};
+    if (!gatherer.is_wanted)
+        return fail_memory(error);
+    gatherer.has_fallen = gatherer.is_wanted + mpelog_name_count(log);
+    bool may_have_changes = mpelog_run_of(log)->counters >= 2;
+    bool needs_records = asks_anything(request->question);
+    for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
+        const mpelog_name *name = mpelog_name_at(log, id);
+        gatherer.is_wanted[id] = name && filter_takes_name(request->filter, name);
+        needs_records |= gatherer.is_wanted[id] && !is_mpi_family(name->family) &&
+                         (name->family == MPELOG_FAMILY_SAMPLE || may_have_changes);
+    }
+    (needs_records ? gather : copy_profile)(&gatherer);
+    if (breakdown->rows.count)
+        qsort_r(breakdown->rows.items, breakdown->rows.count, sizeof *breakdown->rows.items,
+                compare_rows, &gatherer);
+    free(gatherer.is_wanted);
+    return !error->failed;
+}
+
+void breakdown_free(struct breakdown *breakdown) {
+    free(breakdown->rows.items);
+    free(breakdown->changes.items);
+    groups_free(&breakdown->groups);
+}

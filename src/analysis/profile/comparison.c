@@ -1,0 +1,173 @@
+#include "analysis/profile/comparison.h"
+
+#include "model/record.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool has_state(mpelog_file *log, bool (*is_wanted)(const mpelog_name *name)) {
+    for (uint32_t id = 0; id < mpelog_name_count(log); id++)
+        if (is_wanted(mpelog_name_at(log, id)))
+            return true;
+    return false;
+}
+
+static int64_t first_end_of_init(mpelog_file *log) {
+    int64_t end_ns = INT64_MAX;
+    mpelog_query *query = has_state(log, is_init_call) ? mpelog_query_open(log) : NULL;
+    for (const mpelog_record *record;
+         (record = mpelog_query_next(query)) && record->start_ns < end_ns;)
+        if (record->kind == MPELOG_STATE && is_init_call(mpelog_name_at(log, record->name)))
+            end_ns = time_min(end_ns, record->end_ns);
+    mpelog_query_close(query);
+    return end_ns == INT64_MAX ? mpelog_run_of(log)->start_ns : end_ns;
+}
+
+/* Looks at ever more of the log's end. */
+static int64_t last_start_of_finalize(mpelog_file *log) {
+    const mpelog_run *run = mpelog_run_of(log);
+    bool may_be_earlier = has_state(log, is_finalize_call);
+    for (int64_t reach_ns = 1000; may_be_earlier;) {
+        int64_t length_ns = run->end_ns - run->start_ns, start_ns = INT64_MIN;
+        int64_t from_ns = run->end_ns - time_min(reach_ns, length_ns);
+        mpelog_query *query = mpelog_query_open(log);
+        mpelog_query_window(query, from_ns, run->end_ns);
+        for (const mpelog_record *record; (record = mpelog_query_next(query));)
+            if (record->kind == MPELOG_STATE && is_finalize_call(mpelog_name_at(log, record->name)))
+                start_ns = record->start_ns;
+        mpelog_query_close(query);
+        may_be_earlier = reach_ns < length_ns;
+        if (start_ns >= from_ns)
+            return start_ns;
+        reach_ns =
+            start_ns > INT64_MIN ? run->end_ns - start_ns : 2 * time_min(reach_ns, LIMIT_TIME_NS);
+    }
+    return run->end_ns;
+}
+
+static void read_fates(struct compared_run *run) {
+    mpelog_rows *rows = mpelog_rows_open(run->log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *rank; (rank = mpelog_rows_next(rows));)
+        run->has_gaps |= rank->caveats & MPELOG_HAS_GAPS;
+    mpelog_rows_close(rows);
+    run->is_cut_short = run->lacks.kinds & LACKS_RANKS;
+    run->has_init = has_state(run->log, is_init_call);
+    run->has_finalize = has_state(run->log, is_finalize_call);
+}
+
+static void set_side(struct change *change, int side, const struct profile_row *row) {
+    change->is_present[side] = true;
+    change->most_inclusive_ns[side] = row->measures[MEASURE_INCLUSIVE].most;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        change->measures[side][measure] = row->measures[measure].mean;
+}
+
+static bool add_side(struct comparison *comparison, int side, const struct filter *filter,
+                     struct error *error) {
+    struct compared_run *run = &comparison->runs[side];
+    struct profile profile;
+    bool is_read = profile_read(run->log, filter, &profile, error) &&
+                   lacks_read(run->log, NULL, &run->lacks, error);
+    if (filter_takes_outside(filter))
+        set_side(&comparison->outside, side, &profile.outside);
+    run->ranks = profile.ranks;
+    for (size_t at = 0; is_read && at < profile.rows.count; at++) {
+        const struct profile_row *row = &profile.rows.items[at];
+        const mpelog_name *name = mpelog_name_at(run->log, row->name);
+        if (row->kind == MPELOG_MESSAGE) {
+            run->messages += row->records;
+            run->message_bytes += row->measures[MEASURE_BYTES].sum;
+        }
+        if (row->kind != MPELOG_STATE || is_init_call(name) || is_finalize_call(name))
+            continue;
+        struct change change = {.name = name->text, .family = name->family};
+        set_side(&change, side, row);
+        is_read = ARRAY_PUSH(comparison->changes, change) || fail_memory(error);
+    }
+    free(profile.rows.items);
+    read_fates(run);
+    int64_t from_ns = first_end_of_init(run->log);
+    run->working_ns = time_max(
+        (run->is_cut_short ? mpelog_run_of(run->log)->end_ns : last_start_of_finalize(run->log)) -
+            from_ns,
+        0);
+    return is_read && (!mpelog_error(run->log) || fail(error, "%s", mpelog_error(run->log)));
+}
+
+/* A call keeps its identity if a later version files it under another of MPI's families. */
+static int by_identity(const struct change *left, const struct change *right) {
+    int order = strcmp(left->name, right->name);
+    return order || (is_mpi_family(left->family) && is_mpi_family(right->family))
+               ? order
+               : THREE_WAY(left->family, right->family);
+}
+
+static int by_identity_and_side(const void *left, const void *right) {
+    const struct change *first = left, *second = right;
+    int order = by_identity(first, second);
+    return order ? order : THREE_WAY(first->is_present[AFTER], second->is_present[AFTER]);
+}
+
+static int largest_change_first(const void *left, const void *right) {
+    int order = THREE_WAY(fabs(change_in_ns(right)), fabs(change_in_ns(left)));
+    return order ? order : by_identity(left, right);
+}
+
+static void join_sides(struct comparison *comparison) {
+    struct change *changes = comparison->changes.items;
+    size_t kept = 0;
+    qsort(changes, comparison->changes.count, sizeof *changes, by_identity_and_side);
+    for (size_t at = 0; at < comparison->changes.count; at++) {
+        struct change *earlier = kept ? &changes[kept - 1] : NULL;
+        if (!earlier || earlier->is_present[AFTER] || !changes[at].is_present[AFTER] ||
+            by_identity(earlier, &changes[at]) != 0) {
+            changes[kept++] = changes[at];
+            continue;
+        }
+        earlier->is_present[AFTER] = true;
+        earlier->most_inclusive_ns[AFTER] = changes[at].most_inclusive_ns[AFTER];
+        memcpy(earlier->measures[AFTER], changes[at].measures[AFTER],
+               sizeof earlier->measures[AFTER]);
+    }
+    comparison->changes.count = kept;
+    qsort(changes, kept, sizeof *changes, largest_change_first);
+}
+
+static void mark_left_out(struct comparison *comparison) {
+    const struct lacks *lacks[SIDES] = {&comparison->runs[BEFORE].lacks,
+                                        &comparison->runs[AFTER].lacks};
+    comparison->is_like_for_like = lacks_same_choice(lacks[BEFORE], lacks[AFTER]);
+    for (size_t at = 0; at < comparison->changes.count; at++) {
+        struct change *change = &comparison->changes.items[at];
+        const mpelog_name name = {.family = change->family, .text = change->name};
+        for (int side = 0; side < SIDES; side++) {
+            change->is_left_out[side] = !change->is_present[side] && lacks_call(lacks[side], &name);
+            comparison->is_like_for_like &= !change->is_left_out[side];
+        }
+    }
+    comparison->outside.name =
+        outside_label(lacks_mpi_time(lacks[BEFORE]) || lacks_mpi_time(lacks[AFTER]));
+}
+
+bool has_comparable_run_times(const struct comparison *comparison) {
+    const struct compared_run *runs = comparison->runs;
+    return !has_lost_records(&runs[BEFORE]) && !has_lost_records(&runs[AFTER]) &&
+           runs[BEFORE].has_init == runs[AFTER].has_init &&
+           runs[BEFORE].has_finalize == runs[AFTER].has_finalize;
+}
+
+void comparison_free(struct comparison *comparison) {
+    free(comparison->changes.items);
+    for (int side = 0; side < SIDES; side++)
+        lacks_free(&comparison->runs[side].lacks);
+}
+
+bool compare_runs(struct comparison *comparison, const struct filter *filter, struct error *error) {
+    if (!add_side(comparison, BEFORE, filter, error) || !add_side(comparison, AFTER, filter, error))
+        return false;
+    if (comparison->changes.count > 0)
+        join_sides(comparison);
+    mark_left_out(comparison);
+    return true;
+}

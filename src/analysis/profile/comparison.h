@@ -1,0 +1,55 @@
+/* What changed from one run to another. It reads the totals and the two ends of each log. */
+#ifndef ANALYSIS_PROFILE_COMPARISON_H
+#define ANALYSIS_PROFILE_COMPARISON_H
+
+#include "analysis/lacks.h"
+#include "analysis/profile/profile.h"
+
+enum { BEFORE, AFTER, SIDES };
+
+struct compared_run {
+    mpelog_file *log;
+    uint32_t ranks;     /* the selected ones that have a log */
+    int64_t working_ns; /* from the first end of MPI_Init to the last start of MPI_Finalize */
+    uint64_t messages, message_bytes;
+    bool is_cut_short; /* a rank is missing or did not finish */
+    bool has_gaps;
+    bool has_init, has_finalize; /* else the log's own start or end stands in */
+    struct lacks lacks;          /* of all its ranks */
+};
+
+/* One state's figures, as means over the ranks, so that runs of any two sizes compare. */
+struct change {
+    const char *name; /* lasts as long as both logs are open */
+    uint32_t family;
+    bool is_present[SIDES];
+    bool is_left_out[SIDES]; /* so that its absence there says nothing */
+    double measures[SIDES][MEASURE_COUNT];
+    uint64_t most_inclusive_ns[SIDES];
+};
+
+struct comparison {
+    struct compared_run runs[SIDES];
+    ARRAY_OF(struct change) changes; /* the largest change in time first */
+    struct change outside;           /* present if the filter takes it */
+    /* The logs were set to hold the same calls, and both were paused or neither. */
+    bool is_like_for_like;
+};
+
+static inline double change_in_ns(const struct change *change) {
+    return change->measures[AFTER][MEASURE_INCLUSIVE] - change->measures[BEFORE][MEASURE_INCLUSIVE];
+}
+
+/* Through no choice of the run's settings, so that any figure may be too small. */
+static inline bool has_lost_records(const struct compared_run *run) {
+    return run->lacks.kinds & (LACKS_ANY_RECORD | LACKS_RANKS);
+}
+
+/* Whether both run times are whole, and are measured between the same calls. */
+bool has_comparable_run_times(const struct comparison *comparison);
+
+/* The caller sets the two logs. Free the comparison after a failure too; that leaves them open. */
+bool compare_runs(struct comparison *comparison, const struct filter *filter, struct error *error);
+void comparison_free(struct comparison *comparison);
+
+#endif

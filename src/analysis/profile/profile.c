@@ -1,0 +1,141 @@
+#include "analysis/profile/profile.h"
+
+#include "analysis/thread_lives.h"
+#include "slog/query.h"
+
+#include <stdlib.h>
+
+static bool read_well(const mpelog_file *log, struct error *error) {
+    return mpelog_error(log) ? fail(error, "%s", mpelog_error(log)) : !error->failed;
+}
+
+bool covers_whole_run(const mpelog_file *log, const struct filter *filter) {
+    const mpelog_run *run = mpelog_run_of(log);
+    return filter->from_ns <= run->start_ns && filter->until_ns >= run->end_ns;
+}
+
+struct map context_names_of(const mpelog_file *log, struct error *error) {
+    struct map names = {0};
+    for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
+        const mpelog_name *name = mpelog_name_at(log, id);
+        if (name && name->family == MPELOG_FAMILY_ATTRIBUTE && !map_insert(&names, id))
+            fail_memory(error);
+    }
+    return names;
+}
+
+static void tally_records(mpelog_file *log, const struct filter *filter, struct tally *tally) {
+    struct map context_names = context_names_of(log, tally->error);
+    tally->context_names = &context_names;
+    tally->from_ns = filter->from_ns;
+    tally->until_ns = filter->until_ns;
+    mpelog_query *query = slog_query_filtered(log, filter);
+    const mpelog_record *record = mpelog_query_next(query);
+    while (record && tally_add(tally, record))
+        record = mpelog_query_next(query);
+    mpelog_query_close(query);
+    tally_finish(tally);
+    tally->context_names = NULL;
+    map_free(&context_names);
+}
+
+static void tally_totals(mpelog_file *log, const struct filter *filter, struct tally *tally) {
+    if (!covers_whole_run(log, filter)) {
+        /* States of every name take their part of the exclusive time, shown or not. */
+        struct filter all_names = *filter;
+        all_names.globs.count = 0;
+        tally_records(log, &all_names, tally);
+        return;
+    }
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_TOTAL);
+    for (const mpelog_total *row; (row = mpelog_rows_next(rows));)
+        if (filter_meets_ranks(filter, row->rank, row->rank))
+            tally_add_total(tally, row);
+    mpelog_rows_close(rows);
+}
+
+static void add_to_row(struct profile_row *row, const mpelog_total *total, bool logged) {
+    const uint64_t amounts[MEASURE_COUNT] = {total->calls, (uint64_t)total->inclusive_ns,
+                                             (uint64_t)total->exclusive_ns, total->bytes};
+    row->kind = total->kind;
+    row->name = total->name;
+    row->records += total->records;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        spread_add(&row->measures[measure], amounts[measure], logged, row->ranks);
+    row->ranks += logged;
+}
+
+int profile_rows_compare(const void *left_item, const void *right_item) {
+    static const enum measure keys[] = {MEASURE_EXCLUSIVE, MEASURE_BYTES, MEASURE_CALLS};
+    const struct profile_row *left = left_item, *right = right_item;
+    int order = THREE_WAY(left->kind, right->kind);
+    for (size_t index = 0; order == 0 && index < COUNT_OF(keys); index++)
+        order = THREE_WAY(right->measures[keys[index]].sum, left->measures[keys[index]].sum);
+    return order ? order : THREE_WAY(left->name, right->name);
+}
+
+static void read_outside(mpelog_file *log, const struct filter *filter, const struct tally *tally,
+                         const struct map *logged, struct profile *profile) {
+    struct tally rest = tally_new(tally->error);
+    thread_lives lives = thread_lives_read(log, filter, tally->error);
+    profile->thread_ns = thread_lives_ns(&lives);
+    for (size_t index = 0; index < lives.count; index++) {
+        int64_t ns = lives.items[index].end_ns - lives.items[index].start_ns;
+        tally_add_total(&rest, &(mpelog_total){.rank = lives.items[index].rank,
+                                               .inclusive_ns = ns,
+                                               .exclusive_ns = ns});
+    }
+    free(lives.items);
+    for (size_t index = 0; index < tally->totals.count; index++) {
+        const mpelog_total *total = &tally->totals.items[index];
+        int64_t less_ns = wrapping_subtract(0, total->exclusive_ns);
+        bool is_call = !is_users_family(mpelog_name_at(log, total->name)->family);
+        tally_add_total(&rest, &(mpelog_total){.rank = total->rank,
+                                               .inclusive_ns = is_call ? less_ns : 0,
+                                               .exclusive_ns = less_ns});
+    }
+    struct profile_row *row = &profile->outside;
+    for (size_t index = 0; index < rest.totals.count; index++) {
+        mpelog_total total = rest.totals.items[index];
+        total.inclusive_ns = time_max(total.inclusive_ns, 0);
+        total.exclusive_ns = time_max(total.exclusive_ns, 0);
+        add_to_row(row, &total, map_find(logged, (uint64_t)total.rank));
+    }
+    row->name = OUTSIDE_NAME;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        spread_finish(&row->measures[measure], row->ranks, profile->ranks);
+    tally_free(&rest);
+}
+
+bool profile_read(mpelog_file *log, const struct filter *filter, struct profile *profile,
+                  struct error *error) {
+    struct tally tally = tally_new(error);
+    struct map logged = logged_ranks(log, filter, error), rows = MAP_OF(struct profile_row);
+    tally_totals(log, filter, &tally);
+    *profile = (struct profile){.ranks = (uint32_t)logged.count};
+    read_outside(log, filter, &tally, &logged, profile);
+    for (size_t index = 0; index < tally.totals.count; index++) {
+        const mpelog_total *total = &tally.totals.items[index];
+        struct profile_row *row =
+            map_insert(&rows, (uint64_t)total->name * KIND_COUNT + total->kind);
+        if (row)
+            add_to_row(row, total, map_find(&logged, (uint64_t)total->rank));
+        else
+            fail_memory(error);
+    }
+    size_t position = 0;
+    for (struct profile_row *row; (row = map_next(&rows, &position, NULL));) {
+        for (int measure = 0; measure < MEASURE_COUNT; measure++)
+            spread_finish(&row->measures[measure], row->ranks, profile->ranks);
+        if (filter_takes_name(filter, mpelog_name_at(log, row->name)) &&
+            !ARRAY_PUSH(profile->rows, *row))
+            fail_memory(error);
+    }
+    if (profile->rows.count)
+        qsort(profile->rows.items, profile->rows.count, sizeof(struct profile_row),
+              profile_rows_compare);
+    map_free(&rows);
+    map_free(&logged);
+    tally_free(&tally);
+    return read_well(log, error);
+}

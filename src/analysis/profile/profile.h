@@ -1,0 +1,49 @@
+/* Statistics of a log, or of a part of it: by name. */
+#ifndef ANALYSIS_PROFILE_PROFILE_H
+#define ANALYSIS_PROFILE_PROFILE_H
+
+#include "analysis/profile/spread.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "model/filter.h"
+#include "model/tally.h"
+
+enum measure { MEASURE_CALLS, MEASURE_INCLUSIVE, MEASURE_EXCLUSIVE, MEASURE_BYTES, MEASURE_COUNT };
+
+struct profile_row {
+    uint32_t kind, name;
+    uint64_t records;
+    uint32_t ranks; /* those with a log that used the name */
+    struct spread measures[MEASURE_COUNT];
+};
+
+/* In place of a name, for the threads' time outside MPI calls and mpelog's own work. Its exclusive
+ * time is in no state at all, so that the exclusive times of all rows add up to the threads'. */
+enum { OUTSIDE_NAME = LIMIT_NAMES };
+
+/* What to call that time, if calls may be missing from the log and if not. */
+static inline const char *outside_label(bool lacks_calls) {
+    return lacks_calls ? "(in no logged call)" : "(outside MPI)";
+}
+
+struct profile {
+    uint32_t ranks;                    /* the selected ones that have a log */
+    ARRAY_OF(struct profile_row) rows; /* by kind, then largest first */
+    struct profile_row outside;
+    uint64_t thread_ns; /* the base of shares; see thread_lives.h */
+};
+
+/* What a tally of the log's records takes as context_names. Free it. */
+struct map context_names_of(const mpelog_file *log, struct error *error);
+
+/* By kind, then largest first. */
+int profile_rows_compare(const void *left_item, const void *right_item);
+
+bool covers_whole_run(const mpelog_file *log, const struct filter *filter);
+
+/* With no window it reads only the log's totals. With one, time is clipped to it, and a record
+ * that overlaps it counts whole in everything else. Free `items` after a failure too. */
+bool profile_read(mpelog_file *log, const struct filter *filter, struct profile *profile,
+                  struct error *error);
+
+#endif

@@ -1,0 +1,47 @@
+/* Rows of amounts that are added up for a few ranks at a time, and then kept only as spreads. */
+#ifndef ANALYSIS_PROFILE_RANK_SUMS_H
+#define ANALYSIS_PROFILE_RANK_SUMS_H
+
+#include "analysis/profile/profile.h"
+
+enum { MOST_SUM_ROWS = 1 << 20, MOST_SUM_CELLS = 1 << 22, RECENT_SUM_ROWS = 256 };
+
+#define NO_SUM UINT32_MAX
+
+struct sum_row {
+    uint64_t key, records;
+    uint32_t ranks;       /* those with a log that had a cell */
+    bool is_used;         /* by any rank */
+    uint32_t recent_cell; /* a guess that spares a look-up, as are the recent rows */
+    struct spread measures[MEASURE_COUNT];
+};
+
+/* One rank's part of a row. */
+struct sum_cell {
+    uint32_t row;
+    int32_t rank;
+    uint64_t records, amounts[MEASURE_COUNT];
+    uint64_t stamp; /* the user's own */
+};
+
+struct rank_sums {
+    struct error *error;
+    const struct map *logged;
+    ARRAY_OF(struct sum_row) rows;
+    ARRAY_OF(struct sum_cell) cells;
+    struct map row_numbers, cell_numbers;
+    uint32_t recent_rows[RECENT_SUM_ROWS];
+};
+
+struct rank_sums rank_sums_new(const struct map *logged, struct error *error);
+/* All three give an index or NO_SUM. The last two make what is missing, or set the error. */
+uint32_t rank_sums_find_row(struct rank_sums *sums, uint64_t key);
+uint32_t rank_sums_row(struct rank_sums *sums, uint64_t key);
+/* Takes NO_SUM. */
+uint32_t rank_sums_cell(struct rank_sums *sums, uint32_t row, int32_t rank);
+/* Moves the cells into their rows. Their ranks must not come again. */
+void rank_sums_end_ranks(struct rank_sums *sums);
+void rank_sums_finish(struct rank_sums *sums);
+void rank_sums_free(struct rank_sums *sums);
+
+#endif

@@ -1,0 +1,225 @@
+#include "analysis/profile/traffic.h"
+
+#include "analysis/context/walk.h"
+#include "model/transfers.h"
+#include "slog/query.h"
+
+#include <stdlib.h>
+
+struct name_traffic {
+    bool is_wanted;
+    enum transfer_way way;
+    uint8_t collective_kinds; /* those of its records that stand for a collective */
+};
+
+struct traffic_reader {
+    mpelog_file *log;
+    const struct filter *filter;
+    traffic_visitor *visit;
+    void *context;
+    struct unplaced_traffic *unplaced;
+    struct error *error;
+    struct name_traffic *names;
+    struct map transfers;
+};
+
+/* A persistent collective moves nothing when it is prepared. Each of its starts is an event. */
+static struct name_traffic traffic_of_name(const struct filter *filter, const mpelog_name *name) {
+    struct name_traffic use = {filter_takes_name(filter, name), transfer_way_of(name), 0};
+    if (name->family == MPELOG_FAMILY_COLLECTIVE)
+        use.collective_kinds = strstr(name->text, "_init") ? 1 << MPELOG_EVENT : 1 << MPELOG_STATE;
+    return use;
+}
+
+static bool start_reader(struct traffic_reader *reader) {
+    uint32_t count = mpelog_name_count(reader->log);
+    reader->transfers = MAP_OF(mpelog_transfer);
+    reader->names = calloc(count + 1U, sizeof *reader->names);
+    for (uint32_t id = 0; reader->names && id < count; id++)
+        reader->names[id] = traffic_of_name(reader->filter, mpelog_name_at(reader->log, id));
+    return reader->names || fail_memory(reader->error);
+}
+
+static void visit_transfer(const struct traffic_reader *reader, const mpelog_transfer *row) {
+    if (row->puts)
+        reader->visit(reader->context,
+                      &(mpelog_traffic){row->origin, row->target, row->puts, row->put_bytes}, true);
+    if (row->gets)
+        reader->visit(reader->context,
+                      &(mpelog_traffic){row->target, row->origin, row->gets, row->get_bytes}, true);
+}
+
+static bool finish_reader(struct traffic_reader *reader) {
+    size_t position = 0;
+    for (const mpelog_transfer *row; (row = map_next(&reader->transfers, &position, NULL));)
+        visit_transfer(reader, row);
+    map_free(&reader->transfers);
+    free(reader->names);
+    if (mpelog_error(reader->log))
+        fail(reader->error, "%s", mpelog_error(reader->log));
+    return !reader->error->failed;
+}
+
+static void add_collectives(const struct traffic_reader *reader, uint32_t kind, uint32_t name,
+                            uint64_t calls, uint64_t bytes) {
+    if (reader->names[name].collective_kinds >> kind & 1) {
+        reader->unplaced->collectives += calls;
+        reader->unplaced->collective_bytes += bytes;
+    }
+}
+
+static void add_transfer(struct traffic_reader *reader, const mpelog_record *record) {
+    if (!transfers_add_call(&reader->transfers, record, reader->names[record->name].way))
+        fail_memory(reader->error);
+}
+
+static void add_record(struct traffic_reader *reader, const mpelog_record *record) {
+    if (!reader->names[record->name].is_wanted)
+        return;
+    uint64_t bytes = (uint64_t)record->bytes;
+    add_collectives(reader, record->kind, record->name, record->calls, bytes);
+    add_transfer(reader, record);
+    if (record->kind != MPELOG_MESSAGE)
+        return;
+    if (is_between_ranks(record)) {
+        reader->visit(reader->context, &(mpelog_traffic){record->rank, record->peer, 1, bytes},
+                      false);
+    } else {
+        reader->unplaced->outside_messages++;
+        reader->unplaced->outside_bytes += bytes;
+    }
+}
+
+static void read_records(struct traffic_reader *reader,
+                         void (*add)(struct traffic_reader *, const mpelog_record *)) {
+    mpelog_query *query = slog_query_filtered(reader->log, reader->filter);
+    for (const mpelog_record *record;
+         !reader->error->failed && (record = mpelog_query_next(query));)
+        if (record->peer < mpelog_run_of(reader->log)->ranks)
+            add(reader, record);
+    mpelog_query_close(query);
+}
+
+/* Counts all messages as outside ones, and returns whether any call is a transfer. */
+static bool read_totals(const struct traffic_reader *reader) {
+    bool has_transfers = false;
+    mpelog_rows *rows = mpelog_rows_open(reader->log, MPELOG_TABLE_TOTAL);
+    for (const mpelog_total *row; (row = mpelog_rows_next(rows));) {
+        if (!filter_meets_ranks(reader->filter, row->rank, row->rank))
+            continue;
+        add_collectives(reader, row->kind, row->name, row->calls, row->bytes);
+        has_transfers |= reader->names[row->name].way != NO_TRANSFER;
+        if (row->kind == MPELOG_MESSAGE) {
+            reader->unplaced->outside_messages += row->records;
+            reader->unplaced->outside_bytes += row->bytes;
+        }
+    }
+    mpelog_rows_close(rows);
+    return has_transfers;
+}
+
+static uint64_t less(uint64_t whole, uint64_t part) {
+    return whole > part ? whole - part : 0;
+}
+
+static void read_tables(struct traffic_reader *reader) {
+    struct unplaced_traffic *unplaced = reader->unplaced;
+    bool needs_records = read_totals(reader);
+    mpelog_rows *rows = mpelog_rows_open(reader->log, MPELOG_TABLE_TRAFFIC);
+    for (const mpelog_traffic *row; (row = mpelog_rows_next(rows));)
+        if (filter_meets_ranks(reader->filter, row->sender, row->sender)) {
+            reader->visit(reader->context, row, false);
+            unplaced->outside_messages = less(unplaced->outside_messages, row->messages);
+            unplaced->outside_bytes = less(unplaced->outside_bytes, row->bytes);
+        }
+    mpelog_rows_close(rows);
+    rows = mpelog_rows_open(reader->log, MPELOG_TABLE_TRANSFER);
+    for (const mpelog_transfer *row; (row = mpelog_rows_next(rows)); needs_records = false)
+        if (filter_meets_ranks(reader->filter, row->origin, row->origin))
+            visit_transfer(reader, row);
+    mpelog_rows_close(rows);
+    if (needs_records)
+        read_records(reader, add_transfer);
+}
+
+bool traffic_visit(mpelog_file *log, traffic_visitor *visit, void *context,
+                   struct unplaced_traffic *unplaced, struct error *error) {
+    struct filter everything = filter_everything();
+    struct traffic_reader reader = {log, &everything, visit, context, unplaced, .error = error};
+    *unplaced = (struct unplaced_traffic){0};
+    if (start_reader(&reader))
+        read_tables(&reader);
+    return finish_reader(&reader);
+}
+
+static void take_selected(void *self, struct strand *strand, const mpelog_record *record,
+                          struct held_state *state, uint32_t group) {
+    struct traffic_reader *reader = self;
+    (void)strand, (void)state;
+    if (group != NO_GROUP && record->peer < mpelog_run_of(reader->log)->ranks)
+        add_record(reader, record);
+}
+
+static uint32_t read_selected(struct traffic_reader *reader,
+                              const struct breakdown_request *request) {
+    struct groups groups = {0};
+    struct context_walk walk = {.log = reader->log,
+                                .filter = request->filter,
+                                .judge = {.question = request->question,
+                                          .symbols = request->symbols,
+                                          .groups = &groups,
+                                          .error = reader->error},
+                                .visitor = {.record = take_selected, .self = reader}};
+    context_walk(&walk);
+    groups_free(&groups);
+    return walk.judge.ever_met;
+}
+
+static void add_to_tally(void *tallies, const mpelog_traffic *row, bool is_one_sided) {
+    tally_add_traffic((struct tally *)tallies + is_one_sided, row);
+}
+
+static int compare_pairs(const void *left_item, const void *right_item) {
+    const mpelog_traffic *left = left_item, *right = right_item;
+    return THREE_WAY(traffic_key(left->sender, left->receiver),
+                     traffic_key(right->sender, right->receiver));
+}
+
+/* Frees the tally. */
+static traffic_list pairs_of(struct tally *tally) {
+    traffic_list pairs = {0};
+    size_t position = 0;
+    for (const mpelog_traffic *pair; (pair = map_next(&tally->traffic, &position, NULL));)
+        if (!ARRAY_PUSH(pairs, *pair))
+            fail_memory(tally->error);
+    if (pairs.count)
+        qsort(pairs.items, pairs.count, sizeof *pairs.items, compare_pairs);
+    tally_free(tally);
+    return pairs;
+}
+
+bool traffic_read(mpelog_file *log, const struct breakdown_request *request,
+                  struct traffic *traffic, struct error *error) {
+    *traffic = (struct traffic){0};
+    struct tally tallies[] = {tally_new(error), tally_new(error)};
+    const struct filter *filter = request->filter;
+    struct traffic_reader reader = {
+        log, filter, add_to_tally, tallies, &traffic->unplaced, .error = error};
+    if (!start_reader(&reader))
+        return false;
+    if (asks_anything(request->question))
+        traffic->conditions_met = read_selected(&reader, request);
+    else if (covers_whole_run(log, filter) && filter->globs.count == 0)
+        read_tables(&reader);
+    else
+        read_records(&reader, add_record);
+    finish_reader(&reader);
+    traffic->messages = pairs_of(&tallies[0]);
+    traffic->one_sided = pairs_of(&tallies[1]);
+    return !error->failed;
+}
+
+void traffic_free(struct traffic *traffic) {
+    free(traffic->messages.items);
+    free(traffic->one_sided.items);
+}

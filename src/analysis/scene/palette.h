@@ -1,0 +1,21 @@
+/* The colour of each name, on a light and on a dark page. */
+#ifndef ANALYSIS_SCENE_PALETTE_H
+#define ANALYSIS_SCENE_PALETTE_H
+
+#include "mpelog.h"
+
+#include <stdbool.h>
+
+/* Each is 0xRRGGBB. */
+struct shades {
+    uint32_t light, dark;
+};
+
+/* A colour that the user gave is kept on both. MPI's calls get their family's, and other names
+ * one that follows from their text alone, so that it is the same in every log. */
+struct shades palette_of_name(const mpelog_name *name);
+struct shades palette_of_family(uint32_t family);
+/* Reads "#rrggbb" or an X11 name, whatever its case, blanks or ":pattern". */
+bool palette_parse(const char *color, uint32_t *rgb);
+
+#endif

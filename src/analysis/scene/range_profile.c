@@ -1,0 +1,139 @@
+#include "analysis/scene/range_profile.h"
+
+#include "analysis/scene/parts.h"
+#include "analysis/thread_lives.h"
+
+#include <stdlib.h>
+
+enum { PREVIEW_BINS = 2048 };
+
+static void add_amount(struct map *rows, uint32_t kind, uint32_t name, uint64_t amount,
+                       struct error *error) {
+    if (amount == 0)
+        return;
+    struct profile_row *row = map_insert(rows, (uint64_t)name * KIND_COUNT + kind);
+    if (!row) {
+        fail_memory(error);
+        return;
+    }
+    row->kind = kind;
+    row->name = name;
+    row->measures[kind == MPELOG_STATE ? MEASURE_EXCLUSIVE : MEASURE_CALLS].sum += amount;
+}
+
+static uint64_t amount_of(const struct profile_row *row) {
+    return row->measures[MEASURE_EXCLUSIVE].sum + row->measures[MEASURE_CALLS].sum;
+}
+
+static int compare_rows(const void *left_item, const void *right_item) {
+    const struct profile_row *left = left_item, *right = right_item;
+    int order = THREE_WAY(left->kind, right->kind);
+    order = order ? order : THREE_WAY(amount_of(right), amount_of(left));
+    return order ? order : THREE_WAY(left->name, right->name);
+}
+
+static uint32_t count_logged_ranks(const struct scenery *scenery, int32_t first, int32_t last) {
+    uint32_t count = 0;
+    mpelog_rows *rows = mpelog_rows_open(scenery->log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+        count += row->rank >= first && row->rank <= last;
+    mpelog_rows_close(rows);
+    return count;
+}
+
+static void widen(struct range_profile *result, int64_t start_ns, int64_t end_ns) {
+    result->from_ns = time_min(result->from_ns, start_ns);
+    result->until_ns = time_max(result->until_ns, end_ns);
+}
+
+static void add_up(const struct scene *scene, struct range_profile *result, struct error *error) {
+    struct profile *profile = &result->profile;
+    struct map rows = MAP_OF(struct profile_row);
+    for (size_t index = 0; index < scene->bins.count; index++)
+        widen(result, scene->bins.items[index].start_ns, scene->bins.items[index].end_ns);
+    for (size_t index = 0; index < scene->shares.count; index++) {
+        const struct scene_share *share = &scene->shares.items[index];
+        add_amount(&rows, MPELOG_STATE, share->name, (uint64_t)share->ns, error);
+        add_amount(&rows, MPELOG_EVENT, share->name, share->events, error);
+    }
+    for (size_t index = 0; index < scene->tracks.count; index++) {
+        const struct scene_track *track = &scene->tracks.items[index];
+        for (uint32_t at = 0; at < track->point_count; at++) {
+            const struct scene_point *point = &scene->points.items[track->first_point + at];
+            widen(result, point->start_ns, point->end_ns);
+            add_amount(&rows, MPELOG_COUNTER, track->name, point->readings, error);
+        }
+    }
+    size_t position = 0;
+    for (struct profile_row *row; (row = map_next(&rows, &position, NULL));) {
+        for (int measure = 0; measure < MEASURE_COUNT && profile->ranks; measure++)
+            row->measures[measure].mean = (double)row->measures[measure].sum / profile->ranks;
+        if (!ARRAY_PUSH(profile->rows, *row))
+            fail_memory(error);
+    }
+    map_free(&rows);
+    if (profile->rows.count)
+        qsort(profile->rows.items, profile->rows.count, sizeof(struct profile_row), compare_rows);
+}
+
+static void add_outside(const struct scenery *scenery, struct range_profile *result,
+                        struct error *error) {
+    struct profile *profile = &result->profile;
+    struct filter range = filter_everything();
+    range.from_ns = result->from_ns;
+    range.until_ns = result->until_ns;
+    if (!filter_add_ranks(&range, result->first_rank, result->last_rank))
+        fail_memory(error);
+    thread_lives lives = thread_lives_read(scenery->log, &range, error);
+    uint64_t left_ns = profile->thread_ns = thread_lives_ns(&lives);
+    free(lives.items);
+    filter_free(&range);
+    for (size_t index = 0; index < profile->rows.count; index++) {
+        uint64_t ns = profile->rows.items[index].measures[MEASURE_EXCLUSIVE].sum;
+        left_ns -= ns < left_ns ? ns : left_ns;
+    }
+    profile->outside =
+        (struct profile_row){.name = OUTSIDE_NAME, .measures[MEASURE_EXCLUSIVE].sum = left_ns};
+}
+
+static void read_preview(struct scenery *scenery, const struct scene_request *request,
+                         struct range_profile *result, struct error *error) {
+    struct scene scene = {0};
+    result->is_rounded = true;
+    if (scene_from_preview(scenery, request, &scene, error)) {
+        result->first_rank = scene.rows.items[0].first_rank;
+        result->last_rank = scene.rows.items[0].last_rank;
+        result->profile.ranks = count_logged_ranks(scenery, result->first_rank, result->last_rank);
+        add_up(&scene, result, error);
+        add_outside(scenery, result, error);
+    }
+    scene_free(&scene);
+}
+
+bool range_profile_read(struct scenery *scenery, const struct scene_request *range,
+                        struct range_profile *result, struct error *error) {
+    const mpelog_run *run = &scenery->log->run;
+    *result =
+        (struct range_profile){.from_ns = range->from_ns,
+                               .until_ns = range->until_ns,
+                               .first_rank = (int32_t)time_max(range->first_rank, 0),
+                               .last_rank = (int32_t)time_min(range->last_rank, run->ranks - 1)};
+    if (range->from_ns >= range->until_ns)
+        return fail(error, "a range must start before it ends");
+    if (result->first_rank > result->last_rank)
+        return true;
+    struct filter filter = filter_everything();
+    filter.from_ns = range->from_ns;
+    filter.until_ns = range->until_ns;
+    struct scene_request request = {range->from_ns,    range->until_ns,       result->first_rank,
+                                    result->last_rank, .width = PREVIEW_BINS, .rows = 1};
+    bool has_totals = range->from_ns <= run->start_ns && range->until_ns >= run->end_ns;
+    if (!scenery_select_ranks(scenery, &filter, result->first_rank, result->last_rank))
+        fail_memory(error);
+    else if (has_totals || !needs_preview(scenery, &request, &filter))
+        profile_read(scenery->log, &filter, &result->profile, error);
+    else
+        read_preview(scenery, &request, result, error);
+    filter_free(&filter);
+    return scenery_is_well(scenery, error);
+}

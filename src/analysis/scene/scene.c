@@ -1,0 +1,53 @@
+#include "analysis/scene/parts.h"
+
+#include <stdlib.h>
+
+static bool check_request(const struct scene_request *request, struct error *error) {
+    if (request->from_ns >= request->until_ns)
+        return fail(error, "a picture's window must start before it ends");
+    if (!time_within_limit(request->from_ns) || !time_within_limit(request->until_ns))
+        return fail(error, "a picture's window must lie within 2^61 ns of 0");
+    if (request->width < 1 || request->width > SCENE_MOST_PIXELS || request->rows < 1 ||
+        request->rows > SCENE_MOST_PIXELS)
+        return fail(error, "a picture's width and rows must be from 1 to %d", SCENE_MOST_PIXELS);
+    return true;
+}
+
+static bool fill_scene(struct scenery *scenery, const struct scene_request *request,
+                       const struct layout *layout, struct scene *scene, struct error *error) {
+    struct filter filter = layout->ranks;
+    filter.from_ns = request->from_ns;
+    filter.until_ns = request->until_ns;
+    if (layout->rank_count == (uint64_t)scenery->log->run.ranks)
+        filter.ranks.count = 0;
+    if (needs_preview(scenery, request, &filter))
+        return scene_from_preview(scenery, request, scene, error);
+    return scene_from_records(scenery, request, layout, &filter, scene, error);
+}
+
+bool scene_make(struct scenery *scenery, const struct scene_request *request, struct scene *scene,
+                struct error *error) {
+    *scene = (struct scene){.from_ns = request->from_ns, .until_ns = request->until_ns};
+    if (!check_request(request, error))
+        return false;
+    struct layout layout;
+    if (!layout_make(&layout, scenery, request, rows_for_bins(request), 1))
+        fail_memory(error);
+    else if (layout.rows.count == 0)
+        scene->has_records = true;
+    else
+        fill_scene(scenery, request, &layout, scene, error);
+    layout_free(&layout);
+    return scenery_is_well(scenery, error);
+}
+
+void scene_free(struct scene *scene) {
+    free(scene->rows.items);
+    free(scene->records.items);
+    free(scene->bins.items);
+    free(scene->shares.items);
+    free(scene->tracks.items);
+    free(scene->points.items);
+    bytes_free(&scene->texts);
+    *scene = (struct scene){0};
+}

@@ -1,0 +1,38 @@
+/* What the MPE functions of all languages share, with MPI or without. They return MPE's codes. */
+#ifndef API_MPE_MANUAL_H
+#define API_MPE_MANUAL_H
+
+#include "base/varint.h"
+
+struct description_texts {
+    struct span name, color, format;
+};
+
+int manual_describe_state(int start, int end, struct description_texts texts);
+int manual_describe_event(int event, struct description_texts texts);
+
+/* Logs a Fortran string: a packed payload, or else a text without its trailing blanks. */
+int manual_log_padded(int event, int data, const char *buffer, size_t length);
+
+struct arrow_end {
+    bool is_send;
+    int32_t peer, tag, size; /* the peer is a world rank */
+    uint64_t comm, traits;   /* the communicator's identity, and enum clog_trait */
+};
+
+int manual_log_arrow_end(struct arrow_end end);
+
+/* Counts a call that comes before logging has begun. */
+bool manual_is_active(void);
+/* Counts the call, which is then ignored. */
+int manual_refuse_argument(void);
+/* For MPE_Finish_log. `finish` is that of the life cycle. */
+int manual_finish(bool (*finish)(const char *name), const char *name);
+
+static inline struct span without_trailing_blanks(struct span text) {
+    while (text.size > 0 && text.data[text.size - 1] == ' ')
+        text.size--;
+    return text;
+}
+
+#endif

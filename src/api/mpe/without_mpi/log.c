@@ -1,0 +1,61 @@
+/* For -lmpe_nompi: the process is rank 0 of every communicator. */
+#include "api/mpe/exports.h"
+#include "api/mpe/manual.h"
+#include "record/runtime/gates.h"
+#include "record/runtime/serial.h"
+
+int MPE_Init_log(void) {
+    serial_start();
+    gates_stop(false);
+    return MPE_LOG_OK;
+}
+
+int MPE_Finish_log(const char *name) {
+    return manual_finish(serial_finish, name);
+}
+
+int MPE_Log_sync_clocks(void) {
+    return manual_is_active() ? MPE_LOG_OK : MPE_LOG_NOT_INITIALIZED;
+}
+
+int MPE_Describe_comm_state(MPI_Comm comm, int start, int end, const char *name, const char *color,
+                            const char *format) {
+    (void)comm;
+    return MPE_Describe_info_state(start, end, name, color, format);
+}
+
+int MPE_Describe_comm_event(MPI_Comm comm, int event, const char *name, const char *color,
+                            const char *format) {
+    (void)comm;
+    return MPE_Describe_info_event(event, name, color, format);
+}
+
+int MPE_Log_comm_event(MPI_Comm comm, int event, const char *bytebuf) {
+    (void)comm;
+    return MPE_Log_info_event(event, bytebuf);
+}
+
+static int log_arrow_end(bool is_send, int peer, int tag, int size) {
+    if (!manual_is_active())
+        return MPE_LOG_NOT_INITIALIZED;
+    return manual_log_arrow_end(
+        (struct arrow_end){.is_send = is_send, .peer = peer, .tag = tag, .size = size});
+}
+
+int MPE_Log_send(int receiver, int tag, int size) {
+    return log_arrow_end(true, receiver, tag, size);
+}
+
+int MPE_Log_receive(int sender, int tag, int size) {
+    return log_arrow_end(false, sender, tag, size);
+}
+
+int MPE_Log_comm_send(MPI_Comm comm, int receiver, int tag, int size) {
+    (void)comm;
+    return log_arrow_end(true, receiver, tag, size);
+}
+
+int MPE_Log_comm_receive(MPI_Comm comm, int sender, int tag, int size) {
+    (void)comm;
+    return log_arrow_end(false, sender, tag, size);
+}

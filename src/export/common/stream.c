@@ -1,0 +1,84 @@
+#include "export/common/stream.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+enum { WRITE_SIZE = 128 << 10, USUAL_LINE_SIZE = 256, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
+
+static bool start_deflater(struct export_stream *stream) {
+    stream->deflater = calloc(1, sizeof *stream->deflater);
+    return (stream->deflater && deflateInit2(stream->deflater, Z_BEST_SPEED, Z_DEFLATED,
+                                             GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY) == Z_OK) ||
+           fail_memory(stream->export->error);
+}
+
+static void write_deflated(struct export_stream *stream, int flush) {
+    if (!stream->deflater && !start_deflater(stream))
+        return;
+    z_stream *deflater = stream->deflater;
+    deflater->next_in = stream->pending.data;
+    deflater->avail_in = (uInt)stream->pending.size;
+    uint8_t packed[16 << 10];
+    do {
+        deflater->next_out = packed;
+        deflater->avail_out = sizeof packed;
+        deflate(deflater, flush);
+    } while (export_bytes(stream->export, packed, sizeof packed - deflater->avail_out) &&
+             deflater->avail_out == 0);
+}
+
+static void write_pending(struct export_stream *stream, int flush) {
+    const struct export *export = stream->export;
+    if (stream->pending.failed)
+        fail_memory(export->error);
+    if (export_goes_on(export)) {
+        if (export->is_gzipped)
+            write_deflated(stream, flush);
+        else
+            export_bytes(export, stream->pending.data, stream->pending.size);
+    }
+    stream->drained_size += stream->pending.size;
+    stream->pending.size = 0;
+}
+
+void stream_drain(struct export_stream *stream) {
+    if (stream->pending.size >= WRITE_SIZE || stream->pending.failed)
+        write_pending(stream, Z_NO_FLUSH);
+}
+
+void stream_write(struct export_stream *stream, const void *data, size_t size) {
+    bytes_append(&stream->pending, data, size);
+    stream_drain(stream);
+}
+
+void stream_printf(struct export_stream *stream, const char *format, ...) {
+    struct bytes *pending = &stream->pending;
+    for (size_t room = USUAL_LINE_SIZE; bytes_reserve(pending, room);) {
+        va_list arguments;
+        va_start(arguments, format);
+        int size = vsnprintf((char *)pending->data + pending->size, room, format, arguments);
+        va_end(arguments);
+        if (size < 0) {
+            pending->failed = true;
+            break;
+        }
+        if ((size_t)size < room) {
+            pending->size += (size_t)size;
+            break;
+        }
+        room = (size_t)size + 1;
+    }
+    stream_drain(stream);
+}
+
+bool stream_finish(struct export_stream *stream) {
+    write_pending(stream, Z_FINISH);
+    if (stream->deflater)
+        deflateEnd(stream->deflater);
+    free(stream->deflater);
+    stream->deflater = NULL;
+    bytes_free(&stream->pending);
+    return export_goes_on(stream->export);
+}

@@ -1,0 +1,240 @@
+/* The global definitions, apart from communicators. */
+#include "base/hash.h"
+#include "base/text.h"
+#include "export/otf2/writer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { NS_PER_SECOND = 1000000000, LONGEST_RECENT_TEXT = 1024 };
+
+static const struct {
+    const char *name, *description;
+    OTF2_Type type;
+} attributes[ATTRIBUTES] = {
+    [ATTRIBUTE_PEER] = {"peer", "world rank; -1 any, -2 null, -3 another job", OTF2_TYPE_INT64},
+    [ATTRIBUTE_TAG] = {"tag", "tag; -1 any", OTF2_TYPE_INT64},
+    [ATTRIBUTE_COMM] = {"comm", "mpelog's number of the communicator", OTF2_TYPE_INT64},
+    [ATTRIBUTE_BYTES] = {"bytes", "what the call was given", OTF2_TYPE_INT64},
+    [ATTRIBUTE_CALLS] = {"calls", "polls folded into this visit", OTF2_TYPE_UINT64},
+    [ATTRIBUTE_INSIDE] = {"inside_ns", "time of the folded polls inside MPI", OTF2_TYPE_INT64},
+    [ATTRIBUTE_VALUE] = {"value", "the user's number; a collective's receive buffer",
+                         OTF2_TYPE_INT64},
+    [ATTRIBUTE_END_VALUE] = {"end_value", "the user's number at the end", OTF2_TYPE_INT64},
+    [ATTRIBUTE_TEXT] = {"text", "the user's text", OTF2_TYPE_STRING},
+    [ATTRIBUTE_END_TEXT] = {"end_text", "the user's text at the end", OTF2_TYPE_STRING},
+    [ATTRIBUTE_FLAGS] = {"flags", "such as open, unmatched or repaired", OTF2_TYPE_STRING},
+    [ATTRIBUTE_SITE] = {"site", "mpelog's id of the place in the code", OTF2_TYPE_UINT64},
+    [ATTRIBUTE_PLACE] = {"place", "function, file and line of a call or sample", OTF2_TYPE_STRING}};
+
+/* A string must fit one chunk of the file. */
+static const char *fitted(struct otf2_writer *writer, const char *text) {
+    const char *valid = text_as_utf8(&writer->room, text);
+    if (writer->room.failed) {
+        fail_memory(writer->export->error);
+        return "";
+    }
+    export_lose(writer->export, LOSS_NOT_UTF8, strcmp(valid, text) != 0);
+    if (writer->room.size > OTF2_MOST_TEXT + 1) {
+        size_t size = OTF2_MOST_TEXT;
+        while ((writer->room.data[size] & 0xc0) == 0x80)
+            size--;
+        writer->room.data[size] = '\0';
+        export_lose(writer->export, "the ends of texts past 64 KiB", 1);
+    }
+    return valid;
+}
+
+/* A text that is no longer remembered is defined again, so that memory stays bounded. */
+OTF2_StringRef otf2_string(struct otf2_writer *writer, const char *text) {
+    struct span span = span_of(text);
+    size_t slot = hash_span(0, span) % OTF2_RECENT_TEXTS;
+    char **recent = &writer->recent_texts[slot].text;
+    if (*recent && strcmp(*recent, text) == 0)
+        return writer->recent_texts[slot].id;
+    if (writer->string_count == OTF2_UNDEFINED_STRING)
+        return fail(writer->export->error, "cannot write %s: there are more texts than OTF2 takes",
+                    writer->export->output_name);
+    OTF2_StringRef id = writer->string_count++;
+    if (!writer->export->error->failed)
+        OTF2_GlobalDefWriter_WriteString(writer->definitions, id, fitted(writer, text));
+    if (span.size <= LONGEST_RECENT_TEXT) {
+        free(*recent);
+        *recent = strdup(text);
+        writer->recent_texts[slot].id = id;
+    }
+    return id;
+}
+
+OTF2_StringRef otf2_name_string(struct otf2_writer *writer, uint32_t name) {
+    OTF2_StringRef *id = &writer->names[name].string;
+    if (*id == OTF2_UNDEFINED_STRING)
+        *id = otf2_string(writer, mpelog_name_at(writer->export->log, name)->text);
+    return *id;
+}
+
+static OTF2_RegionRef define_region(struct otf2_writer *writer, uint32_t name,
+                                    OTF2_StringRef text) {
+    uint32_t family = mpelog_name_at(writer->export->log, name)->family;
+    OTF2_Paradigm paradigm = is_mpi_family(family)            ? OTF2_PARADIGM_MPI
+                             : family == MPELOG_FAMILY_TRACER ? OTF2_PARADIGM_MEASUREMENT_SYSTEM
+                                                              : OTF2_PARADIGM_USER;
+    OTF2_StringRef own_text = otf2_name_string(writer, name);
+    OTF2_StringRef description =
+        text == own_text ? otf2_string(writer, mpelog_family_word(family)) : own_text;
+    OTF2_GlobalDefWriter_WriteRegion(writer->definitions, writer->region_count, text, text,
+                                     description, writer->names[name].call.role, paradigm,
+                                     OTF2_REGION_FLAG_NONE, otf2_string(writer, ""), 0, 0);
+    return writer->region_count++;
+}
+
+/* Captions past the limit share the region of their attribute, and are still in its `text`. */
+OTF2_RegionRef otf2_region(struct otf2_writer *writer, const mpelog_record *state) {
+    const char *caption = caption_of(&writer->captions, state);
+    OTF2_RegionRef *region = NULL;
+    if (caption) {
+        uint64_t key = hash_span(state->name, span_of(caption));
+        writer->caption_regions.value_size = sizeof *region;
+        region = map_find(&writer->caption_regions, key);
+        if (!region && writer->caption_regions.count < OTF2_MOST_CAPTIONS) {
+            if (!(region = map_insert(&writer->caption_regions, key)))
+                return fail_memory(writer->export->error);
+            *region = define_region(writer, state->name, otf2_string(writer, caption));
+        }
+    }
+    region = region ? region : &writer->names[state->name].region;
+    if (*region == OTF2_UNDEFINED_REGION)
+        *region = define_region(writer, state->name, otf2_name_string(writer, state->name));
+    return *region;
+}
+
+OTF2_MetricRef otf2_metric(struct otf2_writer *writer, uint32_t name) {
+    OTF2_MetricRef *id = &writer->names[name].metric;
+    if (*id != OTF2_UNDEFINED_METRIC)
+        return *id;
+    const char *counter = mpelog_name_at(writer->export->log, name)->text;
+    enum counter_unit unit = counter_unit(counter);
+    OTF2_StringRef text = otf2_name_string(writer, name), empty = otf2_string(writer, "");
+    OTF2_StringRef unit_text = otf2_string(writer, unit == UNIT_NS      ? "s"
+                                                   : unit == UNIT_BYTES ? "B"
+                                                                        : "");
+    *id = writer->metric_count++;
+    OTF2_GlobalDefWriter_WriteMetricMember(
+        writer->definitions, *id, text, empty, OTF2_METRIC_TYPE_OTHER,
+        is_peak_counter(counter) ? OTF2_METRIC_ABSOLUTE_POINT : OTF2_METRIC_ACCUMULATED_START,
+        OTF2_TYPE_INT64, OTF2_BASE_DECIMAL, unit == UNIT_NS ? -9 : 0, unit_text);
+    OTF2_GlobalDefWriter_WriteMetricClass(writer->definitions, *id, 1, id, OTF2_METRIC_ASYNCHRONOUS,
+                                          OTF2_RECORDER_KIND_CPU);
+    return *id;
+}
+
+static uint64_t calendar_ns(mpelog_file *log, int64_t ns) {
+    uint64_t found = OTF2_UNDEFINED_TIMESTAMP;
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_PROPERTY);
+    for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
+        struct tm calendar = {0};
+        if (strcmp(row->key, "started") == 0 &&
+            strptime(row->value, "%Y-%m-%dT%H:%M:%SZ", &calendar))
+            found = (uint64_t)timegm(&calendar) * NS_PER_SECOND + (uint64_t)ns;
+    }
+    mpelog_rows_close(rows);
+    return found;
+}
+
+static void define_machine(struct otf2_writer *writer) {
+    OTF2_StringRef machine = otf2_string(writer, "machine");
+    OTF2_GlobalDefWriter_WriteSystemTreeNode(writer->definitions, ROOT_NODE, machine, machine,
+                                             OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+    mpelog_rows *rows = mpelog_rows_open(writer->export->log, MPELOG_TABLE_PROPERTY);
+    for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
+        OTF2_StringRef key = otf2_string(writer, row->key);
+        OTF2_AttributeValue value = {.stringRef = otf2_string(writer, row->value)};
+        OTF2_GlobalDefWriter_WriteSystemTreeNodeProperty(writer->definitions, ROOT_NODE, key,
+                                                         OTF2_TYPE_STRING, value);
+    }
+    mpelog_rows_close(rows);
+}
+
+bool otf2_begin_definitions(struct otf2_writer *writer, struct interval extent) {
+    mpelog_file *log = writer->export->log;
+    writer->names = calloc(mpelog_name_count(log) + 1, sizeof *writer->names);
+    if (!writer->names)
+        return fail_memory(writer->export->error);
+    for (uint32_t id = 0; id < mpelog_name_count(log); id++)
+        writer->names[id] =
+            (struct otf2_name){call_meaning_of(mpelog_name_at(log, id)), OTF2_UNDEFINED_STRING,
+                               OTF2_UNDEFINED_REGION, OTF2_UNDEFINED_METRIC};
+    OTF2_GlobalDefWriter *out = writer->definitions;
+    writer->origin_ns = time_min(extent.start_ns, 0);
+    OTF2_GlobalDefWriter_WriteClockProperties(
+        out, NS_PER_SECOND, (uint64_t)(extent.start_ns - writer->origin_ns),
+        (uint64_t)extent.end_ns - (uint64_t)extent.start_ns + 1, calendar_ns(log, extent.start_ns));
+    otf2_string(writer, "");
+    OTF2_GlobalDefWriter_WriteParadigm(out, OTF2_PARADIGM_MPI, otf2_string(writer, "MPI"),
+                                       OTF2_PARADIGM_CLASS_PROCESS);
+    for (OTF2_AttributeRef id = 0; id < ATTRIBUTES; id++) {
+        OTF2_StringRef name = otf2_string(writer, attributes[id].name);
+        OTF2_GlobalDefWriter_WriteAttribute(
+            out, id, name, otf2_string(writer, attributes[id].description), attributes[id].type);
+    }
+    OTF2_GlobalDefWriter_WriteParameter(out, EVENT_PARAMETER, otf2_string(writer, "event"),
+                                        OTF2_PARAMETER_TYPE_STRING);
+    define_machine(writer);
+    return export_goes_on(writer->export);
+}
+
+/* Gives each rank that has a row the node of its host. */
+static void define_hosts(struct otf2_writer *writer, OTF2_SystemTreeNodeRef *node_of_rank) {
+    struct map nodes = MAP_OF(OTF2_SystemTreeNodeRef);
+    mpelog_rows *rows = mpelog_rows_open(writer->export->log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+        OTF2_SystemTreeNodeRef *node = map_insert(&nodes, hash_span(0, span_of(row->host)));
+        if (!node) {
+            fail_memory(writer->export->error);
+            break;
+        }
+        if (*node == ROOT_NODE) {
+            *node = (OTF2_SystemTreeNodeRef)nodes.count;
+            OTF2_StringRef host = otf2_string(writer, *row->host ? row->host : "unknown");
+            OTF2_GlobalDefWriter_WriteSystemTreeNode(writer->definitions, *node, host,
+                                                     otf2_string(writer, "node"), ROOT_NODE);
+        }
+        if (row->rank >= 0 && row->rank < writer->ranks)
+            node_of_rank[row->rank] = *node;
+    }
+    mpelog_rows_close(rows);
+    map_free(&nodes);
+}
+
+void otf2_define_locations(struct otf2_writer *writer) {
+    OTF2_SystemTreeNodeRef *nodes = calloc((size_t)writer->ranks + 1, sizeof *nodes);
+    if (!nodes) {
+        fail_memory(writer->export->error);
+        return;
+    }
+    define_hosts(writer, nodes);
+    char name[64];
+    for (int32_t rank = 0; rank < writer->ranks && export_goes_on(writer->export); rank++) {
+        snprintf(name, sizeof name, "MPI Rank %d", rank);
+        OTF2_GlobalDefWriter_WriteLocationGroup(
+            writer->definitions, (OTF2_LocationGroupRef)rank, otf2_string(writer, name),
+            OTF2_LOCATION_GROUP_TYPE_PROCESS, nodes[rank], OTF2_UNDEFINED_LOCATION_GROUP);
+    }
+    free(nodes);
+    for (size_t id = 0; id < writer->locations.count && export_goes_on(writer->export); id++) {
+        const struct otf2_location *location = &writer->locations.items[id];
+        struct lane_name lane = lane_name(location->thread, location->lane);
+        OTF2_GlobalDefWriter_WriteLocation(writer->definitions, id, otf2_string(writer, lane.text),
+                                           OTF2_LOCATION_TYPE_CPU_THREAD, location->events,
+                                           (OTF2_LocationGroupRef)location->rank);
+    }
+}
+
+void otf2_free_definitions(struct otf2_writer *writer) {
+    for (size_t slot = 0; slot < OTF2_RECENT_TEXTS; slot++)
+        free(writer->recent_texts[slot].text);
+    free(writer->names);
+    map_free(&writer->caption_regions);
+    bytes_free(&writer->room);
+}

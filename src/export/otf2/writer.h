@@ -1,0 +1,130 @@
+/* What the parts of the OTF2 export share. Every failure of the OTF2 library ends the export
+ * through a callback, so the results of single calls need no test. */
+#ifndef EXPORT_OTF2_WRITER_H
+#define EXPORT_OTF2_WRITER_H
+
+#include "base/bytes.h"
+#include "base/map.h"
+#include "base/text_set.h"
+#include "export/captions.h"
+#include "export/common/edges.h"
+#include "export/otf2/calls.h"
+#include "export/otf2/volumes.h"
+
+enum { OTF2_MOST_TEXT = 65535, OTF2_RECENT_TEXTS = 4096, OTF2_MOST_CAPTIONS = 65536 };
+
+enum otf2_attribute {
+    ATTRIBUTE_PEER,
+    ATTRIBUTE_TAG,
+    ATTRIBUTE_COMM,
+    ATTRIBUTE_BYTES,
+    ATTRIBUTE_CALLS,
+    ATTRIBUTE_INSIDE,
+    ATTRIBUTE_VALUE,
+    ATTRIBUTE_END_VALUE,
+    ATTRIBUTE_TEXT,
+    ATTRIBUTE_END_TEXT,
+    ATTRIBUTE_FLAGS,
+    ATTRIBUTE_SITE,
+    ATTRIBUTE_PLACE,
+    ATTRIBUTES
+};
+
+enum { EVENT_PARAMETER = 0, MPI_IO_PARADIGM = 0, ROOT_NODE = 0 };
+
+/* Its string, region and metric are defined when first used. */
+struct otf2_name {
+    struct call_meaning call;
+    OTF2_StringRef string;
+    OTF2_RegionRef region;
+    OTF2_MetricRef metric;
+};
+
+/* A lane of a thread. That of a rank's first thread has the rank as its id. */
+struct otf2_location {
+    int32_t rank;
+    uint32_t thread, lane;
+    uint64_t events;
+};
+
+struct otf2_group {
+    size_t first_range, range_count;
+};
+
+struct otf2_comm {
+    uint32_t kind;
+    OTF2_CommRef id;
+    uint32_t object; /* its window or file handle */
+    OTF2_StringRef name;
+    const char *text; /* of that name */
+    uint32_t groups[2];
+    uint64_t sizes[2];       /* of the same, with the processes of other jobs */
+    bool has_world_order;    /* each member's number is its world rank */
+    OTF2_CommRef world_twin; /* for its messages if not, once it is used */
+};
+
+struct otf2_comms {
+    ARRAY_OF(struct otf2_comm) all;
+    ARRAY_OF(struct otf2_group) groups;
+    ARRAY_OF(mpelog_range) ranges;
+    struct map by_id, groups_by_hash; /* indices, plus one */
+    /* The names of those that have all ranks and only carry messages. Their ids follow `all`. */
+    ARRAY_OF(OTF2_StringRef) twins;
+    OTF2_CommRef stand_in;
+    struct text_set names;
+};
+
+struct otf2_writer {
+    const struct export *export;
+    int32_t ranks;
+    int64_t origin_ns;
+    OTF2_Archive *archive;
+    OTF2_GlobalDefWriter *definitions;
+
+    uint32_t string_count, region_count, metric_count;
+    struct {
+        char *text;
+        OTF2_StringRef id;
+    } recent_texts[OTF2_RECENT_TEXTS];
+    struct bytes room;
+    struct otf2_name *names;
+    struct captions captions;
+    struct map caption_regions; /* by a hash of name and caption */
+    struct otf2_comms comms;
+    ARRAY_OF(struct otf2_location) locations; /* by id */
+
+    /* Of the location that is being written. */
+    OTF2_EvtWriter *events;
+    OTF2_AttributeList *attributes;
+    struct interval last_entered;
+    struct map posted_receives; /* by serial */
+};
+
+/* definitions.c */
+bool otf2_begin_definitions(struct otf2_writer *writer, struct interval extent);
+OTF2_StringRef otf2_string(struct otf2_writer *writer, const char *text);
+OTF2_StringRef otf2_name_string(struct otf2_writer *writer, uint32_t name);
+OTF2_RegionRef otf2_region(struct otf2_writer *writer, const mpelog_record *state);
+OTF2_MetricRef otf2_metric(struct otf2_writer *writer, uint32_t name);
+void otf2_define_locations(struct otf2_writer *writer);
+void otf2_free_definitions(struct otf2_writer *writer);
+
+/* comms.c */
+void otf2_load_comms(struct otf2_writer *writer);
+/* NULL if the record has none, or one that lacks its rank. */
+const struct otf2_comm *otf2_comm_of(const struct otf2_comms *comms, const mpelog_record *record);
+/* The number by which `own` addresses `other`, both world ranks, or OTF2_UNDEFINED_UINT32. */
+uint32_t otf2_rank_in(const struct otf2_comms *comms, const struct otf2_comm *comm, int32_t own,
+                      int32_t other);
+struct membership otf2_membership(const struct otf2_comms *comms, const struct otf2_comm *comm,
+                                  int32_t rank);
+/* A communicator for the message in which its two ends have their world ranks. */
+OTF2_CommRef otf2_message_comm(struct otf2_writer *writer, const mpelog_record *message);
+/* After the locations. */
+void otf2_define_comms(struct otf2_writer *writer);
+void otf2_free_comms(struct otf2_comms *comms);
+
+/* events.c */
+void otf2_write_edge(struct otf2_writer *writer, const struct edge *edge);
+
+#endif

@@ -1,0 +1,340 @@
+/* Trace Event JSON, in the form that Perfetto's importer keeps whole:
+ * - The slices of a track must nest, at most 512 deep. Others go to further tracks.
+ * - An arrow joins the slices that came last on its two tracks, and points to the one that began
+ *   later. A call may begin long before its message is sent, so each end gets a mark of its own.
+ * - Thread ids count across processes, and id 0 is the kernel's. */
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/units.h"
+#include "export/captions.h"
+#include "export/common/edges.h"
+#include "export/common/stream.h"
+#include "model/record.h"
+#include "json/json_text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    TRACK_DEPTH = 250, /* of states; as many marks and events may lie on top of them */
+    MARK_MESSAGES = 4096,
+    /* A browser gives a page about 2 GB, and a trace takes a few times its size there. */
+    BROWSER_SIZE = 512 << 20
+};
+
+static const int64_t exact_in_double = INT64_C(1) << 53;
+
+struct lane {
+    uint32_t open_states, pile; /* the pile is of what has no length, at pile_ns */
+    int64_t pile_ns;
+};
+
+struct track {
+    uint32_t process, id;
+};
+
+/* One instant for all that a thread sends, or receives, at one time. More would stack up. */
+struct mark {
+    struct edge first;
+    struct track track;
+    size_t messages, arrow_count;
+    uint64_t arrows[MARK_MESSAGES];
+};
+
+struct perfetto {
+    const struct export *export;
+    struct export_stream stream;
+    struct json_text json;
+    struct captions captions;
+    struct map lanes, track_ids;
+    uint32_t last_track_id;
+    bool has_events;
+    int64_t origin_ns, fits_until_ns;
+    struct mark mark;
+};
+
+static uint64_t lane_key(const struct edge *edge) {
+    return hash_word(hash_word(0, timeline_key(edge->rank, edge->thread)), edge->lane);
+}
+
+static uint32_t process_of(int32_t rank) {
+    return (uint32_t)rank + 1;
+}
+
+static void put_microseconds(struct json_text *json, const char *key, int64_t ns) {
+    json_put_number(json, key, ns / 1000);
+    char fraction[] = {'.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
+                       (char)('0' + ns % 10), '\0'};
+    json_put(json, fraction);
+}
+
+static void begin_event(struct perfetto *out, const char *phase, struct track track, int64_t ns) {
+    json_put(&out->json, out->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+    out->has_events = true;
+    json_put(&out->json, phase);
+    json_put_number(&out->json, "\",\"pid\":", track.process);
+    json_put_number(&out->json, ",\"tid\":", track.id);
+    put_microseconds(&out->json, ",\"ts\":", time_max(ns - out->origin_ns, 0));
+}
+
+static void describe(struct perfetto *out, const char *what, struct track track, const char *name,
+                     int64_t place) {
+    begin_event(out, "M", track, out->origin_ns);
+    stream_printf(&out->stream, ",\"name\":\"%s_name\"", what);
+    json_put_text(&out->json, ",\"args\":{\"name\":", name);
+    json_put(&out->json, "}}");
+    begin_event(out, "M", track, out->origin_ns);
+    stream_printf(&out->stream,
+                  ",\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%" PRId64 "}}", what,
+                  time_min(place, INT32_MAX));
+}
+
+static void describe_ranks(struct perfetto *out) {
+    mpelog_rows *rows = mpelog_rows_open(out->export->log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+        if (!filter_meets_ranks(out->export->filter, row->rank, row->rank))
+            continue;
+        char name[320];
+        snprintf(name, sizeof name, "rank %d%s%s", row->rank, *row->host ? " on " : "", row->host);
+        uint32_t process = process_of(row->rank);
+        describe(out, "process", (struct track){process, process}, name, row->rank);
+    }
+    mpelog_rows_close(rows);
+}
+
+static void describe_track(struct perfetto *out, const struct edge *edge, struct track track,
+                           uint32_t level) {
+    char name[96], deeper[32] = "";
+    if (level)
+        snprintf(deeper, sizeof deeper, ", from depth %u", level * TRACK_DEPTH);
+    snprintf(name, sizeof name, "%s%s", lane_name(edge->thread, edge->lane).text, deeper);
+    int64_t lane = time_min(edge->lane % FIRST_LANE_APART, 49);
+    int64_t place =
+        ((int64_t)edge->thread * 100 + lane + (edge->lane >= FIRST_LANE_APART) * 50) * 100;
+    describe(out, "thread", track, name, place + time_min(level, 99));
+}
+
+static struct track track_at(struct perfetto *out, const struct edge *edge, uint32_t depth) {
+    uint32_t level = depth / TRACK_DEPTH;
+    struct track track = {process_of(edge->rank), 0};
+    uint32_t *id = map_insert(&out->track_ids, hash_word(lane_key(edge), level));
+    if (!id) {
+        fail_memory(out->export->error);
+        return track;
+    }
+    if (*id == 0) {
+        *id = edge->thread || edge->lane || level ? ++out->last_track_id : track.process;
+        describe_track(out, edge, (struct track){track.process, *id}, level);
+    }
+    track.id = *id;
+    return track;
+}
+
+static bool has_length(const struct edge *edge) {
+    return edge->record.kind == MPELOG_STATE && edge->record.end_ns > edge->record.start_ns;
+}
+
+/* Follows the depth of the edge's lane, and returns that of the slice which the edge begins. */
+static uint32_t step_depth(struct perfetto *out, const struct edge *edge) {
+    struct lane *lane = map_insert(&out->lanes, lane_key(edge));
+    if (!lane)
+        return fail_memory(out->export->error);
+    if (has_length(edge))
+        return edge->kind == EDGE_LEAVE ? --lane->open_states : lane->open_states++;
+    if (lane->pile_ns != edge->ns)
+        *lane = (struct lane){lane->open_states, 0, edge->ns};
+    return lane->open_states + lane->pile++;
+}
+
+/* Ends the object that the caller has begun. */
+static void put_details(struct json_text *json, const mpelog_record *record) {
+    json_put_count(json, "\"calls\":", record->calls);
+    json_put_fields(json, record);
+    if (record->flags)
+        json_put_flags(json, ",\"flags\":", record->flags);
+    json_put(json, "}");
+}
+
+static void write_slice(struct perfetto *out, const struct edge *edge) {
+    const mpelog_record *record = &edge->record;
+    struct json_text *json = &out->json;
+    struct track track = track_at(out, edge, step_depth(out, edge));
+    begin_event(out, record->kind == MPELOG_STATE ? "X" : "i", track, edge->ns);
+    if (record->kind == MPELOG_STATE)
+        put_microseconds(json, ",\"dur\":", record_latest(record) - record->start_ns);
+    const char *caption = caption_of(&out->captions, record);
+    if (caption)
+        json_put_text(json, ",\"name\":", caption);
+    else
+        json_put_name(json, ",\"name\":", record->name);
+    json_put(json, ",\"cat\":\"");
+    json_put(json, mpelog_family_word(mpelog_name_at(json->log, record->name)->family));
+    json_put(json, "\"");
+    if (record->fields || record->flags || record->calls != 1) {
+        const char *place = symbols_label(out->captions.symbols, record->site);
+        json_put(json, ",\"args\":{");
+        if (caption)
+            json_put_name(json, "\"attribute\":", record->name);
+        else if (*place)
+            json_put_text(json, "\"place\":", place);
+        json_put(json, caption || *place ? "," : "");
+        put_details(json, record);
+    }
+    json_put(json, "}");
+}
+
+/* Counters belong to a process, and the key becomes part of the track's name. */
+static void write_counter(struct perfetto *out, const struct edge *edge) {
+    const mpelog_record *record = &edge->record;
+    begin_event(out, "C", track_at(out, edge, 0), edge->ns);
+    json_put_name(&out->json, ",\"name\":", record->name);
+    json_put_number(&out->json, ",\"args\":{\"thread ", record->thread);
+    json_put_number(&out->json, "\":", record->value);
+    json_put(&out->json, "}}");
+    export_lose(out->export, "last digits of counter readings past 2^53",
+                record->value > exact_in_double || record->value < -exact_in_double);
+    export_lose(out->export, "details of counter readings",
+                record->fields & ~MPELOG_HAS_VALUE || record->flags);
+}
+
+static void end_mark(struct perfetto *out) {
+    struct mark *mark = &out->mark;
+    bool is_send = mark->first.kind == EDGE_SEND;
+    if (mark->messages)
+        json_put(&out->json, "]}}");
+    for (size_t index = 0; index < mark->arrow_count; index++) {
+        begin_event(out, is_send ? "s" : "f", mark->track, mark->first.ns);
+        json_put_count(&out->json, ",\"id\":", mark->arrows[index] + 1);
+        json_put(&out->json, is_send ? ",\"name\":\"message\",\"cat\":\"message\"}"
+                                     : ",\"name\":\"message\",\"cat\":\"message\",\"bp\":\"e\"}");
+    }
+    mark->messages = mark->arrow_count = 0;
+}
+
+static bool joins_mark(const struct mark *mark, const struct edge *edge) {
+    const struct edge *first = &mark->first;
+    return mark->messages && mark->messages < MARK_MESSAGES && edge->kind == first->kind &&
+           edge->ns == first->ns && edge->rank == first->rank && edge->thread == first->thread;
+}
+
+static void begin_mark(struct perfetto *out, const struct edge *edge) {
+    struct mark *mark = &out->mark;
+    mark->first = *edge;
+    mark->track = track_at(out, edge, step_depth(out, edge));
+    begin_event(out, "i", mark->track, edge->ns);
+    json_put(&out->json, edge->kind == EDGE_SEND ? ",\"name\":\"send\"" : ",\"name\":\"receive\"");
+    json_put(&out->json, ",\"cat\":\"message\",\"args\":{\"messages\":[");
+}
+
+static bool has_both_ends(const struct perfetto *out, const mpelog_record *message) {
+    return !(message->flags & (MPELOG_UNMATCHED | MPELOG_OPEN)) && message->rank >= 0 &&
+           message->peer >= 0 &&
+           filter_meets_ranks(out->export->filter, message->peer, message->peer);
+}
+
+static void write_message_end(struct perfetto *out, const struct edge *edge) {
+    const mpelog_record *message = &edge->record;
+    struct json_text *json = &out->json;
+    struct mark *mark = &out->mark;
+    if (mark->messages++ == 0)
+        begin_mark(out, edge);
+    else
+        json_put(json, ",");
+    json_put_number(json, "{\"rank\":", message->rank);
+    if (edge->kind == EDGE_SEND || message->flags & MPELOG_UNMATCHED) {
+        json_put_name(json, ",\"name\":", message->name);
+        json_put_number(json, ",\"end_ns\":", message->end_ns);
+        json_put(json, ",");
+        put_details(json, message);
+    } else {
+        mpelog_record brief = *message;
+        brief.fields &= MPELOG_HAS_TAG | MPELOG_HAS_BYTES;
+        json_put_fields(json, &brief);
+        json_put(json, "}");
+    }
+    if (!has_both_ends(out, message))
+        return;
+    if (message->end_ns >= message->start_ns)
+        mark->arrows[mark->arrow_count++] = edge->serial;
+    else if (edge->kind == EDGE_SEND)
+        export_lose(out->export, "arrows that run backwards", 1);
+}
+
+static void write_edge(struct perfetto *out, const struct edge *edge) {
+    /* The end of an open message is no arrival. */
+    if (edge->kind == EDGE_RECEIVE &&
+        (edge->record.flags & MPELOG_OPEN ||
+         !filter_meets_ranks(out->export->filter, edge->rank, edge->rank)))
+        return;
+    if (!joins_mark(&out->mark, edge))
+        end_mark(out);
+    if (edge->record.kind == MPELOG_MESSAGE)
+        write_message_end(out, edge);
+    else if (edge->record.kind == MPELOG_COUNTER)
+        write_counter(out, edge);
+    else if (edge->kind != EDGE_LEAVE)
+        write_slice(out, edge);
+    else if (has_length(edge))
+        step_depth(out, edge);
+}
+
+static void begin_trace(struct perfetto *out) {
+    json_put(&out->json, "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"creator\":\"mpelog\"");
+    mpelog_rows *rows = mpelog_rows_open(out->export->log, MPELOG_TABLE_PROPERTY);
+    for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
+        json_put_text(&out->json, ",", row->key);
+        json_put_text(&out->json, ":", row->value);
+        stream_drain(&out->stream);
+    }
+    mpelog_rows_close(rows);
+    json_put(&out->json, "},\"traceEvents\":[");
+}
+
+static void advise_on_size(const struct perfetto *out) {
+    const struct export *export = out->export;
+    if (stream_size(&out->stream) <= BROWSER_SIZE)
+        return;
+    int64_t from_ns = time_max(export->filter->from_ns, mpelog_run_of(export->log)->start_ns);
+    int64_t until_ns = time_min(out->fits_until_ns, export->filter->until_ns);
+    char remedy[128] = "fewer --ranks, or a --name";
+    if (until_ns > from_ns)
+        snprintf(remedy, sizeof remedy,
+                 "a window, such as --from %" PRId64 "ns --until %" PRId64 "ns, or fewer --ranks",
+                 from_ns, until_ns);
+    snprintf(export->notes->advice, sizeof export->notes->advice,
+             "%s of JSON is likely too much for a browser: give %s",
+             size_label(stream_size(&out->stream)).text, remedy);
+}
+
+bool export_perfetto(const struct export *export) {
+    const mpelog_run *run = mpelog_run_of(export->log);
+    struct perfetto out = {.export = export,
+                           .stream.export = export,
+                           .lanes = MAP_OF(struct lane),
+                           .track_ids = MAP_OF(uint32_t),
+                           .last_track_id = process_of(run->ranks),
+                           .origin_ns = time_min(run->start_ns, 0),
+                           .fits_until_ns = INT64_MIN};
+    out.json = (struct json_text){.log = export->log, .out = &out.stream.pending};
+    if (!captions_open(&out.captions, export))
+        return false;
+    struct edges *edges = edges_open(export, 0, &out.captions.names_apart);
+    begin_trace(&out);
+    describe_ranks(&out);
+    for (const struct edge *edge; (edge = edges_next(edges));) {
+        write_edge(&out, edge);
+        stream_drain(&out.stream);
+        if (stream_size(&out.stream) <= BROWSER_SIZE / 2)
+            out.fits_until_ns = edge->ns;
+    }
+    edges_close(edges);
+    end_mark(&out);
+    json_put(&out.json, "\n]}\n");
+    captions_close(&out.captions, export);
+    advise_on_size(&out);
+    export_lose(export, LOSS_NOT_UTF8, out.json.mended_texts);
+    json_text_free(&out.json);
+    map_free(&out.lanes);
+    map_free(&out.track_ids);
+    return stream_finish(&out.stream);
+}

@@ -1,0 +1,84 @@
+/* A log of the selected records alone. They stay whole, and keep their times and ranks. */
+#include "export/common/export.h"
+#include "model/record.h"
+#include "slog/query.h"
+#include "slog/rebuild.h"
+#include "slog/writer.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+enum { CUT_RECORDS, OVERHANGING_STATES, CUT_WARNINGS };
+
+static const mpelog_warning cut_warnings[CUT_WARNINGS] = {
+    [CUT_RECORDS] = {"cut_records", "records of the run that were left out of this cut", 0},
+    [OVERHANGING_STATES] = {"overhanging_states",
+                            "states that reach out of the cut's window, where they seem to hold "
+                            "no calls",
+                            0}};
+
+static bool has_window(const struct filter *filter) {
+    return filter->from_ns != INT64_MIN || filter->until_ns != INT64_MAX;
+}
+
+/* The preview's bins follow from the bounds, so these are needed before the first record. */
+static void find_bounds(const struct export *export, struct rebuild *plan) {
+    const mpelog_run *run = mpelog_run_of(export->log);
+    plan->start_ns = run->start_ns;
+    plan->end_ns = run->end_ns;
+    if (!has_window(export->filter))
+        return;
+    int64_t start_ns = export->filter->from_ns, end_ns = export->filter->until_ns;
+    mpelog_query *query = slog_query_filtered(export->log, export->filter);
+    for (const mpelog_record *record;
+         export_goes_on(export) && (record = mpelog_query_next(query));) {
+        start_ns = time_min(start_ns, record_earliest(record));
+        end_ns = time_max(end_ns, record_latest(record));
+    }
+    mpelog_query_close(query);
+    plan->start_ns = time_min(time_max(start_ns, run->start_ns), run->end_ns);
+    plan->end_ns = time_min(time_max(end_ns, run->start_ns), run->end_ns);
+}
+
+static bool has_slog_details(mpelog_file *log) {
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_SLOG_DETAIL);
+    bool has_any = mpelog_rows_next(rows) != NULL;
+    mpelog_rows_close(rows);
+    return has_any;
+}
+
+static bool write_cut(const struct export *export, struct slog_sink sink) {
+    const struct filter *filter = export->filter;
+    struct rebuild plan = {.log = export->log,
+                           .filter = filter,
+                           .sink = sink,
+                           .error = export->error,
+                           .knows_ranks = true};
+    find_bounds(export, &plan);
+    if (!rebuild_begin(&plan))
+        return false;
+    uint64_t counts[CUT_WARNINGS] = {0}, whole = mpelog_run_of(export->log)->records;
+    mpelog_query *query = slog_query_filtered(export->log, filter);
+    for (const mpelog_record *record;
+         export_goes_on(export) && (record = mpelog_query_next(query));)
+        if (!rebuild_add(&plan, record))
+            export_lose(export, "records that fail mpelog check", 1);
+        else if (record->kind == MPELOG_STATE)
+            counts[OVERHANGING_STATES] +=
+                record->start_ns < filter->from_ns || record->end_ns > filter->until_ns;
+    mpelog_query_close(query);
+    if (has_slog_details(export->log))
+        export_lose(export, "details that only slog.h reads, of records in a cut", plan.records);
+    counts[CUT_RECORDS] = whole > plan.records ? whole - plan.records : 0;
+    if (counts[CUT_RECORDS] && (has_window(filter) || filter->globs.count))
+        plan.caveats = MPELOG_HAS_GAPS;
+    return rebuild_finish(&plan) && rebuild_warn(&plan, cut_warnings, counts, CUT_WARNINGS);
+}
+
+bool export_slog(const struct export *export) {
+    struct slog_writer *writer = slog_writer_create(export->output_name, export->error);
+    if (writer && write_cut(export, slog_writer_sink(writer)))
+        return slog_writer_finish(writer, NULL);
+    slog_writer_abandon(writer);
+    return false;
+}

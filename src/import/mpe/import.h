@@ -1,0 +1,32 @@
+/* Makes a log of the files that MPE wrote: CLOG2, CLOG and ALOG. doc/guide/import.md has the rules.
+ */
+#ifndef IMPORT_MPE_IMPORT_H
+#define IMPORT_MPE_IMPORT_H
+
+#include "base/error.h"
+#include "mpelog.h"
+
+enum import_kind {
+    IMPORT_NOTHING, /* one of our logs, or nothing that is known */
+    IMPORT_REFUSED, /* a known kind that cannot be read, about which an import says more */
+    IMPORT_WHOLE_RUN,
+    IMPORT_ONE_RANK /* an unmerged CLOG2 file */
+};
+
+/* Goes by the content. */
+enum import_kind import_kind_of(const char *path);
+
+struct import_request {
+    const char *const *paths; /* one file, or unmerged files of one run */
+    size_t path_count;
+    const char *scratch_directory; /* nothing there has a name */
+    struct error *error;
+    struct error damage; /* set, as a line that names the first place, if something is lost */
+};
+
+/* Writes into an open, empty file. `name` is for messages. */
+bool import_into(struct import_request *request, int file, const char *name);
+/* The same into scratch, which goes when the log is closed. NULL on failure. */
+mpelog_file *import_open(struct import_request *request);
+
+#endif

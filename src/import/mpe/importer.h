@@ -1,0 +1,127 @@
+/* What the stages of an import share. A format's reader hands over descriptions, communicators and
+ * numbered events. Once all are known, events are paired into states and messages, and those are
+ * sorted into a log. No clock is corrected, so the merge of our own rank logs is not used. */
+#ifndef IMPORT_MPE_IMPORTER_H
+#define IMPORT_MPE_IMPORTER_H
+
+#include "import/mpe/comms.h"
+#include "import/mpe/import.h"
+#include "import/mpe/names.h"
+#include "spill/sorter.h"
+
+#include <stdio.h>
+
+enum { IMPORT_MOST_RANKS = 1 << 20, IMPORT_SEND = -101, IMPORT_RECEIVE = -102 };
+/* MPE hands out numbers to the program from here on, and keeps those below for itself. */
+enum { IMPORT_FIRST_USER_NUMBER = 600, IMPORT_FIRST_USER_NUMBER_OF_MPE1 = 500 };
+
+enum import_warning {
+    IMPORT_DAMAGED_PLACES,
+    IMPORT_CUT_FILES,
+    IMPORT_MISSING_EVENTS,
+    IMPORT_MISSING_RANKS,
+    IMPORT_UNKNOWN_PROCESSES,
+    IMPORT_UNKNOWN_PEERS,
+    IMPORT_UNUSED_RECORDS,
+    IMPORT_UNSHOWN_PAYLOADS,
+    IMPORT_SHARED_NUMBERS,
+    IMPORT_UNKNOWN_NUMBERS,
+    IMPORT_BACKWARD_STATES,
+    IMPORT_BACKWARD_MESSAGES,
+    IMPORT_TOO_DEEP,
+    IMPORT_WARNINGS
+};
+
+struct import_event {
+    int64_t ns;
+    int32_t rank; /* in the world */
+    uint32_t thread;
+    int32_t number;
+    bool is_message;         /* its number is then IMPORT_SEND or IMPORT_RECEIVE */
+    int64_t comm, peer_comm; /* they differ on an intercommunicator */
+    int32_t peer, tag;       /* the peer is a rank of peer_comm */
+    int64_t value;           /* a message's bytes */
+    struct span text;
+};
+
+/* An event in the sorter. Its gaps are the losses that came before it in its file. */
+enum {
+    EVENT_TIMELINE,
+    EVENT_SEQUENCE,
+    EVENT_KEYS,
+    EVENT_TIME = EVENT_KEYS,
+    EVENT_NUMBER,
+    EVENT_IS_MESSAGE,
+    EVENT_COMM,
+    EVENT_PEER_COMM,
+    EVENT_PEER,
+    EVENT_TAG,
+    EVENT_VALUE,
+    EVENT_GAPS,
+    EVENT_WORDS
+};
+
+struct import_rank {
+    int64_t latest_ns;
+    uint32_t status, caveats;
+};
+
+struct importer {
+    struct import_request *request;
+    struct error *error;
+    struct scratch scratch;
+    struct sorter events, records;
+    struct import_names names;
+    struct import_comms comms;
+    struct map known_ranks; /* struct import_rank */
+    uint64_t warnings[IMPORT_WARNINGS];
+    int64_t event_count, start_ns, end_ns;
+    const char *format_name;
+    struct bytes texts;
+    uint8_t low_numbers[IMPORT_FIRST_USER_NUMBER]; /* how each has been used */
+
+    /* The file that is being read. */
+    const char *path;
+    FILE *file;
+    uint64_t size;
+    int64_t gaps;
+    uint32_t status; /* enum mpelog_status */
+
+    /* Set by the reader. */
+    int32_t ranks;
+    int32_t only_rank; /* of an unmerged file, or -1 */
+    uint64_t run_identity;
+    bool has_comms, has_payloads; /* a format without payloads has values and texts */
+    bool has_wrappers;            /* CLOG2: MPE's wrappers have logged something */
+    int32_t user_states;          /* CLOG2: how many pairs of numbers were handed out */
+    char creator[80];
+};
+
+/* Each looks at the start of a file, and then reads it. Damage is no failure. */
+enum import_kind clog2_kind(FILE *file);
+void clog2_read(struct importer *importer);
+enum import_kind clog1_kind(FILE *file);
+void clog1_read(struct importer *importer);
+enum import_kind alog_kind(FILE *file);
+void alog_read(struct importer *importer);
+
+/* For the readers. */
+void import_add(struct importer *importer, const struct import_event *event);
+struct import_rank *import_note_rank(struct importer *importer, int32_t rank);
+/* `unit` is "byte" or "line". */
+void import_note_damage(struct importer *importer, const char *unit, uint64_t place);
+void import_note_cut(struct importer *importer, const char *unit, uint64_t place);
+/* Takes the bits of a double. False for what can be no time. */
+bool import_seconds(uint64_t bits, int64_t *ns);
+/* Reads the "tag size" of a message in CLOG and ALOG. */
+bool import_tag_and_size(const char *text, struct import_event *message);
+
+void import_note_number(struct importer *importer, const struct import_event *event);
+/* After the last file, for the numbers that have no description. */
+void import_presume_numbers(struct importer *importer);
+
+/* Turns the events into records. */
+void import_pair(struct importer *importer);
+void import_put_record(struct importer *importer, const mpelog_record *record);
+
+#endif

@@ -1,0 +1,177 @@
+#include "import/mpe/names.h"
+
+#include "base/hash.h"
+#include "model/limits.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ANY_RANK = -1 };
+
+struct import_names import_names_empty(struct error *error) {
+    return (struct import_names){
+        .error = error, .by_number = MAP_OF(struct import_uses), .ids = MAP_OF(uint32_t)};
+}
+
+static uint64_t key_of(int32_t rank, bool is_built_in, int32_t number) {
+    return (uint64_t)(rank + 1) << 33 | (uint64_t)is_built_in << 32 | (uint32_t)number;
+}
+
+/* Fortran pads with blanks. */
+static char *trimmed_copy(struct span text) {
+    text.size = text.size ? strnlen(text.data, text.size) : 0;
+    while (text.size > 0 && text.data[text.size - 1] == ' ')
+        text.size--;
+    for (; text.size > 0 && *text.data == ' '; text.size--)
+        text.data++;
+    return strndup(text.size ? text.data : "", text.size);
+}
+
+/* Takes over the texts. */
+static struct import_meaning *keep(struct import_names *names, struct import_meaning meaning) {
+    struct import_meaning *kept = malloc(sizeof *kept);
+    if (kept && meaning.name && meaning.color && meaning.format &&
+        ARRAY_PUSH(names->meanings, kept)) {
+        *kept = meaning;
+        return kept;
+    }
+    free(kept);
+    free(meaning.name);
+    free(meaning.color);
+    free(meaning.format);
+    fail_memory(names->error);
+    return NULL;
+}
+
+struct import_meaning *import_meaning_new(struct import_names *names, uint32_t family,
+                                          const char *name, const char *color) {
+    return keep(names, (struct import_meaning){.family = family,
+                                               .name = strdup(name),
+                                               .color = strdup(color),
+                                               .format = strdup("")});
+}
+
+enum use { STARTS, ENDS, HAPPENS };
+
+static void bind_number(struct import_names *names, struct import_meaning *meaning, int32_t number,
+                        enum use use) {
+    const int32_t ranks[] = {meaning->rank, ANY_RANK};
+    for (size_t index = 0; index < COUNT_OF(ranks); index++) {
+        struct import_uses *uses = map_insert(
+            &names->by_number, key_of(ranks[index], meaning->family != MPELOG_FAMILY_USER, number));
+        if (!uses) {
+            fail_memory(names->error);
+            return;
+        }
+        struct import_meaning **place = use == STARTS ? &uses->starts
+                                        : use == ENDS ? &uses->ends
+                                                      : &uses->happens;
+        if (!*place || (*place)->rank >= meaning->rank)
+            *place = meaning;
+    }
+}
+
+static bool is_same(const struct import_meaning *known, const struct import_meaning *meaning) {
+    return known && known->rank == meaning->rank && known->end_number == meaning->end_number &&
+           strcmp(known->name, meaning->name) == 0 && strcmp(known->color, meaning->color) == 0 &&
+           strcmp(known->format, meaning->format) == 0;
+}
+
+static void free_meaning(struct import_meaning *meaning) {
+    free(meaning->name);
+    free(meaning->color);
+    free(meaning->format);
+    free(meaning);
+}
+
+struct import_meaning *import_describe(struct import_names *names,
+                                       const struct import_description *description) {
+    char *name = trimmed_copy(description->name);
+    bool is_nameless = name && !*name;
+    if (is_nameless) {
+        free(name);
+        if (asprintf(&name, "%s %d", description->is_state ? "state" : "event",
+                     description->number) < 0)
+            name = NULL;
+    }
+    struct span format = description->format.size ? description->format : span_of("");
+    struct import_meaning *meaning =
+        keep(names, (struct import_meaning){.rank = description->rank,
+                                            .end_number = description->end_number,
+                                            .is_nameless = is_nameless,
+                                            .name = name,
+                                            .color = trimmed_copy(description->color),
+                                            .format = strndup(format.data, format.size)});
+    if (!meaning)
+        return NULL;
+    if (description->may_be_built_in)
+        meaning->family = import_family(meaning->name, description->number, description->is_state);
+    /* Some programs describe their states anew in every iteration. */
+    const struct import_uses *uses =
+        map_find(&names->by_number,
+                 key_of(meaning->rank, meaning->family != MPELOG_FAMILY_USER, description->number));
+    struct import_meaning *known = !uses                   ? NULL
+                                   : description->is_state ? uses->starts
+                                                           : uses->happens;
+    if (is_same(known, meaning)) {
+        free_meaning(names->meanings.items[--names->meanings.count]);
+        return known;
+    }
+    bind_number(names, meaning, description->number, description->is_state ? STARTS : HAPPENS);
+    if (description->is_state)
+        bind_number(names, meaning, description->end_number, ENDS);
+    return meaning;
+}
+
+static bool is_described(const struct import_names *names, int32_t number) {
+    return map_find(&names->by_number, key_of(ANY_RANK, false, number)) ||
+           map_find(&names->by_number, key_of(ANY_RANK, true, number));
+}
+
+void import_presume(struct import_names *names, const struct import_description *description) {
+    if (!is_described(names, description->number) &&
+        !(description->is_state && is_described(names, description->end_number)))
+        import_describe(names, description);
+}
+
+static struct import_uses uses_of(const struct import_names *names, int32_t rank, bool is_built_in,
+                                  int32_t number) {
+    const struct import_uses *uses = map_find(&names->by_number, key_of(rank, is_built_in, number));
+    if (!uses)
+        uses = map_find(&names->by_number, key_of(ANY_RANK, is_built_in, number));
+    return uses ? *uses : (struct import_uses){0};
+}
+
+struct import_role import_role_of(const struct import_names *names, int32_t rank, int32_t number) {
+    return (struct import_role){uses_of(names, rank, false, number),
+                                uses_of(names, rank, true, number)};
+}
+
+uint32_t import_name_id(struct import_names *names, struct import_meaning *meaning) {
+    if (meaning->id_plus_one)
+        return meaning->id_plus_one - 1;
+    uint32_t *id = map_insert(&names->ids, hash_span(meaning->family, span_of(meaning->name)));
+    mpelog_name row = {(uint32_t)names->used.count, meaning->family, meaning->name,
+                       *meaning->color ? meaning->color : "gray"};
+    if (id && !*id && row.id == LIMIT_NAMES) {
+        fail(names->error, "the run has more than %d different names", LIMIT_NAMES);
+        return 0;
+    }
+    if (!id || (!*id && !ARRAY_PUSH(names->used, row))) {
+        fail_memory(names->error);
+        return 0;
+    }
+    if (!*id)
+        *id = row.id + 1;
+    meaning->id_plus_one = *id;
+    return *id - 1;
+}
+
+void import_names_free(struct import_names *names) {
+    for (size_t index = 0; index < names->meanings.count; index++)
+        free_meaning(names->meanings.items[index]);
+    free(names->meanings.items);
+    free(names->used.items);
+    map_free(&names->by_number);
+    map_free(&names->ids);
+}

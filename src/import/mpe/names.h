@@ -1,0 +1,65 @@
+/* What an imported file's event numbers mean. As in our own logs, a rank's last description comes
+ * first and then the lowest rank's, wherever in the file they are. */
+#ifndef IMPORT_MPE_NAMES_H
+#define IMPORT_MPE_NAMES_H
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "base/varint.h"
+#include "mpelog.h"
+
+struct import_description {
+    int32_t rank, number, end_number;
+    bool is_state;
+    bool may_be_built_in; /* as far as the format tells, MPE's wrappers made it */
+    struct span name, color, format;
+};
+
+struct import_meaning {
+    int32_t rank, end_number;
+    uint32_t family;
+    bool is_nameless; /* its name only gives its number */
+    char *name, *color, *format;
+    uint32_t id_plus_one; /* of its name, once that is used */
+};
+
+/* Any of them may be NULL. */
+struct import_uses {
+    struct import_meaning *starts, *ends, *happens;
+};
+
+static inline bool import_is_used(struct import_uses uses) {
+    return uses.starts || uses.ends || uses.happens;
+}
+
+/* A program's own numbers may be those of an MPI call too. */
+struct import_role {
+    struct import_uses own, built_in;
+};
+
+struct import_names {
+    struct error *error;
+    ARRAY_OF(struct import_meaning *) meanings;
+    struct map by_number;       /* struct import_uses by rank, origin and number */
+    ARRAY_OF(mpelog_name) used; /* their texts belong to the meanings */
+    struct map ids;             /* uint32_t, plus one, by the hash of family and text */
+};
+
+struct import_names import_names_empty(struct error *error);
+/* Trims and copies the texts. NULL on failure. */
+struct import_meaning *import_describe(struct import_names *names,
+                                       const struct import_description *description);
+/* The same, unless one of its numbers has a description. */
+void import_presume(struct import_names *names, const struct import_description *description);
+struct import_role import_role_of(const struct import_names *names, int32_t rank, int32_t number);
+/* A name that belongs to no number. NULL on failure. */
+struct import_meaning *import_meaning_new(struct import_names *names, uint32_t family,
+                                          const char *name, const char *color);
+uint32_t import_name_id(struct import_names *names, struct import_meaning *meaning);
+void import_names_free(struct import_names *names);
+
+/* The family of what MPE's wrappers log under this name and first number, else the user's. */
+uint32_t import_family(const char *name, int32_t number, bool is_state);
+
+#endif

@@ -1,0 +1,161 @@
+/* Runs the stages of a check, and holds the two that come before the records. */
+#include "analysis/profile/profile.h"
+#include "base/hash.h"
+#include "integrity/check/checker.h"
+#include "slog/section.h"
+#include "slog/walk.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void check_problem(struct checker *checker, const char *format, ...) {
+    uint64_t index = checker->report->problem_count++;
+    if (index >= CHECK_SHOWN_PROBLEMS)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(checker->report->problems[index], CHECK_PROBLEM_SIZE, format, arguments);
+    va_end(arguments);
+}
+
+bool check_goes_on(struct checker *checker) {
+    if (mpelog_error(checker->log))
+        fail(checker->error, "%s", mpelog_error(checker->log));
+    return !checker->error->failed;
+}
+
+/* The sections that the directories reach must be those that lie end to end in the file. A sum
+ * of hashes compares the two sets in no memory. */
+bool check_layout(struct checker *checker) {
+    mpelog_file *log = checker->log;
+    uint64_t reached = 0, present = 0;
+    struct slog_walk walk = slog_walk_begin(log, SLOG_ANY_TYPE);
+    for (const struct slog_entry *entry;
+         (entry = slog_walk_next(&walk)) && slog_verify(log, entry);)
+        reached += hash_word(0, entry->offset);
+    slog_walk_end(&walk);
+
+    uint64_t offset = sizeof(struct slog_header);
+    checker->report->sections = 1;
+    struct slog_entry entry;
+    while (offset < log->root.offset && !log->error.failed &&
+           slog_read_entry(log, offset, &entry)) {
+        present += hash_word(0, offset);
+        offset += slog_section_size(&entry.section);
+        checker->report->sections++;
+    }
+    if (offset != log->root.offset || reached != present)
+        slog_damaged(log, &log->root, "does not lead to each section exactly once");
+    return check_goes_on(checker);
+}
+
+static void note_rank(struct checker *checker, const void *item) {
+    const mpelog_rank *row = item;
+    if (map_find(&checker->ranks, (uint64_t)row->rank))
+        check_problem(checker, "rank %d has two rows in the rank table", row->rank);
+    if (row->clock_owner < 0 || row->clock_owner >= mpelog_run_of(checker->log)->ranks)
+        check_problem(checker, "rank %d shares the clock of no rank of the run", row->rank);
+    struct checked_rank *rank = map_insert(&checker->ranks, (uint64_t)row->rank);
+    if (rank)
+        *rank = (struct checked_rank){INT64_MIN, INT64_MAX};
+    else
+        fail_memory(checker->error);
+}
+
+static void note_thread(struct checker *checker, const void *item) {
+    const mpelog_thread *row = item;
+    uint64_t key = timeline_key(row->rank, row->thread);
+    if (map_find(&checker->threads, key))
+        check_problem(checker, "thread %d.%u has two rows in the thread table", row->rank,
+                      row->thread);
+    if (!map_find(&checker->ranks, (uint64_t)row->rank))
+        check_problem(checker, "rank %d has a thread but no row in the rank table", row->rank);
+    struct checked_thread *thread = map_insert(&checker->threads, key);
+    if (thread)
+        thread->row = *row;
+    else
+        fail_memory(checker->error);
+}
+
+static void note_comm(struct checker *checker, const void *item) {
+    const mpelog_comm *row = item;
+    if (map_find(&checker->comms, (uint64_t)row->id))
+        check_problem(checker, "communicator %" PRId64 " has two rows", row->id);
+    if (!map_insert(&checker->comms, (uint64_t)row->id))
+        fail_memory(checker->error);
+    if (!members_are_ranks(row, mpelog_run_of(checker->log)->ranks))
+        check_problem(checker, "communicator %" PRId64 " has members that are no ranks", row->id);
+}
+
+/* With no `note`, the rows are only read, which checks their form. */
+static bool read_table(struct checker *checker, enum mpelog_table table,
+                       void (*note)(struct checker *checker, const void *row)) {
+    mpelog_rows *rows = mpelog_rows_open(checker->log, table);
+    for (const void *row; (row = mpelog_rows_next(rows));)
+        if (note)
+            note(checker, row);
+    mpelog_rows_close(rows);
+    return check_goes_on(checker);
+}
+
+/* Details belong to records by their place alone, so all records have one or none has. */
+static bool check_details(struct checker *checker) {
+    uint64_t count = 0, records = mpelog_run_of(checker->log)->records;
+    mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_SLOG_DETAIL);
+    while (mpelog_rows_next(rows))
+        count++;
+    mpelog_rows_close(rows);
+    if (!check_goes_on(checker))
+        return false;
+    if (count != 0 && count != records)
+        check_problem(checker,
+                      "the SLOG-1 detail table has %" PRIu64 " rows for %" PRIu64 " records", count,
+                      records);
+    return true;
+}
+
+bool check_definitions(struct checker *checker) {
+    return read_table(checker, MPELOG_TABLE_RANK, note_rank) &&
+           read_table(checker, MPELOG_TABLE_THREAD, note_thread) &&
+           read_table(checker, MPELOG_TABLE_COMM, note_comm) &&
+           read_table(checker, MPELOG_TABLE_PROPERTY, NULL) &&
+           read_table(checker, MPELOG_TABLE_SYNC, NULL) &&
+           read_table(checker, MPELOG_TABLE_PENDING, NULL) &&
+           read_table(checker, MPELOG_TABLE_DEFINITION, NULL) &&
+           read_table(checker, MPELOG_TABLE_SITE, NULL) &&
+           read_table(checker, MPELOG_TABLE_ATTRIBUTE, NULL) &&
+           read_table(checker, MPELOG_TABLE_METADATA, NULL) &&
+           read_table(checker, MPELOG_TABLE_OMISSION, NULL) &&
+           read_table(checker, MPELOG_TABLE_SLOG_TYPE, NULL) &&
+           read_table(checker, MPELOG_TABLE_SLOG_THREAD, NULL) &&
+           read_table(checker, MPELOG_TABLE_SLOG_PREVIEW, NULL) && check_details(checker);
+}
+
+bool check_log(mpelog_file *log, struct check_report *report, struct error *error) {
+    *report = (struct check_report){0};
+    struct checker checker = {.log = log,
+                              .report = report,
+                              .error = error,
+                              .ranks = MAP_OF(struct checked_rank),
+                              .threads = MAP_OF(struct checked_thread),
+                              .samples = MAP_OF(uint64_t),
+                              .transfers = MAP_OF(mpelog_transfer),
+                              .tally = tally_new(error)};
+    struct map context_names = context_names_of(log, error);
+    checker.tally.context_names = &context_names;
+    bool finished = check_layout(&checker) && check_definitions(&checker) &&
+                    check_records(&checker) && check_sums(&checker) && check_preview(&checker);
+    size_t position = 0;
+    for (struct checked_thread *thread; (thread = map_next(&checker.threads, &position, NULL));)
+        free(thread->nesting.open.items);
+    map_free(&checker.ranks);
+    map_free(&checker.threads);
+    map_free(&checker.comms);
+    map_free(&checker.samples);
+    map_free(&checker.transfers);
+    tally_free(&checker.tally);
+    map_free(&context_names);
+    return finished;
+}

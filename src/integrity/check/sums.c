@@ -1,0 +1,149 @@
+/* Compares the counts, totals, traffic and preview that a log states with its records. */
+#include "base/varint.h"
+#include "integrity/check/checker.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void compare(struct checker *checker, const char *subject, const char *amount,
+                    uint64_t stated, uint64_t found) {
+    if (stated != found)
+        check_problem(checker, "%s gives %s as %" PRIu64 ", but the records make it %" PRIu64,
+                      subject, amount, stated, found);
+}
+
+static void check_counts(struct checker *checker) {
+    const mpelog_run *run = mpelog_run_of(checker->log);
+    compare(checker, "the run table", "threads", run->threads, checker->threads.count);
+    compare(checker, "the run table", "records", run->records, checker->report->records);
+    compare(checker, "the run table", "states", run->states, checker->kinds[MPELOG_STATE]);
+    compare(checker, "the run table", "events", run->events, checker->kinds[MPELOG_EVENT]);
+    compare(checker, "the run table", "messages", run->messages, checker->kinds[MPELOG_MESSAGE]);
+    compare(checker, "the run table", "counters", run->counters, checker->kinds[MPELOG_COUNTER]);
+    size_t position = 0;
+    for (struct checked_thread *thread; (thread = map_next(&checker->threads, &position, NULL));) {
+        char subject[64];
+        snprintf(subject, sizeof subject, "the row of thread %d.%u", thread->row.rank,
+                 thread->row.thread);
+        compare(checker, subject, "records", thread->row.records, thread->records);
+    }
+    position = 0;
+    uint64_t key;
+    for (struct checked_rank *rank; (rank = map_next(&checker->ranks, &position, &key));)
+        if (rank->earliest_open_end_ns < rank->latest_ns)
+            check_problem(checker, "an open state of rank %" PRIu64 " stops before its last record",
+                          key);
+}
+
+static void check_warnings(struct checker *checker) {
+    uint64_t stated[COUNTED_WARNINGS] = {0};
+    mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_WARNING);
+    for (const mpelog_warning *row; (row = mpelog_rows_next(rows));)
+        for (int warning = 0; warning < COUNTED_WARNINGS; warning++)
+            stated[warning] +=
+                strcmp(row->key, counted_warnings[warning].key) == 0 ? row->count : 0;
+    mpelog_rows_close(rows);
+    for (int warning = 0; warning < COUNTED_WARNINGS; warning++)
+        compare(checker, "the warning table", counted_warnings[warning].key, stated[warning],
+                checker->warnings[warning]);
+}
+
+/* Gives `stated` an entry for each one that was found, so that its entries cover both. */
+static void read_stated(struct checker *checker, struct tally *stated) {
+    mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_TOTAL);
+    for (const mpelog_total *row; (row = mpelog_rows_next(rows));)
+        tally_add_total(stated, row);
+    mpelog_rows_close(rows);
+    rows = mpelog_rows_open(checker->log, MPELOG_TABLE_TRAFFIC);
+    for (const mpelog_traffic *row; (row = mpelog_rows_next(rows));)
+        tally_add_traffic(stated, row);
+    mpelog_rows_close(rows);
+    for (size_t index = 0; index < checker->tally.totals.count; index++) {
+        const mpelog_total *found = &checker->tally.totals.items[index];
+        tally_add_total(
+            stated, &(mpelog_total){.rank = found->rank, .kind = found->kind, .name = found->name});
+    }
+    size_t position = 0;
+    for (const mpelog_traffic *found; (found = map_next(&checker->tally.traffic, &position, NULL));)
+        tally_add_traffic(stated, &(mpelog_traffic){found->sender, found->receiver, 0, 0});
+}
+
+static void check_totals(struct checker *checker, const struct tally *tally) {
+    static const mpelog_total none;
+    for (size_t index = 0; index < tally->totals.count; index++) {
+        const mpelog_total *stated = &tally->totals.items[index];
+        const mpelog_total *found = tally_find(&checker->tally, stated);
+        found = found ? found : &none;
+        char subject[128];
+        snprintf(subject, sizeof subject, "the total of the %s %.60s on rank %d",
+                 mpelog_kind_word(stated->kind), mpelog_name_at(checker->log, stated->name)->text,
+                 stated->rank);
+        compare(checker, subject, "records", stated->records, found->records);
+        compare(checker, subject, "calls", stated->calls, found->calls);
+        compare(checker, subject, "bytes", stated->bytes, found->bytes);
+        compare(checker, subject, "inclusive_ns", (uint64_t)stated->inclusive_ns,
+                (uint64_t)found->inclusive_ns);
+        compare(checker, subject, "exclusive_ns", (uint64_t)stated->exclusive_ns,
+                (uint64_t)found->exclusive_ns);
+    }
+}
+
+static void check_traffic(struct checker *checker, const struct tally *tally) {
+    size_t position = 0;
+    uint64_t key;
+    for (const mpelog_traffic *stated; (stated = map_next(&tally->traffic, &position, &key));) {
+        const mpelog_traffic *found = map_find(&checker->tally.traffic, key);
+        char subject[64];
+        snprintf(subject, sizeof subject, "the traffic from rank %d to %d", stated->sender,
+                 stated->receiver);
+        compare(checker, subject, "messages", stated->messages, found ? found->messages : 0);
+        compare(checker, subject, "bytes", stated->bytes, found ? found->bytes : 0);
+    }
+}
+
+static void compare_transfers(struct checker *checker, const mpelog_transfer *stated,
+                              const mpelog_transfer *found) {
+    char subject[64];
+    snprintf(subject, sizeof subject, "the one-sided traffic of rank %d with %d", stated->origin,
+             stated->target);
+    compare(checker, subject, "puts", stated->puts, found->puts);
+    compare(checker, subject, "put_bytes", stated->put_bytes, found->put_bytes);
+    compare(checker, subject, "gets", stated->gets, found->gets);
+    compare(checker, subject, "get_bytes", stated->get_bytes, found->get_bytes);
+}
+
+/* A log may do without this table. */
+static void check_transfers(struct checker *checker) {
+    static const mpelog_transfer none;
+    struct map stated = MAP_OF(mpelog_transfer);
+    mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_TRANSFER);
+    for (const mpelog_transfer *row; (row = mpelog_rows_next(rows));)
+        if (!transfers_add_row(&stated, row))
+            fail_memory(checker->error);
+    mpelog_rows_close(rows);
+    size_t position = 0;
+    for (const mpelog_transfer *found;
+         stated.count && (found = map_next(&checker->transfers, &position, NULL));)
+        if (!transfers_add_row(
+                &stated, &(mpelog_transfer){.origin = found->origin, .target = found->target}))
+            fail_memory(checker->error);
+    position = 0;
+    uint64_t key;
+    for (const mpelog_transfer *row; (row = map_next(&stated, &position, &key));) {
+        const mpelog_transfer *found = map_find(&checker->transfers, key);
+        compare_transfers(checker, row, found ? found : &none);
+    }
+    map_free(&stated);
+}
+
+bool check_sums(struct checker *checker) {
+    struct tally stated = tally_new(checker->error);
+    read_stated(checker, &stated);
+    check_counts(checker);
+    check_warnings(checker);
+    check_totals(checker, &stated);
+    check_traffic(checker, &stated);
+    check_transfers(checker);
+    tally_free(&stated);
+    return check_goes_on(checker);
+}

@@ -1,0 +1,283 @@
+/* Finds sections by their magic and checksums alone, and keeps those that read to their end. */
+#include "integrity/salvage/stages.h"
+#include "model/rules.h"
+#include "slog/frames/decoder.h"
+#include "slog/section.h"
+#include "slog/tables/table.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { SEARCH_STEP = 4096 };
+
+/* What a run must have for the sections to fit in it. */
+struct extent {
+    int32_t ranks, peers;
+    uint32_t names;
+    int64_t start_ns, end_ns;
+};
+
+struct gatherer {
+    struct salvage *salvage;
+    mpelog_file *file;
+    struct slog_sink sink;
+    struct slog_frame_decoder *decoder;
+    struct slog_table *names;
+    struct map known_names;
+    struct extent extent;
+    uint64_t intact_size, intact_sections;
+};
+
+/* Damage costs one section. Any other failure, such as a lack of memory, ends the salvage. */
+static void forgive_damage(struct gatherer *gatherer) {
+    mpelog_file *file = gatherer->file;
+    if (file->error.failed && !file->is_damaged)
+        fail(gatherer->salvage->error, "%s", file->error.text);
+    file->error.failed = file->is_damaged = false;
+}
+
+static void cover_rank(int32_t *ranks, int64_t rank) {
+    if (rank >= *ranks && rank < LIMIT_RANKS)
+        *ranks = (int32_t)rank + 1;
+}
+
+static void cover_name(struct extent *extent, uint32_t name) {
+    if (name >= extent->names)
+        extent->names = name + 1;
+}
+
+static void cover_time(struct extent *extent, int64_t start_ns, int64_t end_ns) {
+    extent->start_ns = time_min(extent->start_ns, start_ns);
+    extent->end_ns = time_max(extent->end_ns, end_ns);
+}
+
+static void note_record(struct gatherer *gatherer, const mpelog_record *record) {
+    struct extent *extent = &gatherer->extent;
+    cover_rank(&extent->ranks, record->rank);
+    cover_rank(&extent->peers, record->peer);
+    cover_name(extent, record->name);
+    cover_time(extent, record_earliest(record), record_latest(record));
+    if (is_unmatched_receive(record))
+        return;
+    struct map *times = &gatherer->salvage->latest_times;
+    size_t count = times->count;
+    int64_t *latest = map_insert(times, (uint64_t)record->rank);
+    if (!latest)
+        fail_memory(gatherer->salvage->error);
+    else if (times->count > count || record_own_end(record) > *latest)
+        *latest = record_own_end(record);
+}
+
+static void note_run(struct gatherer *gatherer, const mpelog_run *run) {
+    struct salvage *salvage = gatherer->salvage;
+    cover_rank(&gatherer->extent.ranks, run->ranks - 1);
+    cover_time(&gatherer->extent, run->start_ns, run->end_ns);
+    salvage->knows_ranks = salvage->knows_records = true;
+    salvage->stated_records = run->records;
+}
+
+static void keep_name(struct gatherer *gatherer, const mpelog_name *name) {
+    if (map_find(&gatherer->known_names, name->id))
+        return;
+    if (!map_insert(&gatherer->known_names, name->id))
+        fail_memory(gatherer->salvage->error);
+    cover_name(&gatherer->extent, name->id);
+    slog_table_add(gatherer->names, name);
+}
+
+static void note_members(struct extent *extent, const mpelog_comm *comm) {
+    for (size_t index = 0; index < comm->range_count; index++) {
+        const mpelog_range *range = &comm->ranges[index];
+        cover_rank(&extent->peers, range->first);
+        cover_rank(&extent->peers, range->first + range->stride * ((int64_t)range->count - 1));
+    }
+}
+
+static void note_row(struct gatherer *gatherer, enum mpelog_table table,
+                     const union slog_row *row) {
+    struct extent *extent = &gatherer->extent;
+    switch (table) {
+    case MPELOG_TABLE_RUN:
+        note_run(gatherer, &row->run);
+        break;
+    case MPELOG_TABLE_NAME:
+        keep_name(gatherer, &row->name);
+        break;
+    case MPELOG_TABLE_COMM:
+        note_members(extent, &row->comm);
+        break;
+    case MPELOG_TABLE_PENDING:
+        cover_name(extent, row->pending.name);
+        cover_rank(&extent->ranks, row->pending.rank);
+        break;
+    case MPELOG_TABLE_SLOG_TYPE:
+        cover_name(extent, row->slog_type.name);
+        break;
+    case MPELOG_TABLE_SLOG_THREAD:
+    case MPELOG_TABLE_RANK:
+    case MPELOG_TABLE_SYNC:
+    case MPELOG_TABLE_THREAD:
+        cover_rank(&extent->ranks, *(const int32_t *)row);
+        break;
+    default:
+        break;
+    }
+}
+
+/* The section that was read last. */
+static bool copy_section(struct gatherer *gatherer, const struct slog_entry *entry) {
+    return entry->section.rows == 0 ||
+           gatherer->sink.put(gatherer->sink.context, gatherer->file->stored.data,
+                              slog_section_size(&entry->section));
+}
+
+static bool take_frame(struct gatherer *gatherer, const struct slog_entry *entry) {
+    struct filter everything = filter_everything();
+    if (!slog_frame_load(gatherer->decoder, entry, &everything, NULL))
+        return false;
+    mpelog_record previous = {.start_ns = INT64_MIN};
+    for (const mpelog_record *record; (record = slog_frame_next(gatherer->decoder));
+         previous = *record) {
+        if (record_compare(&previous, record) > 0)
+            return false;
+        note_record(gatherer, record);
+    }
+    if (gatherer->file->error.failed)
+        return false;
+    gatherer->salvage->found_records += entry->section.rows;
+    return copy_section(gatherer, entry);
+}
+
+static bool take_table(struct gatherer *gatherer, const struct slog_entry *entry) {
+    mpelog_file *file = gatherer->file;
+    enum mpelog_table table = entry->section.type - SLOG_TYPE_TABLE;
+    file->tops.count = 0;
+    if (!ARRAY_PUSH(file->tops, *entry))
+        return slog_fail_memory(file);
+    mpelog_rows *rows = mpelog_rows_open(file, table);
+    for (const void *row; (row = mpelog_rows_next(rows));)
+        note_row(gatherer, table, row);
+    mpelog_rows_close(rows);
+    return !file->error.failed && (table == MPELOG_TABLE_RUN || table == MPELOG_TABLE_NAME ||
+                                   copy_section(gatherer, entry));
+}
+
+/* It tells how many records there were, should the run's row be lost. */
+static bool take_root(struct gatherer *gatherer, const struct slog_entry *entry) {
+    slog_entries *tops = &gatherer->file->tops;
+    tops->count = 0;
+    if (!slog_load_directory(gatherer->file, entry, tops))
+        return false;
+    gatherer->salvage->knows_records = true;
+    gatherer->salvage->stated_records = 0;
+    for (size_t index = 0; index < tops->count; index++)
+        if (tops->items[index].section.type == SLOG_TYPE_FRAME)
+            gatherer->salvage->stated_records += tops->items[index].section.rows;
+    return true;
+}
+
+static bool take_section(struct gatherer *gatherer, const struct slog_entry *entry) {
+    const struct slog_section *section = &entry->section;
+    if (!slog_accept_type(gatherer->file, section))
+        return false;
+    if (section->type == SLOG_TYPE_ROOT)
+        return take_root(gatherer, entry);
+    if (section->level == 0 && section->type == SLOG_TYPE_FRAME)
+        return take_frame(gatherer, entry);
+    if (section->level == 0 && slog_table_schema(section->type - SLOG_TYPE_TABLE))
+        return take_table(gatherer, entry);
+    return slog_verify(gatherer->file, entry);
+}
+
+/* Returns the offset of the next magic number, or the end of the sections. */
+static uint64_t find_magic(mpelog_file *file, uint64_t offset) {
+    const uint32_t magic = SLOG_SECTION_MAGIC;
+    char window[SEARCH_STEP + sizeof magic - 1];
+    for (; offset < file->sections_end; offset += SEARCH_STEP) {
+        uint64_t left = file->sections_end - offset;
+        size_t size = left < sizeof window ? left : sizeof window;
+        if (!slog_read(file, window, size, offset))
+            break;
+        const char *hit = memmem(window, size, &magic, sizeof magic);
+        if (hit)
+            return offset + (uint64_t)(hit - window);
+    }
+    return file->sections_end;
+}
+
+static void take_sections(struct gatherer *gatherer) {
+    mpelog_file *file = gatherer->file;
+    uint64_t offset = sizeof(struct slog_header);
+    while (offset < file->sections_end && !gatherer->salvage->error->failed) {
+        struct slog_entry entry;
+        if (slog_read_entry(file, offset, &entry) && take_section(gatherer, &entry)) {
+            offset += slog_section_size(&entry.section);
+            gatherer->intact_size += slog_section_size(&entry.section);
+            gatherer->intact_sections++;
+        } else {
+            forgive_damage(gatherer);
+            offset = find_magic(file, offset + 1);
+        }
+        forgive_damage(gatherer);
+    }
+}
+
+static void take_file(struct gatherer *gatherer) {
+    mpelog_file *file = gatherer->file;
+    uint64_t *losses = gatherer->salvage->report->losses;
+    struct slog_trailer trailer;
+    gatherer->intact_size = slog_read_header(file) ? sizeof(struct slog_header) : 0;
+    forgive_damage(gatherer);
+    losses[SALVAGE_LOST_ENDS] = !slog_read_trailer(file, &trailer);
+    forgive_damage(gatherer);
+    take_sections(gatherer);
+    if (gatherer->intact_sections == 0)
+        fail(gatherer->salvage->error, "%s: no part of a log is intact in it", file->path);
+    else
+        losses[SALVAGE_DAMAGED_BYTES] = file->sections_end - gatherer->intact_size;
+}
+
+static void add_stand_in_names(struct gatherer *gatherer) {
+    for (uint32_t id = 0; id < gatherer->extent.names; id++) {
+        if (map_find(&gatherer->known_names, id))
+            continue;
+        char text[32];
+        snprintf(text, sizeof text, "lost_name_%u", id);
+        slog_table_add(gatherer->names, &(mpelog_name){id, MPELOG_FAMILY_OTHER, text, "gray"});
+        gatherer->salvage->report->losses[SALVAGE_STAND_INS]++;
+    }
+}
+
+static void write_run(const struct gatherer *gatherer) {
+    const struct extent *extent = &gatherer->extent;
+    mpelog_run run = {
+        .ranks = extent->ranks, .start_ns = extent->start_ns, .end_ns = extent->end_ns};
+    if (!gatherer->salvage->knows_ranks && extent->peers > run.ranks)
+        run.ranks = extent->peers;
+    struct slog_table *table =
+        slog_table_new(SLOG_TABLE_RUN, gatherer->sink, gatherer->salvage->error);
+    slog_table_add(table, &run);
+    slog_table_finish(table);
+}
+
+bool salvage_gather(struct salvage *salvage, mpelog_file *damaged, struct slog_sink interim) {
+    /* With no run or names to go by, the reader holds sections to the limits alone. */
+    damaged->run.ranks = LIMIT_RANKS;
+    damaged->names.count = LIMIT_NAMES;
+    struct gatherer gatherer = {.salvage = salvage,
+                                .file = damaged,
+                                .sink = interim,
+                                .decoder = slog_frame_decoder_new(damaged),
+                                .names = slog_table_new(SLOG_TABLE_NAME, interim, salvage->error)};
+    if (gatherer.decoder && gatherer.names) {
+        take_file(&gatherer);
+        add_stand_in_names(&gatherer);
+        write_run(&gatherer);
+    } else {
+        fail_memory(salvage->error);
+    }
+    slog_table_finish(gatherer.names);
+    slog_frame_decoder_free(gatherer.decoder);
+    map_free(&gatherer.known_names);
+    return !salvage->error->failed;
+}

@@ -1,0 +1,30 @@
+/* Makes a sound log of what is intact in a damaged one. */
+#ifndef INTEGRITY_SALVAGE_SALVAGE_H
+#define INTEGRITY_SALVAGE_SALVAGE_H
+
+#include "base/error.h"
+#include "mpelog.h"
+
+enum salvage_loss {
+    SALVAGE_DAMAGED_BYTES,
+    SALVAGE_LOST_ENDS,
+    SALVAGE_LOST_RECORDS,
+    SALVAGE_UNCOUNTED_LOSSES,
+    SALVAGE_CHANGED_DEPTHS,
+    SALVAGE_STAND_INS,
+    SALVAGE_LOSSES
+};
+
+/* The key and text under which the new log counts each. */
+extern const mpelog_warning salvage_warnings[SALVAGE_LOSSES];
+
+struct salvage_report {
+    uint64_t records;
+    uint64_t losses[SALVAGE_LOSSES];
+};
+
+/* Refuses an output that is the input. A failure leaves no file behind. */
+bool salvage_log(const char *input, const char *output, struct salvage_report *report,
+                 struct error *error);
+
+#endif

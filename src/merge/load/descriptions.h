@@ -1,0 +1,38 @@
+/* What the user's event numbers mean. Any rank may describe a number, before or after its use; a
+ * rank's own last description comes first, and then the lowest rank's. */
+#ifndef MERGE_LOAD_DESCRIPTIONS_H
+#define MERGE_LOAD_DESCRIPTIONS_H
+
+#include "clog/definitions.h"
+#include "merge/load/names.h"
+
+struct role {
+    bool starts_state, ends_state, is_event;
+    int32_t end_number; /* of the state that it starts */
+    uint32_t name;      /* index of that state's name, or the event's */
+    uint32_t ended_name;
+    int32_t ended_number;          /* the start of the state that it ends */
+    uint32_t format, ended_format; /* for role_text */
+};
+
+/* An empty map of descriptions, as a rank and the whole job have. */
+struct map descriptions_empty(void);
+void descriptions_add(struct map *descriptions, struct names *names,
+                      const struct clog_definition *definition);
+/* Offers a rank's descriptions for descriptions_share, which leaves the whole job's in `shared`. */
+void descriptions_offer(const struct map *own, int32_t rank, const struct names *names,
+                        struct items *offers);
+void descriptions_share(struct worker *worker, struct items *offers, struct names *names,
+                        struct map *shared);
+
+/* Fills `roles`, a map of struct role by number, for one rank. */
+void roles_resolve(struct map *roles, const struct map *own, const struct map *shared,
+                   struct names *names);
+/* A number that nobody described is an event named after it. NULL on failure. */
+const struct role *role_of(struct map *roles, int32_t number, struct names *names);
+
+/* The text that an event was logged with, by one of its role's formats. It lasts as long as `room`
+ * stays as it is. */
+const char *role_text(struct bytes *room, struct span logged, uint32_t format, struct names *names);
+
+#endif

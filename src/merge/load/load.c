@@ -1,0 +1,432 @@
+/* Stage 1: finds each rank's blocks, reads its definitions and fits its clock. */
+#include "clock/ticks.h"
+#include "merge/job.h"
+#include "merge/load/losses.h"
+#include "merge/load/unify.h"
+#include "model/limits.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAX_FUNCTIONS = 1 << 16 };
+/* A BLOCK_IS_LIVE that sorts after the real copies of a block, and only says that there was one. */
+enum { ONLY_PROMISED = 2 };
+
+/* The block that a stream should have next, and where its latest one lies. */
+struct stream_place {
+    int64_t sequence;
+    uint64_t offset;
+};
+
+struct loader {
+    struct job *job;
+    struct rank_log *log;
+    struct sorter blocks;
+    struct clog_survey survey;
+    struct gaps gaps;
+    bool has_freed_definitions;
+    int file;
+    struct bytes records;
+    ARRAY_OF(uint32_t) functions;
+};
+
+static void note_slot(struct loader *loader, const struct clog_slot *slot) {
+    struct job *job = loader->job;
+    struct timeline *timeline =
+        map_insert(&job->timelines, timeline_key(loader->log->rank, slot->stream));
+    if (!timeline || timeline->is_alive)
+        return;
+    timeline->is_alive = true;
+    if (!slot->call_start || !(slot->call.what & (CLOG_AWAITS | CLOG_ALSO_RECEIVES)))
+        return;
+    timeline->waiting = malloc(sizeof *slot);
+    if (timeline->waiting)
+        memcpy(timeline->waiting, slot, sizeof *slot);
+    else
+        fail_memory(&job->worker.error);
+}
+
+static bool note_block(void *context, const struct clog_found *found) {
+    struct loader *loader = context;
+    if (found->stream >= LIMIT_THREADS && found->stream != CLOG_DEFINITIONS)
+        return true;
+    if (found->slot && found->stream != CLOG_DEFINITIONS)
+        note_slot(loader, found->slot);
+    int64_t words[BLOCK_WORDS] = {[BLOCK_TIMELINE] =
+                                      timeline_word(loader->log->rank, found->stream),
+                                  [BLOCK_SEQUENCE] = (int64_t)found->sequence,
+                                  [BLOCK_IS_LIVE] = found->live.size > 0,
+                                  [BLOCK_OFFSET] = (int64_t)found->offset,
+                                  [BLOCK_SIZE] = found->size,
+                                  [BLOCK_CRC] = found->crc};
+    sorter_add(&loader->blocks, words, found->live);
+    return !loader->job->worker.error.failed;
+}
+
+static void note_written(void *context, uint32_t stream, uint64_t sequence) {
+    struct loader *loader = context;
+    if (stream >= LIMIT_THREADS && stream != CLOG_DEFINITIONS)
+        return;
+    loader->has_freed_definitions |= stream == CLOG_DEFINITIONS;
+    int64_t words[BLOCK_WORDS] = {[BLOCK_TIMELINE] = timeline_word(loader->log->rank, stream),
+                                  [BLOCK_SEQUENCE] = (int64_t)sequence,
+                                  [BLOCK_IS_LIVE] = ONLY_PROMISED};
+    sorter_add(&loader->blocks, words, NO_BLOB);
+}
+
+static void note_gap(void *context, uint64_t offset, bool is_blank) {
+    gaps_add(&((struct loader *)context)->gaps, offset, is_blank);
+}
+
+static void replace_text(struct loader *loader, char **kept, struct span text) {
+    free(*kept);
+    *kept = strndup(text.data, text.size);
+    if (!*kept)
+        fail_memory(&loader->job->worker.error);
+}
+
+static void define_process(struct loader *loader, const struct clog_definition *definition) {
+    struct rank_log *log = loader->log;
+    /* It is described again if MPI_Init takes over its log, and then measures its clock anew. */
+    log->samples.count = 0;
+    log->process_id = definition->numbers[PROCESS_ID];
+    log->is_threaded = definition->numbers[PROCESS_IS_THREADED];
+    log->first_tick = definition->numbers[PROCESS_FIRST_TICK];
+    log->uses_counter = definition->numbers[PROCESS_USES_COUNTER];
+    log->realtime_offset_ns = definition->numbers[PROCESS_REALTIME_OFFSET];
+    replace_text(loader, &log->host, definition->texts[PROCESS_HOST]);
+    replace_text(loader, &log->program, definition->texts[PROCESS_PROGRAM]);
+    replace_text(loader, &log->mpi, definition->texts[PROCESS_MPI]);
+}
+
+static bool define_function(struct loader *loader, const struct clog_definition *definition) {
+    uint64_t index = (uint64_t)definition->numbers[FUNCTION_INDEX];
+    if (index >= MAX_FUNCTIONS)
+        return true;
+    while (loader->functions.count <= index)
+        if (!ARRAY_PUSH(loader->functions, NAME_UNKNOWN))
+            return false;
+    loader->functions.items[index] =
+        names_add(&loader->job->names, (uint32_t)definition->numbers[FUNCTION_FAMILY],
+                  definition->texts[FUNCTION_NAME], NO_BLOB);
+    return true;
+}
+
+static bool define_thread(struct loader *loader, const int64_t *numbers) {
+    int64_t key = timeline_word(loader->log->rank, (uint32_t)numbers[THREAD_INDEX]);
+    struct timeline *timeline = map_insert(&loader->job->timelines, (uint64_t)key);
+    if (timeline)
+        timeline->system_id = numbers[THREAD_SYSTEM_ID];
+    return timeline;
+}
+
+static bool define_sample(struct rank_log *log, const int64_t *numbers) {
+    struct clock_sample sample = {.level = (int32_t)numbers[SAMPLE_LEVEL],
+                                  .rank = (int32_t)numbers[SAMPLE_RANK],
+                                  .same_host = numbers[SAMPLE_SAME_HOST] != 0,
+                                  .tick = numbers[SAMPLE_TICK],
+                                  .reference = numbers[SAMPLE_REFERENCE],
+                                  .error_ticks = numbers[SAMPLE_ERROR],
+                                  .monotonic_ns = numbers[SAMPLE_MONOTONIC],
+                                  .tick_ns =
+                                      (double)numbers[SAMPLE_TICK_LENGTH] * CLOG_TICK_LENGTH_UNIT};
+    /* A rank that began alone, in a session, has now joined the others. */
+    if (sample.level == 0 && log->samples.count > 0 && log->samples.items[0].rank != sample.rank)
+        log->samples.count = 0;
+    return ARRAY_PUSH(log->samples, sample);
+}
+
+bool add_blind_receive(struct rank_log *log, uint64_t key, int64_t tick) {
+    int64_t *earliest = map_insert(&log->blind_receives, key);
+    if (earliest && (*earliest == 0 || tick < *earliest))
+        *earliest = tick;
+    return earliest;
+}
+
+/* False if memory runs out. */
+static bool define(struct loader *loader, const struct clog_definition *definition) {
+    struct job *job = loader->job;
+    struct rank_log *log = loader->log;
+    const int64_t *numbers = definition->numbers;
+    switch (definition->type) {
+    case CLOG_DEFINE_PROCESS:
+        define_process(loader, definition);
+        break;
+    case CLOG_DEFINE_FUNCTION:
+        return define_function(loader, definition);
+    case CLOG_DEFINE_THREAD:
+        return define_thread(loader, numbers);
+    case CLOG_DEFINE_COMM:
+        comms_define(&job->comms, log->rank, definition);
+        break;
+    case CLOG_DEFINE_STATE:
+    case CLOG_DEFINE_EVENT:
+        descriptions_add(&log->descriptions, &job->names, definition);
+        break;
+    case CLOG_DEFINE_CLOCK:
+        return (uint64_t)numbers[SAMPLE_RANK] >= (uint64_t)job->ranks ||
+               define_sample(log, numbers);
+    case CLOG_DEFINE_BLIND_RECEIVE:
+        return add_blind_receive(log,
+                                 blind_key((uint64_t)numbers[BLIND_COMM],
+                                           (int32_t)numbers[BLIND_PEER],
+                                           (int32_t)numbers[BLIND_TAG]),
+                                 numbers[BLIND_TICK]);
+    case CLOG_DEFINE_RESUMPTION:
+        log->is_resumed = true;
+        break;
+    case CLOG_DEFINE_WARNING:
+        log->has_unlogged_threads |=
+            numbers[WARNING_KIND] == CLOG_DROPPED_RECORDS && numbers[WARNING_COUNT] > 0;
+        if ((uint64_t)numbers[WARNING_KIND] < CLOG_WARNINGS)
+            job->warnings[numbers[WARNING_KIND]] +=
+                (int64_t)(numbers[WARNING_COUNT] & INT64_MAX >> 16);
+        break;
+    case CLOG_DEFINE_PAUSE:
+        log->was_paused = true;
+        break;
+    case CLOG_DEFINE_SELECTION:
+        log->selection = (uint32_t)numbers[SELECTION_KIND];
+        break;
+    case CLOG_DEFINE_FINISH:
+        log->is_finished = numbers[FINISH_TICK] != 0;
+        log->finish_tick = numbers[FINISH_TICK];
+        break;
+    default:
+        return catalog_define(&job->catalog, &job->names, log->rank, definition);
+    }
+    return true;
+}
+
+static void read_definitions(struct loader *loader, const struct item *block) {
+    struct cursor records = block->words[BLOCK_IS_LIVE]
+                                ? cursor_over(block->blob.data, block->blob.size)
+                                : bytes_cursor(&loader->records);
+    for (struct clog_definition definition; clog_definition_decode(&records, &definition);)
+        if (!define(loader, &definition))
+            fail_memory(&loader->job->worker.error);
+    if (records.overrun)
+        lose_malformed_block(loader->job, loader->log, block);
+}
+
+static void keep_block(struct job *job, const struct item *block) {
+    struct timeline *timeline = map_insert(&job->timelines, (uint64_t)block->words[BLOCK_TIMELINE]);
+    if (!timeline) {
+        fail_memory(&job->worker.error);
+        return;
+    }
+    timeline->log_bytes += (uint64_t)block->words[BLOCK_SIZE];
+    job->log_bytes += (uint64_t)block->words[BLOCK_SIZE];
+    items_put(&job->blocks, block->words, block->blob);
+}
+
+/* Every checksum is tested here, as the later stages must know from their start what is lost. */
+static bool take_copy(struct loader *loader, const struct item *block) {
+    struct clog_found found = found_in_file(block);
+    if (block->words[BLOCK_IS_LIVE] == ONLY_PROMISED)
+        return false;
+    if (!block->words[BLOCK_IS_LIVE] && !clog_load(loader->file, &found, &loader->records))
+        return loader->records.failed && fail_memory(&loader->job->worker.error);
+    if ((uint32_t)block->words[BLOCK_TIMELINE] == CLOG_DEFINITIONS)
+        read_definitions(loader, block);
+    else
+        keep_block(loader->job, block);
+    return true;
+}
+
+/* Of the copies of one block, the first that is whole counts. Returns the next block's first. */
+static const struct item *take_block(struct loader *loader, const struct item *copy,
+                                     struct stream_place *place) {
+    uint64_t size = loader->survey.log_size;
+    uint64_t offset = copy->words[BLOCK_IS_LIVE] ? size : block_offset(copy);
+    bool is_in_file = !copy->words[BLOCK_IS_LIVE], is_taken = false;
+    int64_t key[] = {copy->words[BLOCK_TIMELINE], copy->words[BLOCK_SEQUENCE]};
+    for (; copy && compare_words(copy->words, key, 2) == 0; copy = sorter_next(&loader->blocks))
+        is_taken = is_taken || take_copy(loader, copy);
+    uint64_t missing = (uint32_t)wrapping_subtract(key[1], place->sequence);
+    missing += !is_taken && !is_in_file;
+    if (missing > 0)
+        lose_missing_blocks(loader->job, loader->log, &loader->gaps, place->offset, offset,
+                            missing);
+    if (!is_taken && is_in_file)
+        lose_blocks(loader->job, loader->log, "is damaged or cut short at", offset, 1);
+    *place = (struct stream_place){wrapping_add(key[1], 1), offset};
+    return copy;
+}
+
+static void sort_out_blocks(struct loader *loader) {
+    sorter_finish(&loader->blocks);
+    for (const struct item *block = sorter_next(&loader->blocks); block;) {
+        int64_t timeline = block->words[BLOCK_TIMELINE];
+        struct stream_place place = {0};
+        while (block && block->words[BLOCK_TIMELINE] == timeline)
+            block = take_block(loader, block, &place);
+    }
+}
+
+/* The last blocks of a stream leave no hole in its sequence. */
+static void find_lost_ends(struct loader *loader) {
+    struct rank_log *log = loader->log;
+    const struct clog_survey *survey = &loader->survey;
+    if (survey->is_running)
+        return;
+    /* A write that failed or was cut off by death leaves its block in a slot. */
+    lose_gaps(loader->job, log, &loader->gaps, survey->has_busy_slots);
+    if (log->is_finished)
+        return;
+    log->has_lost_finish = loader->has_freed_definitions && log->lost_blocks > 0;
+    if (!survey->has_busy_slots && !loader->has_freed_definitions)
+        lose_blocks(loader->job, log, "has no buffers left, and stops at", survey->log_size, 1);
+}
+
+static void adopt_functions(struct loader *loader, const struct rank_log *previous) {
+    struct rank_log *log = loader->log;
+    size_t size = loader->functions.count * sizeof(uint32_t);
+    if (previous &&
+        (size == 0 || (previous->function_count == loader->functions.count &&
+                       memcmp(previous->functions, loader->functions.items, size) == 0))) {
+        log->functions = previous->functions;
+        log->function_count = previous->function_count;
+        free(loader->functions.items);
+    } else {
+        log->functions = loader->functions.items;
+        log->function_count = loader->functions.count;
+        log->owns_functions = true;
+    }
+}
+
+static void load_rank(struct job *job, struct rank_log *log, const struct rank_log *previous) {
+    struct loader loader = {.job = job,
+                            .log = log,
+                            .blocks =
+                                sorter_empty(&job->worker.scratch, BLOCK_WORDS, BLOCK_OFFSET)};
+    size_t other_timelines = job->timelines.count;
+    clog_audit(log->directory, (uint32_t)log->rank,
+               &(struct clog_auditor){note_block, note_written, note_gap, &loader}, &loader.survey,
+               &job->worker.error);
+    const struct clog_survey survey = loader.survey;
+    char log_path[PATH_MAX], live_path[PATH_MAX];
+    clog_paths(log->directory, (uint32_t)log->rank, log_path, live_path);
+    loader.file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    sort_out_blocks(&loader);
+    find_lost_ends(&loader);
+    log->thread_count = (uint32_t)(job->timelines.count - other_timelines);
+    if (loader.file >= 0)
+        close(loader.file);
+    adopt_functions(&loader, previous);
+    log->is_running = survey.is_running && !log->is_finished;
+    log->has_dropped_records = survey.dropped_records > 0;
+    /* Threads that are in MPI start no others, so a census holds for the calls begun before it. */
+    log->has_seen_all_threads = survey.all_seen_at > survey.latest_call_start;
+    log->dropped_from = survey.dropped_from;
+    log->has_losses |= log->has_dropped_records || log->has_unlogged_threads;
+    sorter_free(&loader.blocks);
+    bytes_free(&loader.records);
+    job->warnings[CLOG_DROPPED_RECORDS] += (int64_t)(survey.dropped_records & INT64_MAX >> 16);
+    /* Without a clock its records cannot be placed. */
+    if (!clock_fit(&log->clock, log->samples.items, log->samples.count))
+        log->directory = NULL;
+}
+
+static void keep_first_present(void *into, const void *from, size_t size) {
+    if (!*(const int64_t *)into)
+        memcpy(into, from, size);
+}
+
+/* Ranks that ran alone have only their own clocks. The wall clock places those of other hosts. */
+static void place_lone_ranks(struct job *job) {
+    enum { SAME_CLOCK_NS = 100000 };
+    struct rank_log *end = job->logs + job->rank_count, *first = job->logs;
+    while (first < end && !first->directory)
+        first++;
+    int64_t reference[] = {first < end, first < end ? first->realtime_offset_ns : 0};
+    tree_combine(&job->worker, everyone(&job->worker), reference, sizeof reference,
+                 keep_first_present);
+    for (struct rank_log *log = first; log < end; log++) {
+        int64_t shift = wrapping_subtract(log->realtime_offset_ns, reference[1]);
+        log->is_adrift = log->directory && log->clock.owner_level == 0 &&
+                         log->clock.owner == log->rank &&
+                         (shift > SAME_CLOCK_NS || shift < -SAME_CLOCK_NS);
+        if (log->is_adrift)
+            move_clock(log, shift);
+    }
+}
+
+/* The run starts at 0, where its first rank started logging. */
+static void set_origin(struct job *job) {
+    int64_t negated_origin = -INT64_MAX;
+    for (struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++) {
+        size_t hint = 0;
+        int64_t first =
+            log->directory ? line_at(&log->clock.line, log->first_tick, &hint) : INT64_MAX;
+        if (first > INT64_MIN && -first > negated_origin)
+            negated_origin = -first;
+    }
+    tree_combine(&job->worker, everyone(&job->worker), &negated_origin, sizeof negated_origin,
+                 combine_maxima);
+    job->origin_ns = -negated_origin;
+    for (struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++)
+        for (size_t index = 0; index < log->clock.line.knots.count; index++)
+            log->clock.line.knots.items[index].to =
+                wrapping_add(log->clock.line.knots.items[index].to, negated_origin);
+}
+
+void load_logs(struct job *job) {
+    struct worker *worker = &job->worker;
+    job->logs = calloc((size_t)job->rank_count + 1, sizeof *job->logs);
+    if (!job->logs) {
+        fail_memory(&worker->error);
+        job->rank_count = 0;
+    }
+    struct items offers = items_empty(&worker->scratch, UNIFY_WORDS);
+    const struct rank_log *previous = NULL;
+    for (int32_t index = 0; index < job->rank_count && !worker->error.failed; index++) {
+        job_progress(job, "reading definitions", (double)index / job->rank_count);
+        struct rank_log *log = &job->logs[index];
+        log->rank = job->first_rank + index;
+        log->descriptions = descriptions_empty();
+        log->blind_receives = MAP_OF(int64_t);
+        log->directory = job->request->directory_of(job->request->context, log->rank);
+        if (log->directory)
+            load_rank(job, log, previous);
+        if (log->directory)
+            previous = log;
+        job->warnings[WARN_MISSING_RANKS] += !log->directory;
+        job->warnings[WARN_UNFINISHED_RANKS] +=
+            log->directory && !log->is_finished && !log->has_lost_finish;
+        descriptions_offer(&log->descriptions, log->rank, &job->names, &offers);
+    }
+    descriptions_share(worker, &offers, &job->names, &job->shared_descriptions);
+    comms_number(&job->comms, worker, job->sink);
+    int64_t reasons_to_count = job->warnings[WARN_TORN_BLOCKS];
+    for (int32_t index = 0; index < job->rank_count; index++)
+        reasons_to_count += job->logs[index].is_resumed || job->logs[index].has_dropped_records;
+    tree_combine(worker, everyone(worker), &reasons_to_count, sizeof reasons_to_count,
+                 combine_maxima);
+    job->counts_channels = reasons_to_count > 0;
+    place_lone_ranks(job);
+    set_origin(job);
+    job->read_at_realtime_ns = realtime_ns();
+}
+
+void unload_logs(struct job *job) {
+    for (int32_t index = 0; job->logs && index < job->rank_count; index++) {
+        struct rank_log *log = &job->logs[index];
+        free(log->host);
+        free(log->program);
+        free(log->mpi);
+        if (log->owns_functions)
+            free(log->functions);
+        map_free(&log->descriptions);
+        map_free(&log->blind_receives);
+        free(log->samples.items);
+        clock_fit_free(&log->clock);
+        free(log->refinement.knots.items);
+    }
+    free(job->logs);
+    size_t position = 0;
+    for (struct timeline *timeline; (timeline = map_next(&job->timelines, &position, NULL));)
+        free(timeline->waiting);
+    map_free(&job->timelines);
+}

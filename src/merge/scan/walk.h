@@ -1,0 +1,56 @@
+/* Goes through a worker's timelines, one after another and each in time order. It puts times on
+ * the common clock, makes those of a thread rise strictly, and follows the nesting of states.
+ * The scan and the making of records both walk, so they see exactly the same. */
+#ifndef MERGE_SCAN_WALK_H
+#define MERGE_SCAN_WALK_H
+
+#include "clog/decoder.h"
+#include "merge/scan/meaning.h"
+#include "merge/scan/stamp.h"
+
+/* The latest call, to which sends and receives belong. */
+struct last_call {
+    bool is_known, is_hidden;
+    struct stamp start, end;
+    uint32_t name;
+};
+
+/* The end of a nonblocking operation, or of any receive. */
+struct settlement {
+    enum clog_outcome outcome;
+    const struct meaning *meaning; /* NULL if it merely completed */
+    uint32_t thread;
+    uint64_t serial;
+    int64_t posted_ns, call_length_ns;
+};
+
+#define NO_SERIAL UINT64_MAX
+
+/* Any of the functions may be NULL. */
+struct walk_visitor {
+    const char *stage;
+    bool counts_warnings;
+    bool skips_whole_logs; /* visits only those that are cut short */
+    void (*start_timeline)(void *context, struct rank_log *log, uint32_t thread);
+    /* The innermost call that never returned, if it is hidden and so has no record. */
+    void (*hidden_call)(void *context, const struct meaning *meaning, const struct last_call *call);
+    /* `in_progress` is the innermost call that never returned, or NULL. */
+    void (*end_timeline)(void *context, const struct last_call *in_progress);
+    /* A whole state or an event. A serial is given if a later call completes its operation. */
+    void (*record)(void *context, mpelog_record *record, uint64_t serial);
+    void (*begin)(void *context, mpelog_record *state, uint64_t serial);
+    /* `ending` has the end time, and the flags and fields that are known only then. */
+    void (*end)(void *context, const mpelog_record *ending, uint64_t serial);
+    /* `doubts` are END_TRAITS that tell how sure its place in its channel is. */
+    void (*send)(void *context, const struct meaning *send, uint64_t serial,
+                 const struct last_call *call, uint32_t doubts);
+    /* A receive that a later call completes, or a nonblocking operation that is no message. */
+    void (*post)(void *context, const struct meaning *posting, uint64_t serial,
+                 const struct last_call *call);
+    void (*settle)(void *context, const struct settlement *settlement, const struct last_call *call,
+                   uint32_t doubts);
+};
+
+void walk_logs(struct job *job, const struct walk_visitor *visitor, void *context);
+
+#endif

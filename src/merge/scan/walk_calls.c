@@ -1,0 +1,232 @@
+/* The walk over one block, and over its calls and what they did. */
+#include "merge/scan/walker.h"
+
+/* Field by field, as copying a struct that was just put together stalls the processor. */
+static inline void remember_call(struct walker *walker, const struct meaning *meaning,
+                                 struct stamp start, struct stamp end) {
+    walker->call.is_known = true;
+    walker->call.is_hidden = meaning->traits & CLOG_HIDDEN;
+    walker->call.name = meaning->record.name;
+    set_stamp(&walker->call.start, start);
+    set_stamp(&walker->call.end, end);
+}
+
+static inline void show_call(struct walker *walker, struct meaning *meaning, struct stamp start,
+                             struct stamp end, uint64_t serial) {
+    if (!walker->visitor->record)
+        return;
+    meaning->record.start_ns = start.ns;
+    meaning->record.end_ns = end.ns;
+    meaning->record.depth = walker->depth;
+    meaning->record.flags = meaning->flags | repair_flag(start) | repair_flag(end);
+    walker->visitor->record(walker->context, &meaning->record,
+                            meaning->traits & CLOG_REQUEST ? serial : NO_SERIAL);
+}
+
+__attribute__((noinline)) static void walk_any_call(struct walker *walker, struct meaning *meaning,
+                                                    uint64_t start_tick, uint64_t end_tick,
+                                                    uint64_t serial) {
+    uint32_t function = meaning->traits & 0xffff;
+    struct stamp start = next_stamp(walker, start_tick);
+    /* An arrow logged by hand is an instant, and no state. */
+    bool is_arrow = function == CLOG_FUNCTION_ARROW;
+    struct stamp end = is_arrow ? start : next_stamp(walker, end_tick);
+    if (function != CLOG_FUNCTION_FLUSH)
+        remember_call(walker, meaning, start, end);
+    if (!(meaning->traits & CLOG_HIDDEN) && !is_arrow)
+        show_call(walker, meaning, start, end, serial);
+    visit_start(walker, meaning, serial);
+}
+
+static inline void walk_call(struct walker *walker, const struct clog_record *call) {
+    struct meaning *meaning = meaning_of(walker, call);
+    if (UNLIKELY(!meaning->is_shown_call || !stamper_is_plain_at(&walker->stamper, call->start) ||
+                 !stamper_is_plain_at(&walker->stamper, call->end))) {
+        walk_any_call(walker, meaning, call->start, call->end, call->serial);
+        return;
+    }
+    struct stamp start = stamper_map_plainly(&walker->stamper, call->start),
+                 end = stamper_map_plainly(&walker->stamper, call->end);
+    start.ns = time_max(start.ns, walker->latest_ns + 1);
+    walker->latest_ns = end.ns = time_max(end.ns, start.ns + 1);
+    remember_call(walker, meaning, start, end);
+    show_call(walker, meaning, start, end, call->serial);
+    visit_start(walker, meaning, call->serial);
+}
+
+static void walk_polls(struct walker *walker, const struct clog_record *polls) {
+    mpelog_record record = meaning_of(walker, polls)->record;
+    int64_t last_poll_end = 0;
+    for (size_t index = 0; index < CLOG_POLL_RUNS; index++)
+        if (walker->poll_ends[index] > last_poll_end)
+            last_poll_end = walker->poll_ends[index];
+    bool follows_polls = last_poll_end == walker->latest_ns;
+    struct stamp start = stamp_after(walker, polls->start,
+                                     follows_polls ? walker->poll_start_ns : walker->latest_ns);
+    struct stamp end = stamp_after(walker, polls->end, start.ns);
+    record.depth = walker->depth;
+    size_t spare = 0;
+    for (size_t index = 0; index < CLOG_POLL_RUNS; index++) {
+        if (walker->poll_ends[index] > start.ns)
+            record.depth++;
+        else
+            spare = index;
+    }
+    walker->poll_ends[spare] = end.ns;
+    walker->poll_start_ns = start.ns;
+    record.start_ns = start.ns;
+    record.end_ns = end.ns;
+    record.flags = repair_flag(start) | repair_flag(end);
+    record.calls = polls->calls ? polls->calls : 1;
+    if (record.calls > 1 || record.depth > walker->depth) {
+        int64_t inside = scale_ticks((int64_t)polls->inside, walker->log->clock.line.outer_slope);
+        record.fields |= MPELOG_HAS_INSIDE;
+        record.inside_ns = inside >= 0 && inside < end.ns - start.ns ? inside : end.ns - start.ns;
+    }
+    if (walker->visitor->record)
+        walker->visitor->record(walker->context, &record, NO_SERIAL);
+}
+
+static void walk_enter(struct walker *walker, const struct clog_record *enter) {
+    const struct meaning *meaning = meaning_of(walker, enter);
+    mpelog_record state = meaning->record;
+    begin_state(walker, &state,
+                (struct open_state){.serial = enter->serial,
+                                    .ender = ENDS_BY_RETURN,
+                                    .is_hidden = meaning->traits & CLOG_HIDDEN,
+                                    .start = next_stamp(walker, enter->start),
+                                    .name = state.name});
+    walker->last_entered = *meaning;
+    walker->last_entered_serial = enter->serial;
+}
+
+static void walk_leave(struct walker *walker, const struct clog_record *leave) {
+    const struct meaning *meaning = meaning_of(walker, leave);
+    struct stamp end = next_stamp(walker, leave->end);
+    struct open_state open;
+    walker->call.is_known = take_open(walker, ENDS_BY_RETURN, &open);
+    if (!walker->call.is_known)
+        return;
+    walker->call = (struct last_call){true, open.is_hidden, open.start, end, meaning->record.name};
+    mpelog_record ending = meaning->record;
+    ending.end_ns = end.ns;
+    ending.flags = meaning->flags | repair_flag(end) | open.flags;
+    if (!open.is_hidden && walker->visitor->end)
+        walker->visitor->end(walker->context, &ending, open.serial);
+}
+
+/* An earlier receive that nobody saw complete may have taken a message of this channel. */
+__attribute__((noinline)) static bool follows_blind_receive(struct walker *walker,
+                                                            const struct clog_signature *receive,
+                                                            int64_t posted_ns) {
+    const int32_t peer = clog_peer(receive), tag = clog_tag(receive);
+    const int32_t patterns[][2] = {
+        {MPELOG_ANY, MPELOG_ANY}, {MPELOG_ANY, tag}, {peer, MPELOG_ANY}, {peer, tag}};
+    for (size_t index = 0; index < COUNT_OF(patterns); index++) {
+        const int64_t *tick =
+            map_find(&walker->log->blind_receives,
+                     blind_key(receive->comm, patterns[index][0], patterns[index][1]));
+        if (tick && clog_lane(receive) == CLOG_LANE_ORDINARY &&
+            map_tick(walker, (uint64_t)*tick).ns <= posted_ns)
+            return true;
+    }
+    return false;
+}
+
+/* Each start of a persistent collective is an event, named after the call that prepared it. */
+static void walk_started(struct walker *walker, const struct clog_record *started) {
+    const struct meaning *meaning = meaning_of(walker, started);
+    const struct last_call *call = &walker->call;
+    visit_start(walker, meaning, started->serial);
+    if (!(meaning->traits & CLOG_REQUEST) || !call->is_known || call->is_hidden ||
+        !walker->visitor->record)
+        return;
+    mpelog_record event = meaning->record;
+    event.kind = MPELOG_EVENT;
+    drop_site(&event);
+    event.start_ns = event.end_ns = call->start.ns;
+    event.depth = walker->depth + 1;
+    event.flags = repair_flag(call->start);
+    walker->visitor->record(walker->context, &event, started->serial);
+}
+
+static inline void walk_settled(struct walker *walker, const struct clog_record *record) {
+    const struct last_call *call = &walker->call;
+    if (!call->is_known || !walker->visitor->settle)
+        return;
+    struct settlement settlement = {.outcome = CLOG_OUTCOME_DELIVERED,
+                                    .thread = walker->thread,
+                                    .serial = record->serial,
+                                    .posted_ns = call->start.mapped_ns,
+                                    .call_length_ns = call->end.mapped_ns - call->start.mapped_ns};
+    if (record->kind == CLOG_IS_SETTLED) {
+        settlement.outcome = record->outcome;
+        settlement.thread = record->thread;
+    }
+    if (settlement.outcome != CLOG_OUTCOME_COMPLETED)
+        settlement.meaning = meaning_of(walker, record);
+    if (settlement.meaning && record->kind == CLOG_IS_SETTLED) {
+        settlement.posted_ns = map_tick(walker, record->start).ns;
+        settlement.call_length_ns = record->end == record->start
+                                        ? 0
+                                        : map_tick(walker, record->end).ns - settlement.posted_ns;
+    }
+    bool may_be_displaced =
+        (walker->log->blind_receives.count > 0 && settlement.meaning &&
+         follows_blind_receive(walker, record->signature, settlement.posted_ns));
+    walker->visitor->settle(walker->context, &settlement, call,
+                            doubts_at(&walker->doubts, settlement.posted_ns) |
+                                (may_be_displaced ? END_FOLLOWS_BLIND_RECEIVE : 0));
+}
+
+__attribute__((noinline)) static bool walk_any_record(struct walker *walker) {
+    struct clog_record record;
+    if (!clog_decode(&walker->decoder, &record))
+        return false;
+    switch (record.kind) {
+    case CLOG_IS_CALL:
+        walk_call(walker, &record);
+        break;
+    case CLOG_IS_POLLS:
+        walk_polls(walker, &record);
+        break;
+    case CLOG_IS_ENTER:
+        walk_enter(walker, &record);
+        break;
+    case CLOG_IS_LEAVE:
+        walk_leave(walker, &record);
+        break;
+    case CLOG_IS_EVENT:
+        walk_event(walker, &record);
+        break;
+    case CLOG_IS_NOTE:
+        walk_note(walker, &record);
+        break;
+    case CLOG_IS_STARTED:
+        walk_started(walker, &record);
+        break;
+    case CLOG_IS_RECEIVED:
+    case CLOG_IS_SETTLED:
+        walk_settled(walker, &record);
+        break;
+    }
+    return true;
+}
+
+__attribute__((flatten)) void walk_records(struct walker *walker, struct cursor block) {
+    clog_decoder_start(&walker->decoder, walker->thread, block);
+    if (walker->doubts.awaits_next_block && cursor_take(&block, 1))
+        doubts_note_resumption(&walker->doubts, map_tick(walker, cursor_varint(&block)).ns);
+    uint64_t count = 0;
+    for (;; count++) {
+        struct clog_record record;
+        if (clog_decode_short_call(&walker->decoder, &record))
+            walk_call(walker, &record);
+        else if (clog_decode_short_delivery(&walker->decoder, &record))
+            walk_settled(walker, &record);
+        else if (!walk_any_record(walker))
+            break;
+    }
+    walker->job->worker.items_handled += count;
+    walker->job->walked_records += count;
+}

@@ -1,0 +1,12 @@
+/* Runs the workers of a merge as threads of this process. */
+#ifndef MERGE_TRANSPORT_THREADS_H
+#define MERGE_TRANSPORT_THREADS_H
+
+#include "base/error.h"
+#include "merge/transport/transport.h"
+
+/* Calls `work` once for each worker, side by side, and returns when all have. */
+bool run_worker_threads(int workers, void (*work)(struct transport *transport, void *context),
+                        void *context, struct error *error);
+
+#endif

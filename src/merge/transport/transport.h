@@ -1,0 +1,21 @@
+/* How the workers of a merge reach each other: over MPI, or between the threads of one process. */
+#ifndef MERGE_TRANSPORT_TRANSPORT_H
+#define MERGE_TRANSPORT_TRANSPORT_H
+
+#include "base/varint.h"
+#include "spill/tape.h"
+
+enum { TRANSPORT_NOBODY = -1, TRANSPORT_MAX_SIZE = TAPE_CHUNK_SIZE };
+
+struct transport {
+    int worker, workers;
+    /* Sends `out` to one worker while it receives a message from another, and returns that one's
+     * size. Either may be TRANSPORT_NOBODY. It may wait until `to` receives. */
+    size_t (*exchange)(struct transport *transport, int to, struct span out, int from, void *in,
+                       size_t capacity);
+    /* If set, called now and then during a long wait. */
+    void (*while_waiting)(void *context);
+    void *waiting_context;
+};
+
+#endif

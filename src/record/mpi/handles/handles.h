@@ -1,0 +1,25 @@
+/* Whether MPI may be asked about a handle that the program has given, before MPI has accepted it.
+ * A question that fails reaches an error handler, which the program's own call might not. */
+#ifndef RECORD_MPI_HANDLES_HANDLES_H
+#define RECORD_MPI_HANDLES_HANDLES_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* MPICH checks the six top bits of a handle: two are not both 0, and four tell the kind of object.
+ * Open MPI checks a pointer for nothing but null. */
+static inline bool is_well_formed(uintptr_t handle, uintptr_t null, size_t size) {
+#ifdef MPICH_VERSION
+    if (size == sizeof(int))
+        return (uint32_t)handle >> 30 && !((handle ^ null) >> 26 & 0xf);
+#endif
+    (void)size;
+    return handle && handle != null;
+}
+
+#define IS_WELL_FORMED(handle, null)                                                               \
+    is_well_formed((uintptr_t)(handle), (uintptr_t)(null), sizeof(null))
+
+#endif

@@ -1,0 +1,22 @@
+/* What the program's link line asks for. Each library name brings an anchor object, which adds its
+ * bit to mpelog_anchor. */
+#ifndef RECORD_MPI_JOB_LINK_LINE_H
+#define RECORD_MPI_JOB_LINK_LINE_H
+
+#include <stdbool.h>
+
+enum {
+    LINKED_FOR_CALLS = 1,  /* -lmpelog, -llmpe */
+    LINKED_FOR_MANUAL = 2, /* -lmpe */
+    LINKED_FOR_ECHO = 4    /* -ltmpe */
+};
+
+extern int mpelog_anchor;
+
+/* False if only -lmpe or -ltmpe asked for the library, and `mpelog run` did not. */
+bool link_line_logs_calls(void);
+bool link_line_echoes(void);
+/* Whether the program's calls go straight to MPI, as after "-lmpi -lmpelog". */
+bool link_line_has_mpi_first(void);
+
+#endif

@@ -1,0 +1,26 @@
+/* Which ranks have a log and where, so that one rank can speak for all. */
+#ifndef RECORD_MPI_JOB_ROLL_CALL_H
+#define RECORD_MPI_JOB_ROLL_CALL_H
+
+#include "base/error.h"
+#include "mpi_transport/network.h"
+
+#include <limits.h>
+
+struct roll_call {
+    int logged, failed, first_failed;
+    struct error first_error;
+    bool has_more_directories;
+    /* Each ends with a NUL, and an empty one ends the list. */
+    char directories[PATH_MAX + 1];
+};
+
+/* Collective, unless `network` is NULL. `directory` is empty on a rank that has no log. */
+void take_roll_call(struct roll_call *roll, struct network *network, int rank,
+                    const char *directory, const struct error *error);
+/* Says that the failed ranks "are not logged", or whatever `fate` is, and why. */
+void tell_failed_ranks(const struct roll_call *roll, int ranks, const char *fate);
+/* Says `reason`, and the command that merges the rank logs into `output`. */
+void suggest_offline_merge(const struct roll_call *roll, const char *reason, const char *output);
+
+#endif

@@ -1,0 +1,289 @@
+#include "record/mpi/job/tracing.h"
+
+#include "base/own_stack.h"
+#include "record/mpi/handles/requests.h"
+#include "record/mpi/job/attendance.h"
+#include "record/mpi/job/handshake.h"
+#include "record/mpi/job/link_line.h"
+#include "record/mpi/job/traced_job.h"
+#include "record/notices/say.h"
+#include "record/output/places.h"
+#include "record/runtime/echo.h"
+#include "record/runtime/life.h"
+#include "record/runtime/serial.h"
+#include "record/runtime/thread_count.h"
+
+#include <errno.h>
+
+static void warn_once(const char *line);
+
+static struct traced_job job = {.warn = warn_once};
+static bool is_disabled, is_finalizing, has_started_mpi, is_bypassed, has_tried_handshake;
+static struct attendance attendance;
+static MPI_Group world;
+static struct call *finalize_call;
+
+static const char wrong_order[] =
+    "MPI's library is linked ahead of mpelog's, which hides the MPI calls of C and C++; "
+    "name mpelog's library first";
+
+static void warn_once(const char *line) {
+    if (job.speaks_for_all)
+        say("%s", line);
+}
+
+bool tracing_has_world(void) {
+    return job.knows_world && !is_finalizing;
+}
+
+void tracing_disable(void) {
+    is_disabled = true;
+    serial_hand_over(job.early_directory);
+}
+
+static void log_whole_call(unsigned function, uint64_t start) {
+    struct call call;
+    if (!call_begin(&call, function, gate_behind_echo(function), false, FRAME, NULL))
+        return;
+    call_enter_at(&call, start > call.thread->writer.tick ? start : call.thread->writer.tick);
+    call_stop(&call, false);
+    call_leave(&call);
+}
+
+struct finish {
+    const char *name;
+    const void *frame;
+    bool is_written;
+};
+
+static void finish_log(void *context) {
+    struct finish *finish = context;
+    finish->is_written = job_finish_log(&job, finish->name, finalize_call, finish->frame);
+}
+
+bool tracing_finish(const char *name) {
+    if (serial_is_active())
+        return serial_finish(name);
+    struct finish finish = {name, FRAME, true};
+    if (job_is_tracing(&job) && !is_forked_child())
+        call_on_own_stack(finish_log, &finish);
+    return finish.is_written;
+}
+
+void tracing_before_finalize(struct call *finalize) {
+    finalize_call = finalize;
+}
+
+/* MPI deletes the attributes of MPI_COMM_SELF first, the oldest last, while it still works. So this
+ * runs after the callbacks in which other libraries say their last words. */
+static int finish_in_finalize(MPI_Comm comm, int key, void *value, void *extra) {
+    (void)comm, (void)key, (void)value, (void)extra;
+    is_finalizing = true;
+    tracing_finish("");
+    finalize_call = NULL;
+    if (job.is_connected)
+        network_close(&job.network);
+    job.is_connected = false;
+    groups_set_world(MPI_GROUP_NULL, job.rank, job.ranks);
+    PMPI_Group_free(&world);
+    return MPI_SUCCESS;
+}
+
+static void take_settings(void) {
+    job.is_early_directory_told = serial_hand_over(job.early_directory);
+    settings_read(&job.terms.settings, warn_once);
+    if (!link_line_logs_calls())
+        gates_keep_to_manual();
+    if (link_line_echoes())
+        echo_switch_on(job.rank, wrapped_functions, &job.terms.settings);
+}
+
+static void take_attendance(void) {
+    attendance = attendance_take(job.rank, job.ranks);
+    job.speaks_for_all = attendance.speaks_for_all;
+    take_settings();
+    if (job.terms.settings.alone || !attendance.absentee)
+        return;
+    job.terms.settings.alone = true;
+    warn_once(attendance.absentee == ROLE_ALONE
+                  ? "another rank has MPE_ALONE=yes, so all run alone"
+                  : "some ranks are not traced, so the others run alone");
+}
+
+static void join_world(void *unused) {
+    (void)unused;
+    int level = MPI_THREAD_SINGLE, key = MPI_KEYVAL_INVALID;
+    MPI_Comm parent = MPI_COMM_NULL;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
+    PMPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    PMPI_Comm_get_parent(&parent);
+    PMPI_Query_thread(&level);
+    job.knows_world = true;
+    job.is_spawned = parent != MPI_COMM_NULL;
+    calls_are_concurrent |= level == MPI_THREAD_MULTIPLE;
+    find_finished_send_key(MPI_COMM_SELF);
+    groups_set_world(world, job.rank, job.ranks);
+    groups_add_predefined();
+    imports_redirect(wrapped_entries);
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish_in_finalize, &key, NULL);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    PMPI_Comm_free_keyval(&key);
+    take_attendance();
+}
+
+static void connect_ranks(void) {
+    has_tried_handshake = true;
+    MPI_Comm comm = job.terms.settings.alone
+                        ? MPI_COMM_NULL
+                        : shake_hands(job.rank, job.ranks > 1 && !attendance.is_complete);
+    job.is_connected = comm != MPI_COMM_NULL;
+    if (job.is_connected)
+        network_open(&job.network, comm);
+}
+
+static void start_log(void *began) {
+    if (job.knows_world && !has_tried_handshake)
+        connect_ranks();
+    job_start_log(&job, *(struct instant *)began);
+    /* Readers must not take a time without calls for a time outside MPI. */
+    if (is_bypassed) {
+        warn_once(wrong_order);
+        gates_note_bypass();
+        run_save_definitions();
+    }
+}
+
+/* A program that logs only by hand says when, and may never want a log. */
+static bool starts_log_in_init(void) {
+    return link_line_logs_calls() || life_phase() == LIFE_ACTIVE;
+}
+
+static void announce_role(void *shakes_hands) {
+    attendance_announce(*(bool *)shakes_hands);
+}
+
+void tracing_before_init(void) {
+    int saved_errno = errno;
+    if (!is_disabled)
+        call_on_own_stack(announce_role, &(bool){starts_log_in_init()});
+    errno = saved_errno;
+}
+
+void tracing_after_init(unsigned function, struct instant began) {
+    if (is_disabled || job.knows_world)
+        return;
+    int saved_errno = errno;
+    call_on_own_stack(join_world, NULL);
+    echo_start(function, NULL);
+    if (starts_log_in_init()) {
+        call_on_own_stack(start_log, &began);
+        log_whole_call(function, instant_tick(began));
+    }
+    errno = saved_errno;
+}
+
+bool tracing_hands_over_mpi(void) {
+    bool is_running = has_started_mpi;
+    has_started_mpi = false;
+    return is_running;
+}
+
+/* As MPE does, since such a program may have no MPI_Init. */
+static void start_mpi(void) {
+    call_on_own_stack(announce_role, &(bool){true});
+    struct census_mark threads = census_before_mpi();
+    has_started_mpi = PMPI_Init(NULL, NULL) == MPI_SUCCESS;
+    census_after_mpi(threads);
+    if (!has_started_mpi)
+        return;
+    call_on_own_stack(join_world, NULL);
+    warn_once("MPE_Init_log came before MPI_Init, and has started MPI");
+}
+
+static void start_by_hand(void) {
+    int is_initialized = 0;
+    PMPI_Initialized(&is_initialized);
+    if (job.ranks == 0)
+        is_bypassed = link_line_logs_calls() && link_line_has_mpi_first();
+    if (!is_initialized && job.ranks == 0)
+        start_mpi();
+    struct instant began = instant_now();
+    if (job_is_tracing(&job) && (job.knows_world || !is_initialized))
+        return;
+    if (is_initialized && !job.knows_world)
+        call_on_own_stack(join_world, NULL);
+    /* With no world, a session has told the rank. */
+    if (job.ranks > 0)
+        call_on_own_stack(start_log, &began);
+}
+
+bool tracing_start(void) {
+    int saved_errno = errno, is_finalized = 0;
+    PMPI_Finalized(&is_finalized);
+    if (!is_finalized && !is_finalizing && !is_disabled && !is_forked_child())
+        start_by_hand();
+    errno = saved_errno;
+    return life_phase() == LIFE_ACTIVE;
+}
+
+static void measure_clocks(void *unused) {
+    (void)unused;
+    job_measure_clocks(&job);
+}
+
+void tracing_sync_clocks(void) {
+    if (!job_is_tracing(&job) || is_forked_child() || !job.terms.settings.clocks_sync)
+        return;
+    int saved_errno = errno;
+    struct call call;
+    bool is_logged =
+        call_begin(&call, CLOG_FUNCTION_SYNC, gate_of(CLOG_FUNCTION_SYNC), false, FRAME, NULL);
+    if (is_logged)
+        call_enter(&call);
+    call_on_own_stack(measure_clocks, NULL);
+    if (is_logged) {
+        call_stop(&call, false);
+        call_leave(&call);
+    }
+    errno = saved_errno;
+}
+
+static void prepare_without_world(void *unused) {
+    (void)unused;
+    take_settings();
+    imports_redirect(wrapped_entries);
+}
+
+void tracing_start_alone(unsigned function, struct instant began, int rank, int ranks) {
+    if (is_disabled)
+        return;
+    if (job.ranks == 0) {
+        job.rank = rank;
+        job.ranks = ranks;
+        job.speaks_for_all = rank == 0;
+        call_on_own_stack(prepare_without_world, NULL);
+        echo_start(function, NULL);
+        if (link_line_logs_calls() || *job.early_directory)
+            call_on_own_stack(start_log, &began);
+    }
+    log_whole_call(function, instant_tick(began));
+}
+
+void tracing_at_exit(void) {
+    int is_initialized = 0;
+    if (is_disabled || is_forked_child())
+        return;
+    if (job_is_tracing(&job) && !job.knows_world)
+        tracing_finish("");
+    if (job.ranks > 0 || !link_line_logs_calls() ||
+        PMPI_Initialized(&is_initialized) != MPI_SUCCESS || !is_initialized)
+        return;
+    if (link_line_has_mpi_first())
+        say("no log was written: %s", wrong_order);
+    else
+        say("no log was written, because %s started MPI without passing through our MPI_Init: "
+            "it or a library has taken that name, or it looks it up with dlsym; call MPE_Init_log "
+            "once MPI has started",
+            program_name());
+}

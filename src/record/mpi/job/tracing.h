@@ -1,0 +1,40 @@
+/* The life of the trace in an MPI program: the handshake at init, and the merge at the end. */
+#ifndef RECORD_MPI_JOB_TRACING_H
+#define RECORD_MPI_JOB_TRACING_H
+
+#include "record/mpi/fortran/imports.h"
+#include "record/runtime/call.h"
+
+#include <mpi.h>
+
+/* The generated wrappers define these. */
+extern const struct function_list wrapped_functions;
+extern const struct entry_points wrapped_entries;
+
+/* Between MPI_Init and MPI_Finalize. */
+bool tracing_has_world(void);
+
+/* Also before a session, as the ranks may meet there. */
+void tracing_before_init(void);
+/* MPI_Init, which was entered at `began`, has succeeded. It is logged as `function`. */
+void tracing_after_init(unsigned function, struct instant began);
+/* True once if MPE_Init_log had to start MPI, which the program's MPI_Init then need not do. */
+bool tracing_hands_over_mpi(void);
+/* Starts, or starts again after a finish. Collective. It starts MPI if nobody has. False if MPI
+ * is no longer running. */
+bool tracing_start(void);
+/* Merges now, into `name` unless that is empty. Collective. False if the log could not be written.
+ */
+bool tracing_finish(const char *name);
+void tracing_sync_clocks(void);
+/* The merge runs inside MPI_Finalize, and ends this call itself. */
+void tracing_before_finalize(struct call *finalize);
+
+/* A program that has only sessions has no point at which all ranks meet. */
+void tracing_start_alone(unsigned function, struct instant began, int rank, int ranks);
+/* Runs when the process exits. */
+void tracing_at_exit(void);
+/* Keeps the library out of a program that uses another MPI. */
+void tracing_disable(void);
+
+#endif

@@ -1,0 +1,16 @@
+/* A closed pipe or a limit on file sizes must not raise a signal in the program when we write. */
+#ifndef RECORD_NOTICES_SIGNALS_H
+#define RECORD_NOTICES_SIGNALS_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+struct held_signals {
+    sigset_t held, before, pending;
+};
+
+void signals_hold(struct held_signals *signals);
+/* Swallows the signal that a failed write has raised. */
+void signals_release(const struct held_signals *signals, bool has_failed);
+
+#endif

@@ -1,0 +1,154 @@
+/* What `mpelog run` preloads. It brings no MPI into the process: once it finds one there, it loads
+   the logging library that was built for it and sends the MPI calls that way.
+
+   It takes no lock, because it is entered from constructors that hold the loader's. Threads that
+   race reach the same answer. */
+#include "base/own_stack.h"
+#include "record/preload/objects.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+MARK_THIS_OBJECT(MARK_SHIM);
+
+/* Laid out by trampolines.S. */
+struct slot {
+    void *_Atomic target;
+    const char *name;
+};
+
+/* Exported, so that the shims of several MPIs share one copy. Rename it if its layout changes. */
+struct {
+    void *_Atomic library;
+    atomic_bool loading, decided, explained;
+} mpelog_preload_state_1 __attribute__((weak));
+#define state mpelog_preload_state_1
+
+static char own_directory[PATH_MAX];
+
+/* Not null if the program was started with an MPI. */
+extern int PMPI_Init(int *argc, char ***argv) __attribute__((weak));
+
+__attribute__((format(printf, 1, 2))) static void explain_no_log(const char *format, ...) {
+    if (atomic_exchange(&state.explained, true))
+        return;
+    char reason[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    dprintf(STDERR_FILENO, "mpelog: not tracing %s: %s\n", program_invocation_short_name, reason);
+}
+
+/* The constructor calls this first, as a relative path would not survive the program's chdir. */
+static const char *find_own_directory(void) {
+    Dl_info self;
+    if (!*own_directory && dladdr(own_directory, &self) && realpath(self.dli_fname, own_directory))
+        *strrchr(own_directory, '/') = '\0';
+    return own_directory;
+}
+
+static void load_library_for(const char *mpi) {
+    char path[PATH_MAX + NAME_MAX];
+    snprintf(path, sizeof path, "%s/for-%s", find_own_directory(), mpi);
+    if (access(path, F_OK) != 0) {
+        explain_no_log("no build of mpelog for its MPI, %s, is installed in %s", mpi,
+                       own_directory);
+        return;
+    }
+    state.loading = true;
+    /* RTLD_NOW: an MPI that lacks one of the functions is refused here, not in mid-run. */
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library)
+        state.library = library;
+    else
+        explain_no_log("%s", dlerror());
+}
+
+static void decide_once_mpi_is_there(void) {
+    if (state.decided)
+        return;
+    struct definition mpi = definition_after_shims("PMPI_Init");
+    if (!mpi.address)
+        return;
+    bool linked_already = some_object_has_mark(MARK_LIBRARY) && !state.loading;
+    if (!linked_already) {
+        /* The library calls PMPI_* and would cut out a layer that the program may depend on. */
+        struct definition init = definition_after_shims("MPI_Init");
+        if (init.address && init.object != mpi.object)
+            explain_no_log("it takes MPI_Init from %s; link with -lmpelog in front of that",
+                           object_name(init.object));
+        else
+            load_library_for(object_name(mpi.object));
+    }
+    state.decided = true;
+}
+
+static int fail_for_want_of_mpi(void) {
+    return 1; /* any value but MPI_SUCCESS */
+}
+
+/* A Fortran binding may have been loaded since the library last looked. */
+static void redirect_bindings(void) {
+    void *library = state.library ? state.library : RTLD_DEFAULT;
+    void (*redirect)(void) = (void (*)(void))dlsym(library, "mpelog_redirect");
+    if (redirect)
+        redirect();
+}
+
+struct lookup {
+    struct slot *slot;
+    void *target;
+};
+
+static void fill_slot(void *context) {
+    struct lookup *lookup = context;
+    struct slot *slot = lookup->slot;
+    decide_once_mpi_is_there();
+    if (strncmp(slot->name, "mpi_", 4) == 0)
+        redirect_bindings();
+    void *target = state.library ? dlsym(state.library, slot->name) : NULL;
+    if (!target)
+        target = definition_after_shims(slot->name).address;
+    if (target)
+        slot->target = lookup->target = target;
+    else
+        dprintf(STDERR_FILENO, "mpelog: %s called %s, which no loaded library has\n",
+                program_invocation_short_name, slot->name);
+    dlerror();
+}
+
+/* Called by trampolines.S at a function's first call. Returns where the call goes. */
+void *shim_target(struct slot *slot) {
+    struct lookup lookup = {slot, (void *)fail_for_want_of_mpi};
+    call_on_own_stack(fill_slot, &lookup);
+    return lookup.target;
+}
+
+/* Fortran bindings call PMPI_* directly; the library redirects them as it is loaded. */
+__attribute__((constructor)) static void load_early(void) {
+    int saved_errno = errno;
+    find_own_directory();
+    if (PMPI_Init) {
+        decide_once_mpi_is_there();
+        dlerror();
+    }
+    errno = saved_errno;
+}
+
+__attribute__((destructor)) static void explain_if_passed_by(void) {
+    if (state.decided || !some_object_path_contains("/libmpi") ||
+        some_object_has_mark(MARK_LIBRARY))
+        return;
+    int (*ask)(int *) = (int (*)(int *))definition_after_shims("PMPI_Initialized").address;
+    int initialized = 0;
+    if (ask && ask(&initialized) == 0 && initialized)
+        explain_no_log("it took its MPI functions straight from the MPI library, as dlsym does");
+}

@@ -1,0 +1,35 @@
+/* The names of regions, attributes, counters and samples, by which notes refer to them. */
+#ifndef RECORD_RUNTIME_LABELS_H
+#define RECORD_RUNTIME_LABELS_H
+
+#include "base/hash.h"
+#include "record/runtime/run.h"
+
+/* `family` is an enum mpelog_family. */
+static inline uint64_t label_identity(uint32_t family, struct span text) {
+    return hash_span(family, text);
+}
+
+static inline struct clog_definition label_definition(uint64_t identity, uint32_t family,
+                                                      struct span text) {
+    return (struct clog_definition){
+        .type = CLOG_DEFINE_LABEL,
+        .numbers = {[LABEL_IDENTITY] = (int64_t)identity, [LABEL_FAMILY] = family},
+        .texts = {[LABEL_TEXT] = text}};
+}
+
+/* Needs run_lock. */
+static inline uint64_t label_define_locked(struct run *run, uint32_t family, struct span text) {
+    uint64_t identity = label_identity(family, text);
+    run_define_locked(run, label_definition(identity, family, text));
+    return identity;
+}
+
+/* Puts it into the active run, and returns its identity. Takes run_lock. */
+static inline uint64_t label_define(uint32_t family, struct span text) {
+    uint64_t identity = label_identity(family, text);
+    run_define(label_definition(identity, family, text));
+    return identity;
+}
+
+#endif

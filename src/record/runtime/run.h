@@ -1,0 +1,81 @@
+/* One stretch of logging in this process, from init to finish: its spool and its definitions. */
+#ifndef RECORD_RUNTIME_RUN_H
+#define RECORD_RUNTIME_RUN_H
+
+#include "base/map.h"
+#include "clock/fit.h"
+#include "clock/ticks.h"
+#include "clog/definitions.h"
+#include "clog/writer.h"
+#include "record/runtime/gates.h"
+
+#include <pthread.h>
+
+struct run {
+    uint64_t number; /* see run_number */
+    struct clog_spool spool;
+    struct function_list functions;
+    uint64_t poll_gap_ticks;   /* a longer gap ends a run of polls; 0 if they are not folded */
+    _Atomic bool logs_flushes; /* MPI_Init may change it while other threads annotate */
+    atomic_bool has_told_failure;
+    /* The rest is under run_lock. A run is freed once it has stopped and its last thread has left.
+     */
+    struct clog_writer definitions;
+    struct clog_writer process_line; /* has no spool until it is needed */
+    uint64_t first_tick;
+    struct thread *threads;
+    uint32_t thread_count;
+    struct map reserved_indexes; /* by system id; see thread_reserve_index */
+    size_t users;
+};
+
+struct run_plan {
+    const struct settings *settings;
+    struct function_list functions;
+    struct clog_identity identity;
+    const char *directory, *mpi, *output;
+    struct instant began;
+    double tick_ns;
+    uint64_t size_limit;
+    uint32_t host_ranks;
+    int64_t launcher; /* see PROCESS_LAUNCHER */
+    bool is_threaded;
+    void (*warn)(const char *line);
+};
+
+extern struct run *_Atomic active_run __attribute__((visibility("hidden")));
+extern pthread_mutex_t run_lock __attribute__((visibility("hidden")));
+
+/* The calling thread becomes thread 0. */
+bool run_start(const struct run_plan *plan, struct error *error);
+/* The active run, which began before MPI_Init, goes on under this plan. Leaves the directory that
+ * now holds its files in `directory`. */
+void run_replan(const struct run_plan *plan, char directory[PATH_MAX]);
+/* Lets a reader take the log so far for a whole one, or no longer. */
+void run_pose_as_finished(bool is_finished);
+/* Marks the log as finished. Threads that still run are not disturbed, and leave on their own. */
+void run_stop(void);
+/* Needs run_lock. */
+void run_release(struct run *run);
+/* 0 if no run is active. */
+uint64_t run_number(void);
+bool is_forked_child(void);
+
+/* These do nothing if no run is active, but for run_count, which keeps its count for the next. */
+void run_define(struct clog_definition definition);
+void run_define_locked(struct run *run, struct clog_definition definition);
+void run_define_sample(const struct clock_sample *sample);
+/* Ties the rank's ticks to its own clock, as the root of a measurement. */
+struct clock_sample own_clock_sample(int rank, double tick_ns);
+/* For a rank that measures its clock against no other. */
+void run_sample_own_clock(int rank, double tick_ns);
+/* Puts them under a checksum, and where a reader finds them first. */
+void run_save_definitions(void);
+void run_note_pause(void);
+void run_count(enum clog_warning warning);
+/* True once, for the first rank of the spool directory that asks. */
+bool run_is_first_to_tell(struct run *run);
+/* Says once why the log has stopped, if it has. */
+void run_tell_failure(struct run *run);
+
+#endif

@@ -1,0 +1,113 @@
+/* A thread's part of the run: its writer, the calls it is inside, and its caches. */
+#ifndef RECORD_RUNTIME_THREAD_H
+#define RECORD_RUNTIME_THREAD_H
+
+#include "record/sources/sources.h"
+
+enum { MAX_ENTERED_CALLS = 32, HANDLE_CACHE_SIZE = 64 };
+
+/* A call that already has a CLOG_ENTER record, because something was logged inside it. */
+struct entered_call {
+    const void *frame, *caller;
+    struct clog_signature signature;
+    uint64_t serial;
+};
+
+/* What an MPI handle stood for, as long as the epoch has not moved on. */
+struct cached_handle {
+    uint64_t handle, epoch;
+    union {
+        void *object;
+        int64_t number;
+    };
+};
+
+struct thread {
+    struct run *run;
+    const void *call_frame, *caller; /* of the call in progress */
+    union {
+        struct {
+            uint32_t entered_count;
+            uint32_t has_sources; /* that take part in its calls and regions */
+        };
+        uint64_t needs_settling; /* both at once, so that sources cost nothing while they are off */
+    };
+    uint64_t last_poll_end;
+    uint32_t index;
+    struct cached_handle last_group, last_type;
+    struct clog_writer writer;
+    struct cached_handle groups[HANDLE_CACHE_SIZE], types[HANDLE_CACHE_SIZE];
+    struct bytes workspace; /* for calls on many requests */
+    struct entered_call entered[MAX_ENTERED_CALLS];
+    uintptr_t stack_start, stack_size; /* 0 until they are needed */
+    struct thread_sources *sources;
+    const struct known_site *known_sites; /* a caller that is found there needs no source */
+    const void *handed_frame, *handed_caller;
+    pid_t system_id;
+    struct thread *next, **link;
+};
+
+extern _Thread_local struct thread *this_thread
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* Joins the active run. NULL if there is none, or if the thread cannot have a buffer. */
+struct thread *thread_join(uint64_t first_tick);
+/* Writes what the thread holds, and gives up its buffer. Also runs when a thread ends. */
+void thread_leave(void);
+void thread_forget(void);
+/* Needs run_lock. A stream for the samples of all threads, which is no thread of the program. */
+struct thread *thread_add_sample_stream(struct run *run, struct error *error);
+/* Gives an index to another thread, which keeps it if it joins later. False if it has joined. */
+bool thread_reserve_index(pid_t id, uint32_t *index);
+/* For a thread that has ended. */
+void thread_cancel_reservation(pid_t id);
+/* Writes what it holds, and frees it. */
+void thread_remove(struct thread *thread);
+/* Sets the bounds of the calling thread's stack. They hold no address if it is unknown. */
+void thread_find_stack(struct thread *thread);
+
+/* NULL if the thread cannot log. */
+static inline struct thread *thread_get(void) {
+    struct thread *thread = this_thread;
+    if (UNLIKELY(!thread || thread->run != atomic_load_explicit(&active_run, memory_order_relaxed)))
+        return thread_join(0);
+    return thread;
+}
+
+static inline struct cached_handle *cache_place(struct cached_handle *cache, uint64_t handle) {
+    return &cache[(handle * 0x9e3779b97f4a7c15U) >> 58];
+}
+
+/* A handle is in its place or the one beside it, so that two that collide are both kept. */
+static inline struct cached_handle *cache_find(struct cached_handle *cache, uint64_t handle,
+                                               uint64_t epoch) {
+    size_t place = (size_t)(cache_place(cache, handle) - cache);
+    place ^= cache[place].handle != handle;
+    return cache[place].handle == handle && cache[place].epoch == epoch ? &cache[place] : NULL;
+}
+
+static inline void cache_put(struct cached_handle *cache, struct cached_handle entry) {
+    size_t place = (size_t)(cache_place(cache, entry.handle) - cache);
+    if (cache[place].handle != entry.handle && cache[place].epoch == entry.epoch)
+        cache[place ^ 1] = cache[place];
+    cache[place] = entry;
+}
+
+/* Flushes the buffer, and logs that as a state. */
+void thread_flush(struct thread *thread);
+
+/* The user's own event, on a settled thread. */
+void thread_log_text(struct thread *thread, int32_t number, int64_t value, struct span text);
+
+static inline void thread_make_room(struct thread *thread) {
+    if (UNLIKELY(clog_is_full(&thread->writer)))
+        thread_flush(thread);
+}
+
+/* Right after the begin or end of a region has been committed: logs the counters at that time. */
+static inline void thread_at_boundary(struct thread *thread) {
+    if (UNLIKELY(thread->has_sources))
+        sources_at_boundary(thread);
+}
+
+#endif

@@ -1,0 +1,32 @@
+/* Notes in the spool when every thread of the program was last known to be in the log. Only then
+ * can a reader rule out that a thread which has not called MPI yet would end a wait.
+ *
+ * A thread of ours does the counting, so calls cost no more, and the note outlives the process. */
+#ifndef RECORD_RUNTIME_THREAD_COUNT_H
+#define RECORD_RUNTIME_THREAD_COUNT_H
+
+#include "base/process.h"
+
+struct census_mark {
+    bool is_only_thread; /* then the threads that appear meanwhile are certainly MPI's own */
+    thread_ids earlier;
+};
+
+/* Around each attempt to start MPI, or a session of it. */
+struct census_mark census_before_mpi(void);
+void census_after_mpi(struct census_mark mark);
+/* MPI, or a session of it, has started or is about to end. */
+void census_join(bool is_threaded);
+void census_leave(void);
+
+/* The calling thread is one of ours. */
+void census_add_bystander(void);
+/* Needs run_lock. Whether the thread is certainly MPI's or ours. */
+bool census_is_bystander(pid_t id);
+
+enum owner { OWNER_NOT_YET_KNOWN, OWNED_BY_PROGRAM, OWNED_BY_OTHERS };
+
+/* A thread that appeared while MPI started does not count as the program's. */
+enum owner census_owner(pid_t id);
+
+#endif

@@ -1,0 +1,26 @@
+/* Finds the program's threads that compute but log nothing, such as those of OpenMP. They never
+ * come to us, so a thread of ours looks for them. MPI's threads and idle ones are left alone. */
+#ifndef RECORD_SAMPLING_UNLOGGED_THREADS_H
+#define RECORD_SAMPLING_UNLOGGED_THREADS_H
+
+#include "base/map.h"
+#include "record/sources/source.h"
+
+struct workers {
+    struct source_use *use;
+    /* Returns what `release` will get, or NULL if the thread cannot be followed. */
+    void *(*follow)(struct source_use *use, pid_t id, uint32_t index, uint64_t blocked_signals);
+    void (*release)(void *followed);
+    pthread_mutex_t lock;
+    struct map known; /* by system id */
+};
+
+/* The caller sets the two functions. */
+void workers_start(struct workers *workers, struct source_use *use);
+/* Follows those that have become busy, and releases those that have ended. */
+void workers_look(struct workers *workers);
+/* The calling thread has joined the run, and is no longer one of them. */
+void workers_pass_over(struct workers *workers);
+void workers_release_all(struct workers *workers);
+
+#endif

@@ -1,0 +1,347 @@
+/* Samples of the call stack, from a timer on each thread's CPU clock. */
+#include "base/process.h"
+#include "record/sampling/modules.h"
+#include "record/sampling/samples.h"
+#include "record/sampling/unwinder.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+/* Hardly any program uses it, and by default it is ignored: so one that is pending does no harm
+ * after an exec, or when the program resets its handlers. */
+enum { SAMPLE_SIGNAL = SIGURG, MOST_RATE = 1000, MOST_THREADS = 4096, IN_PAUSE = -1 };
+
+struct sampler {
+    enum thread_time time;
+    int64_t period_ns;
+    atomic_bool is_stopped, has_met_wait;
+    bool has_lost_signal;
+    struct sample_collector collector;
+    pthread_mutex_t pause_lock; /* for the next two */
+    bool is_paused;
+    struct sampled_thread *threads;
+};
+
+struct sampled_thread {
+    struct sampler *sampler;
+    pid_t id;
+    struct seat *seat;
+    struct unwinder *unwinder;
+    bool has_timer;
+    int timer;
+    int64_t due_ns;            /* on the CPU clock */
+    int64_t sampled_ns;        /* on the same, less the pauses */
+    int64_t held_ns;           /* where that second clock stands during a pause */
+    _Atomic int64_t paused_ns; /* the CPU time of all past pauses, or IN_PAUSE */
+    struct sampled_thread *next;
+    struct stack_sample sample; /* not on the program's stack, which may be small */
+    struct sample_ring ring;
+};
+
+/* A timer's signal carries the number of a seat. Seats outlast their threads' samplers, so a late
+ * signal finds no freed memory. */
+static struct seat {
+    _Atomic pid_t holder; /* 0 if it is free; negated while the handler runs */
+    struct sampled_thread *_Atomic sampled;
+} seats[MOST_THREADS];
+
+/* For a thread that has joined the run. */
+struct member {
+    bool has_entered;
+    struct sampled_thread *sampled;
+};
+
+/* A signal that is raised while the thread is in a system call would cut short a poll or a sleep.
+ * Newer kernels put off a CPU timer until the call returns. On older ones only the clock of user
+ * mode is safe, as it moves only there. */
+static enum thread_time safe_time(void) {
+#if defined(__x86_64__)
+    const long first_safe_release = 5010;
+#else
+    const long first_safe_release = 5016;
+#endif
+    struct utsname system;
+    char *rest = NULL;
+    if (uname(&system) != 0)
+        return THREAD_TIME_USER;
+    long release = strtol(system.release, &rest, 10) * 1000;
+    release += *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+    return release >= first_safe_release ? THREAD_TIME_ALL : THREAD_TIME_USER;
+}
+
+static int64_t cpu_ns(const struct sampled_thread *own) {
+    return process_thread_time(own->id, own->sampler->time);
+}
+
+/* The timer fires once, and each sample sets it anew. So a program that takes the signal over gets
+ * at most one of ours for each thread. Timers go by system call, since older libcs lack them. */
+static void set_timer(struct sampled_thread *own, int64_t now) {
+    int64_t period = own->sampler->period_ns;
+    own->due_ns += ((now - own->due_ns) / period + 1) * period;
+    struct itimerspec when = {.it_value = {own->due_ns / 1000000000, own->due_ns % 1000000000}};
+    syscall(SYS_timer_settime, own->timer, TIMER_ABSTIME, &when, NULL);
+}
+
+/* Another thread may pause and resume in the midst of this, and so leave no time to account for. */
+static void take_sample(struct sampled_thread *own, int64_t now, const ucontext_t *context) {
+    struct stack_sample *sample = &own->sample;
+    sample->tick = ticks_now();
+    int64_t paused_ns = own->paused_ns;
+    sample->value = now - paused_ns - own->sampled_ns;
+    if (paused_ns == IN_PAUSE || sample->value <= 0)
+        return;
+    own->sampled_ns += sample->value;
+    if (!events_are_logged())
+        return;
+    sample->generation = modules_generation();
+    sample->depth = unwinder_walk(own->unwinder, context, sample->path, SAMPLE_MOST_DEPTH);
+    ring_put(&own->ring, sample);
+}
+
+static void answer(struct sampled_thread *own, const ucontext_t *context) {
+    if (own->sampler->is_stopped)
+        return;
+    /* The thread has blocked it, and a call such as ppoll has let it in. That must not recur. */
+    if (sigismember(&context->uc_sigmask, SAMPLE_SIGNAL)) {
+        own->sampler->has_met_wait = true;
+        return;
+    }
+    int64_t now = cpu_ns(own);
+    take_sample(own, now, context);
+    set_timer(own, now);
+}
+
+/* A thread in a system call may be cancelled at any instruction, whatever signals it blocks. */
+static void on_signal(int number, siginfo_t *signal, void *context) {
+    (void)number;
+    if (signal->si_code != SI_TIMER || (unsigned)signal->si_value.sival_int >= MOST_THREADS)
+        return;
+    struct seat *seat = &seats[signal->si_value.sival_int];
+    int saved_errno = errno, cancel_type;
+    pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancel_type);
+    pid_t id = gettid();
+    if (atomic_compare_exchange_strong(&seat->holder, &(pid_t){id}, -id)) {
+        answer(seat->sampled, context);
+        seat->holder = id;
+    }
+    pthread_setcanceltype(cancel_type, NULL);
+    errno = saved_errno;
+}
+
+static struct sigaction current_action(void) {
+    struct sigaction action = {0};
+    sigaction(SAMPLE_SIGNAL, NULL, &action);
+    return action;
+}
+
+static bool has_signal(void) {
+    return current_action().sa_sigaction == on_signal;
+}
+
+static void inspect(struct source_use *use) {
+    struct sampler *sampler = use->state;
+    if (atomic_exchange(&sampler->has_met_wait, false))
+        source_tell_failure(use, "a thread blocks SIGURG");
+    if (!sampler->has_lost_signal && !has_signal()) {
+        sampler->has_lost_signal = true;
+        sampler->is_stopped = true;
+        source_tell_failure(use, "the program has taken over SIGURG");
+    }
+}
+
+/* Needs the lock of pauses. */
+static void pause_thread(struct sampled_thread *own, bool is_paused) {
+    if (is_paused) {
+        int64_t paused_ns = atomic_exchange(&own->paused_ns, IN_PAUSE);
+        own->held_ns = cpu_ns(own) - paused_ns;
+    } else {
+        own->paused_ns = cpu_ns(own) - own->held_ns;
+    }
+}
+
+static void pause_sampling(struct source_use *use, bool is_paused) {
+    struct sampler *sampler = use->state;
+    pthread_mutex_lock(&sampler->pause_lock);
+    for (struct sampled_thread *own = sampler->threads; own && is_paused != sampler->is_paused;
+         own = own->next)
+        pause_thread(own, is_paused);
+    sampler->is_paused = is_paused;
+    pthread_mutex_unlock(&sampler->pause_lock);
+}
+
+static void follow_pauses(struct sampled_thread *own) {
+    struct sampler *sampler = own->sampler;
+    pthread_mutex_lock(&sampler->pause_lock);
+    own->due_ns = own->held_ns = own->sampled_ns = cpu_ns(own);
+    own->paused_ns = sampler->is_paused ? IN_PAUSE : 0;
+    own->next = sampler->threads;
+    sampler->threads = own;
+    pthread_mutex_unlock(&sampler->pause_lock);
+}
+
+static void stop_following_pauses(struct sampled_thread *own) {
+    pthread_mutex_lock(&own->sampler->pause_lock);
+    struct sampled_thread **link = &own->sampler->threads;
+    while (*link && *link != own)
+        link = &(*link)->next;
+    if (*link)
+        *link = own->next;
+    pthread_mutex_unlock(&own->sampler->pause_lock);
+}
+
+static bool take_seat(struct sampled_thread *own, struct error *error) {
+    for (struct seat *seat = seats; seat < seats + MOST_THREADS; seat++) {
+        if (atomic_compare_exchange_strong(&seat->holder, &(pid_t){0}, -own->id)) {
+            seat->sampled = own;
+            seat->holder = own->id;
+            own->seat = seat;
+            return true;
+        }
+    }
+    return fail(error, "it samples at most %d threads at once", MOST_THREADS);
+}
+
+static void end_sampling(void *sampled) {
+    struct sampled_thread *own = sampled;
+    while (own->seat && !atomic_compare_exchange_strong(&own->seat->holder, &(pid_t){own->id}, 0))
+        sched_yield();
+    if (own->has_timer)
+        syscall(SYS_timer_delete, own->timer);
+    stop_following_pauses(own);
+    collector_remove(&own->sampler->collector, &own->ring);
+    unwinder_free(own->unwinder);
+    free(own);
+}
+
+static bool start_timer(struct sampled_thread *own, struct error *error) {
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                             .sigev_signo = SAMPLE_SIGNAL,
+                             .sigev_value.sival_int = (int)(own->seat - seats)};
+    event._sigev_un._tid = own->id;
+    clockid_t clock = process_thread_clock(own->id, own->sampler->time);
+    own->has_timer = syscall(SYS_timer_create, clock, &event, &own->timer) == 0;
+    if (!own->has_timer)
+        return fail_errno(error, "cannot make a timer");
+    collector_add(&own->sampler->collector, &own->ring);
+    follow_pauses(own);
+    set_timer(own, own->due_ns);
+    return true;
+}
+
+struct subject {
+    pid_t id;
+    uint32_t index;
+    bool blocks_signal;
+    uintptr_t stack_start, stack_size; /* 0 if they are unknown */
+};
+
+static struct sampled_thread *begin_sampling(struct sampler *sampler, struct subject subject,
+                                             struct error *error) {
+    if (subject.blocks_signal)
+        fail(error, "a thread blocks SIGURG");
+    else if (!has_signal())
+        fail(error, "the program has taken over SIGURG");
+    struct sampled_thread *own = error->failed ? NULL : calloc(1, sizeof *own);
+    if (!own) {
+        fail_memory(error);
+        return NULL;
+    }
+    own->sampler = sampler;
+    own->id = subject.id;
+    own->ring.thread = subject.index;
+    own->unwinder = unwinder_new(subject.stack_start, subject.stack_size);
+    if ((own->unwinder || fail_memory(error)) && take_seat(own, error) && start_timer(own, error))
+        return own;
+    end_sampling(own);
+    return NULL;
+}
+
+static void *follow_worker(struct source_use *use, pid_t id, uint32_t index, uint64_t blocked) {
+    struct error error = {0};
+    struct subject worker = {
+        .id = id, .index = index, .blocks_signal = blocked >> (SAMPLE_SIGNAL - 1) & 1};
+    struct sampled_thread *own = begin_sampling(use->state, worker, &error);
+    if (!own && process_thread_time(id, THREAD_TIME_ALL) >= 0)
+        source_tell_failure(use, error.text);
+    return own;
+}
+
+static bool set_up(struct source_use *use, struct error *error) {
+    struct sampler *sampler = use->state;
+    sampler->time = safe_time();
+    sampler->period_ns = 1000000000 / use->rate;
+    if (use->rate > MOST_RATE)
+        return fail(error, "its rate is at most %d a second", MOST_RATE);
+    if (current_action().sa_handler != SIG_DFL && current_action().sa_handler != SIG_IGN &&
+        !has_signal())
+        return fail(error, "the program has a handler for SIGURG");
+    return unwinder_load(error);
+}
+
+/* The handler stays to the end, as a thread may have a signal on its way. It holds off the
+ * program's own handlers, which might never return to it. */
+static bool start(struct source_use *use, struct run *run, struct error *error) {
+    struct sampler *sampler = use->state;
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigfillset(&action.sa_mask);
+    pthread_mutex_init(&sampler->pause_lock, NULL);
+    sampler->collector.inspect = inspect;
+    sampler->collector.workers.follow = follow_worker;
+    sampler->collector.workers.release = end_sampling;
+    if (sigaction(SAMPLE_SIGNAL, &action, NULL) != 0)
+        return fail_errno(error, "cannot handle SIGURG");
+    return collector_start(&sampler->collector, use, run, error);
+}
+
+static void flush(struct source_use *use) {
+    collector_flush(&((struct sampler *)use->state)->collector);
+}
+
+static void stop(struct source_use *use) {
+    struct sampler *sampler = use->state;
+    sampler->is_stopped = true;
+    collector_stop(&sampler->collector);
+}
+
+static bool start_thread(struct source_thread *own, struct error *error) {
+    struct member *member = own->state;
+    struct sampler *sampler = own->use->state;
+    struct thread *thread = own->thread;
+    member->has_entered = collector_enter(&sampler->collector, error);
+    if (!member->has_entered)
+        return false;
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    thread_find_stack(thread);
+    struct subject itself = {thread->system_id, thread->index, sigismember(&blocked, SAMPLE_SIGNAL),
+                             thread->stack_start, thread->stack_size};
+    member->sampled = begin_sampling(sampler, itself, error);
+    return member->sampled;
+}
+
+static void stop_thread(struct source_thread *own) {
+    const struct member *member = own->state;
+    if (member->sampled)
+        end_sampling(member->sampled);
+    if (member->has_entered)
+        collector_leave(&((struct sampler *)own->use->state)->collector);
+}
+
+const struct source cputime_source = {.name = "cputime",
+                                      .usage = "cputime[@RATE]",
+                                      .summary = "samples of the call stack, by CPU time",
+                                      .default_rate = 200,
+                                      .state_size = sizeof(struct sampler),
+                                      .thread_state_size = sizeof(struct member),
+                                      .set_up = set_up,
+                                      .start = start,
+                                      .flush = flush,
+                                      .pause = pause_sampling,
+                                      .stop = stop,
+                                      .start_thread = start_thread,
+                                      .stop_thread = stop_thread};

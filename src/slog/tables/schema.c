@@ -1,0 +1,217 @@
+#include "slog/tables/schema.h"
+
+#include "base/array.h"
+#include "base/varint.h"
+#include "slog/preview/layers.h"
+#include "slog/section.h"
+
+#define TYPE_OF(value)                                                                             \
+    _Generic((value), int32_t: SLOG_SIGNED, int64_t: SLOG_SIGNED, const char *: SLOG_TEXT,         \
+        default: SLOG_UNSIGNED)
+#define COLUMN(name, row, field)                                                                   \
+    { name, TYPE_OF(((row *)0)->field), sizeof(((row *)0)->field), offsetof(row, field) }
+#define FIELD(row, field) COLUMN(#field, row, field)
+#define SECTION(field) COLUMN(#field, struct slog_entry, section.field)
+#define RECORD(field) COLUMN(#field, struct slog_signature, record.field)
+
+static const struct slog_column run_columns[] = {
+    FIELD(mpelog_run, ranks),   FIELD(mpelog_run, start_ns), FIELD(mpelog_run, end_ns),
+    FIELD(mpelog_run, threads), FIELD(mpelog_run, records),  FIELD(mpelog_run, states),
+    FIELD(mpelog_run, events),  FIELD(mpelog_run, messages), FIELD(mpelog_run, counters)};
+
+static const struct slog_column property_columns[] = {FIELD(mpelog_property, key),
+                                                      FIELD(mpelog_property, value)};
+
+static const struct slog_column name_columns[] = {
+    FIELD(mpelog_name, id), FIELD(mpelog_name, family), FIELD(mpelog_name, text),
+    FIELD(mpelog_name, color)};
+
+static const struct slog_column rank_columns[] = {FIELD(mpelog_rank, rank),
+                                                  FIELD(mpelog_rank, clock_owner),
+                                                  FIELD(mpelog_rank, process_id),
+                                                  FIELD(mpelog_rank, host),
+                                                  FIELD(mpelog_rank, program),
+                                                  FIELD(mpelog_rank, clock),
+                                                  FIELD(mpelog_rank, offset_ns),
+                                                  FIELD(mpelog_rank, drift_ppb),
+                                                  FIELD(mpelog_rank, error_ns),
+                                                  FIELD(mpelog_rank, repaired_times),
+                                                  FIELD(mpelog_rank, largest_repair_ns),
+                                                  FIELD(mpelog_rank, status),
+                                                  FIELD(mpelog_rank, caveats),
+                                                  FIELD(mpelog_rank, selection)};
+
+static const struct slog_column sync_columns[] = {
+    FIELD(mpelog_sync, rank), FIELD(mpelog_sync, at_ns), FIELD(mpelog_sync, offset_ns),
+    FIELD(mpelog_sync, error_ns)};
+
+static const struct slog_column thread_columns[] = {
+    FIELD(mpelog_thread, rank),    FIELD(mpelog_thread, thread),   FIELD(mpelog_thread, system_id),
+    FIELD(mpelog_thread, records), FIELD(mpelog_thread, start_ns), FIELD(mpelog_thread, end_ns),
+    FIELD(mpelog_thread, is_alive)};
+
+static const struct slog_column comm_columns[] = {FIELD(mpelog_comm, id),
+                                                  FIELD(mpelog_comm, kind),
+                                                  FIELD(mpelog_comm, name),
+                                                  FIELD(mpelog_comm, first_group_ranges),
+                                                  {"ranges", SLOG_RANGES, 0, 0}};
+
+static const struct slog_column total_columns[] = {
+    FIELD(mpelog_total, rank),         FIELD(mpelog_total, kind),        FIELD(mpelog_total, name),
+    FIELD(mpelog_total, records),      FIELD(mpelog_total, calls),       FIELD(mpelog_total, bytes),
+    FIELD(mpelog_total, inclusive_ns), FIELD(mpelog_total, exclusive_ns)};
+
+static const struct slog_column traffic_columns[] = {
+    FIELD(mpelog_traffic, sender), FIELD(mpelog_traffic, receiver), FIELD(mpelog_traffic, messages),
+    FIELD(mpelog_traffic, bytes)};
+
+static const struct slog_column share_columns[] = {
+    FIELD(mpelog_share, start_ns),   FIELD(mpelog_share, width_ns),
+    FIELD(mpelog_share, first_rank), FIELD(mpelog_share, last_rank),
+    FIELD(mpelog_share, name),       FIELD(mpelog_share, exclusive_ns),
+    FIELD(mpelog_share, scope),      FIELD(mpelog_share, grain),
+    FIELD(mpelog_share, thread),     FIELD(mpelog_share, events),
+    FIELD(mpelog_share, readings),   FIELD(mpelog_share, least),
+    FIELD(mpelog_share, most)};
+
+static const struct slog_column warning_columns[] = {
+    FIELD(mpelog_warning, key), FIELD(mpelog_warning, text), FIELD(mpelog_warning, count)};
+
+static const struct slog_column definition_columns[] = {
+    FIELD(mpelog_definition, column), FIELD(mpelog_definition, kinds),
+    FIELD(mpelog_definition, name), FIELD(mpelog_definition, type)};
+
+static const struct slog_column pending_columns[] = {
+    FIELD(mpelog_pending, rank),    FIELD(mpelog_pending, thread), FIELD(mpelog_pending, name),
+    FIELD(mpelog_pending, kind),    FIELD(mpelog_pending, waiter), FIELD(mpelog_pending, peer),
+    FIELD(mpelog_pending, tag),     FIELD(mpelog_pending, comm),   FIELD(mpelog_pending, bytes),
+    FIELD(mpelog_pending, start_ns)};
+
+static const struct slog_column slog_type_columns[] = {
+    FIELD(mpelog_slog_type, name),      FIELD(mpelog_slog_type, intvltype),
+    FIELD(mpelog_slog_type, bebit_0),   FIELD(mpelog_slog_type, bebit_1),
+    FIELD(mpelog_slog_type, assocs),    FIELD(mpelog_slog_type, args),
+    FIELD(mpelog_slog_type, classtype), FIELD(mpelog_slog_type, label),
+    FIELD(mpelog_slog_type, color),     FIELD(mpelog_slog_type, arg_labels)};
+
+static const struct slog_column slog_thread_columns[] = {
+    FIELD(mpelog_slog_thread, rank), FIELD(mpelog_slog_thread, thread),
+    FIELD(mpelog_slog_thread, given_thread), FIELD(mpelog_slog_thread, process_id),
+    FIELD(mpelog_slog_thread, app)};
+
+static const struct slog_column slog_detail_columns[] = {
+    FIELD(mpelog_slog_detail, sequence),     FIELD(mpelog_slog_detail, rectype),
+    FIELD(mpelog_slog_detail, cpu),          FIELD(mpelog_slog_detail, peer_cpu),
+    FIELD(mpelog_slog_detail, instr_addr),   FIELD(mpelog_slog_detail, start_rest),
+    FIELD(mpelog_slog_detail, duration_rest)};
+
+static const struct slog_column slog_preview_columns[] = {FIELD(mpelog_slog_preview, offset),
+                                                          FIELD(mpelog_slog_preview, hex)};
+
+static const struct slog_column site_columns[] = {
+    FIELD(mpelog_site, id), FIELD(mpelog_site, caller), FIELD(mpelog_site, offset),
+    FIELD(mpelog_site, module), FIELD(mpelog_site, build_id)};
+
+static const struct slog_column attribute_columns[] = {
+    FIELD(mpelog_attribute, name), FIELD(mpelog_attribute, type),
+    FIELD(mpelog_attribute, properties), FIELD(mpelog_attribute, value),
+    FIELD(mpelog_attribute, rank)};
+
+static const struct slog_column metadata_columns[] = {
+    FIELD(mpelog_metadata, attribute), FIELD(mpelog_metadata, key), FIELD(mpelog_metadata, value)};
+
+static const struct slog_column omission_columns[] = {FIELD(mpelog_omission, family),
+                                                      FIELD(mpelog_omission, name)};
+
+static const struct slog_column transfer_columns[] = {
+    FIELD(mpelog_transfer, origin), FIELD(mpelog_transfer, target),
+    FIELD(mpelog_transfer, puts),   FIELD(mpelog_transfer, put_bytes),
+    FIELD(mpelog_transfer, gets),   FIELD(mpelog_transfer, get_bytes)};
+
+static const struct slog_column entry_columns[] = {FIELD(struct slog_entry, offset),
+                                                   SECTION(type),
+                                                   SECTION(flags),
+                                                   SECTION(level),
+                                                   SECTION(scale),
+                                                   SECTION(stored_size),
+                                                   SECTION(rows),
+                                                   SECTION(start_ns),
+                                                   SECTION(end_ns),
+                                                   SECTION(first_rank),
+                                                   SECTION(last_rank)};
+
+static const struct slog_column signature_columns[] = {FIELD(struct slog_signature, timeline),
+                                                       FIELD(struct slog_signature, form),
+                                                       RECORD(rank),
+                                                       RECORD(thread),
+                                                       RECORD(kind),
+                                                       RECORD(name),
+                                                       RECORD(depth),
+                                                       RECORD(flags),
+                                                       RECORD(fields),
+                                                       RECORD(peer),
+                                                       RECORD(tag),
+                                                       RECORD(peer_thread),
+                                                       RECORD(comm),
+                                                       RECORD(bytes),
+                                                       RECORD(calls),
+                                                       RECORD(inside_ns),
+                                                       RECORD(value),
+                                                       RECORD(end_value),
+                                                       RECORD(text),
+                                                       RECORD(end_text),
+                                                       RECORD(site)};
+
+_Static_assert(COUNT_OF(signature_columns) <= SLOG_MOST_SCHEMA_COLUMNS, "the widest schema fits");
+
+/* For the rows that begin with a rank. */
+static void cover_rank(struct slog_section *section, const void *row) {
+    int32_t rank = *(const int32_t *)row;
+    slog_section_cover_ranks(section, rank, rank);
+    slog_section_cover_time(section, -LIMIT_TIME_NS, LIMIT_TIME_NS);
+}
+
+static void cover_share(struct slog_section *section, const void *row) {
+    const mpelog_share *share = row;
+    slog_section_cover_ranks(section, share->first_rank, share->last_rank);
+    slog_section_cover_time(section, share->start_ns,
+                            wrapping_add(share->start_ns, share->width_ns) - 1);
+    section->scale = layer_of(share->scope, share->grain);
+}
+
+#define SCHEMA(name, columns, row, cover)                                                          \
+    { name, columns, COUNT_OF(columns), sizeof(row), cover }
+
+const struct slog_schema slog_entry_schema =
+    SCHEMA("directory", entry_columns, struct slog_entry, NULL);
+const struct slog_schema slog_signature_schema =
+    SCHEMA("frame", signature_columns, struct slog_signature, NULL);
+
+static const struct slog_schema tables[SLOG_TABLE_COUNT] = {
+    SCHEMA("run table", run_columns, mpelog_run, NULL),
+    SCHEMA("property table", property_columns, mpelog_property, NULL),
+    SCHEMA("name table", name_columns, mpelog_name, NULL),
+    SCHEMA("rank table", rank_columns, mpelog_rank, cover_rank),
+    SCHEMA("sync table", sync_columns, mpelog_sync, cover_rank),
+    SCHEMA("thread table", thread_columns, mpelog_thread, cover_rank),
+    SCHEMA("communicator table", comm_columns, mpelog_comm, NULL),
+    SCHEMA("total table", total_columns, mpelog_total, cover_rank),
+    SCHEMA("traffic table", traffic_columns, mpelog_traffic, cover_rank),
+    SCHEMA("preview table", share_columns, mpelog_share, cover_share),
+    SCHEMA("warning table", warning_columns, mpelog_warning, NULL),
+    SCHEMA("definition table", definition_columns, mpelog_definition, NULL),
+    SCHEMA("pending table", pending_columns, mpelog_pending, cover_rank),
+    SCHEMA("SLOG-1 type table", slog_type_columns, mpelog_slog_type, NULL),
+    SCHEMA("SLOG-1 thread table", slog_thread_columns, mpelog_slog_thread, cover_rank),
+    SCHEMA("SLOG-1 detail table", slog_detail_columns, mpelog_slog_detail, NULL),
+    SCHEMA("SLOG-1 preview table", slog_preview_columns, mpelog_slog_preview, NULL),
+    SCHEMA("site table", site_columns, mpelog_site, NULL),
+    SCHEMA("attribute table", attribute_columns, mpelog_attribute, NULL),
+    SCHEMA("metadata table", metadata_columns, mpelog_metadata, NULL),
+    SCHEMA("omission table", omission_columns, mpelog_omission, NULL),
+    SCHEMA("transfer table", transfer_columns, mpelog_transfer, cover_rank),
+};
+
+const struct slog_schema *slog_table_schema(int table) {
+    return table >= 0 && table < SLOG_TABLE_COUNT ? &tables[table] : NULL;
+}

@@ -1,0 +1,25 @@
+/* Gathers the totals, the traffic and the preview of the records that one worker sees. */
+#ifndef SLOG_TABLES_SUMMARY_H
+#define SLOG_TABLES_SUMMARY_H
+
+#include "slog/preview/preview.h"
+
+struct slog_summary;
+
+struct slog_summary *slog_summary_new(const struct slog_preview_plan *plan, struct slog_sink sink,
+                                      struct error *error);
+/* Attributes and one-sided calls are added up in ways of their own. Before any record. */
+void slog_summary_describe(struct slog_summary *summary, const mpelog_name *name);
+/* Each timeline's records come in the order of queries, but messages and samples at any point. */
+bool slog_summary_add(struct slog_summary *summary, const mpelog_record *record);
+/* Writes the totals and traffic so far. No more states will come of these ranks, nor of any
+ * timeline that has had some. */
+bool slog_summary_flush(struct slog_summary *summary, int32_t first_rank, int32_t last_rank);
+/* For a lone writer: flushes, and writes the rest of the preview. */
+bool slog_summary_finish(struct slog_summary *summary);
+/* Workers add theirs up instead. */
+struct slog_preview *slog_summary_preview(struct slog_summary *summary);
+
+void slog_summary_free(struct slog_summary *summary);
+
+#endif

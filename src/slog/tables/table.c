@@ -1,0 +1,82 @@
+#include "slog/tables/table.h"
+
+#include "slog/section.h"
+#include "slog/tables/columns.h"
+
+#include <stdlib.h>
+
+_Static_assert((int)SLOG_TABLE_TRANSFER == SLOG_TABLE_COUNT - 1, "both list all tables");
+
+enum { SECTION_ROWS = 8192, SECTION_SIZE = 256 << 10 };
+
+struct slog_table {
+    struct slog_section header;
+    struct slog_row_encoder encoder;
+    struct slog_packer packer;
+    bool failed;
+};
+
+struct slog_table *slog_table_new(enum slog_table_type type, struct slog_sink sink,
+                                  struct error *error) {
+    struct slog_table *table = calloc(1, sizeof *table);
+    if (!table) {
+        fail_memory(error);
+        return NULL;
+    }
+    table->header = slog_section_empty((uint8_t)(SLOG_TYPE_TABLE + type));
+    table->encoder.schema = slog_table_schema((int)type);
+    table->packer = (struct slog_packer){.sink = sink, .error = error};
+    return table;
+}
+
+bool slog_table_flush(struct slog_table *table) {
+    if (!table || table->failed)
+        return false;
+    if (table->encoder.rows == 0)
+        return true;
+    table->header.rows = table->encoder.rows;
+    slog_row_encoder_pack(&table->encoder, &table->packer);
+    table->failed = !slog_packer_put(&table->packer, table->header);
+    table->header = slog_section_empty(table->header.type);
+    return !table->failed;
+}
+
+static struct slog_section bounds_of(const struct slog_table *table, const void *row) {
+    struct slog_section bounds = slog_section_empty(table->header.type);
+    if (table->encoder.schema->cover) {
+        table->encoder.schema->cover(&bounds, row);
+    } else {
+        slog_section_cover_time(&bounds, -LIMIT_TIME_NS, LIMIT_TIME_NS);
+        slog_section_cover_ranks(&bounds, INT32_MIN, INT32_MAX);
+    }
+    return bounds;
+}
+
+bool slog_table_add(struct slog_table *table, const void *row) {
+    if (!table || table->failed)
+        return false;
+    struct slog_section bounds = bounds_of(table, row);
+    if (bounds.scale != table->header.scale && !slog_table_flush(table))
+        return false;
+    table->header.scale = bounds.scale;
+    slog_section_include(&table->header, &bounds);
+    table->failed = !slog_row_encode(&table->encoder, row, table->packer.error);
+    if (table->encoder.rows >= SECTION_ROWS ||
+        slog_row_encoder_size(&table->encoder) >= SECTION_SIZE)
+        return slog_table_flush(table);
+    return !table->failed;
+}
+
+void slog_table_free(struct slog_table *table) {
+    if (!table)
+        return;
+    slog_row_encoder_free(&table->encoder);
+    slog_packer_free(&table->packer);
+    free(table);
+}
+
+bool slog_table_finish(struct slog_table *table) {
+    bool written = slog_table_flush(table);
+    slog_table_free(table);
+    return written;
+}

@@ -1,0 +1,58 @@
+/* What the stages hand each other: rows of a fixed number of words, each with optional bytes.
+ * On tape a row is a mask of the words that changed and their differences, as fresh pages of
+ * scratch cost more than packing does. */
+#ifndef SPILL_ITEMS_H
+#define SPILL_ITEMS_H
+
+#include "spill/tape.h"
+
+enum { ITEM_MAX_WORDS = 24, ITEM_MAX_KEYS = 8 };
+
+#define NO_BLOB ((struct span){"", 0})
+
+struct item {
+    int64_t words[ITEM_MAX_WORDS];
+    struct span blob;
+};
+
+struct items {
+    struct tape tape;
+    int words;
+    int64_t last[ITEM_MAX_WORDS];
+};
+
+struct item_reader {
+    struct tape_reader tape;
+    int words;
+    struct item item;
+};
+
+static inline struct items items_empty(struct scratch *scratch, int words) {
+    return (struct items){.tape.scratch = scratch, .words = words};
+}
+
+void items_put(struct items *items, const int64_t *words, struct span blob);
+/* Leaves them empty. */
+void items_free(struct items *items);
+
+/* A reader made by items_drain frees the items as it goes, and when it is closed. */
+struct item_reader items_read(struct items *items);
+struct item_reader items_drain(struct items *items);
+/* The item lasts until the next call. NULL at the end. */
+const struct item *items_next(struct item_reader *reader);
+void items_close(struct item_reader *reader);
+
+/* Takes 1 to ITEM_MAX_KEYS words. */
+static inline int compare_words(const int64_t *left, const int64_t *right, int count) {
+
+#pragma GCC unroll ITEM_MAX_KEYS
+    for (int index = 0; index < ITEM_MAX_KEYS; index++) {
+        if (left[index] != right[index])
+            return left[index] < right[index] ? -1 : 1;
+        if (index + 1 == count)
+            break;
+    }
+    return 0;
+}
+
+#endif

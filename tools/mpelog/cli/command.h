@@ -1,0 +1,100 @@
+/* The subcommands and their options, as tables from which the help is made. */
+#ifndef MPELOG_CLI_COMMAND_H
+#define MPELOG_CLI_COMMAND_H
+
+#include "base/error.h"
+#include "model/filter.h"
+
+enum { EXIT_BAD_USAGE = 2 };
+
+enum option_id {
+    OPTION_TO,
+    OPTION_OUTPUT,
+    OPTION_ALL,
+    OPTION_FRAMES,
+    OPTION_MATRIX,
+    OPTION_SALVAGE,
+    OPTION_RUN,
+    OPTION_FAIL_OVER,
+    OPTION_BY,
+    OPTION_WHERE,
+    OPTION_TREE,
+    OPTION_WHAT_IF,
+    OPTION_PORT,
+    OPTION_NO_BROWSER,
+    OPTION_MAX_SIZE,
+    OPTION_SIZE,
+    OPTION_FROM,
+    OPTION_UNTIL,
+    OPTION_RANKS,
+    OPTION_NAME,
+    OPTION_JSON,
+    OPTION_HELP,
+    OPTION_COUNT
+};
+
+#define OPTION_BIT(id) (1U << (id))
+
+enum {
+    FILTER_OPTIONS = OPTION_BIT(OPTION_FROM) | OPTION_BIT(OPTION_UNTIL) | OPTION_BIT(OPTION_RANKS) |
+                     OPTION_BIT(OPTION_NAME)
+};
+
+struct option_row {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* its placeholder, or NULL for a switch */
+    const char *help;
+};
+
+extern const struct option_row option_rows[OPTION_COUNT];
+
+struct option_use {
+    enum option_id id;
+    const char *value;
+};
+
+/* What the command line asks of a subcommand that reads a log. */
+struct request {
+    const struct command *command;
+    const char *path; /* the first operand */
+    ARRAY_OF(const char *) operands;
+    const char *given[OPTION_COUNT];  /* the last value, "" for a switch, or NULL */
+    ARRAY_OF(struct option_use) uses; /* every option in order, for those that may repeat */
+    struct filter filter;
+    mpelog_file *log;
+    struct error error; /* shown, like the log's own, when the subcommand returns */
+};
+
+struct command {
+    const char *name, *summary, *description;
+    const char *operands;    /* as the help shows them, if they are not one LOG */
+    const char *output_help; /* replaces that of --output */
+    unsigned options;        /* an OPTION_BIT for each, apart from --help */
+    /* May be NULL. Runs before the log is opened; returns false after refuse_usage. */
+    bool (*check_usage)(const struct request *request);
+    /* One of these is set. All return the exit status. With --salvage the log may not open, so
+     * use_operands stands in for read_log. */
+    int (*read_log)(struct request *request);
+    int (*use_operands)(struct request *request);
+    int (*run_alone)(int argc, char **argv);
+};
+
+extern const struct command info_command, print_command, stats_command, check_command,
+    convert_command, merge_command, collect_command, stuck_command, diff_command, analyze_command;
+
+int command_run(int argc, char **argv);
+
+bool takes_option(const struct command *command, int id);
+const char *option_help(const struct command *command, int id);
+const char *operands_of(const struct command *command);
+
+/* Fills the request from the arguments after the subcommand's name, which is argv[0]. Returns
+ * false after refuse_usage. */
+bool parse_request(struct request *request, int argc, char **argv);
+void print_command_help(const struct command *command);
+/* Explains a wrong command line on standard error, and returns false. `command` may be NULL. */
+bool refuse_usage(const struct command *command, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif

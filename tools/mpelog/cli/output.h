@@ -1,0 +1,31 @@
+/* What the subcommands share in writing for people. */
+#ifndef MPELOG_CLI_OUTPUT_H
+#define MPELOG_CLI_OUTPUT_H
+
+#include "base/units.h"
+
+#include <stdbool.h>
+
+/* From here on a closed pipe ends the tool quietly, and a full disk is an error, not a signal. */
+void output_begin(void);
+/* The exit status if a closed pipe ends the tool; 0 until this is called. */
+void output_settle_status(int status);
+/* Returns `status`, or 1 with a message if standard output could not be written. */
+int output_finish(int status);
+
+/* One printable line on standard error. */
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* The same for what is no failure. */
+void remark(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void out_of_memory(void);
+
+/* The text with its control characters spelled out. It lasts until the next call. */
+const char *printable(const char *text);
+/* The columns that printable text takes on a terminal. */
+int text_width(const char *text);
+
+struct label seconds_label(int64_t ns); /* "1.000000250", exact */
+struct label rank_label(int32_t rank);  /* "3", "any", "null" or "outside" */
+const char *plural(uint64_t count);     /* "s", or "" for 1 */
+
+#endif

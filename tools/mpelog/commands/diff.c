@@ -1,0 +1,334 @@
+/* mpelog diff: what changed between two runs, and whether that is too much. */
+#include "analysis/lacks_json.h"
+#include "analysis/profile/comparison.h"
+#include "model/record.h"
+#include "tools/mpelog/cli/json.h"
+#include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/cli/table.h"
+#include "tools/mpelog/files/input.h"
+#include "tools/mpelog/files/selection.h"
+#include "tools/mpelog/views/lacks_text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { SHOWN_ROWS = 12 };
+
+static const char *const side_letters[SIDES] = {"A", "B"};
+
+/* A number below 1 with no sign could be a fraction or a percentage. */
+static bool parse_percentage(const char *text, double *fraction) {
+    text += strspn(text, " \t");
+    size_t length = strspn(text, "0123456789.");
+    char *end;
+    double number = strtod(text, &end);
+    bool is_number = length > 0 && end == text + length;
+    end += strspn(end, " \t");
+    bool has_sign = *end == '%';
+    end += has_sign + strspn(end + has_sign, " \t");
+    *fraction = number / 100;
+    return is_number && !*end && isfinite(number) && (has_sign || number == 0 || number >= 1);
+}
+
+static bool check_usage(const struct request *request) {
+    const char *limit = request->given[OPTION_FAIL_OVER];
+    if (request->operands.count != SIDES)
+        return refuse_usage(request->command, "it compares two logs, and was given %zu",
+                            request->operands.count);
+    return !limit || parse_percentage(limit, &(double){0}) ||
+           refuse_usage(request->command,
+                        "--fail-over %.60s: expected a percentage, such as 5%% or 0.5%%", limit);
+}
+
+static struct label time_label(double ns) {
+    return duration_label((int64_t)llround(fmin(ns, (double)LIMIT_TIME_NS)));
+}
+
+static struct label percent_label(double before, double after) {
+    struct label label = {""};
+    if (before > 0)
+        snprintf(label.text, sizeof label.text, after > 100 * before ? "%.3g times" : "%+.1f%%",
+                 after > 100 * before ? after / before : 100 * (after - before) / before);
+    return label;
+}
+
+static void print_run_time(const struct compared_run *runs) {
+    double before = (double)runs[BEFORE].working_ns, after = (double)runs[AFTER].working_ns;
+    int32_t ranks_before = mpelog_run_of(runs[BEFORE].log)->ranks,
+            ranks_after = mpelog_run_of(runs[AFTER].log)->ranks;
+    printf("\nRun time: %s%s %s", after < before ? "-" : "+", time_label(fabs(after - before)).text,
+           percent_label(before, after).text);
+    if (ranks_before != ranks_after && ranks_before > 0 && after > 0)
+        printf("; B is %.3g times as fast, on %.3g times the ranks", before / after,
+               (double)ranks_after / ranks_before);
+    putchar('\n');
+}
+
+static void print_runs(const struct request *request, const struct comparison *comparison) {
+    const struct compared_run *runs = comparison->runs;
+    struct grid grid = {.sides = "llrrrr"};
+    grid_headings(&grid, "|log|ranks|run time|messages|bytes");
+    for (int side = 0; side < SIDES; side++) {
+        const char *mark = lacks_messages(&runs[side].lacks) ? " logged" : "";
+        grid_text(&grid, side_letters[side]);
+        grid_text(&grid, request->operands.items[side]);
+        grid_text(&grid, count_label(runs[side].ranks).text);
+        grid_format(&grid, "%s%s", duration_label(runs[side].working_ns).text,
+                    has_lost_records(&runs[side]) ? " logged" : "");
+        grid_format(&grid, "%s%s", count_label(runs[side].messages).text, mark);
+        grid_format(&grid, "%s%s", size_label(runs[side].message_bytes).text, mark);
+    }
+    grid_print(&grid);
+    if (has_comparable_run_times(comparison))
+        print_run_time(runs);
+    else if (has_lost_records(&runs[BEFORE]) || has_lost_records(&runs[AFTER]))
+        puts("\nRun time: not compared, as a log lacks records. The tables have only what was "
+             "logged.");
+    else
+        puts("\nRun time: not compared, as only one log has MPI_Init or MPI_Finalize.");
+    for (int side = 0; side < SIDES; side++) {
+        struct label heading;
+        snprintf(heading.text, sizeof heading.text, "%s %s", side_letters[side],
+                 runs[side].is_cut_short ? "is cut short"
+                 : runs[side].has_gaps   ? "has gaps"
+                                         : "is incomplete");
+        print_lacks(heading.text, &runs[side].lacks);
+    }
+}
+
+static bool is_left_out(const struct change *change) {
+    return change->is_left_out[BEFORE] || change->is_left_out[AFTER];
+}
+
+/* A cut or a run that died is whole as far as it goes. The time in no logged call takes in whatever
+ * a log lacks. */
+static bool is_comparable(const struct comparison *comparison, const struct change *change) {
+    uint32_t kinds = comparison->runs[BEFORE].lacks.kinds | comparison->runs[AFTER].lacks.kinds;
+    if (change != &comparison->outside)
+        return !is_left_out(change) && !(kinds & LACKS_ANY_RECORD & ~LACK_BIT(LACK_CUT_RECORDS));
+    return comparison->is_like_for_like && !has_lost_records(&comparison->runs[BEFORE]) &&
+           !has_lost_records(&comparison->runs[AFTER]);
+}
+
+static void add_change(struct grid *grid, const struct comparison *comparison,
+                       const struct change *change) {
+    double before = change->measures[BEFORE][MEASURE_INCLUSIVE],
+           after = change->measures[AFTER][MEASURE_INCLUSIVE];
+    grid_format(grid, "%s%s", change->name,
+                change->family == MPELOG_FAMILY_ATTRIBUTE ? " (attribute)" : "");
+    for (int side = 0; side < SIDES; side++)
+        grid_text(grid, change->is_left_out[side]
+                            ? "not logged"
+                            : time_label(side == BEFORE ? before : after).text);
+    if (is_comparable(comparison, change)) {
+        grid_format(grid, "%s%s", after < before ? "-" : "+",
+                    time_label(fabs(after - before)).text);
+        grid_text(grid, !change->is_present[BEFORE]  ? "new"
+                        : !change->is_present[AFTER] ? "gone"
+                                                     : percent_label(before, after).text);
+    } else {
+        grid_headings(grid, "unknown|");
+    }
+    for (int side = 0; side < SIDES; side++)
+        grid_text(grid, change->is_left_out[side]
+                            ? ""
+                            : time_label((double)change->most_inclusive_ns[side]).text);
+    for (int side = 0; side < SIDES; side++) {
+        double calls = change->measures[side][MEASURE_CALLS];
+        if (change->is_left_out[side] || change == &comparison->outside)
+            grid_text(grid, "");
+        else if (calls < 1000)
+            grid_format(grid, "%.4g", calls);
+        else
+            grid_text(grid, count_label((uint64_t)fmin(calls + 0.5, 0x1p63)).text);
+    }
+}
+
+static void print_changes(const struct request *request, const struct comparison *comparison,
+                          bool of_regions) {
+    struct grid grid = {.sides = "lrrrrrrrr"};
+    grid_text(&grid, of_regions ? "region" : "call");
+    grid_headings(&grid, "A|B|change||slowest A|slowest B|calls A|calls B");
+    const struct change *outside = &comparison->outside;
+    bool has_outside = !of_regions && outside->is_present[BEFORE], owes_outside = has_outside;
+    size_t count = 0;
+    for (size_t at = 0; at < comparison->changes.count; at++) {
+        const struct change *change = &comparison->changes.items[at];
+        if (is_users_family(change->family) != of_regions ||
+            (++count > SHOWN_ROWS && !request->given[OPTION_ALL]))
+            continue;
+        if (owes_outside && fabs(change_in_ns(outside)) > fabs(change_in_ns(change))) {
+            add_change(&grid, comparison, outside);
+            owes_outside = false;
+        }
+        add_change(&grid, comparison, change);
+    }
+    if (owes_outside)
+        add_change(&grid, comparison, outside);
+    if (count == 0 && !has_outside) {
+        bytes_free(&grid.cells);
+        return;
+    }
+    putchar('\n');
+    grid_print(&grid);
+    if (count > SHOWN_ROWS && !request->given[OPTION_ALL])
+        printf("%zu more changed less; --all shows them.\n", count - SHOWN_ROWS);
+}
+
+static void print_comparison(const struct request *request, const struct comparison *comparison) {
+    print_runs(request, comparison);
+    print_changes(request, comparison, true);
+    print_changes(request, comparison, false);
+    if (comparison->changes.count > 0 || comparison->outside.is_present[BEFORE])
+        puts("Times are inclusive. They and the calls are means over the ranks, but for the "
+             "slowest rank's.");
+}
+
+static json_t *value_of_run(const char *path, const struct compared_run *run) {
+    json_t *object = json_object();
+    object_set(object, "file", value_of_text(path));
+    object_set(object, "ranks", value_of_count(run->ranks));
+    object_set(object, "run_ns", json_integer(run->working_ns));
+    object_set(object, "messages", value_of_count(run->messages));
+    object_set(object, "bytes", value_of_count(run->message_bytes));
+    object_set(object, "cut_short", json_boolean(run->is_cut_short));
+    object_set(object, "has_gaps", json_boolean(run->has_gaps));
+    object_set(object, "lacks", lacks_as_json(&run->lacks));
+    return object;
+}
+
+static json_t *value_of_side(const struct change *change, int side) {
+    static const char *const keys[MEASURE_COUNT] = {"calls", "inclusive_ns", "exclusive_ns",
+                                                    "bytes"};
+    if (!change->is_present[side])
+        return json_null();
+    json_t *object = json_object();
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        object_set(object, keys[measure], json_real(change->measures[side][measure]));
+    object_set(object, "most_inclusive_ns", value_of_count(change->most_inclusive_ns[side]));
+    return object;
+}
+
+static json_t *value_of_change(const struct comparison *comparison, const struct change *change) {
+    json_t *object = json_object();
+    object_set(object, "name", value_of_text(change->name));
+    if (change != &comparison->outside)
+        object_set(object, "family", json_string(mpelog_family_word(change->family)));
+    object_set(object, "change_ns",
+               is_comparable(comparison, change) ? json_real(change_in_ns(change)) : json_null());
+    object_set(object, "a", value_of_side(change, BEFORE));
+    object_set(object, "b", value_of_side(change, AFTER));
+    return object;
+}
+
+static void write_comparison(const struct request *request, const struct comparison *comparison,
+                             bool has_failed) {
+    struct document document = {0};
+    document_member(&document, "a",
+                    value_of_run(request->operands.items[BEFORE], &comparison->runs[BEFORE]));
+    document_member(&document, "b",
+                    value_of_run(request->operands.items[AFTER], &comparison->runs[AFTER]));
+    document_member(&document, "failed", json_boolean(has_failed));
+    document_member(&document, "run_times_compare",
+                    json_boolean(has_comparable_run_times(comparison)));
+    const struct change *outside = &comparison->outside;
+    document_member(&document, "outside_mpi",
+                    outside->is_present[BEFORE] ? value_of_change(comparison, outside)
+                                                : json_null());
+    document_begin_list(&document, "names");
+    for (size_t at = 0; at < comparison->changes.count; at++)
+        document_item(&document, value_of_change(comparison, &comparison->changes.items[at]));
+    document_end_list(&document);
+    document_end(&document);
+}
+
+static void judge_time(const char *what, double before, double after, const char *limit,
+                       struct error *verdict) {
+    double fraction = 0;
+    parse_percentage(limit, &fraction);
+    /* The margin keeps a change of exactly the limit from failing by a rounding. */
+    if (after - before > before * fraction * (1 + 1e-12))
+        fail(verdict, "%.200s went from %s to %s, which is over %g%%", what,
+             time_label(before).text, time_label(after).text, 100 * fraction);
+}
+
+/* A check that has nothing to go by must not pass. */
+static void judge_logs(const struct request *request, const struct comparison *comparison,
+                       struct error *verdict) {
+    bool is_by_name = request->given[OPTION_NAME];
+    for (int side = 0; side < SIDES; side++) {
+        const struct compared_run *run = &comparison->runs[side];
+        const char *fault =
+            run->is_cut_short ? "is cut short"
+            : has_lost_records(run) || (is_by_name && lacks_has(&run->lacks, LACK_DEEP_STATES))
+                ? "lacks records"
+            : is_by_name && run->ranks == 0 ? "has none of these ranks"
+                                            : NULL;
+        if (fault)
+            fail(verdict, "%s %s, so the check fails", request->operands.items[side], fault);
+    }
+    if (!comparison->is_like_for_like || (!is_by_name && !has_comparable_run_times(comparison)))
+        fail(verdict, "one log leaves out calls that the other has, so the check fails");
+}
+
+static void judge_change(const struct change *change, const char *limit, struct error *verdict) {
+    judge_time(change->name, change->measures[BEFORE][MEASURE_INCLUSIVE],
+               change->measures[AFTER][MEASURE_INCLUSIVE], limit, verdict);
+}
+
+static void judge(const struct request *request, const struct comparison *comparison,
+                  struct error *verdict) {
+    const char *limit = request->given[OPTION_FAIL_OVER];
+    const struct compared_run *runs = comparison->runs;
+    judge_logs(request, comparison, verdict);
+    if (!request->given[OPTION_NAME]) {
+        judge_time("the run time", (double)runs[BEFORE].working_ns, (double)runs[AFTER].working_ns,
+                   limit, verdict);
+        return;
+    }
+    if (request->filter.names_outside)
+        judge_change(&comparison->outside, limit, verdict);
+    else if (comparison->changes.count == 0)
+        fail(verdict, "no state matches --name, so the check fails");
+    for (size_t at = 0; at < comparison->changes.count; at++)
+        judge_change(&comparison->changes.items[at], limit, verdict);
+}
+
+static int diff(struct request *request) {
+    struct comparison comparison = {0};
+    mpelog_file *logs[SIDES] = {0};
+    for (int side = 0; side < SIDES && !request->error.failed; side++) {
+        request->path = request->operands.items[side];
+        logs[side] = comparison.runs[side].log = open_input(request);
+    }
+    if (!request->error.failed)
+        resolve_names(request, logs, SIDES);
+    if (!request->error.failed && compare_runs(&comparison, &request->filter, &request->error)) {
+        if (request->given[OPTION_FAIL_OVER])
+            judge(request, &comparison, &request->error);
+        output_settle_status(request->error.failed);
+        if (request->given[OPTION_JSON])
+            write_comparison(request, &comparison, request->error.failed);
+        else
+            print_comparison(request, &comparison);
+        fflush(stdout);
+        if (!request->error.failed || comparison.changes.count > 0)
+            remark_on_selection(request, logs, SIDES);
+    }
+    comparison_free(&comparison);
+    for (int side = 0; side < SIDES; side++)
+        mpelog_close(comparison.runs[side].log);
+    return EXIT_SUCCESS;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "show what changed between two runs",
+    .operands = "LOG_A LOG_B",
+    .description =
+        "Shows what changed from run A to run B, by region and by call, as means over the ranks.\n"
+        "--fail-over judges the run time or, with --name, each state that matches.",
+    .options = OPTION_BIT(OPTION_FAIL_OVER) | OPTION_BIT(OPTION_ALL) | OPTION_BIT(OPTION_RANKS) |
+               OPTION_BIT(OPTION_NAME) | OPTION_BIT(OPTION_JSON),
+    .check_usage = check_usage,
+    .use_operands = diff};

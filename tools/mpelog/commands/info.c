@@ -1,0 +1,372 @@
+/* mpelog info: what the run was, what went wrong in it, and how good its clocks are. */
+#include "analysis/lacks_json.h"
+#include "model/record.h"
+#include "slog/file.h"
+#include "tools/mpelog/cli/command.h"
+#include "tools/mpelog/cli/json.h"
+#include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/cli/table.h"
+#include "tools/mpelog/files/recovery.h"
+#include "tools/mpelog/views/info_attributes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { LONGEST_FULL_LIST = 32, SHORT_LIST = 8, SHOWN_RANGES = 6 };
+
+static bool selected(const struct request *request, int32_t rank) {
+    return filter_meets_ranks(&request->filter, rank, rank);
+}
+
+static size_t shown_of(const struct request *request, size_t count) {
+    return count <= LONGEST_FULL_LIST || request->given[OPTION_ALL] ? count : SHORT_LIST;
+}
+
+/* A list that could not be read to its end is not shown. */
+static void print_list(const struct request *request, struct grid *grid, size_t shown, size_t count,
+                       const char *which) {
+    if (mpelog_error(request->log) || count == 0) {
+        bytes_free(&grid->cells);
+        return;
+    }
+    putchar('\n');
+    grid_print(grid);
+    if (shown < count)
+        printf("%zu of %s %s; --all lists every one.\n", shown, count_label(count).text, which);
+}
+
+static const char *comm_kind_word(uint32_t kind) {
+    static const char *const words[] = {"intra", "inter", "window", "file"};
+    return kind < COUNT_OF(words) ? words[kind] : "unknown";
+}
+
+static void add_rank_line(struct grid *grid, const char *heading, struct rank_list ranks) {
+    if (ranks.count == 0)
+        return;
+    grid_text(grid, heading);
+    grid_format(grid, "rank%s %s", plural(ranks.count), ranks.text);
+}
+
+enum fate { FATE_DIED, FATE_RUNNING, FATE_UNKNOWN, FATE_GAPS, FATES };
+
+/* Rows come in any order, and a list is made in rising order. */
+static void add_fates(struct grid *grid, mpelog_file *log) {
+    static const char *const headings[FATES] = {"died", "still running", "end unknown",
+                                                "with gaps"};
+    int32_t ranks = mpelog_run_of(log)->ranks;
+    uint8_t *fates = calloc((size_t)ranks + 1, 1);
+    if (!fates)
+        out_of_memory();
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+        fates[row->rank] = (row->status == MPELOG_DIED) << FATE_DIED |
+                           (row->status == MPELOG_RUNNING) << FATE_RUNNING |
+                           (row->status >= MPELOG_STATUS_UNKNOWN) << FATE_UNKNOWN |
+                           ((row->caveats & MPELOG_HAS_GAPS) != 0) << FATE_GAPS;
+    mpelog_rows_close(rows);
+    for (int fate = 0; fate < FATES; fate++) {
+        struct rank_list list = {0};
+        for (int32_t rank = 0; rank < ranks; rank++)
+            if (fates[rank] >> fate & 1)
+                rank_list_add(&list, rank);
+        add_rank_line(grid, headings[fate], list);
+    }
+    free(fates);
+}
+
+/* The log of an imported file has another size than that file. */
+static uint64_t file_size(const struct request *request) {
+    struct stat status;
+    return stat(request->path, &status) == 0 ? (uint64_t)status.st_size : request->log->size;
+}
+
+static void add_lacks(struct grid *grid, const struct lacks *lacks) {
+    for (int kind = 0; kind < LACK_KINDS; kind++)
+        if (lacks_has(lacks, kind)) {
+            grid_text(grid, "incomplete");
+            grid_text(grid, lacks->items[kind].sentence);
+        }
+    if (!lacks->is_selection_known && !lacks_has(lacks, LACK_LEFT_OUT_CALLS))
+        grid_headings(grid, "calls left out|unknown, as this log does not say");
+}
+
+static void print_run(const struct request *request, const struct lacks *lacks) {
+    const mpelog_run *run = mpelog_run_of(request->log);
+    struct grid grid = {.sides = "ll"};
+    grid_text(&grid, "log");
+    grid_format(&grid, "%s, %s", request->path, size_label(file_size(request)).text);
+    mpelog_rows *rows = mpelog_rows_open(request->log, MPELOG_TABLE_PROPERTY);
+    for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
+        grid_text(&grid, row->key);
+        grid_text(&grid, row->value);
+    }
+    mpelog_rows_close(rows);
+    grid_text(&grid, "ranks");
+    grid_format(&grid, "%s, with %s thread%s", count_label((uint64_t)run->ranks).text,
+                count_label(run->threads).text, plural(run->threads));
+    add_rank_line(&grid, "without a log", missing_ranks(request->log));
+    add_fates(&grid, request->log);
+    grid_text(&grid, "length");
+    grid_text(&grid, duration_label(run->end_ns - run->start_ns).text);
+    grid_text(&grid, "records");
+    grid_format(&grid, "%s: %s state%s, %s message%s, %s event%s, %s counter reading%s",
+                count_label(run->records).text, count_label(run->states).text, plural(run->states),
+                count_label(run->messages).text, plural(run->messages),
+                count_label(run->events).text, plural(run->events), count_label(run->counters).text,
+                plural(run->counters));
+    add_lacks(&grid, lacks);
+    bool warned = false;
+    rows = mpelog_rows_open(request->log, MPELOG_TABLE_WARNING);
+    for (const mpelog_warning *row; (row = mpelog_rows_next(rows)); warned = true) {
+        grid_text(&grid, "warning");
+        grid_format(&grid, "%s: %s", row->text, count_label(row->count).text);
+    }
+    mpelog_rows_close(rows);
+    if (!warned)
+        grid_headings(&grid, "warnings|none");
+    if (!mpelog_error(request->log))
+        grid_print(&grid);
+    bytes_free(&grid.cells);
+}
+
+static const char *copy_of(const char *text) {
+    const char *copy = strdup(text);
+    if (!copy)
+        out_of_memory();
+    return copy;
+}
+
+static int compare_ranks(const void *left, const void *right) {
+    return THREE_WAY(((const mpelog_rank *)left)->rank, ((const mpelog_rank *)right)->rank);
+}
+
+static void add_rank(struct grid *grid, const mpelog_rank *row) {
+    grid_format(grid, "%d", row->rank);
+    grid_text(grid, row->host);
+    grid_format(grid, "%" PRId64, row->process_id);
+    if (row->clock_owner == row->rank)
+        grid_text(grid, row->clock);
+    else
+        grid_format(grid, "%s of rank %d", row->clock, row->clock_owner);
+    grid_text(grid, duration_label(row->offset_ns).text);
+    grid_format(grid, "%.3f ppm", (double)row->drift_ppb / 1000);
+    grid_text(grid, row->error_ns < 0 ? "unknown" : duration_label(row->error_ns).text);
+    grid_text(grid, count_label(row->repaired_times).text);
+    grid_text(grid, row->repaired_times ? duration_label(row->largest_repair_ns).text : "");
+}
+
+enum { CLOCK_FAULTS = 4 };
+
+static uint64_t magnitude(int64_t number) {
+    return number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
+}
+
+static uint64_t clock_fault(const mpelog_rank *row, int fault) {
+    const uint64_t faults[CLOCK_FAULTS] = {magnitude(row->offset_ns), magnitude(row->drift_ppb),
+                                           (uint64_t)row->error_ns, row->repaired_times};
+    return faults[fault];
+}
+
+/* Of many ranks it shows the first few, and the worst in offset, drift, error and repairs. */
+static void print_rank_list(const struct request *request, const mpelog_rank *ranks, size_t count) {
+    size_t worst[CLOCK_FAULTS] = {0}, shown = 0;
+    for (size_t at = 0; at < count; at++)
+        for (int fault = 0; fault < CLOCK_FAULTS; fault++)
+            if (clock_fault(&ranks[at], fault) > clock_fault(&ranks[worst[fault]], fault))
+                worst[fault] = at;
+    struct grid grid = {.sides = "rlrlrrrrr"};
+    grid_headings(&grid,
+                  "rank|host|process|clock|offset|drift|error bound|repaired times|by at most");
+    for (size_t at = 0; at < count; at++) {
+        bool show = at < shown_of(request, count);
+        for (int fault = 0; fault < CLOCK_FAULTS; fault++)
+            show |= worst[fault] == at;
+        if (show)
+            add_rank(&grid, &ranks[at]);
+        shown += show;
+    }
+    print_list(request, &grid, shown, count, "ranks: the first, and those with the worst clocks");
+}
+
+static void print_ranks(const struct request *request) {
+    ARRAY_OF(mpelog_rank) ranks = {0};
+    mpelog_rows *rows = mpelog_rows_open(request->log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+        if (!selected(request, row->rank))
+            continue;
+        mpelog_rank copy = *row;
+        copy.host = copy_of(row->host);
+        copy.clock = copy_of(row->clock);
+        if (!ARRAY_PUSH(ranks, copy))
+            out_of_memory();
+    }
+    mpelog_rows_close(rows);
+    if (ranks.count)
+        qsort(ranks.items, ranks.count, sizeof *ranks.items, compare_ranks);
+    print_rank_list(request, ranks.items, ranks.count);
+    for (size_t at = 0; at < ranks.count; at++) {
+        free((char *)ranks.items[at].host);
+        free((char *)ranks.items[at].clock);
+    }
+    free(ranks.items);
+}
+
+static int compare_threads(const void *left_item, const void *right_item) {
+    const mpelog_thread *left = left_item, *right = right_item;
+    return THREE_WAY(timeline_key(left->rank, left->thread),
+                     timeline_key(right->rank, right->thread));
+}
+
+static void print_threads(const struct request *request) {
+    ARRAY_OF(mpelog_thread) threads = {0};
+    mpelog_rows *rows = mpelog_rows_open(request->log, MPELOG_TABLE_THREAD);
+    for (const mpelog_thread *row; (row = mpelog_rows_next(rows));)
+        if (selected(request, row->rank) && !ARRAY_PUSH(threads, *row))
+            out_of_memory();
+    mpelog_rows_close(rows);
+    if (threads.count)
+        qsort(threads.items, threads.count, sizeof *threads.items, compare_threads);
+    struct grid grid = {.sides = "rrrrrr"};
+    grid_headings(&grid, "rank|thread|system id|records|start (s)|end (s)");
+    size_t shown = shown_of(request, threads.count);
+    for (size_t at = 0; at < shown; at++) {
+        const mpelog_thread *row = &threads.items[at];
+        grid_format(&grid, "%d", row->rank);
+        grid_format(&grid, "%u", row->thread);
+        grid_format(&grid, "%" PRId64, row->system_id);
+        grid_text(&grid, count_label(row->records).text);
+        grid_text(&grid, seconds_label(row->start_ns).text);
+        grid_text(&grid, seconds_label(row->end_ns).text);
+    }
+    print_list(request, &grid, shown, threads.count, "threads");
+    free(threads.items);
+}
+
+static void append_range(struct bytes *members, const char *before, mpelog_range range) {
+    char text[96];
+    int64_t last = range.first + (int64_t)range.stride * ((int64_t)range.count - 1);
+    struct label first = rank_label(range.first);
+    if (range.count == 1)
+        snprintf(text, sizeof text, "%s%s", before, first.text);
+    else if (range.stride == 0)
+        snprintf(text, sizeof text, "%s%d %s", before, range.count, first.text);
+    else if (range.stride == 1)
+        snprintf(text, sizeof text, "%s%s-%" PRId64, before, first.text, last);
+    else if (range.count == 2)
+        snprintf(text, sizeof text, "%s%s, %" PRId64, before, first.text, last);
+    else
+        snprintf(text, sizeof text, "%s%s-%" PRId64 " by %d", before, first.text, last,
+                 range.stride);
+    bytes_append(members, text, strlen(text));
+}
+
+static void add_comm(struct grid *grid, const mpelog_comm *comm, bool all) {
+    struct bytes members = {0};
+    int64_t size = 0;
+    for (size_t at = 0; at < comm->range_count; at++) {
+        bool second_group = comm->kind == MPELOG_INTERCOMM && at == comm->first_group_ranges;
+        size += comm->ranges[at].count;
+        if (all || at < SHOWN_RANGES)
+            append_range(&members, second_group ? " | " : at ? ", " : "", comm->ranges[at]);
+        else if (at == SHOWN_RANGES)
+            bytes_append(&members, ", ...", 5);
+    }
+    if (members.failed)
+        out_of_memory();
+    grid_format(grid, "%" PRId64, comm->id);
+    grid_text(grid, comm_kind_word(comm->kind));
+    grid_text(grid, comm->name);
+    grid_format(grid, "%" PRId64, size);
+    grid_format(grid, "%.*s", (int)members.size, bytes_as_span(&members).data);
+    bytes_free(&members);
+}
+
+static void print_comms(const struct request *request) {
+    struct grid grid = {.sides = "rllrl"};
+    grid_headings(&grid, "communicator|kind|name|size|members");
+    bool all = request->given[OPTION_ALL];
+    size_t count = 0, shown = 0;
+    mpelog_rows *rows = mpelog_rows_open(request->log, MPELOG_TABLE_COMM);
+    for (const mpelog_comm *row; (row = mpelog_rows_next(rows)); count++) {
+        if (all || shown < LONGEST_FULL_LIST / 2 || row->id == 0) {
+            add_comm(&grid, row, all);
+            shown++;
+        }
+    }
+    mpelog_rows_close(rows);
+    print_list(request, &grid, shown, count, "communicators");
+}
+
+static json_t *value_of_info_row(enum mpelog_table table, const void *row) {
+    json_t *object = value_of_row(table, row);
+    if (table == MPELOG_TABLE_RANK)
+        object_set(object, "drift_ppm",
+                   json_real((double)((const mpelog_rank *)row)->drift_ppb / 1000));
+    if (table == MPELOG_TABLE_COMM)
+        object_set(object, "kind", json_string(comm_kind_word(((const mpelog_comm *)row)->kind)));
+    if (table == MPELOG_TABLE_NAME)
+        object_set(object, "family",
+                   json_string(mpelog_family_word(((const mpelog_name *)row)->family)));
+    return object;
+}
+
+static void write_json(struct request *request, const struct lacks *lacks) {
+    static const struct {
+        const char *key;
+        enum mpelog_table table;
+        bool begins_with_rank;
+    } lists[] = {{"properties", MPELOG_TABLE_PROPERTY, false},
+                 {"warnings", MPELOG_TABLE_WARNING, false},
+                 {"ranks", MPELOG_TABLE_RANK, true},
+                 {"syncs", MPELOG_TABLE_SYNC, true},
+                 {"threads", MPELOG_TABLE_THREAD, true},
+                 {"communicators", MPELOG_TABLE_COMM, false},
+                 {"names", MPELOG_TABLE_NAME, false},
+                 {"pending", MPELOG_TABLE_PENDING, true},
+                 {"slog_types", MPELOG_TABLE_SLOG_TYPE, false},
+                 {"slog_threads", MPELOG_TABLE_SLOG_THREAD, true}};
+    struct document document = {0};
+    document_member(&document, "file", value_of_text(request->path));
+    document_member(&document, "size", value_of_count(file_size(request)));
+    document_member(&document, "run", value_of_row(MPELOG_TABLE_RUN, mpelog_run_of(request->log)));
+    document_member(&document, "lacks", lacks_as_json(lacks));
+    for (size_t index = 0; index < COUNT_OF(lists); index++) {
+        document_begin_list(&document, lists[index].key);
+        mpelog_rows *rows = mpelog_rows_open(request->log, lists[index].table);
+        for (const void *row; (row = mpelog_rows_next(rows));)
+            if (!lists[index].begins_with_rank || selected(request, *(const int32_t *)row))
+                document_item(&document, value_of_info_row(lists[index].table, row));
+        mpelog_rows_close(rows);
+        if (mpelog_error(request->log))
+            return;
+        document_end_list(&document);
+    }
+    if (write_attributes(request, &document))
+        document_end(&document);
+}
+
+static int info(struct request *request) {
+    struct lacks lacks;
+    bool is_read = lacks_read(request->log, NULL, &lacks, &request->error);
+    if (is_read && request->given[OPTION_JSON]) {
+        write_json(request, &lacks);
+    } else if (is_read) {
+        print_run(request, &lacks);
+        print_ranks(request);
+        print_threads(request);
+        print_comms(request);
+        print_attributes(request);
+    }
+    lacks_free(&lacks);
+    return EXIT_SUCCESS;
+}
+
+const struct command info_command = {
+    .name = "info",
+    .summary = "describe a run, its warnings and its clocks",
+    .description =
+        "Describes the run: what was dropped, left open, unmatched or repaired, each rank's\n"
+        "clock against that of rank 0, the threads, the communicators and the attributes.",
+    .options = OPTION_BIT(OPTION_ALL) | OPTION_BIT(OPTION_RANKS) | OPTION_BIT(OPTION_JSON),
+    .read_log = info};

@@ -1,0 +1,203 @@
+/* mpelog print: the records, or the frames that hold them, one a line. */
+#include "base/map.h"
+#include "model/record.h"
+#include "slog/query.h"
+#include "slog/section.h"
+#include "slog/walk.h"
+#include "tools/mpelog/cli/command.h"
+#include "tools/mpelog/cli/json.h"
+#include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/views/sites.h"
+#include "json/json_text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { DEEPEST_INDENT = 16, NAME_WIDTH = 28 };
+
+/* Lines are printed as they are read, so the widths come from the run. */
+struct widths {
+    int time, rank;
+};
+
+static struct widths widths_of(const mpelog_file *log) {
+    const mpelog_run *run = mpelog_run_of(log);
+    return (struct widths){
+        (int)time_max(text_width(seconds_label(run->start_ns).text),
+                      text_width(seconds_label(run->end_ns).text)),
+        (int)time_max(text_width(rank_label(run->ranks).text), text_width("rank"))};
+}
+
+static void print_details(const mpelog_record *record, struct symbols *symbols) {
+    uint32_t has = record->fields;
+    if (has & MPELOG_HAS_PEER)
+        printf(" %s=%s", record->kind == MPELOG_MESSAGE ? "to" : "peer",
+               rank_label(record->peer).text);
+    if (record->peer_thread)
+        printf(".%u", record->peer_thread);
+    if (has & MPELOG_HAS_TAG && record->tag == MPELOG_ANY)
+        printf(" tag=any");
+    else if (has & MPELOG_HAS_TAG)
+        printf(" tag=%d", record->tag);
+    if (has & MPELOG_HAS_COMM)
+        printf(" comm=%" PRId64, record->comm);
+    if (has & MPELOG_HAS_BYTES)
+        printf(" bytes=%" PRId64, record->bytes);
+    if (record->calls != 1)
+        printf(" calls=%" PRIu64, record->calls);
+    if (has & MPELOG_HAS_INSIDE)
+        printf(" inside=%s", duration_label(record->inside_ns).text);
+    if (has & MPELOG_HAS_POSTED)
+        printf(" posted=%s", seconds_label(record->posted_ns).text);
+    if (has & MPELOG_HAS_COMPLETED)
+        printf(" completed=%s", seconds_label(record->completed_ns).text);
+    if (has & MPELOG_HAS_VALUE)
+        printf(" value=%" PRId64, record->value);
+    if (has & MPELOG_HAS_TEXT)
+        printf(" text=\"%s\"", printable(record->text));
+    if (has & MPELOG_HAS_END_VALUE)
+        printf(" end_value=%" PRId64, record->end_value);
+    if (has & MPELOG_HAS_END_TEXT)
+        printf(" end_text=\"%s\"", printable(record->end_text));
+    if (symbols_place(symbols, record->site))
+        printf(" site=\"%s\"", printable(symbols_label(symbols, record->site)));
+    if (record->flags)
+        printf(" [%s]", flag_words(record->flags).text);
+}
+
+static void print_record(const mpelog_file *log, const mpelog_record *record, struct widths widths,
+                         struct symbols *symbols) {
+    bool has_length = record->kind == MPELOG_STATE ||
+                      (record->kind == MPELOG_MESSAGE && !(record->flags & MPELOG_UNMATCHED));
+    int indent = 2 * (int)time_min(record->depth, DEEPEST_INDENT);
+    const char *name = printable(mpelog_name_at(log, record->name)->text);
+    printf("%*s  %8s  %*s  %6u  %-7s  %*s%s", widths.time, seconds_label(record->start_ns).text,
+           has_length ? duration_label(record->end_ns - record->start_ns).text : "", widths.rank,
+           rank_label(record->rank).text, record->thread, mpelog_kind_word(record->kind), indent,
+           "", name);
+    if (record->fields || record->flags || record->calls != 1) {
+        printf("%*s", (int)time_max(NAME_WIDTH - indent - text_width(name), 0) + 1, "");
+        print_details(record, symbols);
+    }
+    putchar('\n');
+}
+
+static void print_json(struct document *json, struct json_text *item, const mpelog_record *record) {
+    item->out->size = 0;
+    json_put_record(item, record);
+    if (item->out->failed)
+        out_of_memory();
+    document_written_item(json, bytes_as_span(item->out));
+}
+
+/* Adds the site and its callers to those that the document will list. */
+static void note_site(struct map *used, struct symbols *symbols, uint64_t site) {
+    const struct source_place *place;
+    for (; !map_find(used, site) && (place = symbols_place(symbols, site));
+         site = place->site.caller)
+        if (!map_insert(used, site))
+            out_of_memory();
+}
+
+static void write_sites(struct document *json, const struct map *used, struct symbols *symbols) {
+    document_end_list(json);
+    document_begin_list(json, "sites");
+    uint64_t site;
+    for (size_t position = 0; map_next(used, &position, &site);)
+        document_item(json, value_of_place(symbols_place(symbols, site)));
+}
+
+static void print_records(struct request *request, struct document *json) {
+    struct symbols *symbols = open_symbols(request);
+    struct map used_sites = {0};
+    struct widths widths = widths_of(request->log);
+    if (json)
+        document_begin_list(json, "records");
+    else
+        printf("%*s  %8s  %*s  %6s  %-7s  %-*s  %s\n", widths.time, "start (s)", "length",
+               widths.rank, "rank", "thread", "kind", NAME_WIDTH, "name", "details");
+    struct bytes room = {0};
+    struct json_text item = {.log = request->log, .out = &room};
+    mpelog_query *query = slog_query_filtered(request->log, &request->filter);
+    for (const mpelog_record *record; !ferror(stdout) && (record = mpelog_query_next(query));) {
+        if (json) {
+            print_json(json, &item, record);
+            note_site(&used_sites, symbols, record->site);
+        } else {
+            print_record(request->log, record, widths, symbols);
+        }
+    }
+    mpelog_query_close(query);
+    if (used_sites.count && !mpelog_error(request->log))
+        write_sites(json, &used_sites, symbols);
+    map_free(&used_sites);
+    close_symbols(symbols);
+    json_text_free(&item);
+    bytes_free(&room);
+}
+
+static json_t *value_of_entry(const struct slog_entry *entry) {
+    const struct slog_section *section = &entry->section;
+    return json_pack("{sssisisIsIsIsIsIsisi}", "type", slog_section_word(section), "level",
+                     section->level, "class", section->scale, "offset", (json_int_t)entry->offset,
+                     "size", (json_int_t)slog_section_size(section), "records",
+                     (json_int_t)section->rows, "start_ns", (json_int_t)section->start_ns, "end_ns",
+                     (json_int_t)section->end_ns, "first_rank", section->first_rank, "last_rank",
+                     section->last_rank);
+}
+
+static void print_entry(const struct slog_entry *entry, struct widths widths) {
+    const struct slog_section *section = &entry->section;
+    printf("%-9s  %5u  %5u  %12" PRIu64 "  %9s  %13s  %*s  %*s  %s", slog_section_word(section),
+           section->level, section->scale, entry->offset,
+           size_label(slog_section_size(section)).text, count_label(section->rows).text,
+           widths.time, seconds_label(section->start_ns).text, widths.time,
+           seconds_label(section->end_ns).text, rank_label(section->first_rank).text);
+    if (section->last_rank != section->first_rank)
+        printf("-%s", rank_label(section->last_rank).text);
+    putchar('\n');
+}
+
+static void print_frames(const struct request *request, struct document *json) {
+    struct widths widths = widths_of(request->log);
+    if (json)
+        document_begin_list(json, "frames");
+    else
+        printf("%-9s  %5s  %5s  %12s  %9s  %13s  %*s  %*s  %s\n", "section", "level", "class",
+               "offset", "size", "records", widths.time, "start (s)", widths.time, "end (s)",
+               "ranks");
+    struct slog_walk walk = slog_walk_begin(request->log, SLOG_TYPE_FRAME);
+    walk.filter = &request->filter;
+    for (const struct slog_entry *entry; !ferror(stdout) && (entry = slog_walk_next(&walk));)
+        if (json)
+            document_item(json, value_of_entry(entry));
+        else
+            print_entry(entry, widths);
+    slog_walk_end(&walk);
+}
+
+static bool check_usage(const struct request *request) {
+    return !request->given[OPTION_FRAMES] || !request->given[OPTION_NAME] ||
+           refuse_usage(request->command, "frames have no names, so --name cannot select them");
+}
+
+static int print(struct request *request) {
+    struct document document = {0}, *json = request->given[OPTION_JSON] ? &document : NULL;
+    if (request->given[OPTION_FRAMES])
+        print_frames(request, json);
+    else
+        print_records(request, json);
+    if (json && !mpelog_error(request->log) && !request->error.failed) {
+        document_end_list(json);
+        document_end(json);
+    }
+    return EXIT_SUCCESS;
+}
+
+const struct command print_command = {
+    .name = "print",
+    .summary = "list a log's records",
+    .description = "Lists the records in order of start. A message is listed under its sender.",
+    .options = OPTION_BIT(OPTION_FRAMES) | FILTER_OPTIONS | OPTION_BIT(OPTION_JSON),
+    .check_usage = check_usage,
+    .read_log = print};

@@ -1,0 +1,55 @@
+/* mpelog report: writes the viewer's page, with a log in it, as one file. */
+#include "tools/viewer/server/report.h"
+
+#include "settings/table.h"
+#include "tools/mpelog/cli/command.h"
+#include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/files/destination.h"
+
+#include <stdlib.h>
+
+static const char *log_path;
+static size_t most_size;
+
+/* The parser reads MB as 2^20 bytes, and a mail server may mean 10^6. The report fits both. */
+static bool check_usage(const struct request *request) {
+    const char *text = request->given[OPTION_MAX_SIZE] ? request->given[OPTION_MAX_SIZE] : "10MB";
+    uint64_t size;
+    if (!setting_size.parse(text, &size))
+        return refuse_usage(request->command, "--max-size %.60s: expected a size such as 10MB",
+                            text);
+    size = (uint64_t)((double)size * (1e6 / 0x1p20));
+    most_size = size && size < REPORT_MOST_SIZE ? size : REPORT_MOST_SIZE;
+    if (most_size < REPORT_LEAST_SIZE)
+        return refuse_usage(request->command, "--max-size %.60s: a report needs at least 500kB",
+                            text);
+    return request->given[OPTION_OUTPUT] ||
+           refuse_usage(request->command, "give the file to write, such as -o run.html");
+}
+
+static bool write_report(const struct export *export) {
+    return report_write(export, log_path, most_size);
+}
+
+static int report(struct request *request) {
+    static const struct export_format html = {
+        .name = "html", .ending = ".html", .medium = EXPORT_BINARY, .write = write_report};
+    struct export_notes notes = {0};
+    log_path = request->path;
+    if (!write_output(request, &html, &notes))
+        return EXIT_FAILURE;
+    if (*notes.advice)
+        complain("%s", notes.advice);
+    return EXIT_SUCCESS;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "write one HTML file about a run, to keep or send",
+    .description =
+        "Writes the page of 'mpelog view' as one file, which needs no server and no network.\n"
+        "If the records do not all fit, it has the preview, and single calls around the findings.",
+    .output_help = "the file to write, such as run.html, or - for standard output",
+    .options = OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_MAX_SIZE),
+    .check_usage = check_usage,
+    .read_log = report};

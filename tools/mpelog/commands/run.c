@@ -1,0 +1,228 @@
+/* mpelog run: traces a program as it is, by preloading the shims that are installed beside us. */
+#include "record/sources/source_set.h"
+#include "tools/mpelog/cli/commands.h"
+#include "tools/mpelog/cli/output.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
+enum { LIST_SOURCES = 256, FIRST_SETTING_OPTION, GO_ON = -1 };
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "PROGRAM [ARGUMENT]...",
+    .summary = "trace a program as it is",
+    .description =
+        "Traces an MPI program without relinking it, as in: mpirun -n 4 mpelog run ./app\n"
+        "\n"
+        "Each option sets the variable beside it.",
+    .run_alone = command_run};
+
+const char run_exit_status[] =
+    "The exit status is the program's; 127 if it is not found, 126 if it cannot be run.";
+
+char setting_letter(const struct setting *setting) {
+    return setting->offset == offsetof(struct settings, logfile_prefix) ? 'o' : 0;
+}
+
+bool setting_value_is_optional(const struct setting *setting) {
+    return setting->type == &setting_switch;
+}
+
+static void print_setting(const struct setting *setting) {
+    bool optional = setting_value_is_optional(setting);
+    char flag[80];
+    snprintf(flag, sizeof flag, optional ? "--%s[=%s]" : "--%s=%s", setting->flag,
+             setting->type->placeholder);
+    printf("  %-24s  %s", flag, setting->variable);
+    if (*setting->default_text) {
+        printf(", default ");
+        if (setting->fallbacks)
+            printf("$%s or ", setting->fallbacks[0]);
+        printf("%s", setting->default_text);
+    }
+    printf("\n      %s\n", setting->help);
+}
+
+static void print_help(void) {
+    printf("Usage: mpelog run [OPTION]... %s\n%s\n", run_command.operands, run_command.description);
+    for (size_t row = 0; row < settings_count; row++)
+        print_setting(&settings_table[row]);
+    puts("  -o PATH\n      short for --logfile-prefix\n"
+         "  --list-sources\n      show which sources this machine offers, and why not the rest\n"
+         "  -h, --help\n      show this text\n");
+    puts(run_exit_status);
+}
+
+static void print_event(const char *event, const char *obstacle) {
+    if (obstacle)
+        printf("    %-26s no: %s\n", event, obstacle);
+    else
+        printf("    %s\n", event);
+}
+
+static void print_sources(void) {
+    for (const struct source *const *source = source_registry; *source; source++) {
+        struct error error = {0};
+        printf("%-20s %s\n", (*source)->usage, (*source)->summary);
+        if (!source_probe(*source, print_event, &error))
+            printf("    not available: %s\n", error.text);
+    }
+    puts("\nExample: mpirun -n 4 mpelog run --sources rusage,callsite,cputime@200 ./app");
+}
+
+static int bad_usage(const char *problem, const char *subject) {
+    complain("run: %s%s; see 'mpelog run --help'", problem, subject);
+    return EXIT_BAD_USAGE;
+}
+
+static int export_setting(const struct setting *setting, const char *text) {
+    struct settings scratch;
+    if (!setting_parse(setting, text, &scratch)) {
+        complain("run: --%s=%.60s: expected %s", setting->flag, text, setting->type->expected);
+        return EXIT_BAD_USAGE;
+    }
+    if (setenv(setting->variable, text, 1) != 0) {
+        perror("mpelog: run");
+        return EXIT_FAILURE;
+    }
+    return GO_ON;
+}
+
+/* Returns GO_ON with optind at the program, or an exit status. */
+static int export_options(int argc, char **argv) {
+    struct option options[SETTINGS_MAX + 3] = {{"help", no_argument, NULL, 'h'},
+                                               {"list-sources", no_argument, NULL, LIST_SOURCES}};
+    int prefix_option = 0;
+    for (size_t row = 0; row < settings_count; row++) {
+        const struct setting *setting = &settings_table[row];
+        int argument = setting_value_is_optional(setting) ? optional_argument : required_argument;
+        int code = FIRST_SETTING_OPTION + (int)row;
+        options[row + 2] = (struct option){setting->flag, argument, NULL, code};
+        if (setting_letter(setting) == 'o')
+            prefix_option = code;
+    }
+    int status = GO_ON;
+    optind = 0;
+    while (status == GO_ON) {
+        const char *word = argv[optind ? optind : 1];
+        int code = getopt_long(argc, argv, "+:ho:", options, NULL);
+        if (code == -1)
+            return optind < argc ? GO_ON : bad_usage("no program given", "");
+        if (code == 'h') {
+            print_help();
+            return EXIT_SUCCESS;
+        }
+        if (code == LIST_SOURCES) {
+            print_sources();
+            return EXIT_SUCCESS;
+        }
+        if (code == '?' || code == ':')
+            return bad_usage(code == '?' ? "unknown option " : "a value must follow ", word);
+        int row = (code == 'o' ? prefix_option : code) - FIRST_SETTING_OPTION;
+        status = export_setting(&settings_table[row], optarg ? optarg : "yes");
+    }
+    return status;
+}
+
+static bool list_has(const char *list, const char *item) {
+    size_t size = strlen(item);
+    for (const char *at = strstr(list, item); at; at = strstr(at + 1, item))
+        if ((at == list || at[-1] == ':') && (at[size] == '\0' || at[size] == ':'))
+            return true;
+    return false;
+}
+
+/* What the user put in the list stays in front, and so keeps its effect. */
+static bool append_to_variable(const char *variable, const char *item, struct error *error) {
+    const char *list = getenv(variable);
+    if (!list)
+        list = "";
+    if (list_has(list, item))
+        return true;
+    char *longer = NULL;
+    if (asprintf(&longer, "%s%s%s", list, *list ? ":" : "", item) < 0)
+        return fail_memory(error);
+    bool done = setenv(variable, longer, 1) == 0 || fail_memory(error);
+    free(longer);
+    return done;
+}
+
+/* From PREFIX/bin/mpelog to PREFIX/lib/mpelog. */
+static bool find_shim_directory(char directory[PATH_MAX], struct error *error) {
+    char prefix[PATH_MAX];
+    if (!realpath("/proc/self/exe", prefix))
+        return fail_errno(error, "cannot find where mpelog is installed");
+    for (int level = 0; level < 2; level++) {
+        char *slash = strrchr(prefix, '/');
+        if (slash)
+            *slash = '\0';
+    }
+    if (snprintf(directory, PATH_MAX, "%s/lib/mpelog", prefix) >= PATH_MAX)
+        return fail(error, "the path of mpelog is too long");
+    return true;
+}
+
+static bool preload(const char *directory, const char *name, struct error *error) {
+    if (strchr(directory, ':'))
+        return fail(error, "cannot preload from %s, as the path has a colon", directory);
+    /* A space ends a path in LD_PRELOAD, but not in LD_LIBRARY_PATH. */
+    if (strchr(directory, ' '))
+        return append_to_variable("LD_LIBRARY_PATH", directory, error) &&
+               append_to_variable("LD_PRELOAD", name, error);
+    char path[PATH_MAX + NAME_MAX + 1];
+    snprintf(path, sizeof path, "%s/%s", directory, name);
+    return append_to_variable("LD_PRELOAD", path, error);
+}
+
+static int is_shim(const struct dirent *entry) {
+    return fnmatch("preload-*.so", entry->d_name, 0) == 0;
+}
+
+static bool preload_shims(struct error *error) {
+    char directory[PATH_MAX];
+    if (!find_shim_directory(directory, error))
+        return false;
+    struct dirent **shims = NULL;
+    int count = scandir(directory, &shims, is_shim, alphasort);
+    if (count < 0)
+        return fail_errno(error, "cannot read %s", directory);
+    if (count == 0)
+        fail(error, "no logging library is installed in %s", directory);
+    for (int i = 0; i < count; i++) {
+        preload(directory, shims[i]->d_name, error);
+        free(shims[i]);
+    }
+    free(shims);
+    /* AddressSanitizer otherwise aborts a program in which any library is preloaded before it. */
+    return !error->failed && append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", error);
+}
+
+static int explain_failed_exec(const char *program) {
+    int cause = errno;
+    if (cause == ENOENT && !strchr(program, '/'))
+        complain("cannot run %s: not found in PATH%s", program,
+                 access(program, F_OK) == 0 ? "; put ./ before the name" : "");
+    else
+        complain("cannot run %s: %s", program, strerror(cause));
+    return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+}
+
+int command_run(int argc, char **argv) {
+    int status = export_options(argc, argv);
+    if (status != GO_ON)
+        return status;
+    char **command = argv + optind;
+    struct error error = {0};
+    if (!preload_shims(&error))
+        complain("%s; running %s untraced", error.text, command[0]);
+    execvp(command[0], command);
+    return explain_failed_exec(command[0]);
+}

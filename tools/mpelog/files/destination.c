@@ -1,0 +1,127 @@
+#include "destination.h"
+
+#include "base/draft.h"
+#include "base/files.h"
+#include "clog/format.h"
+#include "import/mpe/import.h"
+#include "slog/format.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct draft draft;
+static volatile sig_atomic_t interruption;
+
+const char *destination_path(const struct request *request) {
+    const char *path = request->given[OPTION_OUTPUT];
+    return path && strcmp(path, "-") != 0 ? path : NULL;
+}
+
+static bool same_file(const struct stat *left, const struct stat *right) {
+    return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
+}
+
+static void remove_draft_and_die(int signal_number) {
+    unlink(draft.temporary);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void note_interruption(int signal_number) {
+    interruption = signal_number;
+}
+
+static void catch_interruptions(void (*handler)(int)) {
+    static const int interruptions[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t index = 0; index < COUNT_OF(interruptions); index++)
+        if (signal(interruptions[index], handler) == SIG_IGN)
+            signal(interruptions[index], SIG_IGN);
+}
+
+/* Only the format knows its unfinished files, so it gets the time to remove them. */
+static bool write_by_name(const struct export_format *format, struct export *export) {
+    export->stop = &interruption;
+    catch_interruptions(note_interruption);
+    bool is_written = format->write(export);
+    catch_interruptions(SIG_DFL);
+    if (interruption)
+        raise(interruption);
+    return is_written;
+}
+
+static bool write_draft(const struct export_format *format, struct export *export) {
+    if (!draft_create(&draft, export->output_name, export->error))
+        return false;
+    catch_interruptions(remove_draft_and_die);
+    export->descriptor = draft.file;
+    if (format->write(export))
+        return draft_publish(&draft, export->error);
+    draft_discard(&draft);
+    return false;
+}
+
+static bool write_stream(const struct export_format *format, struct export *export,
+                         int descriptor) {
+    if (descriptor < 0)
+        return fail_errno(export->error, "cannot write %s", export->output_name);
+    export->descriptor = descriptor;
+    export->to_terminal = isatty(descriptor);
+    if (export->to_terminal && (format->medium == EXPORT_BINARY || export->is_gzipped))
+        return fail(export->error, "%s is not written to a terminal: give -o NAME%s", format->name,
+                    format->ending);
+    const char *temporary = getenv("TMPDIR");
+    export->scratch_directory = temporary && *temporary ? temporary : "/tmp";
+    return format->write(export);
+}
+
+static bool starts_with(const char *path, const void *magic, size_t size) {
+    char start[8];
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool does = file >= 0 && file_read_at(file, start, size, 0) && memcmp(start, magic, size) == 0;
+    if (file >= 0)
+        close(file);
+    return does;
+}
+
+/* A log cannot be made again, so only a log replaces one. */
+static bool would_lose_a_log(const char *path, const struct export_format *format) {
+    bool writes_mpes_log = format->write == export_clog2 || format->write == export_alog;
+    return starts_with(path, &(uint32_t){CLOG_BLOCK_MAGIC}, sizeof(uint32_t)) ||
+           (format->write != export_slog &&
+            (starts_with(path, SLOG_FILE_MAGIC, sizeof((struct slog_header){0}).magic) ||
+             (!writes_mpes_log && import_kind_of(path) != IMPORT_NOTHING)));
+}
+
+bool write_output(struct request *request, const struct export_format *format,
+                  struct export_notes *notes) {
+    const char *path = destination_path(request);
+    struct path directory = directory_name(path ? path : "");
+    struct export export = {.log = request->log,
+                            .filter = &request->filter,
+                            .output_name = path ? path : "standard output",
+                            .descriptor = -1,
+                            .scratch_directory = directory.text,
+                            .is_gzipped = path && export_path_is_gzipped(path),
+                            .notes = notes,
+                            .error = &request->error};
+    struct stat input, output, standard;
+    bool exists = (path ? stat(path, &output) : fstat(STDOUT_FILENO, &output)) == 0;
+    if (exists && stat(request->path, &input) == 0 && same_file(&input, &output))
+        return fail(export.error, "cannot write %s: it is the log that is being read",
+                    export.output_name);
+    if (path && exists && S_ISREG(output.st_mode) && would_lose_a_log(path, format))
+        return fail(export.error, "cannot write %s as %s: it is a log, which would be lost", path,
+                    format->name);
+    if (format->medium == EXPORT_BY_NAME)
+        return write_by_name(format, &export);
+    if (!path || (exists && fstat(STDOUT_FILENO, &standard) == 0 && same_file(&output, &standard)))
+        return write_stream(format, &export, STDOUT_FILENO);
+    /* A device or a named pipe must not be replaced by a file. */
+    if (exists && !S_ISREG(output.st_mode))
+        return write_stream(format, &export, open(path, O_WRONLY | O_CLOEXEC));
+    return write_draft(format, &export);
+}

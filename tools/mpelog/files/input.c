@@ -1,0 +1,110 @@
+#include "input.h"
+
+#include "base/draft.h"
+#include "import/mpe/import.h"
+#include "scratch.h"
+#include "selection.h"
+#include "tools/mpelog/cli/output.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct error damage;
+static struct draft draft;
+
+static void keep_damage(const struct import_request *import) {
+    const char *line = import->damage.text;
+    fail(&damage, "%s", line + strnlen(line, strlen(import->paths[0]) + strlen(": ")));
+}
+
+static mpelog_file *open_import(struct request *request) {
+    enum { SPACE_FOR_AN_IMPORT = 3 };
+    struct stat status = {0};
+    stat(request->path, &status);
+    struct path scratch = scratch_directory((uint64_t)status.st_size * SPACE_FOR_AN_IMPORT);
+    struct import_request import = {.paths = &request->path,
+                                    .path_count = 1,
+                                    .scratch_directory = scratch.text,
+                                    .error = &request->error};
+    mpelog_file *log = import_open(&import);
+    if (!log || !import.damage.failed)
+        return log;
+    keep_damage(&import);
+    /* A check lists it among its problems. */
+    if (request->command != &check_command)
+        complain("%s", import.damage.text);
+    return log;
+}
+
+mpelog_file *open_input(struct request *request) {
+    if (import_kind_of(request->path) != IMPORT_NOTHING)
+        return open_import(request);
+    char problem[MPELOG_ERROR_SIZE];
+    mpelog_file *log = mpelog_open(request->path, problem, sizeof problem);
+    if (!log)
+        fail(&request->error, "%s", problem);
+    return log;
+}
+
+int read_input(struct request *request) {
+    request->log = open_input(request);
+    if (request->log)
+        resolve_names(request, &request->log, 1);
+    int status = request->log ? request->command->read_log(request) : EXIT_FAILURE;
+    const char *failure = request->error.failed ? request->error.text : mpelog_error(request->log);
+    if (failure)
+        complain("%s", failure);
+    else
+        remark_on_selection(request, &request->log, 1);
+    mpelog_close(request->log);
+    return failure ? EXIT_FAILURE : status;
+}
+
+const char *input_damage(void) {
+    return damage.failed ? damage.text : NULL;
+}
+
+static bool may_replace(const char *const *paths, size_t count, const char *output,
+                        struct error *error) {
+    struct stat read, written;
+    if (stat(output, &written) != 0)
+        return true;
+    for (size_t index = 0; index < count; index++)
+        if (stat(paths[index], &read) == 0 && read.st_dev == written.st_dev &&
+            read.st_ino == written.st_ino)
+            return fail(error, "cannot write %s: it is the log that is being read", output);
+    return true;
+}
+
+static void remove_draft_and_die(int signal_number) {
+    unlink(draft.temporary);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+bool import_to_file(const char *const *paths, size_t count, const char *output,
+                    struct error *error) {
+    static const int interruptions[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    for (size_t index = 0; index < COUNT_OF(interruptions); index++)
+        if (signal(interruptions[index], remove_draft_and_die) == SIG_IGN)
+            signal(interruptions[index], SIG_IGN);
+    if (!may_replace(paths, count, output, error) || !draft_create(&draft, output, error))
+        return false;
+    struct path scratch = directory_name(draft.path);
+    struct import_request import = {
+        .paths = paths, .path_count = count, .scratch_directory = scratch.text, .error = error};
+    if (!import_into(&import, draft.file, output)) {
+        draft_discard(&draft);
+        return false;
+    }
+    if (!draft_publish(&draft, error))
+        return false;
+    if (import.damage.failed) {
+        keep_damage(&import);
+        complain("%s", import.damage.text);
+    }
+    return true;
+}

@@ -1,0 +1,40 @@
+/* Merges the rank logs that a run left behind, for `merge`, `stuck` and mpelog-merge. */
+#ifndef MPELOG_FILES_RECOVERY_H
+#define MPELOG_FILES_RECOVERY_H
+
+#include "base/files.h"
+#include "clog/finder.h"
+#include "merge/merge.h"
+#include "scratch.h"
+#include "tools/mpelog/cli/command.h"
+#include "tools/mpelog/cli/rank_list.h"
+
+struct recovery {
+    struct clog_runs found;
+    const struct clog_run *run;
+    struct name_claim output;
+    struct path scratch;
+    struct merge_result result;
+    bool shows_progress, has_shown_progress;
+    uint64_t began_ns, next_progress_ns;
+};
+
+/* Finds the run that the operands and --run name. If there are several, `lists_runs` shows them. */
+bool recovery_find(struct recovery *recovery, struct request *request, bool lists_runs);
+/* Writes to `output` or, if that is NULL, to the name that the run would have used, here.
+ * That one gets a number if a later run has used it. */
+void recovery_aim(struct recovery *recovery, const char *output);
+/* One worker's part. */
+bool recovery_work(struct recovery *recovery, struct transport *transport, struct error *error);
+/* The whole merge, on all cores. */
+bool recovery_merge(struct recovery *recovery, struct error *error);
+/* Merges into a log that has no name, so that nothing is left behind. */
+mpelog_file *recovery_snapshot(struct recovery *recovery, struct error *error);
+/* Says what was written, and what it lacks. */
+bool recovery_report(const struct recovery *recovery, struct error *error);
+void recovery_free(struct recovery *recovery);
+
+/* The ranks with no row in the log's table, or an empty list. */
+struct rank_list missing_ranks(mpelog_file *log);
+
+#endif

@@ -1,0 +1,123 @@
+/* mpelog stats --matrix: messages and one-sided transfers from rank to rank. */
+#include "analysis/profile/traffic.h"
+#include "lacks_text.h"
+#include "stats_parts.h"
+#include "tools/mpelog/cli/output.h"
+
+enum { MOST_RANKS_IN_A_SQUARE = 8 };
+
+static void print_square(const struct request *request, const traffic_list *pairs,
+                         const char *heading, bool bytes) {
+    int32_t ranks = mpelog_run_of(request->log)->ranks;
+    char sides[MOST_RANKS_IN_A_SQUARE + 2] = "l";
+    memset(sides + 1, 'r', (size_t)ranks);
+    struct grid grid = {.sides = sides};
+    grid_text(&grid, heading);
+    for (int32_t receiver = 0; receiver < ranks; receiver++)
+        grid_format(&grid, "to %d", receiver);
+    const mpelog_traffic *pair = pairs->items, *end = pair + pairs->count;
+    for (int32_t sender = 0; sender < ranks; sender++) {
+        if (!filter_meets_ranks(&request->filter, sender, sender) &&
+            !(pair < end && pair->sender == sender))
+            continue;
+        grid_format(&grid, "from %d", sender);
+        for (int32_t receiver = 0; receiver < ranks; receiver++) {
+            bool talks = pair < end && pair->sender == sender && pair->receiver == receiver;
+            grid_text(&grid, talks ? count_label(bytes ? pair->bytes : pair->messages).text : "-");
+            pair += talks;
+        }
+    }
+    grid_print(&grid);
+}
+
+static void print_pairs(const struct request *request, const traffic_list *pairs,
+                        const char *count_heading, const char *bytes_heading) {
+    if (mpelog_run_of(request->log)->ranks <= MOST_RANKS_IN_A_SQUARE) {
+        print_square(request, pairs, count_heading, false);
+        putchar('\n');
+        print_square(request, pairs, bytes_heading, true);
+        return;
+    }
+    printf("%8s  %8s  %15s  %19s\n", "sender", "receiver", count_heading, bytes_heading);
+    for (const mpelog_traffic *pair = pairs->items; pair < pairs->items + pairs->count; pair++)
+        printf("%8d  %8d  %15s  %19s\n", pair->sender, pair->receiver,
+               count_label(pair->messages).text, count_label(pair->bytes).text);
+}
+
+static void print_unplaced(const struct unplaced_traffic *unplaced, const struct lacks *lacks) {
+    bool lacks_collectives = lacks_family(lacks, MPELOG_FAMILY_COLLECTIVE);
+    if (unplaced->collectives || unplaced->outside_messages || lacks_collectives)
+        putchar('\n');
+    if (unplaced->collectives)
+        printf("Not in the matrix: %s%s in %s call%s of collectives.\n",
+               lacks_collectives ? "at least " : "", size_label(unplaced->collective_bytes).text,
+               count_label(unplaced->collectives).text, plural(unplaced->collectives));
+    else if (lacks_collectives)
+        puts("Not in the matrix: collectives, of which the log does not tell.");
+    if (unplaced->outside_messages)
+        printf("Not in the matrix: %s in %s message%s to or from other jobs.\n",
+               size_label(unplaced->outside_bytes).text,
+               count_label(unplaced->outside_messages).text, plural(unplaced->outside_messages));
+}
+
+static void print_matrix(const struct request *request, const struct traffic *traffic,
+                         const struct lacks *lacks) {
+    print_lacks("Incomplete", lacks);
+    if (lacks->kinds)
+        puts(may_lack_traffic(lacks) ? "The ranks may have sent more than is shown.\n" : "");
+    if (traffic->messages.count)
+        print_pairs(request, &traffic->messages, "messages", "bytes");
+    else if (lacks_messages(lacks) || lacks->may_hide_omissions)
+        puts("The log does not tell whether messages were sent.");
+    else
+        puts(traffic->one_sided.count ? "No point-to-point messages." : "No messages.");
+    if (traffic->one_sided.count) {
+        putchar('\n');
+        print_pairs(request, &traffic->one_sided, "one-sided calls", "one-sided bytes");
+        puts("A put goes from the rank that calls it, and a get to that rank.");
+    }
+    print_unplaced(&traffic->unplaced, lacks);
+}
+
+static json_t *value_of_amount(const char *count_key, uint64_t count, uint64_t bytes,
+                               json_t *object) {
+    object_set(object, count_key, value_of_count(count));
+    object_set(object, "bytes", value_of_count(bytes));
+    return object;
+}
+
+static void write_pairs(struct document *document, const char *key, const traffic_list *pairs,
+                        const char *count_key) {
+    document_begin_list(document, key);
+    for (size_t at = 0; at < pairs->count; at++) {
+        const mpelog_traffic *pair = &pairs->items[at];
+        json_t *ranks = json_pack("{sisi}", "sender", pair->sender, "receiver", pair->receiver);
+        document_item(document, value_of_amount(count_key, pair->messages, pair->bytes, ranks));
+    }
+    document_end_list(document);
+}
+
+static void write_matrix(const struct request *request, const struct traffic *traffic,
+                         const struct lacks *lacks) {
+    const struct unplaced_traffic *unplaced = &traffic->unplaced;
+    struct document document = stats_document(request, lacks);
+    document_member(&document, "may_lack_traffic", json_boolean(may_lack_traffic(lacks)));
+    write_pairs(&document, "matrix", &traffic->messages, "messages");
+    write_pairs(&document, "one_sided", &traffic->one_sided, "calls");
+    document_member(
+        &document, "collectives",
+        value_of_amount("calls", unplaced->collectives, unplaced->collective_bytes, json_object()));
+    document_member(&document, "other_jobs",
+                    value_of_amount("messages", unplaced->outside_messages, unplaced->outside_bytes,
+                                    json_object()));
+    document_end(&document);
+}
+
+uint32_t stats_of_traffic(struct request *request, const struct breakdown_request *asked,
+                          const struct lacks *lacks) {
+    struct traffic traffic;
+    if (traffic_read(request->log, asked, &traffic, &request->error))
+        (request->given[OPTION_JSON] ? write_matrix : print_matrix)(request, &traffic, lacks);
+    traffic_free(&traffic);
+    return traffic.conditions_met;
+}

@@ -1,0 +1,352 @@
+/* mpelog stats: the tables by name, for each group of --by. */
+#include "model/record.h"
+#include "stats_parts.h"
+#include "tools/mpelog/cli/output.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { TABLE_OF_SAMPLES = KIND_COUNT, TABLE_OF_CHANGES, TABLE_OF_LEVELS, TABLES };
+
+static const struct {
+    const char *sides, *headings, *note;
+} layouts[TABLES] = {
+    {"lrrrrrrr", "state|calls|inclusive|exclusive|least|mean|most|bytes",
+     "Least, mean and most: a rank's exclusive time. A receive's bytes: the room it offered."},
+    {"lrrrr", "event|count|least|mean|most", "Least, mean and most: a rank's count."},
+    {"lrrrrr", "message sent by|count|bytes|least|mean|most",
+     "Least, mean and most: the bytes that a rank sent."},
+    {"lrrrr", "counter|readings|least|mean|most",
+     "Least, mean and most: a rank's number of readings."},
+    {"lrrrrr", "sample|count|CPU time|least|mean|most", "Least, mean and most: a rank's CPU time."},
+    {"llrrrrrr", "change of|in|inclusive|exclusive|least|mean|most|measured",
+     "Least, mean and most: a rank's inclusive change. Measured: the share of the state's time\n"
+     "that lies between readings taken within it."},
+    {"llrrrrr", "level of|in|highest|least|mean|rise|measured",
+     "Highest: of any rank's readings. Least and mean: of each rank's highest. Rise: of all "
+     "ranks."}};
+
+struct sheet {
+    const struct request *request;
+    const struct question *question;
+    const struct breakdown *breakdown;
+    const struct lacks *lacks;
+    char sides[GRID_MOST_COLUMNS + 1];
+    struct grid grid;
+};
+
+/* Sites are long, and stand last. */
+static void add_group(struct sheet *sheet, const uint32_t *group, bool of_sites) {
+    for (size_t index = 0; index < sheet->question->by_count; index++) {
+        const struct key *key = &sheet->question->by[index];
+        if (is_site_key(key) != of_sites)
+            continue;
+        struct span value = !group ? span_of(key->name)
+                            : *group == GROUP_OTHERS
+                                ? span_of("(others)")
+                                : groups_value(&sheet->breakdown->groups, *group, index);
+        value = value.data ? value : span_of("(none)");
+        grid_format(&sheet->grid, "%.*s", (int)value.size, value.data);
+    }
+}
+
+static void begin_table(struct sheet *sheet, int table) {
+    size_t before = 0, count = sheet->question->by_count;
+    for (size_t index = 0; index < count; index++)
+        before += !is_site_key(&sheet->question->by[index]);
+    snprintf(sheet->sides, sizeof sheet->sides, "%.*s%s%.*s", (int)before, "llllllll",
+             layouts[table].sides, (int)(count - before), "llllllll");
+    sheet->grid = (struct grid){.sides = sheet->sides};
+    add_group(sheet, NULL, false);
+    grid_headings(&sheet->grid, layouts[table].headings);
+    add_group(sheet, NULL, true);
+}
+
+static void end_table(struct sheet *sheet, int table, size_t rows) {
+    if (rows) {
+        putchar('\n');
+        grid_print(&sheet->grid);
+        puts(layouts[table].note);
+        if (table == MPELOG_STATE)
+            print_outside_caveat(sheet->lacks);
+    }
+    bytes_free(&sheet->grid.cells);
+}
+
+/* A user's name may be the same as one of MPI's, and an attribute's the same as a region's. */
+static void add_name(struct grid *grid, const mpelog_name *name, uint32_t kind) {
+    bool is_posing = is_users_family(name->family) && strncmp(name->text, "MPI_", 4) == 0;
+    bool is_attribute = name->family == MPELOG_FAMILY_ATTRIBUTE && kind == MPELOG_STATE;
+    grid_format(grid, "%s%s", name->text,
+                is_attribute ? " (attribute)"
+                : is_posing  ? " (user)"
+                             : "");
+}
+
+static int table_of(const mpelog_file *log, const struct profile_row *row) {
+    return row->kind == MPELOG_EVENT &&
+                   mpelog_name_at(log, row->name)->family == MPELOG_FAMILY_SAMPLE
+               ? TABLE_OF_SAMPLES
+               : (int)row->kind;
+}
+
+static void add_times(struct grid *grid, const struct spread *measures) {
+    grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
+    grid_text(grid, time_label(measures[MEASURE_EXCLUSIVE].sum).text);
+    grid_spread(grid, &measures[MEASURE_EXCLUSIVE], time_label);
+    grid_text(grid,
+              measures[MEASURE_BYTES].sum ? size_label(measures[MEASURE_BYTES].sum).text : "");
+}
+
+static void add_outside(struct sheet *sheet, const struct profile_row *row) {
+    grid_text(&sheet->grid, outside_label(lacks_mpi_time(sheet->lacks)));
+    grid_text(&sheet->grid, "");
+    add_times(&sheet->grid, row->measures);
+}
+
+static void add_row(struct grid *grid, const mpelog_file *log, const struct profile_row *row) {
+    const struct spread *measures = row->measures;
+    const mpelog_name *name = mpelog_name_at(log, row->name);
+    add_name(grid, name, row->kind);
+    grid_text(grid, count_label(measures[MEASURE_CALLS].sum).text);
+    if (row->kind == MPELOG_STATE && name->family == MPELOG_FAMILY_ATTRIBUTE) {
+        grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
+        grid_headings(grid, "||||");
+    } else if (row->kind == MPELOG_STATE) {
+        add_times(grid, measures);
+    } else if (row->kind == MPELOG_MESSAGE) {
+        grid_text(grid, size_label(measures[MEASURE_BYTES].sum).text);
+        grid_spread(grid, &measures[MEASURE_BYTES], size_label);
+    } else if (table_of(log, row) == TABLE_OF_SAMPLES) {
+        grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
+        grid_spread(grid, &measures[MEASURE_INCLUSIVE], time_label);
+    } else {
+        grid_spread(grid, &measures[MEASURE_CALLS], count_label);
+    }
+}
+
+static void print_rows(struct sheet *sheet, int table) {
+    const mpelog_file *log = sheet->request->log;
+    size_t rows = 0;
+    begin_table(sheet, table);
+    for (size_t index = 0; index < sheet->breakdown->rows.count; index++) {
+        const struct breakdown_row *row = &sheet->breakdown->rows.items[index];
+        if (table_of(log, &row->row) != table)
+            continue;
+        add_group(sheet, &row->group, false);
+        if (row->row.name == OUTSIDE_NAME)
+            add_outside(sheet, &row->row);
+        else
+            add_row(&sheet->grid, log, &row->row);
+        add_group(sheet, &row->group, true);
+        rows++;
+    }
+    end_table(sheet, table, rows);
+}
+
+typedef struct label amount_label(uint64_t amount);
+
+static amount_label *label_for(const char *counter, uint64_t least) {
+    if (counter_unit(counter) == UNIT_NS)
+        return time_label;
+    return counter_unit(counter) == UNIT_BYTES && (int64_t)least >= 0 ? size_label : change_label;
+}
+
+static void add_change(struct grid *grid, const char *counter, const mpelog_name *state,
+                       const struct counter_change *change) {
+    amount_label *label = label_for(counter, change->inclusive.least | change->exclusive.least);
+    grid_text(grid, label(change->inclusive.sum).text);
+    grid_text(grid, state && state->family == MPELOG_FAMILY_ATTRIBUTE
+                        ? ""
+                        : label(change->exclusive.sum).text);
+    grid_spread(grid, &change->inclusive, label);
+}
+
+static void add_level(struct grid *grid, const char *counter, const struct counter_change *change) {
+    amount_label *label = label_for(counter, change->highest.least);
+    grid_text(grid, label(change->highest.most).text);
+    grid_text(grid, label(change->highest.least).text);
+    grid_mean(grid, &change->highest, label);
+    grid_text(grid, label_for(counter, change->inclusive.sum)(change->inclusive.sum).text);
+}
+
+static void add_counter(struct sheet *sheet, const struct counter_change *change, int table) {
+    struct grid *grid = &sheet->grid;
+    const mpelog_file *log = sheet->request->log;
+    const mpelog_name *state =
+        change->state == WHOLE_THREADS ? NULL : mpelog_name_at(log, change->state);
+    const char *counter = mpelog_name_at(log, change->counter)->text;
+    add_group(sheet, &change->group, false);
+    grid_text(grid, counter);
+    if (state)
+        add_name(grid, state, MPELOG_STATE);
+    else
+        grid_text(grid, "(all)");
+    if (table == TABLE_OF_LEVELS)
+        add_level(grid, counter, change);
+    else
+        add_change(grid, counter, state, change);
+    if (!state)
+        grid_text(grid, "");
+    else if (change->measured_ns >= change->state_ns)
+        grid_text(grid, "100%");
+    else
+        grid_format(grid, "%d%%", (int)((__uint128_t)change->measured_ns * 100 / change->state_ns));
+    add_group(sheet, &change->group, true);
+}
+
+/* A counter that has merely fallen may be a total that was reset, so it is in both tables. */
+static bool is_in_table(const struct sheet *sheet, const struct counter_change *change, int table) {
+    return table == TABLE_OF_LEVELS
+               ? change->is_level
+               : !is_peak_counter(mpelog_name_at(sheet->request->log, change->counter)->text);
+}
+
+static void print_counters(struct sheet *sheet, int table) {
+    size_t rows = 0, hidden = 0;
+    begin_table(sheet, table);
+    for (size_t index = 0; index < sheet->breakdown->changes.count; index++) {
+        const struct counter_change *change = &sheet->breakdown->changes.items[index];
+        if (!is_in_table(sheet, change, table))
+            continue;
+        if (table == TABLE_OF_LEVELS || change->inclusive.least || change->inclusive.most ||
+            sheet->request->given[OPTION_ALL]) {
+            add_counter(sheet, change, table);
+            rows++;
+        } else {
+            hidden++;
+        }
+    }
+    end_table(sheet, table, rows);
+    if (hidden)
+        printf("%sNot shown: %s counter row%s with no change; --all lists every one.\n",
+               rows ? "" : "\n", count_label(hidden).text, plural(hidden));
+}
+
+static void print_tables(struct sheet *sheet) {
+    const struct breakdown *breakdown = sheet->breakdown;
+    print_stats_scope(sheet->request, breakdown->ranks, sheet->lacks);
+    if (breakdown->rows.count == 0 && breakdown->changes.count == 0)
+        puts("No records.");
+    for (int table = 0; table < TABLE_OF_CHANGES; table++)
+        if (table != MPELOG_COUNTER || breakdown->changes.count == 0 ||
+            sheet->request->given[OPTION_ALL])
+            print_rows(sheet, table);
+    print_counters(sheet, TABLE_OF_CHANGES);
+    print_counters(sheet, TABLE_OF_LEVELS);
+}
+
+/* As in the log, a double stays text, and so keeps all its digits. */
+static json_t *value_of_typed(const struct key *key, const char *text) {
+    const char *type = key->kind == KEY_ATTRIBUTE ? key->attribute->type : "";
+    if (strcmp(type, "bool") == 0 && (strcmp(text, "true") == 0 || strcmp(text, "false") == 0))
+        return json_boolean(*text == 't');
+    char *end;
+    errno = 0;
+    long long number = strtoll(text, &end, 10);
+    bool is_integer = (strcmp(type, "int") == 0 || strcmp(type, "uint") == 0) && errno == 0 &&
+                      end != text && !*end;
+    return is_integer ? json_integer(number) : value_of_text(text);
+}
+
+static json_t *object_in_group(const struct sheet *sheet, uint32_t group) {
+    json_t *object = json_object();
+    if (sheet->question->by_count == 0)
+        return object;
+    json_t *values = group == GROUP_OTHERS ? json_null() : json_object();
+    for (size_t index = 0; group != GROUP_OTHERS && index < sheet->question->by_count; index++) {
+        const struct key *key = &sheet->question->by[index];
+        struct span value = groups_value(&sheet->breakdown->groups, group, index);
+        char *text = value.data ? strndup(value.data, value.size) : NULL;
+        if (value.data && !text)
+            out_of_memory();
+        object_set_under_text(values, key->name, text ? value_of_typed(key, text) : json_null());
+        free(text);
+    }
+    object_set(object, "by", values);
+    return object;
+}
+
+static void set_name(json_t *object, const mpelog_name *name) {
+    object_set(object, "name", name ? value_of_text(name->text) : json_null());
+    object_set(object, "family",
+               name ? json_string(mpelog_family_word(name->family)) : json_null());
+}
+
+static json_t *value_of_name_row(const struct sheet *sheet, const struct breakdown_row *grouped) {
+    struct profile_row row = grouped->row;
+    json_t *object = object_in_group(sheet, grouped->group);
+    object_set(object, "kind", json_string(mpelog_kind_word(row.kind)));
+    set_name(object, mpelog_name_at(sheet->request->log, row.name));
+    object_set(object, "records", value_of_count(row.records));
+    bool is_of_samples = table_of(sheet->request->log, &row) == TABLE_OF_SAMPLES;
+    if (is_of_samples)
+        row.measures[MEASURE_INCLUSIVE] = (struct spread){0};
+    object_set_measures(object, row.measures);
+    if (is_of_samples)
+        object_set_spread(object, "cpu_ns", &grouped->row.measures[MEASURE_INCLUSIVE]);
+    return object;
+}
+
+static json_t *value_of_outside(const struct sheet *sheet, const struct breakdown_row *grouped) {
+    json_t *object = object_in_group(sheet, grouped->group);
+    object_set(object, "name", json_string(outside_label(lacks_mpi_time(sheet->lacks))));
+    object_set(object, "may_hold_calls", json_boolean(may_hold_calls(sheet->lacks)));
+    object_set_spread(object, "inclusive_ns", &grouped->row.measures[MEASURE_INCLUSIVE]);
+    object_set_spread(object, "exclusive_ns", &grouped->row.measures[MEASURE_EXCLUSIVE]);
+    return object;
+}
+
+static json_t *value_of_change(const struct sheet *sheet, const struct counter_change *change) {
+    const mpelog_file *log = sheet->request->log;
+    json_t *object = object_in_group(sheet, change->group);
+    object_set(object, "counter", value_of_text(mpelog_name_at(log, change->counter)->text));
+    set_name(object, change->state == WHOLE_THREADS ? NULL : mpelog_name_at(log, change->state));
+    object_set(object, "measured_ns", value_of_count(change->measured_ns));
+    object_set(object, "inclusive_ns", value_of_count(change->state_ns));
+    object_set_spread(object, "inclusive", &change->inclusive);
+    object_set_spread(object, "exclusive", &change->exclusive);
+    if (change->is_level) {
+        object_set_spread(object, "highest", &change->highest);
+        object_set(object, "highest", json_integer((json_int_t)change->highest.most));
+    }
+    return object;
+}
+
+static void write_tables(struct sheet *sheet) {
+    const struct breakdown *breakdown = sheet->breakdown;
+    struct document document = stats_document(sheet->request, sheet->lacks);
+    document_member(&document, "ranks", value_of_count(breakdown->ranks));
+    document_member(&document, "thread_ns", value_of_count(breakdown->thread_ns));
+    document_begin_list(&document, "names");
+    for (size_t index = 0; index < breakdown->rows.count; index++)
+        if (breakdown->rows.items[index].row.name != OUTSIDE_NAME)
+            document_item(&document, value_of_name_row(sheet, &breakdown->rows.items[index]));
+    document_end_list(&document);
+    document_begin_list(&document, "outside_mpi");
+    for (size_t index = 0; index < breakdown->rows.count; index++)
+        if (breakdown->rows.items[index].row.name == OUTSIDE_NAME)
+            document_item(&document, value_of_outside(sheet, &breakdown->rows.items[index]));
+    document_end_list(&document);
+    document_begin_list(&document, "counters");
+    for (size_t index = 0; index < breakdown->changes.count; index++)
+        document_item(&document, value_of_change(sheet, &breakdown->changes.items[index]));
+    document_end_list(&document);
+    document_end(&document);
+}
+
+uint32_t stats_of_names(struct request *request, const struct breakdown_request *asked,
+                        const struct lacks *lacks) {
+    struct breakdown breakdown;
+    if (breakdown_read(request->log, asked, &breakdown, &request->error)) {
+        struct sheet sheet = {request, asked->question, &breakdown, lacks, "", {0}};
+        (request->given[OPTION_JSON] ? write_tables : print_tables)(&sheet);
+        if (breakdown.groups.has_others)
+            remark(
+                "after the first %s groups, the rest are added up as (others); narrow the question "
+                "with --where, --from or --until",
+                count_label(breakdown.groups.keys.texts.count).text);
+    }
+    breakdown_free(&breakdown);
+    return breakdown.conditions_met;
+}

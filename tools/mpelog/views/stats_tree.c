@@ -1,0 +1,120 @@
+/* mpelog stats --tree: time by path of states, and CPU time by path of sampled functions. */
+#include "analysis/profile/call_tree.h"
+#include "model/record.h"
+#include "stats_parts.h"
+#include "tools/mpelog/cli/output.h"
+
+enum { SOURCES = TREE_OF_SAMPLES + 1, DEEPEST_INDENT = 60, SHOWN_SHARE_DIVISOR = 200 };
+
+/* Labels stand last, as they are long and indented. */
+static void add_node(struct grid *grid, const struct tree_node *node, uint64_t whole_ns,
+                     enum tree_source source) {
+    const struct spread *measures = node->measures;
+    double share = whole_ns ? (double)measures[MEASURE_INCLUSIVE].sum / (double)whole_ns : 0;
+    bool has_own = node->kind != NODE_ROOT && node->kind != NODE_GROUP;
+    grid_format(grid, "%.1f%%", share * 100);
+    grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
+    grid_text(grid, has_own ? time_label(measures[MEASURE_EXCLUSIVE].sum).text : "");
+    grid_spread(grid, &measures[MEASURE_INCLUSIVE], time_label);
+    grid_text(grid, (has_own && node->kind != NODE_OUTSIDE) || source == TREE_OF_SAMPLES
+                        ? count_label(measures[MEASURE_CALLS].sum).text
+                        : "");
+    if (source == TREE_OF_STATES)
+        grid_text(grid,
+                  measures[MEASURE_BYTES].sum ? size_label(measures[MEASURE_BYTES].sum).text : "");
+    if (node->depth > DEEPEST_INDENT)
+        grid_format(grid, "%*s[%u] %s", 2 * DEEPEST_INDENT, "", node->depth, node->label);
+    else
+        grid_format(grid, "%*s%s", 2 * (int)node->depth, "", node->label);
+}
+
+static void print_tree(const struct request *request, const struct call_tree *tree,
+                       enum tree_source source, const struct lacks *lacks) {
+    bool of_samples = source == TREE_OF_SAMPLES;
+    struct grid grid = {.sides = of_samples ? "rrrrrrrl" : "rrrrrrrrl"};
+    grid_headings(&grid, "share|inclusive|exclusive|least|mean|most");
+    grid_headings(&grid, of_samples ? "samples|function" : "calls|bytes|state");
+    uint64_t whole_ns = tree->whole_ns, hidden = 0;
+    for (size_t index = 0; index < tree->nodes.count; index++) {
+        const struct tree_node *node = &tree->nodes.items[index];
+        if (of_samples && !request->given[OPTION_ALL] &&
+            node->measures[MEASURE_INCLUSIVE].sum < whole_ns / SHOWN_SHARE_DIVISOR)
+            hidden++;
+        else
+            add_node(&grid, node, whole_ns, source);
+    }
+    putchar('\n');
+    grid_print(&grid);
+    puts(of_samples
+             ? "CPU time, from samples. Least, mean and most: a rank's inclusive time."
+             : "Share: of all threads' time. Least, mean and most: a rank's inclusive time.");
+    if (!of_samples)
+        print_outside_caveat(lacks);
+    if (hidden)
+        printf("Not shown: %s path%s under 0.5%%; --all lists every one.\n",
+               count_label(hidden).text, plural(hidden));
+}
+
+static void print_trees(const struct request *request, const struct call_tree trees[SOURCES],
+                        const struct lacks *lacks) {
+    print_stats_scope(request, trees[0].ranks, lacks);
+    if (trees[TREE_OF_STATES].nodes.count <= 1 && trees[TREE_OF_SAMPLES].nodes.count <= 1)
+        puts("No records.");
+    for (int source = 0; source < SOURCES; source++)
+        if (trees[source].nodes.count > 1)
+            print_tree(request, &trees[source], source, lacks);
+}
+
+static json_t *value_of_node(const mpelog_file *log, const struct tree_node *node) {
+    static const char *const kinds[] = {"root", "group", "state", "function", "others", "outside"};
+    json_t *object = json_object();
+    object_set(object, "kind", json_string(kinds[node->kind]));
+    object_set(object, "label", value_of_text(node->label));
+    if (node->kind == NODE_STATE) {
+        const mpelog_name *name = mpelog_name_at(log, node->name);
+        object_set(object, "name", value_of_text(name->text));
+        object_set(object, "family", json_string(mpelog_family_word(name->family)));
+    }
+    object_set(object, "parent", node->depth ? json_integer(node->parent) : json_null());
+    object_set(object, "depth", json_integer(node->depth));
+    object_set_measures(object, node->measures);
+    return object;
+}
+
+static void write_trees(const struct request *request, const struct call_tree trees[SOURCES],
+                        const struct lacks *lacks) {
+    struct document document = stats_document(request, lacks);
+    document_member(&document, "ranks", value_of_count(trees[0].ranks));
+    document_member(&document, "thread_ns", value_of_count(trees[TREE_OF_STATES].whole_ns));
+    for (int source = 0; source < SOURCES; source++) {
+        document_begin_list(&document, source == TREE_OF_STATES ? "tree" : "samples");
+        for (size_t index = 0; index < trees[source].nodes.count; index++)
+            document_item(&document,
+                          value_of_node(request->log, &trees[source].nodes.items[index]));
+        document_end_list(&document);
+    }
+    document_end(&document);
+}
+
+uint32_t stats_of_paths(struct request *request, const struct breakdown_request *asked,
+                        const struct lacks *lacks) {
+    struct call_tree trees[SOURCES] = {{0}};
+    struct tree_request wanted = {
+        .filter = asked->filter, .question = asked->question, .symbols = asked->symbols};
+    call_tree_read(request->log, &wanted, &trees[TREE_OF_STATES], &request->error);
+    wanted.source = TREE_OF_SAMPLES;
+    if (!request->error.failed && log_has_samples(request->log))
+        call_tree_read(request->log, &wanted, &trees[TREE_OF_SAMPLES], &request->error);
+    if (!request->error.failed) {
+        (request->given[OPTION_JSON] ? write_trees : print_trees)(request, trees, lacks);
+        if (trees[TREE_OF_STATES].has_others || trees[TREE_OF_SAMPLES].has_others)
+            remark("the tree is full, and later paths are added up as (others); narrow the "
+                   "question with --where, --ranks, --from or --until");
+    }
+    uint32_t met = 0;
+    for (int source = 0; source < SOURCES; source++) {
+        met |= trees[source].conditions_met;
+        call_tree_free(&trees[source]);
+    }
+    return met;
+}

@@ -1,0 +1,43 @@
+/* What the page is told about a log, by the server and in a report. page/types.js has the shapes.
+ * Each answer appends one JSON value, of a size that does not grow with the log. */
+#ifndef VIEWER_SERVER_ANSWERS_H
+#define VIEWER_SERVER_ANSWERS_H
+
+#include "analysis/scene/range_profile.h"
+#include "analysis/scene/search.h"
+#include "analysis/symbols/symbols.h"
+#include "reply.h"
+
+enum { MATRIX_MOST_CELLS = 256 };
+
+struct viewer {
+    mpelog_file *log;
+    const char *path;
+    struct scenery *scenery;
+    struct symbols *symbols;
+    struct json_text json; /* its `out` is where the answers go */
+    struct error *error;
+};
+
+/* The ranks from `sender` and from `receiver` on, in a square of at most `cells` a side. */
+struct matrix_request {
+    int32_t sender, receiver, ranks, cells;
+};
+
+/* Close it after a failure too. */
+bool viewer_open(struct viewer *viewer, mpelog_file *log, const char *path, struct bytes *out,
+                 struct error *error);
+void viewer_close(struct viewer *viewer);
+/* False after any failure, of the log or of memory too, which it makes the viewer's own. */
+bool viewer_is_well(struct viewer *viewer);
+struct scene_request whole_run(const struct viewer *viewer);
+
+/* Those with `room` leave out what matters least once they have taken that many bytes. */
+bool answer_run(struct viewer *viewer, size_t room);
+bool answer_range(struct viewer *viewer, const struct scene_request *range, size_t room);
+bool answer_search(struct viewer *viewer, const struct search_request *request);
+bool answer_matrix(struct viewer *viewer, const struct matrix_request *request);
+bool answer_scene(struct viewer *viewer, const struct scene_request *request);
+void put_scene(struct json_text *json, const struct scene *scene);
+
+#endif

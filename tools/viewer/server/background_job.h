@@ -1,0 +1,22 @@
+/* An answer that reads the whole log. A child process works on it, so that the timeline stays
+ * quick, and its memory is returned afterwards. */
+#ifndef VIEWER_SERVER_BACKGROUND_JOB_H
+#define VIEWER_SERVER_BACKGROUND_JOB_H
+
+#include "answers.h"
+
+#include <sys/types.h>
+
+/* Starts with `work` alone, which may keep the share that is done in `*done`. */
+struct errand {
+    bool (*work)(struct viewer *viewer, volatile double *done);
+    struct errand_board *board; /* shared with the child */
+    pid_t child;
+    int file;
+};
+
+/* Starts the work if need be. Answers with its result, or with {"working": SHARE} until then. */
+bool errand_answer(struct errand *errand, struct viewer *viewer);
+void errand_end(struct errand *errand);
+
+#endif

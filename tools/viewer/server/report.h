@@ -1,0 +1,12 @@
+/* The page as one file, with as much of a log in it as a size allows. */
+#ifndef VIEWER_SERVER_REPORT_H
+#define VIEWER_SERVER_REPORT_H
+
+#include "export/common/export.h"
+
+enum { REPORT_LEAST_SIZE = 400 * 1000, REPORT_MOST_SIZE = 200 * 1000 * 1000 };
+
+/* `path` is the log's. The export's advice tells what the timeline holds, if that is not all. */
+bool report_write(const struct export *export, const char *path, size_t most_size);
+
+#endif

@@ -1,0 +1,27 @@
+/* The questions that the page may ask, apart from HTTP. */
+#ifndef VIEWER_SERVER_ROUTES_H
+#define VIEWER_SERVER_ROUTES_H
+
+#include "background_job.h"
+
+struct inquiry {
+    const char *route;
+    /* The value of an argument, or NULL. */
+    const char *(*argument)(void *context, const char *key);
+    void *context;
+};
+
+enum outcome { ANSWERED, BAD_INQUIRY, NO_SUCH_ROUTE, ANSWER_FAILED };
+
+struct routes {
+    struct viewer viewer;
+    struct errand analysis, trees;
+    struct bytes answer; /* JSON, or a line of text after any other outcome */
+};
+
+/* Close them after a failure too. `error` lasts as long as they do. */
+bool routes_open(struct routes *routes, mpelog_file *log, const char *path, struct error *error);
+enum outcome routes_answer(struct routes *routes, const struct inquiry *inquiry);
+void routes_close(struct routes *routes);
+
+#endif

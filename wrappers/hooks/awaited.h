@@ -1,0 +1,19 @@
+/* Before a wait blocks, it notes in the thread's slot on what, in case it never returns. */
+#ifndef WRAPPERS_HOOKS_AWAITED_H
+#define WRAPPERS_HOOKS_AWAITED_H
+
+#include "watch.h"
+
+/* `takes_any` is for the waits that return with the first request that completes. */
+void list_awaited(struct thread *thread, const struct watch *watch, bool takes_any);
+
+static inline void note_awaited(struct call *call, const struct watch *watch, bool takes_any) {
+    call->signature.what |= CLOG_AWAITS;
+    list_awaited(call->thread, watch, takes_any);
+}
+
+/* A request with `is_listed` has ended. `index` is its place in the array of the call that ended
+ * it, or -1. */
+void unlist_awaited(uint64_t key, int index);
+
+#endif

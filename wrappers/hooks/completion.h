@@ -1,0 +1,102 @@
+/* The hooks of the wait and test families, and of MPI_Request_free. */
+#ifndef WRAPPERS_HOOKS_COMPLETION_H
+#define WRAPPERS_HOOKS_COMPLETION_H
+
+#include "awaited.h"
+
+/* The outputs that the call has. */
+struct outcome {
+    const int *flag, *index, *done_count, *indices;
+    const MPI_Status *status, *statuses;
+};
+
+int complete_requests(struct call *call, struct watch *watch, int result,
+                      const struct outcome *outcome);
+
+/* Returns what the call is to return. */
+static inline int leave_completion(struct mpi_call *call, struct watch *watch, int result,
+                                   const struct outcome *outcome) {
+    /* The copy lets the call itself stay in registers. */
+    struct call copy = {.thread = call->base.thread,
+                        .frame = call->base.frame,
+                        .start = call->base.start,
+                        .end = call->base.end};
+    clog_set_signature(&copy.signature, call->base.signature);
+    result = complete_requests(&copy, watch, result, outcome);
+    watch_end(watch);
+    return result;
+}
+
+/* For a test that has said yes. MPI also reports null and inactive requests as complete, each time
+ * that it is asked. */
+static inline bool completes_nothing(const struct watch *watch, const struct outcome *outcome) {
+    const int *indices = outcome->index ? outcome->index : outcome->indices;
+    int count = outcome->index ? 1 : outcome->done_count ? *outcome->done_count : watch->count;
+    _Static_assert(MPI_UNDEFINED < 0, "it must count as no request");
+    for (int place = 0; place < count; place++) {
+        int index = indices ? indices[place] : place;
+        if ((unsigned)index < (unsigned)watch->count &&
+            (watch_has_changed(watch, index) ||
+             (watch->requests[index] != MPI_REQUEST_NULL && watch_was_active(watch, index))))
+            return false;
+    }
+    return true;
+}
+
+static inline int leave_fruitless(struct mpi_call *call, struct watch *watch) {
+    call_leave_poll(&call->base);
+    watch_end(watch);
+    return MPI_SUCCESS;
+}
+
+enum { GLANCE_MOST = 32 };
+
+/* All that a paused or excluded test notes, unless it completes something. */
+struct glance {
+    int count;
+    const MPI_Request *requests;
+    uint64_t keys[GLANCE_MOST];
+    MPI_Status statuses[GLANCE_MOST];
+};
+
+static inline bool may_glance(enum gate gate, int count) {
+    return !UNLIKELY(gate != GATE_HIDDEN) && !UNLIKELY(calls_are_concurrent) &&
+           !UNLIKELY((unsigned)count > GLANCE_MOST);
+}
+
+static inline void glance_at(struct glance *glance, int count, const MPI_Request *requests) {
+    glance->count = count;
+    glance->requests = requests;
+    if (UNLIKELY(!requests))
+        return;
+#pragma GCC unroll GLANCE_MOST
+    for (int index = 0; index < GLANCE_MOST; index++) {
+        if (index == count)
+            break;
+        glance->keys[index] = REQUEST_KEY(requests[index]);
+    }
+}
+
+int complete_unseen(unsigned function, struct glance *glance, int result,
+                    const struct outcome *outcome);
+
+/* MPI_Request_free between two stretches of logging: the handle may come back as another's. */
+void forget_request(const MPI_Request *request);
+
+static inline void note_cancel(MPI_Request request) {
+    program_cancels = true;
+    requests_note_cancel(REQUEST_KEY(request));
+}
+
+struct freed_request {
+    bool is_known;
+    bool is_in_doubt; /* it was cancelled, and MPI cannot be asked with what result */
+    int is_complete, error;
+    struct request request;
+    MPI_Status status;
+};
+
+void given_freed_request(struct freed_request *freed, const MPI_Request *request);
+void leave_request_free(struct mpi_call *call, int result, const struct freed_request *freed);
+
+#endif

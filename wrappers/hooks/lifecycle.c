@@ -1,0 +1,104 @@
+#include "lifecycle.h"
+
+#include "record/mpi/handles/requests.h"
+#include "record/mpi/job/attendance.h"
+#include "record/notices/say.h"
+#include "record/runtime/thread_count.h"
+
+#include <errno.h>
+
+struct start {
+    struct census_mark threads;
+    struct instant began;
+};
+
+static struct start before_init(void) {
+    struct instant began = instant_now();
+    tracing_before_init();
+    return (struct start){census_before_mpi(), began};
+}
+
+static int after_init(unsigned function, struct start start, int result) {
+    if (result == MPI_SUCCESS)
+        tracing_after_init(function, start.began);
+    census_after_mpi(start.threads);
+    if (result == MPI_SUCCESS)
+        census_join(calls_are_concurrent);
+    return result;
+}
+
+int hook_init(unsigned function, int *argc, char ***argv) {
+    if (tracing_hands_over_mpi())
+        return MPI_SUCCESS;
+    struct start start = before_init();
+    return after_init(function, start, PMPI_Init(argc, argv));
+}
+
+int hook_init_thread(unsigned function, int *argc, char ***argv, int required, int *provided) {
+    if (tracing_hands_over_mpi())
+        return PMPI_Query_thread(provided);
+    struct start start = before_init();
+    return after_init(function, start, PMPI_Init_thread(argc, argv, required, provided));
+}
+
+static void tell_of_missed_binding(void) {
+    int rank = 0;
+    if (run_number() && tracing_has_world() && imports_missed_a_binding() &&
+        PMPI_Comm_rank(MPI_COMM_WORLD, &rank) == MPI_SUCCESS && rank == 0)
+        say("MPI's Fortran library was loaded after MPI_Init, so calls from Fortran may be missing "
+            "from the log; 'mpelog run' logs them");
+}
+
+int hook_finalize(unsigned function) {
+    tell_of_missed_binding();
+    struct call call;
+    /* Hidden, it still marks what MPI calls from inside as its own. */
+    enum gate gate = gate_behind_echo(function);
+    if (gate == GATE_SHUT && run_number())
+        gate = GATE_HIDDEN;
+    if (call_begin(&call, function, gate, false, FRAME, NULL)) {
+        call_enter(&call);
+        tracing_before_finalize(&call);
+    }
+    int result = PMPI_Finalize();
+    tracing_before_finalize(NULL);
+    census_leave();
+    int saved_errno = errno;
+    attendance_withdraw();
+    errno = saved_errno;
+    return result;
+}
+
+int hook_pcontrol(unsigned function, int level) {
+    if (level != 0)
+        gates_pause(false);
+    struct call call;
+    bool is_logged = call_begin(&call, function, gate_behind_echo(function), false, FRAME, NULL);
+    if (is_logged)
+        call_enter(&call);
+    int result = PMPI_Pcontrol(level);
+    if (is_logged) {
+        call_stop(&call, result != MPI_SUCCESS);
+        call_leave(&call);
+    }
+    if (level == 0) {
+        gates_pause(true);
+        run_note_pause();
+    }
+    return result;
+}
+
+#if defined(MPI_SESSION_NULL)
+int hook_session_init(unsigned function, MPI_Info info, MPI_Errhandler handler,
+                      MPI_Session *session) {
+    /* In MPICH the ranks meet in the first session, and not in an MPI_Init that follows. */
+    struct start start = before_init();
+    int result = PMPI_Session_init(info, handler, session);
+    if (result == MPI_SUCCESS)
+        sessions_after_init(*session, function, start.began);
+    census_after_mpi(start.threads);
+    if (result == MPI_SUCCESS)
+        census_join(true);
+    return result;
+}
+#endif

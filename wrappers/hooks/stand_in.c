@@ -1,0 +1,44 @@
+#include "stand_in.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* MPICH aborts when its 2^18 requests are in use, so most of them are left to the program. */
+enum { MAX_STAND_INS = 1 << 14 };
+
+static atomic_int outstanding;
+
+static int report_status(void *kept, MPI_Status *status) {
+    *status = *(const MPI_Status *)kept;
+    return MPI_SUCCESS;
+}
+
+static int release(void *kept) {
+    free(kept);
+    outstanding--;
+    return MPI_SUCCESS;
+}
+
+static int ignore_cancel(void *kept, int is_complete) {
+    (void)kept, (void)is_complete;
+    return MPI_SUCCESS;
+}
+
+bool replace_with_stand_in(MPI_Request *request) {
+    int saved_errno = errno;
+    MPI_Request stand_in;
+    MPI_Status *kept = ++outstanding <= MAX_STAND_INS ? calloc(1, sizeof *kept) : NULL;
+    bool is_replaced = kept && PMPI_Grequest_start(report_status, release, ignore_cancel, kept,
+                                                   &stand_in) == MPI_SUCCESS;
+    if (is_replaced) {
+        PMPI_Wait(request, kept);
+        PMPI_Grequest_complete(stand_in);
+        *request = stand_in;
+        requests_share();
+    } else {
+        release(kept);
+        run_count(CLOG_UNTRACKED);
+    }
+    errno = saved_errno;
+    return is_replaced;
+}
