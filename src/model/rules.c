@@ -54,7 +54,7 @@ uint32_t nesting_depth(struct nesting *nesting, const mpelog_record *record) {
         nesting->begun_now = nesting->ended_now = 0;
     nesting->now_ns = record->start_ns;
     while (nesting->open.count && ends_earliest(&nesting->open) <= record->start_ns)
-        nesting->ended_now += ends_take(&nesting->open).ns == record->start_ns;
+        nesting->ended_now += ends_pop(&nesting->open).ns == record->start_ns;
     uint32_t surely_open = (uint32_t)nesting->open.count - nesting->begun_now;
     uint32_t maybe_open = (uint32_t)nesting_most_open(nesting);
     if (record->depth < surely_open)
@@ -67,7 +67,7 @@ bool nesting_add(struct nesting *nesting, const mpelog_record *record) {
         return true;
     if (record->end_ns > record->start_ns) {
         nesting->begun_now++;
-        return ends_add(&nesting->open, (struct state_end){.ns = record->end_ns});
+        return ends_push(&nesting->open, (struct state_end){.ns = record->end_ns});
     }
     nesting->ended_now +=
         record->end_ns == record->start_ns && nesting_most_open(nesting) <= LIMIT_DEPTH;

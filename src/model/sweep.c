@@ -17,7 +17,7 @@ static inline void push(struct sweep *sweep, struct sweep_state state) {
 /* Only a state that folded polls outlast ends below the top. */
 static void drop_ended(struct sweep *sweep) {
     while (sweep->outlasted.count && ends_earliest(&sweep->outlasted) <= sweep->now_ns)
-        ends_take(&sweep->outlasted);
+        ends_pop(&sweep->outlasted);
     size_t count = sweep->open.count;
     while (sweep->open.count &&
            sweep->open.items[sweep->open.count - 1].earliest_end_ns <= sweep->now_ns)
@@ -70,8 +70,8 @@ static bool note_parent(struct sweep *sweep, const struct sweep_state *state) {
 static bool set_outlasted_aside(struct sweep *sweep, int64_t end_ns) {
     for (; sweep->open.count && sweep->open.items[sweep->open.count - 1].end_ns < end_ns;
          sweep->open.count--)
-        if (!ends_add(&sweep->outlasted,
-                      (struct state_end){.ns = sweep->open.items[sweep->open.count - 1].end_ns}))
+        if (!ends_push(&sweep->outlasted,
+                       (struct state_end){.ns = sweep->open.items[sweep->open.count - 1].end_ns}))
             return false;
     return true;
 }

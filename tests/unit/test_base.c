@@ -1,6 +1,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/heap.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -38,6 +39,44 @@ START_TEST(containers_grow_and_bytes_refuse_an_impossible_size) {
         ck_assert(ARRAY_PUSH(numbers, number * number));
     ck_assert(numbers.count == 100 && numbers.items[3] == 9 && numbers.items[99] == 9801);
     free(numbers.items);
+}
+END_TEST
+
+typedef ARRAY_OF(uint64_t) number_heap;
+
+static bool is_less(const uint64_t *left, const uint64_t *right) {
+    return *left < *right;
+}
+
+DEFINE_HEAP(numbers, number_heap, is_less)
+
+START_TEST(a_heap_always_gives_the_least_of_what_it_holds) {
+    enum { VALUES = 100, STEPS = 40000 };
+    uint64_t seed = 1, held[VALUES] = {0};
+    number_heap heap = {0};
+    for (int step = 0; step < STEPS || heap.count; step++) {
+        /* It grows and shrinks by turns, so that it is often empty and often hundreds deep. */
+        uint64_t value = suite_random(&seed, VALUES), least = 0;
+        uint64_t push_odds = step >= STEPS ? 0 : step / 1000 % 2 ? 1 : 7;
+        if (!heap.count || suite_random(&seed, 10) < push_odds) {
+            ck_assert(numbers_push(&heap, value));
+            held[value]++;
+            continue;
+        }
+        while (!held[least])
+            least++;
+        held[least]--;
+        ck_assert_uint_eq(heap.items[0], least);
+        if (suite_random(&seed, 4) == 0) {
+            numbers_replace_top(&heap, value);
+            held[value]++;
+        } else {
+            ck_assert_uint_eq(numbers_pop(&heap), least);
+        }
+    }
+    for (int value = 0; value < VALUES; value++)
+        ck_assert_uint_eq(held[value], 0);
+    free(heap.items);
 }
 END_TEST
 
@@ -110,6 +149,7 @@ int main(void) {
     tcase_add_checked_fixture(cases, suite_enter_directory, suite_leave_directory);
     tcase_add_test(cases, varints_come_back_and_a_short_one_is_noticed);
     tcase_add_test(cases, containers_grow_and_bytes_refuse_an_impossible_size);
+    tcase_add_test(cases, a_heap_always_gives_the_least_of_what_it_holds);
     tcase_add_test(cases, a_map_equals_an_array_through_insertions_and_removals);
     tcase_add_test(cases, labels_have_three_digits);
     tcase_add_test(cases, the_first_failure_is_kept);

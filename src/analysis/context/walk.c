@@ -80,7 +80,7 @@ static void release_ended(struct walker *walker, struct strand *strand, int64_t 
 static void move_to(struct walker *walker, struct strand *strand, int64_t now_ns) {
     strand->now_ns = now_ns;
     while (strand->open.count && ends_earliest(&strand->open) <= now_ns) {
-        struct held_state *state = ends_take(&strand->open).state;
+        struct held_state *state = ends_pop(&strand->open).state;
         if (state->is_nested)
             state_list_remove(&strand->nested, state);
         if (state->is_single)
@@ -189,7 +189,7 @@ static bool hold(struct walker *walker, struct strand *strand, struct held_state
         fail(walker->judge->error, "rank %d has more than %d states open at once", strand->rank,
              LIMIT_DEPTH);
     if (is_too_deep ||
-        !ends_add(&strand->open, (struct state_end){.ns = state->end_ns, .state = state})) {
+        !ends_push(&strand->open, (struct state_end){.ns = state->end_ns, .state = state})) {
         discard(walker, state);
         return false;
     }

@@ -25,9 +25,9 @@ static bool fits(open_ends *ends, const mpelog_record *state) {
 
 static bool place_further(state_ends *further, const mpelog_record *state, uint32_t *index) {
     *index = further->count && ends_earliest(further) <= state->start_ns
-                 ? ends_take(further).place
+                 ? ends_pop(further).place
                  : NESTING_LANES + (uint32_t)further->count;
-    return ends_add(further, (struct state_end){.ns = state->end_ns, .place = *index});
+    return ends_push(further, (struct state_end){.ns = state->end_ns, .place = *index});
 }
 
 bool lanes_place(struct lanes *lanes, const mpelog_record *state, uint32_t *lane,

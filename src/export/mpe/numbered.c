@@ -87,11 +87,12 @@ static struct numbered_slot *slot_of(struct gatherer *gatherer, uint32_t name, i
 
 static bool take_level(struct levels *levels, const struct edge *edge, uint32_t *level) {
     while (levels->taken.count && ends_earliest(&levels->taken) <= edge->ns)
-        if (!ends_add(&levels->vacant, (struct state_end){.ns = ends_take(&levels->taken).place}))
+        if (!ends_push(&levels->vacant, (struct state_end){.ns = ends_pop(&levels->taken).place}))
             return false;
-    *level = levels->vacant.count ? (uint32_t)ends_take(&levels->vacant).ns
+    *level = levels->vacant.count ? (uint32_t)ends_pop(&levels->vacant).ns
                                   : (uint32_t)levels->taken.count;
-    return ends_add(&levels->taken, (struct state_end){.ns = edge->record.end_ns, .place = *level});
+    return ends_push(&levels->taken,
+                     (struct state_end){.ns = edge->record.end_ns, .place = *level});
 }
 
 static struct numbered_slot *slot_of_state(struct gatherer *gatherer, const struct edge *edge) {
