@@ -37,7 +37,7 @@ enum {
     PROCESS_LAUNCHER,        /* for a rank that runs alone, not 0: its launcher on this host */
     PROCESS_IS_THREADED      /* any thread may call MPI at any time */
 };
-enum { PROCESS_HOST, PROCESS_PROGRAM, PROCESS_MPI, PROCESS_OUTPUT };
+enum { PROCESS_HOST, PROCESS_PROGRAM, PROCESS_MPI, PROCESS_OUTPUT, PROCESS_JOB_ARRAY };
 enum { FUNCTION_INDEX, FUNCTION_FAMILY };
 enum { FUNCTION_NAME };
 enum { THREAD_INDEX, THREAD_SYSTEM_ID };

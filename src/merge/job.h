@@ -29,7 +29,7 @@ struct rank_log {
     bool is_adrift; /* it ran alone on another host, and only the wall clock places it */
     bool is_threaded, has_seen_all_threads;
     int64_t process_id, first_tick, finish_tick, realtime_offset_ns;
-    char *host, *program, *mpi;
+    char *host, *program, *mpi, *job_array;
     /* For each function, the index of its name. Ranks with equal lists share one. */
     uint32_t *functions;
     size_t function_count;

@@ -100,4 +100,7 @@ struct flag_words {
 
 struct flag_words flag_words(uint32_t flags);
 
+/* The key of the property that a log has if its job was a task of a job array. */
+#define PROPERTY_JOB_ARRAY "job_array"
+
 #endif

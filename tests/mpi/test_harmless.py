@@ -223,6 +223,26 @@ class Files(SelfishTestCase):
                 self.assertIn("wrote workload-2.slog", job.result().stderr)
             self.assertEqual([self.events_in(LOG), self.events_in("workload-2.slog")], [30, 10])
 
+    def test_the_tasks_of_a_job_array_keep_each_others_logs(self):
+        for first, second, next_array in (
+            [{"SLURM_ARRAY_JOB_ID": job} for job in (41, 41, 42)],
+            [{"PBS_JOBID": job} for job in ("41[1].head", "41[2].head", "42[1].head")],
+            [{"LSB_JOBID": job, "LSB_JOBINDEX": 2} for job in (41, 41, 42)],
+            [{"JOB_ID": job, "SGE_TASK_ID": 2} for job in (41, 41, 42)],
+        ):
+            self.work(1, 30, env=first)
+            self.work(1, 10, env=second)
+            self.assertEqual([self.events_in(LOG), self.events_in("workload-2.slog")], [30, 10])
+            self.work(1, 20, env=next_array)
+            self.assertEqual([self.events_in(LOG), self.events_in("workload-2.slog")], [20, 10])
+            (self.directory / "workload-2.slog").unlink()
+
+    def test_a_job_that_is_no_array_replaces_its_earlier_log(self):
+        plain = {"LSB_JOBID": 41, "LSB_JOBINDEX": 0, "JOB_ID": 41, "SGE_TASK_ID": "undefined"}
+        for events in (30, 10):
+            self.work(1, events, env={**plain, "PBS_JOBID": "41.head"})
+        self.assertEqual((self.logs(), self.events_in(LOG)), ([LOG], 10))
+
     def test_a_replaced_log_keeps_its_mode_and_the_link_to_it(self):
         (self.directory / "logs").mkdir()
         target = self.directory / "logs/kept.slog"

@@ -135,6 +135,8 @@ static void write_properties(struct job *job) {
     struct slog_table *table = slog_table_new(SLOG_TABLE_PROPERTY, job->sink, &job->worker.error);
     for (size_t index = 0; index < COUNT_OF(properties); index++)
         slog_table_add(table, &properties[index]);
+    if (*text_or_empty(log->job_array))
+        slog_table_add(table, &(mpelog_property){PROPERTY_JOB_ARRAY, log->job_array});
     slog_table_finish(table);
 }
 

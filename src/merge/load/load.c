@@ -98,6 +98,7 @@ static void define_process(struct loader *loader, const struct clog_definition *
     replace_text(loader, &log->host, definition->texts[PROCESS_HOST]);
     replace_text(loader, &log->program, definition->texts[PROCESS_PROGRAM]);
     replace_text(loader, &log->mpi, definition->texts[PROCESS_MPI]);
+    replace_text(loader, &log->job_array, definition->texts[PROCESS_JOB_ARRAY]);
 }
 
 static bool define_function(struct loader *loader, const struct clog_definition *definition) {
@@ -416,6 +417,7 @@ void unload_logs(struct job *job) {
         free(log->host);
         free(log->program);
         free(log->mpi);
+        free(log->job_array);
         if (log->owns_functions)
             free(log->functions);
         map_free(&log->descriptions);

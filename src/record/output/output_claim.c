@@ -3,6 +3,8 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/held_file.h"
+#include "model/record.h"
+#include "record/runtime/launcher.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -50,12 +52,33 @@ static bool try_lock(const char *name) {
     return false;
 }
 
+/* Tasks of an array run one after another as well as side by side, and none is a rerun of another.
+ */
+static bool is_of_our_job_array(const char *path) {
+    struct span ours = launcher_job_array();
+    char problem[MPELOG_ERROR_SIZE];
+    /* A pipe has no size, and must not be opened. */
+    mpelog_file *log =
+        ours.size && replaceable.size ? mpelog_open(path, problem, sizeof problem) : NULL;
+    if (!log)
+        return false;
+    bool is_same = false;
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_PROPERTY);
+    for (const mpelog_property *row; (row = mpelog_rows_next(rows));)
+        is_same |= strcmp(row->key, PROPERTY_JOB_ARRAY) == 0 && strlen(row->value) == ours.size &&
+                   memcmp(row->value, ours.data, ours.size) == 0;
+    mpelog_rows_close(rows);
+    mpelog_close(log);
+    return is_same;
+}
+
 static bool is_free(const char *path, int64_t replaces_before_ns) {
     replaceable = version_of(path);
     if (is_same_version(replaceable, (struct file_version){0}))
         return true;
     bool is_ours = replaces_before_ns > 0 && is_same_version(replaceable, own_latest);
-    return (is_ours || replaceable.written_ns < replaces_before_ns) && access(path, W_OK) == 0;
+    return access(path, W_OK) == 0 &&
+           (is_ours || (replaceable.written_ns < replaces_before_ns && !is_of_our_job_array(path)));
 }
 
 void output_claim(struct name_claim *claim, int64_t replaces_before_ns) {

@@ -1,8 +1,9 @@
 /* Keeps two jobs from writing one log over the other.
  *
- * A job may replace only the file that had its name when it started. If another has appeared by the
- * end, as from a job on another host, the log takes the next free number. On one host a lock
- * settles it sooner, so that the job which started first has the plain name. */
+ * A job may replace only the file that had its name when it started, and not the log of another
+ * task of its job array. If another has appeared by the end, as from a job on another host, the log
+ * takes the next free number. On one host a lock settles it sooner, so that the job which started
+ * first has the plain name. */
 #ifndef RECORD_OUTPUT_OUTPUT_CLAIM_H
 #define RECORD_OUTPUT_OUTPUT_CLAIM_H
 

@@ -86,3 +86,14 @@ uint64_t launcher_job_key(void) {
     return hash_span(hash_span(0, span_of(namespace)),
                      span_of(getenv("OMPI_MCA_orte_precondition_transports")));
 }
+
+struct span launcher_job_array(void) {
+    const char *pbs_job = getenv("PBS_JOBID"); /* such as 41[2].head */
+    if (pbs_job && strchr(pbs_job, '['))
+        return (struct span){pbs_job, strcspn(pbs_job, "[")};
+    if (number_in("LSB_JOBINDEX") > 0)
+        return span_of(getenv("LSB_JOBID"));
+    if (number_in("SGE_TASK_ID") > 0)
+        return span_of(getenv("JOB_ID"));
+    return span_of(getenv("SLURM_ARRAY_JOB_ID"));
+}

@@ -2,6 +2,8 @@
 #ifndef RECORD_RUNTIME_LAUNCHER_H
 #define RECORD_RUNTIME_LAUNCHER_H
 
+#include "base/varint.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -22,5 +24,7 @@ struct host_ranks launcher_host_ranks(void);
 pid_t launcher_process(void);
 /* The same on all hosts of a job, and in no other job that runs. 0 if the launcher is unknown. */
 uint64_t launcher_job_key(void);
+/* The scheduler's id of the job array of which this job is a task. Empty if it is none. */
+struct span launcher_job_array(void);
 
 #endif

@@ -6,6 +6,7 @@
 #include "record/notices/say.h"
 #include "record/output/output_claim.h"
 #include "record/output/places.h"
+#include "record/runtime/launcher.h"
 #include "record/runtime/thread.h"
 
 #include <errno.h>
@@ -188,7 +189,8 @@ static void define_process(struct run *run, const struct run_plan *plan) {
                                                 [PROCESS_PROGRAM] = span_of(program_name()),
                                                 [PROCESS_MPI] = span_of(plan->mpi),
 
-                                                [PROCESS_OUTPUT] = span_of(plan->output)}});
+                                                [PROCESS_OUTPUT] = span_of(plan->output),
+                                                [PROCESS_JOB_ARRAY] = launcher_job_array()}});
     for (size_t index = 0; index < plan->functions.count; index++)
         run_define_locked(
             run, (struct clog_definition){
