@@ -2,8 +2,7 @@
 
 #include <stdio.h>
 
-/* Returns the size of the character at `at`, or 0 if it is not well-formed. */
-static size_t decode_utf8(const uint8_t *at, uint32_t *character) {
+size_t decode_utf8(const uint8_t *at, uint32_t *character) {
     static const uint32_t least_of_size[] = {0, 0, 0x80, 0x800, 0x10000};
     *character = at[0];
     if (at[0] < 0x80)

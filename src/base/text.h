@@ -5,6 +5,9 @@
 #include "base/bytes.h"
 #include <limits.h>
 
+/* Returns the size of the character at `at`, or 0 if it is not well-formed. */
+size_t decode_utf8(const uint8_t *at, uint32_t *character);
+
 /* Both replace the content of `room`, and return it terminated, or "" if memory runs out. */
 
 /* Spells out control characters and invalid UTF-8, as \n or \x1b. */

@@ -15,6 +15,8 @@
 #include <wchar.h>
 
 static volatile sig_atomic_t settled_status;
+static struct bytes document_buffer;
+static struct json document;
 
 static void leave_quietly(int signal_number) {
     (void)signal_number;
@@ -32,8 +34,18 @@ void output_settle_status(int status) {
     settled_status = status;
 }
 
+struct json *begin_document(void) {
+    document =
+        (struct json){.out = &document_buffer, .style = JSON_STYLE_DOCUMENT, .stream = stdout};
+    json_begin_object(&document, NULL);
+    return &document;
+}
+
 int output_finish(int status) {
     output_settle_status(status);
+    json_flush(&document);
+    if (document_buffer.failed)
+        out_of_memory();
     if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
         return status;
     complain("cannot write standard output: %s", strerror(errno));

@@ -3,6 +3,7 @@
 #define MPELOG_CLI_OUTPUT_H
 
 #include "base/units.h"
+#include "json/json.h"
 
 #include <stdbool.h>
 
@@ -10,6 +11,9 @@
 void output_begin(void);
 /* The exit status if a closed pipe ends the tool; 0 until this is called. */
 void output_settle_status(int status);
+/* Begins the object that --json writes to standard output; json_end ends it. After a failure to
+ * read, leave it open, so that a part is not taken for the whole. */
+struct json *begin_document(void);
 /* Returns `status`, or 1 with a message if standard output could not be written. */
 int output_finish(int status);
 

@@ -1,0 +1,240 @@
+#include "json/json.h"
+
+#include "base/digits.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    SYNTAX_ROOM = 16,  /* for a comma, an indented line, a key's quotes and a colon */
+    LONGEST_ESCAPE = 6 /* for one byte of text */
+};
+
+void json_flush(struct json *json) {
+    if (!json->stream || json->out->failed || json->out->size == 0)
+        return;
+    fwrite(json->out->data, 1, json->out->size, json->stream);
+    json->out->size = 0;
+}
+
+static char *put_line_break(const struct json *json, char *at, int depth) {
+    *at++ = '\n';
+    for (int spaces = json->style == JSON_STYLE_DOCUMENT ? 2 * depth : 0; spaces > 0; spaces--)
+        *at++ = ' ';
+    return at;
+}
+
+static char *put_colon(const struct json *json, char *at) {
+    *at++ = ':';
+    if (json->style == JSON_STYLE_DOCUMENT)
+        *at++ = ' ';
+    return at;
+}
+
+/* Puts what stands before a value. Returns where the value goes, with room for `size` bytes, or
+ * NULL if memory has run out. */
+static inline char *begin_value(struct json *json, const char *key, size_t size) {
+    struct json_level *level = &json->levels[json->depth];
+    size_t key_size = key ? strlen(key) : 0;
+    if (level->has_lines)
+        json_flush(json);
+    if (!bytes_reserve(json->out, SYNTAX_ROOM + 2 * JSON_MOST_DEPTH + key_size + size))
+        return NULL;
+    char *at = (char *)json->out->data + json->out->size;
+    if (!key && (json->has_key || json->depth == 0)) {
+        json->has_key = false;
+        return at;
+    }
+    if (level->count++) {
+        if (level->is_array && level->count - 1 == json->most_items)
+            level->cut_size = json->out->size;
+        *at++ = ',';
+        if (json->style == JSON_STYLE_DOCUMENT && !level->has_lines)
+            *at++ = ' ';
+    }
+    if (level->has_lines)
+        at = put_line_break(json, at, json->depth);
+    if (!key)
+        return at;
+    *at++ = '"';
+    at = mempcpy(at, key, key_size);
+    *at++ = '"';
+    return put_colon(json, at);
+}
+
+static void end_value(struct json *json, const char *end) {
+    json->out->size = (size_t)(end - (const char *)json->out->data);
+}
+
+void json_add_raw(struct json *json, const char *key, struct span value) {
+    char *at = begin_value(json, key, value.size);
+    if (at)
+        end_value(json, mempcpy(at, value.data, value.size));
+}
+
+static void open_level(struct json *json, const char *key, bool is_array, bool has_lines) {
+    json_add_raw(json, key, (struct span){is_array ? "[" : "{", 1});
+    if (json->depth == JSON_MOST_DEPTH - 1)
+        abort(); /* the depth comes from the code, never from a log */
+    json->levels[++json->depth] = (struct json_level){.is_array = is_array, .has_lines = has_lines};
+}
+
+void json_begin_object(struct json *json, const char *key) {
+    open_level(json, key, false, json->style == JSON_STYLE_DOCUMENT && json->depth == 0);
+}
+
+void json_begin_array(struct json *json, const char *key) {
+    open_level(json, key, true, false);
+}
+
+void json_begin_lines(struct json *json, const char *key) {
+    open_level(json, key, true, json->style != JSON_STYLE_PAGE);
+}
+
+void json_end(struct json *json) {
+    const struct json_level *level = &json->levels[json->depth--];
+    if (level->cut_size)
+        json->out->size = level->cut_size;
+    if (!bytes_reserve(json->out, SYNTAX_ROOM + 2 * JSON_MOST_DEPTH))
+        return;
+    char *at = (char *)json->out->data + json->out->size;
+    if (level->has_lines && level->count)
+        at = put_line_break(json, at, json->depth);
+    *at++ = level->is_array ? ']' : '}';
+    if (json->depth == 0 && json->style == JSON_STYLE_DOCUMENT)
+        *at++ = '\n';
+    end_value(json, at);
+    if (json->depth == 0)
+        json_flush(json);
+}
+
+static char *put_count(char *at, uint64_t count) {
+    if (count >= 10)
+        return put_many_digits(at, count);
+    *at = (char)('0' + count);
+    return at + 1;
+}
+
+void json_add_int(struct json *json, const char *key, int64_t number) {
+    char *at = begin_value(json, key, DIGITS_ROOM);
+    if (!at)
+        return;
+    uint64_t magnitude = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
+    bool is_quoted = magnitude >> 53 && json->style == JSON_STYLE_PAGE;
+    if (is_quoted)
+        *at++ = '"';
+    if (number < 0)
+        *at++ = '-';
+    at = put_count(at, magnitude);
+    if (is_quoted)
+        *at++ = '"';
+    end_value(json, at);
+}
+
+void json_add_count(struct json *json, const char *key, uint64_t count) {
+    if (count > INT64_MAX && json->style == JSON_STYLE_DOCUMENT) {
+        json_add_real(json, key, (double)count);
+        return;
+    }
+    char *at = begin_value(json, key, DIGITS_ROOM);
+    if (at)
+        end_value(json, put_count(at, count));
+}
+
+/* A whole number gets ".0", so that it is read back as a real. "1e+05" becomes "1e5". */
+void json_add_real(struct json *json, const char *key, double number) {
+    char text[DIGITS_ROOM];
+    snprintf(text, sizeof text, "%.15g", number);
+    char *end = text + strcspn(text, "e");
+    size_t room = sizeof text - (size_t)(end - text);
+    if (*end)
+        snprintf(end, room, "e%d", (int)strtol(end + 1, NULL, 10));
+    else if (!strchr(text, '.'))
+        snprintf(end, room, ".0");
+    json_add_raw(json, key, span_of(isfinite(number) ? text : "null"));
+}
+
+void json_add_bool(struct json *json, const char *key, bool is_true) {
+    json_add_raw(json, key, span_of(is_true ? "true" : "false"));
+}
+
+void json_add_null(struct json *json, const char *key) {
+    json_add_raw(json, key, span_of("null"));
+}
+
+void json_add_int_or_null(struct json *json, const char *key, bool is_known, int64_t number) {
+    if (is_known)
+        json_add_int(json, key, number);
+    else
+        json_add_null(json, key);
+}
+
+static char *put_code_unit(char *at, uint32_t unit) {
+    at = stpcpy(at, "\\u");
+    for (int shift = 12; shift >= 0; shift -= 4)
+        *at++ = "0123456789ABCDEF"[unit >> shift & 15];
+    return at;
+}
+
+static char *put_escape(char *at, uint32_t character) {
+    static const char letters[] = {['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f',
+                                   ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
+    if (character < sizeof letters && letters[character]) {
+        *at++ = '\\';
+        *at++ = letters[character];
+        return at;
+    }
+    if (character < 0x10000)
+        return put_code_unit(at, character);
+    at = put_code_unit(at, 0xd800 | (character - 0x10000) >> 10);
+    return put_code_unit(at, 0xdc00 | (character & 0x3ff));
+}
+
+static void put_string(struct json *json, const char *key, const char *text) {
+    char *at = begin_value(json, key, LONGEST_ESCAPE * strlen(text) + 2);
+    if (!at)
+        return;
+    bool is_mended = false;
+    *at++ = '"';
+    for (const uint8_t *next = (const uint8_t *)text; *next;) {
+        if (*next >= ' ' && *next < 0x7f && *next != '"' && *next != '\\') {
+            *at++ = (char)*next++;
+            continue;
+        }
+        uint32_t character;
+        size_t size = decode_utf8(next, &character);
+        at = put_escape(at, size ? character : 0xfffd);
+        next += size ? size : 1;
+        is_mended |= size == 0;
+    }
+    *at++ = '"';
+    end_value(json, at);
+    json->mended_texts += is_mended;
+}
+
+/* The cut does not fall inside a character. */
+static void put_cut_string(struct json *json, const char *key, const char *text) {
+    char cut[JSON_LONGEST_PAGE_TEXT + sizeof "…"];
+    int size = JSON_LONGEST_PAGE_TEXT;
+    while (size > JSON_LONGEST_PAGE_TEXT - 3 && (text[size] & 0xc0) == 0x80)
+        size--;
+    snprintf(cut, sizeof cut, "%.*s…", size, text);
+    put_string(json, key, cut);
+}
+
+void json_add_text(struct json *json, const char *key, const char *text) {
+    if (!text)
+        json_add_null(json, key);
+    else if (json->style == JSON_STYLE_PAGE && text[strnlen(text, JSON_LONGEST_PAGE_TEXT)])
+        put_cut_string(json, key, text);
+    else
+        put_string(json, key, text);
+}
+
+void json_add_key(struct json *json, const char *text) {
+    json_add_text(json, NULL, text);
+    if (bytes_reserve(json->out, SYNTAX_ROOM))
+        end_value(json, put_colon(json, (char *)json->out->data + json->out->size));
+    json->has_key = true;
+}
