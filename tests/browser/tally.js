@@ -1,4 +1,4 @@
-/** Reports tests in the way of tests/run.py. */
+/** Ends the report with "N passed, N failed", as the other tests do. */
 export default async function* tally(events) {
   let [passed, failed] = [0, 0];
   for await (const { type, data } of events) {

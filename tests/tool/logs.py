@@ -1,4 +1,4 @@
-"""Writes logs from doc/internals/slog-format.md alone, so that the tool is tested against the document.
+"""Writes logs from doc/internals/slog-format.md alone, to test the tool against that document.
 
 Totals come from counting each nanosecond, so keep the times small.
 """

@@ -3,39 +3,45 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 RUFF ?= ruff
 MYPY ?= mypy
+PYTEST ?= pytest
 
-UNIT_SOURCES := $(sort $(wildcard tests/unit/test_*.c))
-UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(call sources_in,tests/unit/))
-UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(COMMON)/%)
-SELECTED_UNIT_PROGRAMS := $(foreach program,$(UNIT_PROGRAMS), \
-    $(if $(findstring $(or $(T),unit),unit.$(notdir $(program))),$(program)))
+UNIT_PROGRAMS := $(patsubst %.c,$(COMMON)/%,$(wildcard tests/unit/*/test_*.c))
 CHECK_LIBS = $(shell pkg-config --libs check)
 
 HARNESSES := merged_log rank_logs mpe_files
 FUZZ_OBJECTS := $(patsubst %,$(COMMON)/tests/fuzz/%.o,$(HARNESSES) harness seeds mpe_seeds)
 
-$(patsubst %,$(COMMON)/tests/unit/test_%,fuzz_inputs merge_damage salvage): $(FUZZ_OBJECTS)
-$(filter $(COMMON)/tests/unit/test_slog_api%,$(UNIT_PROGRAMS)): $(call common_objects,src/api/slog)
-$(UNIT_PROGRAMS): %: %.o $(UNIT_HELPERS:%.c=$(COMMON)/%.o) $(INTERNAL)
+# An archive, so that each program takes only what it calls.
+UNIT_SUPPORT := $(COMMON)/tests/support.a
+$(UNIT_SUPPORT): $(call common_objects,tests/unit/ src/api/slog) $(FUZZ_OBJECTS) $(MEMBERS)
+	$(archive)
+
+$(UNIT_PROGRAMS): %: %.o $(UNIT_SUPPORT) $(INTERNAL)
 	$(call link_program,$(CC)) $(TOOL_LIBS) $(CHECK_LIBS)
 
 RUN_TESTS = MPELOG_TOOL='$(abspath $(TOOL))' MPELOG_PREFIX='$(abspath $(STAGE))' \
     MPELOG_UNIT_DIRECTORY='$(abspath $(COMMON))/tests/unit' MPICC='$(MPICC)' \
     MPELOG_PROGRAM_CACHE='$(abspath $(MPI_BUILD))/programs' \
     MPELOG_FIXTURES='$(abspath tests/fixtures)' \
-    $(PYTHON) -B tests/run.py $(if $(T),--select $(call quoted,$(T)))
+    PYTHONDONTWRITEBYTECODE=1 $(PYTEST) $(if $(T),-k $(call quoted,$(subst ., and ,$(T))))
+ON_ALL_CORES := $(if $(T),,--numprocesses=auto)
 
 .PHONY: test test-without-mpi test-unit test-tool test-mpi
-test: $(SELECTED_UNIT_PROGRAMS) stage
-	@$(RUN_TESTS) unit tool mpi
-test-without-mpi: $(SELECTED_UNIT_PROGRAMS) $(TOOL)
-	@$(RUN_TESTS) unit tool
-test-unit: $(SELECTED_UNIT_PROGRAMS) $(TOOL)
-	@$(RUN_TESTS) unit
+# MPI jobs run one at a time, as their ranks need the cores.
+test: $(UNIT_PROGRAMS) stage
+ifdef T
+	@$(RUN_TESTS) tests
+else
+	@$(RUN_TESTS) $(ON_ALL_CORES) tests/unit tests/tool; status=$$?; $(RUN_TESTS) tests/mpi && exit $$status
+endif
+test-without-mpi: $(UNIT_PROGRAMS) $(TOOL)
+	@$(RUN_TESTS) $(ON_ALL_CORES) tests/unit tests/tool
+test-unit: $(UNIT_PROGRAMS)
+	@$(RUN_TESTS) $(ON_ALL_CORES) tests/unit
 test-tool: $(TOOL)
-	@$(RUN_TESTS) tool
+	@$(RUN_TESTS) $(ON_ALL_CORES) tests/tool
 test-mpi: stage
-	@$(RUN_TESTS) mpi
+	@$(RUN_TESTS) tests/mpi
 
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60

@@ -25,7 +25,8 @@ wanted_packages() {
     mpich) echo mpich libmpich-dev ;;
     esac
     if has_goal test; then
-        echo check g++ gfortran cmake man-db bash-completion otf2-tools valgrind
+        echo check python3-pytest python3-pytest-xdist g++ gfortran cmake man-db bash-completion
+        echo otf2-tools valgrind
         # These run on Open MPI only, and would make it the default of someone who chose MPICH.
         if [ "$(debian_mpi)" = openmpi ]; then
             echo lammps hpcc python3-mpi4py
@@ -59,8 +60,8 @@ This system has no apt. Install what is missing of these with its package manage
   to build   a C compiler, binutils, pkg-config, Python 3.9 or later, an MPI (Open MPI or MPICH),
              and the development files of that MPI, zlib (with libz.a) and Jansson
   optional   the development files of OTF2, elfutils (libdw), libmicrohttpd, PAPI and libunwind
-  to test    Check, C++ and Fortran compilers, CMake, man, bash-completion, OTF2's tools;
-             for Open MPI also LAMMPS, HPCC and mpi4py
+  to test    Check, pytest with xdist, C++ and Fortran compilers, CMake, man, bash-completion,
+             OTF2's tools and Valgrind; for Open MPI also LAMMPS, HPCC and mpi4py
   to fuzz    clang, with its libFuzzer and sanitizer runtimes
   to lint    clang-format, clang-tidy, mypy and ruff
   the viewer Chromium, Node 18.18 or later and npm, only to test and lint it
