@@ -127,8 +127,8 @@ def _matching_probe(function: Function) -> Steps:
     )
     steps = Steps(given, [leave], is_tracked=True)
     if function.has("flag"):
-        begin = f"mpi_begin(&call, ID_{function.name}, GATE_HIDDEN, true, FRAME, CALLER)"
-        steps.may_glance = "gate == GATE_HIDDEN"
+        begin = f"mpi_begin(&call, ID_{function.name}, MODE_HIDDEN, true, FRAME, CALLER)"
+        steps.may_glance = "mode == MODE_HIDDEN"
         steps.glance = _keep_status(function)
         steps.after_glance = [
             "struct mpi_call call",
@@ -182,7 +182,7 @@ def _completion(function: Function) -> Steps:
             f"result = is_idle ? leave_fruitless(&call, &watch) : {completed}",
         ],
         is_tracked=True,
-        may_glance=f"may_glance(gate, {count})",
+        may_glance=f"may_glance(mode, {count})",
         glance=[
             "struct glance glance",
             f"glance_at(&glance, {count}, {requests})",

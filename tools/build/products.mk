@@ -8,12 +8,14 @@ $(BASE): $(call common_objects,src/base) $(MEMBERS)
 
 READER_FOLDERS := src/model src/slog
 MERGE_FOLDERS := $(READER_FOLDERS) src/settings src/spill src/clock src/clog src/merge
+# The recorder, up to its sources of counters and samples.
+SOURCE_FOLDERS := $(addprefix src/record/,notices process runtime source_driver calls sampling sources)
 
 # The tool.
 
 TOOL_FOLDERS := $(MERGE_FOLDERS) src/json src/import src/analysis src/integrity src/export \
     tools/mpelog tools/viewer \
-    src/record/notices src/record/runtime src/record/output src/record/sources src/record/sampling
+    $(SOURCE_FOLDERS) src/record/output
 TOOL_OBJECTS := $(call common_objects,$(TOOL_FOLDERS)) $(COMMON)/generated/page.o
 TOOL_LIBS := -lz -ljansson -lm -ldl $(OPTIONAL_LIBS)
 TOOL := $(COMMON)/mpelog
@@ -56,9 +58,8 @@ $(SLOG).so.$(ABI): $(SLOG).whole.o src/api/slog/exports.map
 
 # The logging libraries. They are never unloaded, as threads and MPI keep pointers to their callbacks.
 
-LOGGING_FOLDERS := $(MERGE_FOLDERS) src/export/common src/export/mpe src/record/notices \
-    src/record/runtime src/record/output src/record/sources src/record/sampling \
-    src/api/mpe/ src/api/mpe/logging src/api/caliper
+LOGGING_FOLDERS := $(MERGE_FOLDERS) src/export/common src/export/mpe $(SOURCE_FOLDERS) \
+    src/record/output src/record/lifecycle src/api/mpe/ src/api/mpe/logging src/api/caliper
 LOGGING_MPI_FOLDERS := src/mpi_transport src/record/mpi src/api/mpe/with_mpi \
     src/api/mpe/mpi_utilities wrappers
 GENERATED := $(MPI_BUILD)/generated

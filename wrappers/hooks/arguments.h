@@ -3,10 +3,10 @@
 #define WRAPPERS_HOOKS_ARGUMENTS_H
 
 #include "handlers.h"
+#include "record/calls/call.h"
+#include "record/calls/fortran_bindings.h"
 #include "record/mpi/handles/datatypes.h"
-#include "record/mpi/handles/settle.h"
-#include "record/runtime/bindings.h"
-#include "record/runtime/call.h"
+#include "record/mpi/handles/request_outcome.h"
 #include "stand_in.h"
 
 struct mpi_call {
@@ -15,16 +15,16 @@ struct mpi_call {
     struct group *held;  /* a share of it, while a receive from any source needs its ranks */
 };
 
-static inline bool mpi_begin(struct mpi_call *call, unsigned function, enum gate gate, bool is_poll,
-                             const void *frame, const void *caller) {
+static inline bool mpi_begin(struct mpi_call *call, unsigned function, enum call_mode mode,
+                             bool is_poll, const void *frame, const void *caller) {
     call->group = call->held = NULL;
-    return call_begin(&call->base, function, gate, is_poll, frame, caller);
+    return call_begin(&call->base, function, mode, is_poll, frame, caller);
 }
 
-static inline bool mpi_begin_plainly(struct mpi_call *call, unsigned function, enum gate gate,
+static inline bool mpi_begin_plainly(struct mpi_call *call, unsigned function, enum call_mode mode,
                                      bool is_poll, const void *frame, const void *caller) {
     call->group = call->held = NULL;
-    return call_begin_plainly(&call->base, function, gate, is_poll, frame, caller);
+    return call_begin_plainly(&call->base, function, mode, is_poll, frame, caller);
 }
 
 static inline bool mpi_take_over(struct mpi_call *call, unsigned function, bool is_poll) {
@@ -32,9 +32,9 @@ static inline bool mpi_take_over(struct mpi_call *call, unsigned function, bool 
     return call_take_over(&call->base, function, is_poll);
 }
 
-/* After mpi_begin has declined: with a gate and a buffer, that was the reason. */
-static inline bool is_mpis_own_call(enum gate gate) {
-    return gate != GATE_SHUT && this_thread && this_thread->run == active_run;
+/* After mpi_begin has declined: if the call is on and has a buffer, that was the reason. */
+static inline bool is_mpis_own_call(enum call_mode mode) {
+    return mode != MODE_OFF && this_thread && this_thread->run == active_run;
 }
 
 static inline void use_group(struct mpi_call *call, struct group *group) {

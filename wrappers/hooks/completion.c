@@ -50,7 +50,7 @@ __attribute__((noinline)) static void complete(struct completer *completer, int 
     /* Open MPI frees a persistent request that has failed. */
     if (UNLIKELY(error != MPI_SUCCESS))
         requests_share();
-    settle_completed(completer->call->thread, request, status, error);
+    log_request_completed(completer->call->thread, request, status, error);
     if (!watch->copies && UNLIKELY(taken.group))
         group_release(taken.group);
 }
@@ -67,7 +67,8 @@ static inline void complete_well(struct completer *completer, int index, const M
         if (!completer->is_written)
             call_write(completer->call);
         completer->is_written = true;
-        if (!UNLIKELY(clog_is_full(&thread->writer)) && settle_plain(thread, request, status)) {
+        if (!UNLIKELY(clog_is_full(&thread->writer)) &&
+            log_plain_completion(thread, request, status)) {
             shard_erase(shard, request);
             return;
         }
@@ -179,7 +180,7 @@ int complete_unseen(unsigned function, struct glance *glance, int result,
     struct watch watch = {
         .count = glance->count, .requests = glance->requests, .keys = glance->keys};
     if (!glance->requests || (result == MPI_SUCCESS && completes_nothing(&watch, outcome)) ||
-        !call_begin(&call, function, GATE_HIDDEN, true, FRAME, NULL))
+        !call_begin(&call, function, MODE_HIDDEN, true, FRAME, NULL))
         return result;
     call_enter_poll(&call);
     call_stop_poll(&call, result != MPI_SUCCESS);
@@ -193,12 +194,12 @@ void leave_request_free(struct mpi_call *call, int result, const struct freed_re
     } else {
         call_write(&call->base);
         if (freed->is_in_doubt)
-            settle_in_doubt(call->base.thread, request);
+            log_blind_receive(call->base.thread, request);
         else if (freed->is_complete &&
                  ((request->signature.what & CLOG_POSTS) || was_cancelled(&freed->status)))
-            settle_completed(call->base.thread, request, &freed->status, freed->error);
+            log_request_completed(call->base.thread, request, &freed->status, freed->error);
         else
-            settle_unseen(call->base.thread, request);
+            log_request_unseen(call->base.thread, request);
         call_finish(&call->base);
     }
     if (freed->is_known && result != MPI_SUCCESS)

@@ -59,8 +59,8 @@ struct glance {
     MPI_Status statuses[GLANCE_MOST];
 };
 
-static inline bool may_glance(enum gate gate, int count) {
-    return !UNLIKELY(gate != GATE_HIDDEN) && !UNLIKELY(calls_are_concurrent) &&
+static inline bool may_glance(enum call_mode mode, int count) {
+    return !UNLIKELY(mode != MODE_HIDDEN) && !UNLIKELY(calls_are_concurrent) &&
            !UNLIKELY((unsigned)count > GLANCE_MOST);
 }
 

@@ -2,8 +2,8 @@
  * Calls to them are led through here, and go on to the binding with their arguments untouched. */
 #include "arguments.h"
 #include "handlers.h"
-#include "record/mpi/fortran/routines.h"
-#include "record/runtime/echo.h"
+#include "record/calls/echo.h"
+#include "record/mpi/imports/fortran_routines.h"
 
 /* The name, the place of `ierror`, what the first argument is, and when C is passed by. */
 #define ROUTINES(ROW)                                                                              \
@@ -55,7 +55,7 @@ static void log_routine(unsigned function, routine_function *real, void **words,
     MPI_Fint own_error = MPI_SUCCESS;
     echo_start(function, NULL);
     bool is_logged =
-        mpi_begin(&call, function, gate_behind_echo(function), subject == POLL, frame, caller);
+        mpi_begin(&call, function, call_mode_behind_echo(function), subject == POLL, frame, caller);
     if (is_logged && subject == COMM)
         given_comm(&call, PMPI_Comm_f2c(*(const MPI_Fint *)words[0]));
     if (is_logged && subject == WINDOW)

@@ -1,29 +1,29 @@
 #include "lifecycle.h"
 
 #include "record/mpi/handles/requests.h"
-#include "record/mpi/job/attendance.h"
+#include "record/mpi/handshake/traced_ranks.h"
 #include "record/notices/say.h"
 #include "record/runtime/thread_count.h"
 
 #include <errno.h>
 
 struct start {
-    struct census_mark threads;
+    struct thread_snapshot threads;
     struct instant began;
 };
 
 static struct start before_init(void) {
     struct instant began = instant_now();
     tracing_before_init();
-    return (struct start){census_before_mpi(), began};
+    return (struct start){thread_count_before_mpi(), began};
 }
 
 static int after_init(unsigned function, struct start start, int result) {
     if (result == MPI_SUCCESS)
         tracing_after_init(function, start.began);
-    census_after_mpi(start.threads);
+    thread_count_after_mpi(start.threads);
     if (result == MPI_SUCCESS)
-        census_join(calls_are_concurrent);
+        thread_count_start(calls_are_concurrent);
     return result;
 }
 
@@ -53,27 +53,28 @@ int hook_finalize(unsigned function) {
     tell_of_missed_binding();
     struct call call;
     /* Hidden, it still marks what MPI calls from inside as its own. */
-    enum gate gate = gate_behind_echo(function);
-    if (gate == GATE_SHUT && run_number())
-        gate = GATE_HIDDEN;
-    if (call_begin(&call, function, gate, false, FRAME, NULL)) {
+    enum call_mode mode = call_mode_behind_echo(function);
+    if (mode == MODE_OFF && run_number())
+        mode = MODE_HIDDEN;
+    if (call_begin(&call, function, mode, false, FRAME, NULL)) {
         call_enter(&call);
         tracing_before_finalize(&call);
     }
     int result = PMPI_Finalize();
     tracing_before_finalize(NULL);
-    census_leave();
+    thread_count_stop();
     int saved_errno = errno;
-    attendance_withdraw();
+    traced_ranks_withdraw();
     errno = saved_errno;
     return result;
 }
 
 int hook_pcontrol(unsigned function, int level) {
     if (level != 0)
-        gates_pause(false);
+        call_filter_set_paused(false);
     struct call call;
-    bool is_logged = call_begin(&call, function, gate_behind_echo(function), false, FRAME, NULL);
+    bool is_logged =
+        call_begin(&call, function, call_mode_behind_echo(function), false, FRAME, NULL);
     if (is_logged)
         call_enter(&call);
     int result = PMPI_Pcontrol(level);
@@ -82,7 +83,7 @@ int hook_pcontrol(unsigned function, int level) {
         call_leave(&call);
     }
     if (level == 0) {
-        gates_pause(true);
+        call_filter_set_paused(true);
         run_note_pause();
     }
     return result;
@@ -96,9 +97,9 @@ int hook_session_init(unsigned function, MPI_Info info, MPI_Errhandler handler,
     int result = PMPI_Session_init(info, handler, session);
     if (result == MPI_SUCCESS)
         sessions_after_init(*session, function, start.began);
-    census_after_mpi(start.threads);
+    thread_count_after_mpi(start.threads);
     if (result == MPI_SUCCESS)
-        census_join(true);
+        thread_count_start(true);
     return result;
 }
 #endif

@@ -117,7 +117,7 @@ void leave_mrecv(struct mpi_call *call, int result, const struct request *matche
                  const MPI_Status *status) {
     if (matched->key && (result == MPI_SUCCESS || is_truncation(result))) {
         call_write(&call->base);
-        settle_completed(call->base.thread, matched, status, result);
+        log_request_completed(call->base.thread, matched, status, result);
         call_finish(&call->base);
         return;
     }

@@ -1,5 +1,5 @@
 /* The many public forms of making and updating an attribute. */
-#include "api/caliper/board.h"
+#include "api/caliper/thread_stacks.h"
 #include "api/caliper/updates.h"
 
 #include <errno.h>
@@ -15,9 +15,8 @@ static struct label *label_of_attribute(const char *name) {
 }
 
 static struct attribute *known(const char *name) {
-    struct board *board = name ? board_get() : NULL;
-    return board
-               ? (struct attribute *)cache_look_up(board->attribute_cache, name, label_of_attribute)
+    struct thread_stacks *own = name ? thread_stacks_get() : NULL;
+    return own ? (struct attribute *)cache_look_up(own->attribute_cache, name, label_of_attribute)
                : NULL;
 }
 

@@ -2,8 +2,8 @@
 
 #include "api/caliper/exports.h"
 #include "base/array.h"
-#include "record/runtime/launcher.h"
-#include "record/runtime/serial.h"
+#include "record/lifecycle/serial.h"
+#include "record/process/launcher.h"
 #include "settings/table.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* The two calls that take pairs, with the arguments of Caliper 1 and of Caliper 2. */
-#include "api/caliper/board.h"
+#include "api/caliper/thread_stacks.h"
 #include "model/limits.h"
 #include "mpelog.h"
 #include "record/runtime/labels.h"
@@ -63,11 +63,11 @@ static void write_pairs(const struct pairs *pairs, struct bytes *out, struct byt
     }
 }
 
-static void log_snapshot(const struct pairs *pairs, struct board *board) {
+static void log_snapshot(const struct pairs *pairs, struct thread_stacks *own) {
     static _Atomic uint64_t defined_in;
     struct span name = span_of("snapshot");
     struct bytes text = {0};
-    write_pairs(pairs, &text, &board->room);
+    write_pairs(pairs, &text, &own->room);
     struct thread *thread = thread_for_note(FRAME);
     if (thread && defined_in != thread->run->number) {
         label_define(MPELOG_FAMILY_ATTRIBUTE, name);
@@ -89,9 +89,9 @@ void cali_mpelog_push_snapshot(int scope, int n, const cali_id_t attrs[], const 
     struct pairs pairs = pairs_of(n, attrs, vals, va_arg(rest, const size_t *));
     va_end(rest);
     int saved_errno = errno;
-    struct board *board = board_get();
-    if (board && events_are_logged())
-        log_snapshot(&pairs, board);
+    struct thread_stacks *own = thread_stacks_get();
+    if (own && events_are_logged())
+        log_snapshot(&pairs, own);
     errno = saved_errno;
 }
 

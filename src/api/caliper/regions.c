@@ -1,7 +1,7 @@
 #include "api/caliper/regions.h"
 
-#include "api/caliper/board.h"
 #include "api/caliper/control.h"
+#include "api/caliper/thread_stacks.h"
 
 static inline void put_boundary(struct thread *thread, enum clog_code code,
                                 const struct label *region) {
@@ -27,10 +27,10 @@ static const char *or_unnamed(const char *name) {
 }
 
 __attribute__((flatten)) void cali_begin_region(const char *name) {
-    struct board *board = board_get();
+    struct thread_stacks *own = thread_stacks_get();
     struct label *region =
-        board ? cache_look_up(board->region_cache, or_unnamed(name), region_label) : NULL;
-    struct frame *frame = region ? stack_push(&board->regions) : NULL;
+        own ? cache_look_up(own->region_cache, or_unnamed(name), region_label) : NULL;
+    struct frame *frame = region ? stack_push(&own->regions) : NULL;
     if (UNLIKELY(!frame))
         return;
     frame->label = region;
@@ -39,9 +39,9 @@ __attribute__((flatten)) void cali_begin_region(const char *name) {
 }
 
 /* An end that has no begin stays in the log, as an unmatched one. */
-__attribute__((noinline)) static cali_err end_nothing(struct board *board, const char *name) {
-    if (board && board->regions.excess) {
-        board->regions.excess--;
+__attribute__((noinline)) static cali_err end_nothing(struct thread_stacks *own, const char *name) {
+    if (own && own->regions.excess) {
+        own->regions.excess--;
         return CALI_SUCCESS;
     }
     struct label *region = region_label(or_unnamed(name));
@@ -62,11 +62,11 @@ __attribute__((noinline)) static cali_err check_name(const struct label *region,
 }
 
 cali_err region_end(const char *name) {
-    struct board *board = board_get();
-    const struct frame *frame = board ? stack_top(&board->regions) : NULL;
+    struct thread_stacks *own = thread_stacks_get();
+    const struct frame *frame = own ? stack_top(&own->regions) : NULL;
     if (UNLIKELY(!frame))
-        return end_nothing(board, name);
-    board->regions.frames.count--;
+        return end_nothing(own, name);
+    own->regions.frames.count--;
     /* What was begun in the log is ended there, even if logging has been stopped since. */
     struct thread *thread = frame->logged_in ? thread_for_note(FRAME) : NULL;
     if (thread && thread->run->number == frame->logged_in)
@@ -81,6 +81,6 @@ __attribute__((flatten)) void cali_end_region(const char *name) {
 }
 
 const char *cali_get_current_region_or(const char *alt) {
-    const struct frame *frame = this_board ? stack_top(&this_board->regions) : NULL;
+    const struct frame *frame = own_stacks ? stack_top(&own_stacks->regions) : NULL;
     return frame ? frame->label->text : alt;
 }

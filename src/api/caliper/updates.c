@@ -1,14 +1,14 @@
 #include "api/caliper/updates.h"
 
-#include "api/caliper/board.h"
 #include "api/caliper/control.h"
 #include "api/caliper/regions.h"
-#include "record/runtime/process_line.h"
+#include "api/caliper/thread_stacks.h"
+#include "record/runtime/process_timeline.h"
 
 #include <errno.h>
 
-/* The stacks of process scope. Only the stacks of this board are used. */
-static struct board shared_board;
+/* For attributes of process scope. Its other fields are not used. */
+static struct thread_stacks process_stacks;
 static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void lock_shared(void) {
@@ -31,16 +31,16 @@ static bool is_shared(const struct attribute *attribute) {
 /* NULL if memory runs out. release_stack follows in any case. */
 static struct stack *take_stack(const struct attribute *attribute) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    struct board *board = board_get();
+    struct thread_stacks *own = thread_stacks_get();
     if (is_shared(attribute)) {
         pthread_once(&once, keep_whole_in_forks);
         lock_shared();
-        board = board ? &shared_board : NULL;
+        own = own ? &process_stacks : NULL;
     }
-    while (board && board->stacks.count <= attribute->id)
-        if (!ARRAY_PUSH(board->stacks, (struct stack){0}))
+    while (own && own->attributes.count <= attribute->id)
+        if (!ARRAY_PUSH(own->attributes, (struct stack){0}))
             return NULL;
-    return board ? &board->stacks.items[attribute->id] : NULL;
+    return own ? &own->attributes.items[attribute->id] : NULL;
 }
 
 static void release_stack(const struct attribute *attribute) {
@@ -60,10 +60,10 @@ static void log_note(const struct attribute *attribute, uint64_t run, enum clog_
                       : value_as_number(value, &number) ? CLOG_VALUE
                                                         : CLOG_TEXT;
     if (traits == CLOG_TEXT)
-        text = value_as_text(value, &this_board->room);
+        text = value_as_text(value, &own_stacks->room);
     struct clog_signature label = clog_label(attribute->label.identity, traits);
     if (is_shared(attribute)) {
-        process_line_note(run, code, label, number, text, replaces);
+        process_timeline_note(run, code, label, number, text, replaces);
         return;
     }
     struct thread *thread = thread_for_note(FRAME);
@@ -129,7 +129,7 @@ static void push(struct attribute *attribute, struct stack *stack, cali_variant_
         log_note(attribute, frame->logged_in, CLOG_BEGIN, frame->value, false);
     } else if ((attribute->properties & (CALI_ATTR_GLOBAL | CALI_ATTR_HIDDEN)) ==
                CALI_ATTR_GLOBAL) {
-        attribute_set_global(attribute, value_as_text(frame->value, &this_board->room));
+        attribute_set_global(attribute, value_as_text(frame->value, &own_stacks->room));
     }
 }
 
@@ -212,11 +212,11 @@ cali_err attribute_end(struct attribute *attribute, const char *expected) {
 }
 
 void end_all_of_thread(void) {
-    struct board *board = this_board;
-    for (size_t id = 0; id < board->stacks.count; id++)
-        for (struct stack *stack = &board->stacks.items[id]; stack->frames.count;)
+    struct thread_stacks *own = own_stacks;
+    for (size_t id = 0; id < own->attributes.count; id++)
+        for (struct stack *stack = &own->attributes.items[id]; stack->frames.count;)
             pop(attribute_at(id), stack);
-    board->regions.excess = 0;
+    own->regions.excess = 0;
     for (const char *name; (name = cali_get_current_region_or(NULL));) {
         run_count(CLOG_BAD_ARGUMENTS);
         SAY_ONCE("a thread has ended within the region '%.100s', which ends with it", name);

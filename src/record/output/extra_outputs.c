@@ -4,20 +4,20 @@
 #include "export/common/export.h"
 #include "record/notices/say.h"
 #include "record/notices/signals.h"
-#include "record/output/places.h"
+#include "record/output/output_name.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct companion {
+struct extra_output {
     const char *name;
     bool (*write)(const struct export *export);
 };
 
-static const struct companion formats[] = {[LOG_FORMAT_SLOG] = {"slog", NULL},
-                                           [LOG_FORMAT_CLOG2] = {"clog2", export_clog2},
-                                           [LOG_FORMAT_ALOG] = {"alog", export_alog}};
+static const struct extra_output formats[] = {[LOG_FORMAT_SLOG] = {"slog", NULL},
+                                              [LOG_FORMAT_CLOG2] = {"clog2", export_clog2},
+                                              [LOG_FORMAT_ALOG] = {"alog", export_alog}};
 
 static bool export_hosts(const struct export *export) {
     int32_t ranks = mpelog_run_of(export->log)->ranks;
@@ -42,18 +42,18 @@ static bool export_hosts(const struct export *export) {
     return export_goes_on(export);
 }
 
-static void write_draft(struct companion companion, struct export *export) {
+static void write_draft(struct extra_output output, struct export *export) {
     struct draft draft;
     if (!draft_create(&draft, export->output_name, export->error))
         return;
     export->descriptor = draft.file;
-    if (companion.write(export))
+    if (output.write(export))
         draft_publish(&draft, export->error);
     else
         draft_discard(&draft);
 }
 
-static void write_companion(struct companion companion, const char *log_path, const char *path) {
+static void write_extra_output(struct extra_output output, const char *log_path, const char *path) {
     char problem[MPELOG_ERROR_SIZE];
     struct path directory = directory_name(path);
     struct filter everything = filter_everything();
@@ -68,27 +68,27 @@ static void write_companion(struct companion companion, const char *log_path, co
     struct held_signals signals;
     signals_hold(&signals);
     if (export.log)
-        write_draft(companion, &export);
+        write_draft(output, &export);
     else
         fail(&error, "%s", problem);
     signals_release(&signals, error.failed);
     mpelog_close(export.log);
     filter_free(&everything);
-    struct export_line losses = export_loss_line(&notes, companion.name);
+    struct export_line losses = export_loss_line(&notes, output.name);
     if (error.failed)
-        say("no %s file: %s", companion.name, error.text);
+        say("no %s file: %s", output.name, error.text);
     else
         say("wrote %s%s%s", short_path(path), *losses.text ? "; " : "", losses.text);
 }
 
-void write_companions(const struct settings *settings, const char *path) {
-    struct companion format = formats[settings->log_format];
+void write_extra_outputs(const struct settings *settings, const char *path) {
+    struct extra_output format = formats[settings->log_format];
     char other[PATH_MAX + 16];
     int length = snprintf(other, sizeof other, "%.*s%s", (int)(strlen(path) - strlen("slog")), path,
                           format.name);
     if (format.write)
-        write_companion(format, path, other);
+        write_extra_output(format, path, other);
     snprintf(other + length, sizeof other - (size_t)length, ".pnm");
     if (settings->lists_hosts)
-        write_companion((struct companion){"pnm", export_hosts}, path, other);
+        write_extra_output((struct extra_output){"pnm", export_hosts}, path, other);
 }

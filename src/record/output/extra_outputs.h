@@ -5,6 +5,6 @@
 #include "settings/settings.h"
 
 /* Makes them from the log at `path`, and says what it wrote or why it could not. */
-void write_companions(const struct settings *settings, const char *path);
+void write_extra_outputs(const struct settings *settings, const char *path);
 
 #endif

@@ -8,7 +8,7 @@
 #include "record/notices/say.h"
 #include "record/output/extra_outputs.h"
 #include "record/output/output_claim.h"
-#include "record/output/places.h"
+#include "record/output/output_name.h"
 
 enum { QUIET_SECONDS = 3, SECONDS_BETWEEN_REPORTS = 5 };
 
@@ -73,7 +73,7 @@ bool interim_merge(struct transport *transport, const struct settings *settings,
         return false;
     if (tells_success)
         report_success(output->path, &result, monotonic_ns() - began_ns);
-    write_companions(settings, output->path);
+    write_extra_outputs(settings, output->path);
     return true;
 }
 
@@ -88,7 +88,7 @@ bool final_merge(struct transport *transport, const struct settings *settings,
     if (transport->worker != 0)
         return true;
     report_success(output->path, &result, monotonic_ns() - began_ns);
-    write_companions(settings, output->path);
+    write_extra_outputs(settings, output->path);
     if (*directory && !settings->deletes_rank_logs)
         say("the rank logs are kept in %s", shell_word(directory).text);
     return true;

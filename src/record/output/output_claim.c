@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "base/held_file.h"
 #include "model/record.h"
-#include "record/runtime/launcher.h"
+#include "record/process/launcher.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

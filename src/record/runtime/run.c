@@ -5,8 +5,8 @@
 #include "model/limits.h"
 #include "record/notices/say.h"
 #include "record/output/output_claim.h"
-#include "record/output/places.h"
-#include "record/runtime/launcher.h"
+#include "record/output/output_name.h"
+#include "record/process/launcher.h"
 #include "record/runtime/thread.h"
 
 #include <errno.h>
@@ -37,7 +37,7 @@ static void forget_in_child(void) {
     active_number = 0;
     run_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     thread_forget();
-    gates_shut_after_fork();
+    call_filter_disable_in_child();
 }
 
 static void watch_forks(void) {
@@ -250,14 +250,14 @@ bool run_start(const struct run_plan *plan, struct error *error) {
     active_run = run;
     pthread_mutex_unlock(&run_lock);
     thread_join(instant_tick(plan->began));
-    gates_open(plan->functions, plan->settings, plan->warn);
+    call_filter_enable(plan->functions, plan->settings, plan->warn);
     return true;
 }
 
 static void for_each_buffer(struct run *run, void (*act)(struct clog_spool *, struct clog_buffer)) {
     act(&run->spool, run->definitions.buffer);
-    if (run->process_line.spool)
-        act(&run->spool, run->process_line.buffer);
+    if (run->process_timeline.spool)
+        act(&run->spool, run->process_timeline.buffer);
     for (struct thread *thread = run->threads; thread; thread = thread->next)
         act(&run->spool, thread->writer.buffer);
 }
@@ -276,7 +276,7 @@ void run_replan(const struct run_plan *plan, char directory[PATH_MAX]) {
     pthread_mutex_unlock(&run_lock);
     if (!this_thread)
         thread_join(instant_tick(plan->began));
-    gates_open(plan->functions, plan->settings, plan->warn);
+    call_filter_enable(plan->functions, plan->settings, plan->warn);
 }
 
 static void define_finish(struct run *run, uint64_t tick) {
@@ -287,7 +287,7 @@ static void define_finish(struct run *run, uint64_t tick) {
     for_each_buffer(run, clog_spool_publish);
 }
 
-void run_pose_as_finished(bool is_finished) {
+void run_mark_finished(bool is_finished) {
     sources_flush();
     pthread_mutex_lock(&run_lock);
     struct run *run = active_run;
@@ -305,7 +305,7 @@ void run_release(struct run *run) {
 }
 
 void run_stop(void) {
-    gates_shut();
+    call_filter_disable();
     /* An enclosing call still needs its buffer. */
     if (this_thread && this_thread->entered_count == 0)
         thread_leave();
@@ -315,8 +315,8 @@ void run_stop(void) {
     active_number = 0;
     if (run) {
         define_finish(run, ticks_now());
-        if (run->process_line.spool)
-            clog_writer_finish(&run->process_line);
+        if (run->process_timeline.spool)
+            clog_writer_finish(&run->process_timeline);
         clog_writer_finish(&run->definitions);
         clog_spool_leave_shared_memory(&run->spool);
         run_tell_failure(run);

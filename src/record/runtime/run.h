@@ -7,7 +7,7 @@
 #include "clock/ticks.h"
 #include "clog/definitions.h"
 #include "clog/writer.h"
-#include "record/runtime/gates.h"
+#include "record/calls/call_filter.h"
 
 #include <pthread.h>
 
@@ -21,7 +21,7 @@ struct run {
     /* The rest is under run_lock. A run is freed once it has stopped and its last thread has left.
      */
     struct clog_writer definitions;
-    struct clog_writer process_line; /* has no spool until it is needed */
+    struct clog_writer process_timeline; /* has no spool until it is needed */
     uint64_t first_tick;
     struct thread *threads;
     uint32_t thread_count;
@@ -52,7 +52,7 @@ bool run_start(const struct run_plan *plan, struct error *error);
  * now holds its files in `directory`. */
 void run_replan(const struct run_plan *plan, char directory[PATH_MAX]);
 /* Lets a reader take the log so far for a whole one, or no longer. */
-void run_pose_as_finished(bool is_finished);
+void run_mark_finished(bool is_finished);
 /* Marks the log as finished. Threads that still run are not disturbed, and leave on their own. */
 void run_stop(void);
 /* Needs run_lock. */

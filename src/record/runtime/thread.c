@@ -33,7 +33,7 @@ void thread_remove(struct thread *thread) {
     *thread->link = thread->next;
     if (thread->next)
         thread->next->link = thread->link;
-    /* It may have started another since the last census. */
+    /* It may have started another since they were last counted. */
     if (thread->run == active_run)
         thread->run->definitions.buffer.slot->all_seen_at = 0;
     clog_writer_finish(&thread->writer);

@@ -2,7 +2,7 @@
 #ifndef RECORD_RUNTIME_THREAD_H
 #define RECORD_RUNTIME_THREAD_H
 
-#include "record/sources/sources.h"
+#include "record/source_driver/source_driver.h"
 
 enum { MAX_ENTERED_CALLS = 32, HANDLE_CACHE_SIZE = 64 };
 
@@ -30,7 +30,8 @@ struct thread {
             uint32_t entered_count;
             uint32_t has_sources; /* that take part in its calls and regions */
         };
-        uint64_t needs_settling; /* both at once, so that sources cost nothing while they are off */
+        uint64_t
+            needs_preparing; /* both at once, so that sources cost nothing while they are off */
     };
     uint64_t last_poll_end;
     uint32_t index;

@@ -8,14 +8,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { PERIOD_NS = 100000000, MOST_BYSTANDERS = 64 };
+enum { PERIOD_NS = 100000000, MOST_SERVICE_THREADS = 64 };
 
 /* Under run_lock: the threads of MPI, and ours. */
-static struct bystander {
+static struct service_thread {
     pid_t id;
     bool is_certain;
-} bystanders[MOST_BYSTANDERS];
-static int bystander_count, mpis_starting;
+} service_threads[MOST_SERVICE_THREADS];
+static int service_thread_count, mpis_starting;
 
 static pthread_mutex_t users_lock = PTHREAD_MUTEX_INITIALIZER;
 static int users;
@@ -23,58 +23,59 @@ static bool is_counting;
 static pthread_t counter;
 static sem_t stop;
 
-static void forget_ended_bystanders(void) {
-    for (int index = bystander_count; index-- > 0;)
-        if (syscall(SYS_tgkill, getpid(), bystanders[index].id, 0) != 0)
-            bystanders[index] = bystanders[--bystander_count];
+static void forget_ended_service_threads(void) {
+    for (int index = service_thread_count; index-- > 0;)
+        if (syscall(SYS_tgkill, getpid(), service_threads[index].id, 0) != 0)
+            service_threads[index] = service_threads[--service_thread_count];
 }
 
-static const struct bystander *find_bystander(pid_t id) {
-    for (int index = 0; index < bystander_count; index++)
-        if (bystanders[index].id == id)
-            return &bystanders[index];
+static const struct service_thread *find_service_thread(pid_t id) {
+    for (int index = 0; index < service_thread_count; index++)
+        if (service_threads[index].id == id)
+            return &service_threads[index];
     return NULL;
 }
 
-bool census_is_bystander(pid_t id) {
-    const struct bystander *bystander = find_bystander(id);
-    return bystander && bystander->is_certain;
+bool is_service_thread(pid_t id) {
+    const struct service_thread *service_thread = find_service_thread(id);
+    return service_thread && service_thread->is_certain;
 }
 
-enum owner census_owner(pid_t id) {
+enum owner thread_owner(pid_t id) {
     pthread_mutex_lock(&run_lock);
-    enum owner owner = find_bystander(id) ? OWNED_BY_OTHERS
-                       : mpis_starting    ? OWNER_NOT_YET_KNOWN
-                                          : OWNED_BY_PROGRAM;
+    enum owner owner = find_service_thread(id) ? OWNED_BY_OTHERS
+                       : mpis_starting         ? OWNER_NOT_YET_KNOWN
+                                               : OWNED_BY_PROGRAM;
     pthread_mutex_unlock(&run_lock);
     return owner;
 }
 
-static void add_bystander(pid_t id, bool is_certain) {
-    forget_ended_bystanders();
-    const struct bystander *known = find_bystander(id);
+static void add_service_thread(pid_t id, bool is_certain) {
+    forget_ended_service_threads();
+    const struct service_thread *known = find_service_thread(id);
     if (known)
-        bystanders[known - bystanders].is_certain |= is_certain;
-    else if (bystander_count < MOST_BYSTANDERS)
-        bystanders[bystander_count++] = (struct bystander){id, is_certain};
+        service_threads[known - service_threads].is_certain |= is_certain;
+    else if (service_thread_count < MOST_SERVICE_THREADS)
+        service_threads[service_thread_count++] = (struct service_thread){id, is_certain};
 }
 
-void census_add_bystander(void) {
+void service_threads_add_self(void) {
     pthread_mutex_lock(&run_lock);
-    add_bystander(gettid(), true);
+    add_service_thread(gettid(), true);
     pthread_mutex_unlock(&run_lock);
 }
 
-/* A bystander that ends meanwhile makes it too high, never too low. Negative if it is unknown. */
+/* A service_thread that ends meanwhile makes it too high, never too low. Negative if it is unknown.
+ */
 static int64_t count_programs_threads(void) {
     int64_t all = process_thread_count(), others = 0;
-    forget_ended_bystanders();
-    for (int index = 0; index < bystander_count; index++)
-        others += bystanders[index].is_certain;
+    forget_ended_service_threads();
+    for (int index = 0; index < service_thread_count; index++)
+        others += service_threads[index].is_certain;
     return all > 0 ? all - others : -1;
 }
 
-static void take_census(struct run *run) {
+static void count_threads(struct run *run) {
     uint64_t tick = ticks_now();
     int64_t all = count_programs_threads(), seen = 0;
     for (const struct thread *thread = run->threads; thread; thread = thread->next)
@@ -83,13 +84,13 @@ static void take_census(struct run *run) {
 }
 
 static void *count_until_stopped(void *unused) {
-    census_add_bystander();
+    service_threads_add_self();
     struct timespec until;
     do {
         pthread_mutex_lock(&run_lock);
         struct run *run = active_run;
         if (run)
-            take_census(run);
+            count_threads(run);
         pthread_mutex_unlock(&run_lock);
         int64_t ns = realtime_ns() + PERIOD_NS;
         until = (struct timespec){ns / 1000000000, ns % 1000000000};
@@ -99,45 +100,45 @@ static void *count_until_stopped(void *unused) {
 
 static void start_counting(void) {
     sem_init(&stop, 0, 0);
-    is_counting = process_start_thread(&counter, "mpelog census", count_until_stopped, NULL);
+    is_counting = process_start_thread(&counter, "mpelog threads", count_until_stopped, NULL);
 }
 
-struct census_mark census_before_mpi(void) {
+struct thread_snapshot thread_count_before_mpi(void) {
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&run_lock);
-    struct census_mark mark = {count_programs_threads() == 1, process_list_threads()};
+    struct thread_snapshot before = {count_programs_threads() == 1, process_list_threads()};
     mpis_starting++;
     pthread_mutex_unlock(&run_lock);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
-    return mark;
+    return before;
 }
 
-static bool was_there(const struct census_mark *mark, pid_t id) {
-    for (size_t index = 0; index < mark->earlier.count; index++)
-        if (mark->earlier.items[index] == id)
+static bool was_there(const struct thread_snapshot *before, pid_t id) {
+    for (size_t index = 0; index < before->earlier.count; index++)
+        if (before->earlier.items[index] == id)
             return true;
     return id == gettid();
 }
 
-void census_after_mpi(struct census_mark mark) {
+void thread_count_after_mpi(struct thread_snapshot before) {
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&run_lock);
     thread_ids all = process_list_threads();
     for (size_t index = 0; index < all.count; index++)
-        if (!was_there(&mark, all.items[index]))
-            add_bystander(all.items[index], mark.is_only_thread);
+        if (!was_there(&before, all.items[index]))
+            add_service_thread(all.items[index], before.is_only_thread);
     mpis_starting--;
     pthread_mutex_unlock(&run_lock);
     free(all.items);
-    free(mark.earlier.items);
+    free(before.earlier.items);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 
-void census_join(bool is_threaded) {
+void thread_count_start(bool is_threaded) {
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&users_lock);
@@ -149,7 +150,7 @@ void census_join(bool is_threaded) {
     errno = saved_errno;
 }
 
-void census_leave(void) {
+void thread_count_stop(void) {
     if (is_forked_child())
         return;
     int saved_errno = errno, cancel_state;

@@ -7,26 +7,26 @@
 
 #include "base/process.h"
 
-struct census_mark {
+struct thread_snapshot {
     bool is_only_thread; /* then the threads that appear meanwhile are certainly MPI's own */
     thread_ids earlier;
 };
 
 /* Around each attempt to start MPI, or a session of it. */
-struct census_mark census_before_mpi(void);
-void census_after_mpi(struct census_mark mark);
+struct thread_snapshot thread_count_before_mpi(void);
+void thread_count_after_mpi(struct thread_snapshot before);
 /* MPI, or a session of it, has started or is about to end. */
-void census_join(bool is_threaded);
-void census_leave(void);
+void thread_count_start(bool is_threaded);
+void thread_count_stop(void);
 
 /* The calling thread is one of ours. */
-void census_add_bystander(void);
+void service_threads_add_self(void);
 /* Needs run_lock. Whether the thread is certainly MPI's or ours. */
-bool census_is_bystander(pid_t id);
+bool is_service_thread(pid_t id);
 
 enum owner { OWNER_NOT_YET_KNOWN, OWNED_BY_PROGRAM, OWNED_BY_OTHERS };
 
 /* A thread that appeared while MPI started does not count as the program's. */
-enum owner census_owner(pid_t id);
+enum owner thread_owner(pid_t id);
 
 #endif

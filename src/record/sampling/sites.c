@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "record/process/modules.h"
 #include "record/runtime/run.h"
-#include "record/sampling/modules.h"
 
 /* Under the lock of the modules. */
 static struct map sites = {.value_size = sizeof(uint32_t)};

@@ -9,57 +9,57 @@
 #include <unistd.h>
 
 enum {
-    BUSY_NS = 2000000,  /* the CPU time between two looks that makes a thread busy */
-    AWAKE_NS = 100000,  /* more than the kernel takes to return from a wait */
-    GLANCE_NS = 1000000 /* between the two glances of a look */
+    BUSY_NS = 2000000,   /* the CPU time between two scans that makes a thread busy */
+    AWAKE_NS = 100000,   /* more than the kernel takes to return from a wait */
+    RECHECK_NS = 1000000 /* between the two passes of a scan */
 };
 
-struct worker {
+struct candidate {
     enum { IDLE, BUSY, DECIDED } state;
     int64_t cpu_ns;
     int64_t sleeps, cpu_ns_since_sleep; /* the latter from when that count was first seen */
     void *followed;
 };
 
-void workers_start(struct workers *workers, struct source_use *use) {
-    workers->use = use;
-    workers->known = MAP_OF(struct worker);
-    pthread_mutex_init(&workers->lock, NULL);
+void unlogged_threads_start(struct unlogged_threads *unlogged, struct source_use *use) {
+    unlogged->use = use;
+    unlogged->known = MAP_OF(struct candidate);
+    pthread_mutex_init(&unlogged->lock, NULL);
 }
 
-static void release(struct workers *workers, struct worker *worker) {
-    if (worker->followed)
-        workers->release(worker->followed);
-    worker->followed = NULL;
+static void release(struct unlogged_threads *unlogged, struct candidate *candidate) {
+    if (candidate->followed)
+        unlogged->release(candidate->followed);
+    candidate->followed = NULL;
 }
 
-static void forget_ended(struct workers *workers) {
+static void forget_ended(struct unlogged_threads *unlogged) {
     thread_ids ended = {0};
     uint64_t id = 0;
-    for (size_t position = 0; map_next(&workers->known, &position, &id);)
+    for (size_t position = 0; map_next(&unlogged->known, &position, &id);)
         if (process_thread_time((pid_t)id, THREAD_TIME_ALL) < 0 && !ARRAY_PUSH(ended, (pid_t)id))
             break;
     for (size_t index = 0; index < ended.count; index++) {
-        struct worker *worker = map_find(&workers->known, (uint64_t)ended.items[index]);
-        release(workers, worker);
-        map_remove(&workers->known, worker);
+        struct candidate *candidate = map_find(&unlogged->known, (uint64_t)ended.items[index]);
+        release(unlogged, candidate);
+        map_remove(&unlogged->known, candidate);
         thread_cancel_reservation(ended.items[index]);
     }
     free(ended.items);
 }
 
-static void add_newcomers(struct workers *workers) {
-    if (process_thread_count() == (int64_t)workers->known.count)
+static void add_new_threads(struct unlogged_threads *unlogged) {
+    if (process_thread_count() == (int64_t)unlogged->known.count)
         return;
     thread_ids all = process_list_threads();
     for (size_t index = 0; index < all.count; index++)
-        map_insert(&workers->known, (uint64_t)all.items[index]);
+        map_insert(&unlogged->known, (uint64_t)all.items[index]);
     free(all.items);
 }
 
 /* sigwait and ppoll hide what a thread blocks, until it has run again. So its mask is believed only
  * if it has worked since its last sleep, or sleeps at a lock or barrier. */
-static bool read_true_mask(struct worker *worker, pid_t id, uint64_t *blocked_signals) {
+static bool read_true_mask(struct candidate *candidate, pid_t id, uint64_t *blocked_signals) {
     int64_t cpu_ns = process_thread_time(id, THREAD_TIME_ALL);
     struct thread_status status = process_thread_status(id);
     *blocked_signals = status.blocked_signals;
@@ -68,68 +68,70 @@ static bool read_true_mask(struct worker *worker, pid_t id, uint64_t *blocked_si
     if (!status.is_running)
         return process_thread_call(id) == SYS_futex &&
                process_thread_status(id).sleeps == status.sleeps;
-    if (worker->cpu_ns_since_sleep && status.sleeps == worker->sleeps)
-        return cpu_ns - worker->cpu_ns_since_sleep >= AWAKE_NS;
-    worker->sleeps = status.sleeps;
-    worker->cpu_ns_since_sleep = process_thread_time(id, THREAD_TIME_ALL);
+    if (candidate->cpu_ns_since_sleep && status.sleeps == candidate->sleeps)
+        return cpu_ns - candidate->cpu_ns_since_sleep >= AWAKE_NS;
+    candidate->sleeps = status.sleeps;
+    candidate->cpu_ns_since_sleep = process_thread_time(id, THREAD_TIME_ALL);
     return false;
 }
 
-static void weigh(struct worker *worker, pid_t id) {
-    int64_t before = worker->cpu_ns;
-    worker->cpu_ns = process_thread_time(id, THREAD_TIME_ALL);
-    enum owner owner = worker->cpu_ns - before < BUSY_NS ? OWNER_NOT_YET_KNOWN : census_owner(id);
-    worker->state = owner == OWNED_BY_PROGRAM ? BUSY : owner == OWNED_BY_OTHERS ? DECIDED : IDLE;
+static void classify(struct candidate *candidate, pid_t id) {
+    int64_t before = candidate->cpu_ns;
+    candidate->cpu_ns = process_thread_time(id, THREAD_TIME_ALL);
+    enum owner owner =
+        candidate->cpu_ns - before < BUSY_NS ? OWNER_NOT_YET_KNOWN : thread_owner(id);
+    candidate->state = owner == OWNED_BY_PROGRAM ? BUSY : owner == OWNED_BY_OTHERS ? DECIDED : IDLE;
 }
 
 /* Returns whether any busy thread is left. */
-static bool follow_busy(struct workers *workers) {
+static bool follow_busy(struct unlogged_threads *unlogged) {
     bool is_any_left = false;
     uint64_t id = 0, blocked_signals = 0;
     uint32_t index = 0;
     size_t position = 0;
-    for (struct worker *worker; (worker = map_next(&workers->known, &position, &id));) {
-        if (worker->state == BUSY && read_true_mask(worker, (pid_t)id, &blocked_signals) &&
+    for (struct candidate *candidate; (candidate = map_next(&unlogged->known, &position, &id));) {
+        if (candidate->state == BUSY && read_true_mask(candidate, (pid_t)id, &blocked_signals) &&
             thread_reserve_index((pid_t)id, &index)) {
-            worker->state = DECIDED;
-            worker->followed = workers->follow(workers->use, (pid_t)id, index, blocked_signals);
+            candidate->state = DECIDED;
+            candidate->followed =
+                unlogged->follow(unlogged->use, (pid_t)id, index, blocked_signals);
         }
-        is_any_left |= worker->state == BUSY;
+        is_any_left |= candidate->state == BUSY;
     }
     return is_any_left;
 }
 
-void workers_look(struct workers *workers) {
-    pthread_mutex_lock(&workers->lock);
-    forget_ended(workers);
-    add_newcomers(workers);
+void unlogged_threads_scan(struct unlogged_threads *unlogged) {
+    pthread_mutex_lock(&unlogged->lock);
+    forget_ended(unlogged);
+    add_new_threads(unlogged);
     uint64_t id = 0;
     size_t position = 0;
-    for (struct worker *worker; (worker = map_next(&workers->known, &position, &id));)
-        if (worker->state != DECIDED)
-            weigh(worker, (pid_t)id);
-    if (follow_busy(workers)) {
-        nanosleep(&(struct timespec){0, GLANCE_NS}, NULL);
-        follow_busy(workers);
+    for (struct candidate *candidate; (candidate = map_next(&unlogged->known, &position, &id));)
+        if (candidate->state != DECIDED)
+            classify(candidate, (pid_t)id);
+    if (follow_busy(unlogged)) {
+        nanosleep(&(struct timespec){0, RECHECK_NS}, NULL);
+        follow_busy(unlogged);
     }
-    pthread_mutex_unlock(&workers->lock);
+    pthread_mutex_unlock(&unlogged->lock);
 }
 
-void workers_pass_over(struct workers *workers) {
-    pthread_mutex_lock(&workers->lock);
-    struct worker *worker = map_insert(&workers->known, (uint64_t)gettid());
-    if (worker) {
-        release(workers, worker);
-        worker->state = DECIDED;
+void unlogged_threads_exclude_self(struct unlogged_threads *unlogged) {
+    pthread_mutex_lock(&unlogged->lock);
+    struct candidate *candidate = map_insert(&unlogged->known, (uint64_t)gettid());
+    if (candidate) {
+        release(unlogged, candidate);
+        candidate->state = DECIDED;
     }
-    pthread_mutex_unlock(&workers->lock);
+    pthread_mutex_unlock(&unlogged->lock);
 }
 
-void workers_release_all(struct workers *workers) {
-    pthread_mutex_lock(&workers->lock);
+void unlogged_threads_release_all(struct unlogged_threads *unlogged) {
+    pthread_mutex_lock(&unlogged->lock);
     size_t position = 0;
-    for (struct worker *worker; (worker = map_next(&workers->known, &position, NULL));)
-        release(workers, worker);
-    map_free(&workers->known);
-    pthread_mutex_unlock(&workers->lock);
+    for (struct candidate *candidate; (candidate = map_next(&unlogged->known, &position, NULL));)
+        release(unlogged, candidate);
+    map_free(&unlogged->known);
+    pthread_mutex_unlock(&unlogged->lock);
 }

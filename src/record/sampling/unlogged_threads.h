@@ -4,9 +4,9 @@
 #define RECORD_SAMPLING_UNLOGGED_THREADS_H
 
 #include "base/map.h"
-#include "record/sources/source.h"
+#include "record/source_driver/source_interface.h"
 
-struct workers {
+struct unlogged_threads {
     struct source_use *use;
     /* Returns what `release` will get, or NULL if the thread cannot be followed. */
     void *(*follow)(struct source_use *use, pid_t id, uint32_t index, uint64_t blocked_signals);
@@ -16,11 +16,11 @@ struct workers {
 };
 
 /* The caller sets the two functions. */
-void workers_start(struct workers *workers, struct source_use *use);
+void unlogged_threads_start(struct unlogged_threads *unlogged, struct source_use *use);
 /* Follows those that have become busy, and releases those that have ended. */
-void workers_look(struct workers *workers);
+void unlogged_threads_scan(struct unlogged_threads *unlogged);
 /* The calling thread has joined the run, and is no longer one of them. */
-void workers_pass_over(struct workers *workers);
-void workers_release_all(struct workers *workers);
+void unlogged_threads_exclude_self(struct unlogged_threads *unlogged);
+void unlogged_threads_release_all(struct unlogged_threads *unlogged);
 
 #endif

@@ -1,9 +1,9 @@
 /* The caller of each MPI call, and that one's callers up to a chosen depth. */
-#include "record/runtime/bindings.h"
-#include "record/sampling/modules.h"
+#include "record/calls/fortran_bindings.h"
+#include "record/process/modules.h"
+#include "record/process/unwinder.h"
 #include "record/sampling/sites.h"
-#include "record/sampling/unwinder.h"
-#include "record/sources/source.h"
+#include "record/source_driver/source_interface.h"
 
 #include <errno.h>
 #include <execinfo.h>
@@ -12,7 +12,7 @@
 /* Besides the program's frames, a stack has ours and those of a Fortran binding. */
 enum { MOST_DEPTH = 64, OTHER_FRAMES = 12, CACHE_BITS = 10 };
 
-struct wish {
+struct callsite_options {
     size_t depth;
     bool has_unwinder;
 };
@@ -37,13 +37,13 @@ struct locator {
 };
 
 static bool set_up(struct source_use *use, struct error *error) {
-    struct wish *wish = use->state;
+    struct callsite_options *options = use->state;
     const char *text = use->argument_count ? use->arguments[use->argument_count - 1] : "1";
     char *end = NULL;
-    wish->depth = strtoul(text, &end, 10);
-    if (*end || wish->depth < 1 || wish->depth > MOST_DEPTH)
+    options->depth = strtoul(text, &end, 10);
+    if (*end || options->depth < 1 || options->depth > MOST_DEPTH)
         return fail(error, "expected a depth from 1 to %d, not '%.20s'", MOST_DEPTH, text);
-    wish->has_unwinder = unwinder_load(&(struct error){0});
+    options->has_unwinder = unwinder_load(&(struct error){0});
     /* The first use loads a library, which is best not done in the midst of the program. */
     void *frame;
     backtrace(&frame, 1);
@@ -53,7 +53,7 @@ static bool set_up(struct source_use *use, struct error *error) {
 static bool start_thread(struct source_thread *own, struct error *error) {
     (void)error;
     struct locator *locator = own->state;
-    if (((const struct wish *)own->use->state)->has_unwinder)
+    if (((const struct callsite_options *)own->use->state)->has_unwinder)
         locator->unwinder = unwinder_new(0, 0);
     return true;
 }
@@ -183,7 +183,7 @@ pointer_at_wrapper(struct locator *locator, const uintptr_t *frame) {
 __attribute__((noinline, no_sanitize("address"))) static uint32_t
 follow_path(struct source_thread *own, const void *frame, const void *caller, bool *is_final) {
     struct locator *locator = own->state;
-    const size_t most = ((const struct wish *)own->use->state)->depth;
+    const size_t most = ((const struct callsite_options *)own->use->state)->depth;
     const uintptr_t *top = frame, *saved_pointer = NULL;
     uintptr_t path[MOST_DEPTH], address = (uintptr_t)caller;
     uint64_t key = 0;
@@ -245,7 +245,7 @@ const struct source callsite_source = {.name = "callsite",
                                        .usage = "callsite[:DEPTH]",
                                        .summary = "the caller of each MPI call",
                                        .takes = TAKES_NUMBER,
-                                       .state_size = sizeof(struct wish),
+                                       .state_size = sizeof(struct callsite_options),
                                        .thread_state_size = sizeof(struct locator),
                                        .set_up = set_up,
                                        .start_thread = start_thread,

@@ -1,8 +1,8 @@
 /* Samples of the call stack, from a timer on each thread's CPU clock. */
 #include "base/process.h"
-#include "record/sampling/modules.h"
-#include "record/sampling/samples.h"
-#include "record/sampling/unwinder.h"
+#include "record/process/modules.h"
+#include "record/process/unwinder.h"
+#include "record/sampling/sample_collector.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -30,7 +30,7 @@ struct sampler {
 struct sampled_thread {
     struct sampler *sampler;
     pid_t id;
-    struct seat *seat;
+    struct timer_slot *slot;
     struct unwinder *unwinder;
     bool has_timer;
     int timer;
@@ -43,15 +43,15 @@ struct sampled_thread {
     struct sample_ring ring;
 };
 
-/* A timer's signal carries the number of a seat. Seats outlast their threads' samplers, so a late
+/* A timer's signal carries the number of a slot. Slots outlast their threads' samplers, so a late
  * signal finds no freed memory. */
-static struct seat {
+static struct timer_slot {
     _Atomic pid_t holder; /* 0 if it is free; negated while the handler runs */
     struct sampled_thread *_Atomic sampled;
-} seats[MOST_THREADS];
+} slots[MOST_THREADS];
 
 /* For a thread that has joined the run. */
-struct member {
+struct logging_thread {
     bool has_entered;
     struct sampled_thread *sampled;
 };
@@ -103,7 +103,7 @@ static void take_sample(struct sampled_thread *own, int64_t now, const ucontext_
     ring_put(&own->ring, sample);
 }
 
-static void answer(struct sampled_thread *own, const ucontext_t *context) {
+static void handle_timer(struct sampled_thread *own, const ucontext_t *context) {
     if (own->sampler->is_stopped)
         return;
     /* The thread has blocked it, and a call such as ppoll has let it in. That must not recur. */
@@ -121,13 +121,13 @@ static void on_signal(int number, siginfo_t *signal, void *context) {
     (void)number;
     if (signal->si_code != SI_TIMER || (unsigned)signal->si_value.sival_int >= MOST_THREADS)
         return;
-    struct seat *seat = &seats[signal->si_value.sival_int];
+    struct timer_slot *slot = &slots[signal->si_value.sival_int];
     int saved_errno = errno, cancel_type;
     pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancel_type);
     pid_t id = gettid();
-    if (atomic_compare_exchange_strong(&seat->holder, &(pid_t){id}, -id)) {
-        answer(seat->sampled, context);
-        seat->holder = id;
+    if (atomic_compare_exchange_strong(&slot->holder, &(pid_t){id}, -id)) {
+        handle_timer(slot->sampled, context);
+        slot->holder = id;
     }
     pthread_setcanceltype(cancel_type, NULL);
     errno = saved_errno;
@@ -194,12 +194,12 @@ static void stop_following_pauses(struct sampled_thread *own) {
     pthread_mutex_unlock(&own->sampler->pause_lock);
 }
 
-static bool take_seat(struct sampled_thread *own, struct error *error) {
-    for (struct seat *seat = seats; seat < seats + MOST_THREADS; seat++) {
-        if (atomic_compare_exchange_strong(&seat->holder, &(pid_t){0}, -own->id)) {
-            seat->sampled = own;
-            seat->holder = own->id;
-            own->seat = seat;
+static bool take_slot(struct sampled_thread *own, struct error *error) {
+    for (struct timer_slot *slot = slots; slot < slots + MOST_THREADS; slot++) {
+        if (atomic_compare_exchange_strong(&slot->holder, &(pid_t){0}, -own->id)) {
+            slot->sampled = own;
+            slot->holder = own->id;
+            own->slot = slot;
             return true;
         }
     }
@@ -208,7 +208,7 @@ static bool take_seat(struct sampled_thread *own, struct error *error) {
 
 static void end_sampling(void *sampled) {
     struct sampled_thread *own = sampled;
-    while (own->seat && !atomic_compare_exchange_strong(&own->seat->holder, &(pid_t){own->id}, 0))
+    while (own->slot && !atomic_compare_exchange_strong(&own->slot->holder, &(pid_t){own->id}, 0))
         sched_yield();
     if (own->has_timer)
         syscall(SYS_timer_delete, own->timer);
@@ -221,7 +221,7 @@ static void end_sampling(void *sampled) {
 static bool start_timer(struct sampled_thread *own, struct error *error) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = SAMPLE_SIGNAL,
-                             .sigev_value.sival_int = (int)(own->seat - seats)};
+                             .sigev_value.sival_int = (int)(own->slot - slots)};
     event._sigev_un._tid = own->id;
     clockid_t clock = process_thread_clock(own->id, own->sampler->time);
     own->has_timer = syscall(SYS_timer_create, clock, &event, &own->timer) == 0;
@@ -233,16 +233,16 @@ static bool start_timer(struct sampled_thread *own, struct error *error) {
     return true;
 }
 
-struct subject {
+struct thread_to_sample {
     pid_t id;
     uint32_t index;
     bool blocks_signal;
     uintptr_t stack_start, stack_size; /* 0 if they are unknown */
 };
 
-static struct sampled_thread *begin_sampling(struct sampler *sampler, struct subject subject,
-                                             struct error *error) {
-    if (subject.blocks_signal)
+static struct sampled_thread *begin_sampling(struct sampler *sampler,
+                                             struct thread_to_sample target, struct error *error) {
+    if (target.blocks_signal)
         fail(error, "a thread blocks SIGURG");
     else if (!has_signal())
         fail(error, "the program has taken over SIGURG");
@@ -252,20 +252,20 @@ static struct sampled_thread *begin_sampling(struct sampler *sampler, struct sub
         return NULL;
     }
     own->sampler = sampler;
-    own->id = subject.id;
-    own->ring.thread = subject.index;
-    own->unwinder = unwinder_new(subject.stack_start, subject.stack_size);
-    if ((own->unwinder || fail_memory(error)) && take_seat(own, error) && start_timer(own, error))
+    own->id = target.id;
+    own->ring.thread = target.index;
+    own->unwinder = unwinder_new(target.stack_start, target.stack_size);
+    if ((own->unwinder || fail_memory(error)) && take_slot(own, error) && start_timer(own, error))
         return own;
     end_sampling(own);
     return NULL;
 }
 
-static void *follow_worker(struct source_use *use, pid_t id, uint32_t index, uint64_t blocked) {
+static void *follow_unlogged(struct source_use *use, pid_t id, uint32_t index, uint64_t blocked) {
     struct error error = {0};
-    struct subject worker = {
+    struct thread_to_sample target = {
         .id = id, .index = index, .blocks_signal = blocked >> (SAMPLE_SIGNAL - 1) & 1};
-    struct sampled_thread *own = begin_sampling(use->state, worker, &error);
+    struct sampled_thread *own = begin_sampling(use->state, target, &error);
     if (!own && process_thread_time(id, THREAD_TIME_ALL) >= 0)
         source_tell_failure(use, error.text);
     return own;
@@ -291,8 +291,8 @@ static bool start(struct source_use *use, struct run *run, struct error *error) 
     sigfillset(&action.sa_mask);
     pthread_mutex_init(&sampler->pause_lock, NULL);
     sampler->collector.inspect = inspect;
-    sampler->collector.workers.follow = follow_worker;
-    sampler->collector.workers.release = end_sampling;
+    sampler->collector.unlogged.follow = follow_unlogged;
+    sampler->collector.unlogged.release = end_sampling;
     if (sigaction(SAMPLE_SIGNAL, &action, NULL) != 0)
         return fail_errno(error, "cannot handle SIGURG");
     return collector_start(&sampler->collector, use, run, error);
@@ -309,26 +309,27 @@ static void stop(struct source_use *use) {
 }
 
 static bool start_thread(struct source_thread *own, struct error *error) {
-    struct member *member = own->state;
+    struct logging_thread *logging = own->state;
     struct sampler *sampler = own->use->state;
     struct thread *thread = own->thread;
-    member->has_entered = collector_enter(&sampler->collector, error);
-    if (!member->has_entered)
+    logging->has_entered = collector_enter(&sampler->collector, error);
+    if (!logging->has_entered)
         return false;
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     thread_find_stack(thread);
-    struct subject itself = {thread->system_id, thread->index, sigismember(&blocked, SAMPLE_SIGNAL),
-                             thread->stack_start, thread->stack_size};
-    member->sampled = begin_sampling(sampler, itself, error);
-    return member->sampled;
+    struct thread_to_sample itself = {thread->system_id, thread->index,
+                                      sigismember(&blocked, SAMPLE_SIGNAL), thread->stack_start,
+                                      thread->stack_size};
+    logging->sampled = begin_sampling(sampler, itself, error);
+    return logging->sampled;
 }
 
 static void stop_thread(struct source_thread *own) {
-    const struct member *member = own->state;
-    if (member->sampled)
-        end_sampling(member->sampled);
-    if (member->has_entered)
+    const struct logging_thread *logging = own->state;
+    if (logging->sampled)
+        end_sampling(logging->sampled);
+    if (logging->has_entered)
         collector_leave(&((struct sampler *)own->use->state)->collector);
 }
 
@@ -337,7 +338,7 @@ const struct source cputime_source = {.name = "cputime",
                                       .summary = "samples of the call stack, by CPU time",
                                       .default_rate = 200,
                                       .state_size = sizeof(struct sampler),
-                                      .thread_state_size = sizeof(struct member),
+                                      .thread_state_size = sizeof(struct logging_thread),
                                       .set_up = set_up,
                                       .start = start,
                                       .flush = flush,

@@ -1,5 +1,5 @@
 /* PAPI's counters, in an event set for each component and thread. */
-#include "record/sources/source.h"
+#include "record/source_driver/source_interface.h"
 
 #define DESCRIPTION                                                                                \
     .name = "papi", .usage = "papi:EVENT[@RATE]", .summary = "PAPI's preset and native events",    \
@@ -8,7 +8,7 @@
 #if __has_include(<papi.h>)
 
 #include "base/held_file.h"
-#include "record/sources/optional_library.h"
+#include "record/process/optional_library.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -76,16 +76,16 @@ struct event_sets {
     bool is_running[MOST_COUNTERS], has_failed[MOST_COUNTERS];
     /* PAPI would go on using descriptors that the program has closed. It does not tell which are
      * its own, so we open one before and one after them, and stop when either is gone. */
-    struct held_file neighbours[2];
+    struct held_file sentinels[2];
 };
 
-static void open_neighbour(struct held_file *file) {
+static void open_sentinel(struct held_file *file) {
     held_file_adopt(file, memfd_create("mpelog-papi", MFD_CLOEXEC));
 }
 
 static bool has_its_descriptors(const struct event_sets *sets) {
-    return held_file_descriptor(&sets->neighbours[0]) >= 0 &&
-           held_file_descriptor(&sets->neighbours[1]) >= 0;
+    return held_file_descriptor(&sets->sentinels[0]) >= 0 &&
+           held_file_descriptor(&sets->sentinels[1]) >= 0;
 }
 
 #define STEP(batch, step) ((batch)->component->step ? (batch)->component->step : usual_##step)
@@ -298,9 +298,9 @@ static bool start_thread(struct source_thread *own, struct error *error) {
     (void)error;
     struct event_sets *sets = own->state;
     pthread_mutex_lock(&lock);
-    open_neighbour(&sets->neighbours[0]);
+    open_sentinel(&sets->sentinels[0]);
     int code = start_sets(own->use->state, sets, own->thread->index == 0);
-    open_neighbour(&sets->neighbours[1]);
+    open_sentinel(&sets->sentinels[1]);
     pthread_mutex_unlock(&lock);
     if (code != PAPI_OK)
         source_tell_failure(own->use, meaning_of(code));
@@ -338,8 +338,8 @@ static void stop_thread(struct source_thread *own) {
     const struct batches *batches = own->use->state;
     struct event_sets *sets = own->state;
     bool is_usable = has_its_descriptors(sets);
-    held_file_close(&sets->neighbours[0]);
-    held_file_close(&sets->neighbours[1]);
+    held_file_close(&sets->sentinels[0]);
+    held_file_close(&sets->sentinels[1]);
     if (!is_usable)
         return;
     pthread_mutex_lock(&lock);

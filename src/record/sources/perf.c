@@ -1,5 +1,5 @@
 /* Counters of perf_event_open, as one group for each thread. */
-#include "record/sources/source.h"
+#include "record/source_driver/source_interface.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

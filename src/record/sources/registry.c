@@ -1,4 +1,4 @@
-#include "record/sources/source.h"
+#include "record/source_driver/source_interface.h"
 
 extern const struct source rusage_source, papi_source, perf_source, callsite_source, cputime_source;
 

@@ -1,5 +1,5 @@
 /* What the kernel counts for each thread anyway. */
-#include "record/sources/source.h"
+#include "record/source_driver/source_interface.h"
 
 #include <sys/resource.h>
 #include <time.h>

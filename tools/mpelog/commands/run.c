@@ -1,5 +1,5 @@
 /* mpelog run: traces a program as it is, by preloading the shims that are installed beside us. */
-#include "record/sources/source_set.h"
+#include "record/source_driver/source_selection.h"
 #include "tools/mpelog/cli/commands.h"
 #include "tools/mpelog/cli/output.h"
 

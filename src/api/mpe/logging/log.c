@@ -3,9 +3,9 @@
 #include "api/mpe/manual.h"
 #include "api/mpe/packed.h"
 #include "model/limits.h"
-#include "record/output/places.h"
-#include "record/runtime/call.h"
-#include "record/runtime/life.h"
+#include "record/calls/call.h"
+#include "record/lifecycle/lifecycle.h"
+#include "record/output/output_name.h"
 
 #include <stdio.h>
 
@@ -15,9 +15,9 @@ enum { FIRST_STATE_NUMBER = 600, FIRST_SOLO_NUMBER = 5000, STATE_NUMBER_JUMP = 1
 static atomic_int next_state_number = FIRST_STATE_NUMBER, next_solo_number = FIRST_SOLO_NUMBER;
 
 bool manual_is_active(void) {
-    if (life_phase() == LIFE_NOT_STARTED)
+    if (logging_phase() == LOGGING_NOT_STARTED)
         run_count(CLOG_CALLS_OUTSIDE_LOGGING);
-    return life_phase() == LIFE_ACTIVE;
+    return logging_phase() == LOGGING_ACTIVE;
 }
 
 int manual_refuse_argument(void) {
@@ -27,24 +27,24 @@ int manual_refuse_argument(void) {
 
 int manual_finish(bool (*finish)(const char *name), const char *name) {
     if (!manual_is_active())
-        return life_phase() == LIFE_FINISHED ? MPE_LOG_OK : MPE_LOG_NOT_INITIALIZED;
+        return logging_phase() == LOGGING_FINISHED ? MPE_LOG_OK : MPE_LOG_NOT_INITIALIZED;
     next_state_number = FIRST_STATE_NUMBER;
     next_solo_number = FIRST_SOLO_NUMBER;
     return finish(name ? name : "") ? MPE_LOG_OK : MPE_LOG_FILE_PROB;
 }
 
 int MPE_Initialized_logging(void) {
-    return (int)life_phase();
+    return (int)logging_phase();
 }
 
 const char *MPE_Log_merged_logfilename(void) {
-    return life_phase() == LIFE_FINISHED ? short_path(life_output()) : "";
+    return logging_phase() == LOGGING_FINISHED ? short_path(logging_output()) : "";
 }
 
 static int set_stopped(bool is_stopped) {
     if (!manual_is_active())
         return MPE_LOG_NOT_INITIALIZED;
-    gates_stop(is_stopped);
+    call_filter_set_stopped(is_stopped);
     if (is_stopped)
         run_note_pause();
     return MPE_LOG_OK;
@@ -163,8 +163,8 @@ __attribute__((noinline)) static int log_buffer(int event, int data, const char 
         log_event(event, data, FRAME);
         return MPE_LOG_OK;
     }
-    if (!thread_is_settled(thread, false))
-        thread_settle(thread, FRAME, NULL);
+    if (!thread_is_ready(thread, false))
+        thread_prepare(thread, FRAME, NULL);
     thread_log_text(thread, event, data, text);
     thread_at_boundary(thread);
     return MPE_LOG_OK;
@@ -195,7 +195,8 @@ int MPE_Log_info_event(int event, const char *bytebuf) {
 
 int manual_log_arrow_end(struct arrow_end end) {
     struct call call;
-    if (!call_begin(&call, CLOG_FUNCTION_ARROW, gate_of(CLOG_FUNCTION_ARROW), false, FRAME, NULL))
+    if (!call_begin(&call, CLOG_FUNCTION_ARROW, call_mode_of(CLOG_FUNCTION_ARROW), false, FRAME,
+                    NULL))
         return MPE_LOG_OK;
     if (end.peer < 0 || (uint32_t)end.peer >= call.thread->run->spool.identity.ranks)
         return manual_refuse_argument();

@@ -8,7 +8,7 @@
 int MPE_Init_log(void) {
     int is_finalized = 0;
     if (tracing_start())
-        gates_stop(false);
+        call_filter_set_stopped(false);
     PMPI_Finalized(&is_finalized);
     return is_finalized ? MPE_LOG_NOT_INITIALIZED : MPE_LOG_OK;
 }

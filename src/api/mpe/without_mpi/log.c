@@ -1,12 +1,12 @@
 /* For -lmpe_nompi: the process is rank 0 of every communicator. */
 #include "api/mpe/exports.h"
 #include "api/mpe/manual.h"
-#include "record/runtime/gates.h"
-#include "record/runtime/serial.h"
+#include "record/calls/call_filter.h"
+#include "record/lifecycle/serial.h"
 
 int MPE_Init_log(void) {
     serial_start();
-    gates_stop(false);
+    call_filter_set_stopped(false);
     return MPE_LOG_OK;
 }
 

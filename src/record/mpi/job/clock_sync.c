@@ -6,13 +6,14 @@ enum { TRIPS_WITHOUT_GAIN = 24, MOST_TRIPS = 400, LEAST_TRIPS = 4 };
 enum { PATIENCE_NS = 20000000, LONG_PATIENCE_NS = 100000000, SLOW_HALF_TRIP_NS = 2000 };
 
 /* What a parent hands down before it answers the child's pings. */
-struct lineage {
+struct ancestors {
     int32_t uses_counter, count;
     struct clock_sample samples[CLOCK_MAX_LEVELS];
 };
 
-static size_t lineage_size(const struct lineage *lineage) {
-    return offsetof(struct lineage, samples) + (size_t)lineage->count * sizeof *lineage->samples;
+static size_t ancestors_size(const struct ancestors *ancestors) {
+    return offsetof(struct ancestors, samples) +
+           (size_t)ancestors->count * sizeof *ancestors->samples;
 }
 
 /* A slow trip may have waited for a core, so a quicker one is worth more tries. */
@@ -53,8 +54,8 @@ static struct clock_sample measure(struct network *network, double tick_ns, int 
     return best;
 }
 
-static void serve(struct network *network, int child, const struct lineage *lineage) {
-    network_send(network, child, lineage, lineage_size(lineage));
+static void serve(struct network *network, int child, const struct ancestors *ancestors) {
+    network_send(network, child, ancestors, ancestors_size(ancestors));
     for (char goes_on = 0; network_receive(network, child, &goes_on, 1) == 1 && goes_on;) {
         uint64_t now = ticks_now();
         network_send(network, child, &now, sizeof now);
@@ -62,23 +63,24 @@ static void serve(struct network *network, int child, const struct lineage *line
 }
 
 void clock_sync(struct network *network, double tick_ns, int fixed_trips) {
-    struct lineage lineage = {0};
+    struct ancestors ancestors = {0};
     struct clock_sample own;
     if (network->parent.rank == TRANSPORT_NOBODY) {
         own = own_clock_sample(0, tick_ns);
     } else {
-        network_receive(network, network->parent.rank, &lineage, sizeof lineage);
+        network_receive(network, network->parent.rank, &ancestors, sizeof ancestors);
         own = measure(network, tick_ns, fixed_trips);
-        own.level = lineage.count;
+        own.level = ancestors.count;
         own.rank = network->transport.worker;
-        own.same_host = network->parent.is_same_host && lineage.uses_counter == ticks_from_counter;
+        own.same_host =
+            network->parent.is_same_host && ancestors.uses_counter == ticks_from_counter;
     }
-    lineage.uses_counter = ticks_from_counter;
-    lineage.samples[lineage.count++] = own;
+    ancestors.uses_counter = ticks_from_counter;
+    ancestors.samples[ancestors.count++] = own;
     for (int index = 0; index < network->child_count; index++)
-        serve(network, network->children[index].rank, &lineage);
-    for (int index = 0; index < lineage.count; index++)
-        run_define_sample(&lineage.samples[index]);
+        serve(network, network->children[index].rank, &ancestors);
+    for (int index = 0; index < ancestors.count; index++)
+        run_define_sample(&ancestors.samples[index]);
     /* Ranks that are done must not take the cores from those that still measure. */
     network_barrier(network);
 }

@@ -1,40 +1,40 @@
 /* Ends a rank's log, and merges the job's or says how to. */
-#include "record/mpi/handles/settle.h"
-#include "record/mpi/job/roll_call.h"
+#include "record/lifecycle/lifecycle.h"
+#include "record/mpi/handles/request_outcome.h"
+#include "record/mpi/job/log_summary.h"
 #include "record/mpi/job/traced_job.h"
 #include "record/output/final_merge.h"
-#include "record/output/places.h"
-#include "record/runtime/launcher.h"
-#include "record/runtime/life.h"
+#include "record/output/output_name.h"
+#include "record/process/launcher.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
-static void settle_at_finish(void *thread, const struct request *request) {
+static void log_pending_request(void *thread, const struct request *request) {
     if (thread)
-        settle_unseen(thread, request);
+        log_request_unseen(thread, request);
 }
 
 /* Receives that are still pending may have taken messages, so they keep their place in the order.
  */
 static void stop_run(const void *frame) {
     struct call call;
-    bool is_logged = call_begin(&call, CLOG_FUNCTION_SYNC, run_number() ? GATE_HIDDEN : GATE_SHUT,
+    bool is_logged = call_begin(&call, CLOG_FUNCTION_SYNC, run_number() ? MODE_HIDDEN : MODE_OFF,
                                 false, frame, NULL);
     if (is_logged) {
         call_enter(&call);
         call_stop(&call, false);
         call_write(&call);
     }
-    requests_drain(settle_at_finish, is_logged ? call.thread : NULL);
+    requests_drain(log_pending_request, is_logged ? call.thread : NULL);
     if (is_logged)
         call_finish(&call);
-    life_end();
+    logging_end();
 }
 
 /* A cleaner of temporary directories may have been at work. */
-static void find_logs(struct traced_job *job, struct roll_call *roll) {
+static void find_logs(struct traced_job *job, struct log_summary *summary) {
     char log_path[PATH_MAX], live_path[PATH_MAX];
     struct error error = {0};
     clog_paths(job->directory, (uint32_t)job->rank, log_path, live_path);
@@ -45,21 +45,21 @@ static void find_logs(struct traced_job *job, struct roll_call *roll) {
             remove_rank_log(job->directory, (uint32_t)job->rank);
         *job->directory = '\0';
     }
-    take_roll_call(roll, job->is_connected ? &job->network : NULL, job->rank,
-                   error.failed ? "" : job->directory, &error);
+    log_summary_gather(summary, job->is_connected ? &job->network : NULL, job->rank,
+                       error.failed ? "" : job->directory, &error);
     if (job->rank == 0 || !job->is_connected)
-        tell_failed_ranks(roll, job->ranks, "lost from the log");
+        tell_failed_ranks(summary, job->ranks, "lost from the log");
 }
 
-static bool merge(struct traced_job *job, const struct roll_call *roll) {
+static bool merge(struct traced_job *job, const struct log_summary *summary) {
     struct error error = {0};
-    if (final_merge(&job->network.transport, &job->terms.settings, job->directory,
-                    life_output_claim(), &error))
+    if (final_merge(&job->network.transport, &job->shared.settings, job->directory,
+                    logging_output_claim(), &error))
         return true;
     char reason[ERROR_TEXT_SIZE + 64];
     snprintf(reason, sizeof reason, "%s. The rank logs are kept", error.text);
     if (job->rank == 0)
-        suggest_offline_merge(roll, reason, life_output());
+        suggest_offline_merge(summary, reason, logging_output());
     return false;
 }
 
@@ -71,24 +71,24 @@ bool job_finish_log(struct traced_job *job, const char *name, struct call *final
         call_stop(finalize, false);
         call_leave(finalize);
     }
-    if (*name && !*job->terms.settings.logfile_prefix)
+    if (*name && !*job->shared.settings.logfile_prefix)
         job_choose_output(job, name);
     job_measure_clocks(job);
     stop_run(frame);
-    struct roll_call roll;
-    find_logs(job, &roll);
-    if (roll.logged == 0)
+    struct log_summary summary;
+    find_logs(job, &summary);
+    if (summary.logged == 0)
         return false;
-    if (job->is_connected && job->terms.settings.merge)
-        return merge(job, &roll);
+    if (job->is_connected && job->shared.settings.merge)
+        return merge(job, &summary);
     struct host_ranks host = launcher_host_ranks();
     bool has_other_hosts = !job->is_connected && host.count > 0 && !host.are_all;
-    if (job->speaks_for_all)
-        suggest_offline_merge(&roll,
+    if (job->is_reporter)
+        suggest_offline_merge(&summary,
                               has_other_hosts
                                   ? "the rank logs are not merged. If the hosts do not share their "
                                     "spools, first bring them together with 'mpelog collect'"
                                   : "the rank logs are not merged",
-                              life_output());
+                              logging_output());
     return true;
 }

@@ -1,6 +1,6 @@
 /* What the library does as it is loaded and unloaded, before and after any MPI call. */
 #include "base/own_stack.h"
-#include "record/mpi/job/attendance.h"
+#include "record/mpi/handshake/traced_ranks.h"
 #include "record/mpi/job/tracing.h"
 #include "record/notices/say.h"
 
@@ -61,5 +61,5 @@ __attribute__((constructor)) static void on_load(void) {
 
 __attribute__((destructor)) static void on_unload(void) {
     tracing_at_exit();
-    attendance_withdraw();
+    traced_ranks_withdraw();
 }

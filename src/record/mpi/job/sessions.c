@@ -76,7 +76,7 @@ void sessions_before_finalize(MPI_Session handle) {
         PMPI_Group_free(&world);
     }
     pthread_mutex_unlock(&lock);
-    census_leave();
+    thread_count_stop();
 }
 
 #endif

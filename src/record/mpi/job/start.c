@@ -1,15 +1,15 @@
 /* Begins a rank's log: the ranks agree on settings, find their spool and measure their clocks. */
 #include "base/hash.h"
 #include "base/text.h"
+#include "record/lifecycle/lifecycle.h"
 #include "record/mpi/handles/requests.h"
 #include "record/mpi/job/clock_sync.h"
-#include "record/mpi/job/roll_call.h"
+#include "record/mpi/job/log_summary.h"
 #include "record/mpi/job/traced_job.h"
 #include "record/mpi/job/tracing.h"
 #include "record/notices/say.h"
-#include "record/output/places.h"
-#include "record/runtime/launcher.h"
-#include "record/runtime/life.h"
+#include "record/output/output_name.h"
+#include "record/process/launcher.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 bool job_is_tracing(const struct traced_job *job) {
-    return life_phase() == LIFE_ACTIVE && job->has_run;
+    return logging_phase() == LOGGING_ACTIVE && job->has_run;
 }
 
 /* With no message between them, ranks can only tell their job by what the launcher gave them. */
@@ -32,18 +32,18 @@ static uint64_t launcher_run_id(struct traced_job *job) {
     return id;
 }
 
-static void agree_on_terms(struct traced_job *job) {
-    struct terms *terms = &job->terms;
-    terms->run_id = launcher_run_id(job);
+static void share_settings(struct traced_job *job) {
+    struct shared_settings *shared = &job->shared;
+    shared->run_id = launcher_run_id(job);
     if (!job->is_connected)
         return;
-    if (getrandom(&terms->run_id, sizeof terms->run_id, GRND_NONBLOCK) < 0)
-        terms->run_id = hash_word(monotonic_ns(), (uint64_t)getpid());
+    if (getrandom(&shared->run_id, sizeof shared->run_id, GRND_NONBLOCK) < 0)
+        shared->run_id = hash_word(monotonic_ns(), (uint64_t)getpid());
     char own_tmpdir[PATH_MAX];
-    memcpy(own_tmpdir, terms->settings.tmpdir, sizeof own_tmpdir);
-    network_broadcast(&job->network, terms, sizeof *terms);
-    if (!terms->settings.same_tmpdir)
-        memcpy(terms->settings.tmpdir, own_tmpdir, sizeof own_tmpdir);
+    memcpy(own_tmpdir, shared->settings.tmpdir, sizeof own_tmpdir);
+    network_broadcast(&job->network, shared, sizeof *shared);
+    if (!shared->settings.same_tmpdir)
+        memcpy(shared->settings.tmpdir, own_tmpdir, sizeof own_tmpdir);
 }
 
 /* Ranks of one host share a directory if they were given the same place, and can see it. */
@@ -53,7 +53,7 @@ static void find_directory(struct traced_job *job, struct error *error) {
         char place[PATH_MAX], directory[PATH_MAX];
     } offer = {{0}, {0}};
     char place[PATH_MAX] = "";
-    if (!realpath(job->terms.settings.tmpdir, place))
+    if (!realpath(job->shared.settings.tmpdir, place))
         *place = '\0';
     if (job->is_connected && network->parent.is_same_host)
         network_receive(network, network->parent.rank, &offer, sizeof offer);
@@ -63,7 +63,7 @@ static void find_directory(struct traced_job *job, struct error *error) {
     else if (!is_offered && *job->early_directory)
         memcpy(offer.directory, job->early_directory, sizeof job->directory);
     else if (!is_offered)
-        make_spool_directory(job->terms.settings.tmpdir, offer.directory, error);
+        make_spool_directory(job->shared.settings.tmpdir, offer.directory, error);
     memcpy(offer.place, place, sizeof place);
     memcpy(job->directory, offer.directory, sizeof job->directory);
     for (int index = 0; job->is_connected && index < network->child_count; index++)
@@ -72,9 +72,9 @@ static void find_directory(struct traced_job *job, struct error *error) {
 }
 
 static void announce(struct traced_job *job, const struct error *error) {
-    struct roll_call roll;
-    take_roll_call(&roll, job->is_connected ? &job->network : NULL, job->rank,
-                   error->failed ? "" : job->directory, error);
+    struct log_summary summary;
+    log_summary_gather(&summary, job->is_connected ? &job->network : NULL, job->rank,
+                       error->failed ? "" : job->directory, error);
     /* Not sooner, since the ranks that share the directory may not have had their files in it. */
     if (error->failed) {
         abandon_spool_directory(job->directory);
@@ -82,9 +82,9 @@ static void announce(struct traced_job *job, const struct error *error) {
     }
     if (job->is_connected && job->rank != 0)
         return;
-    tell_failed_ranks(&roll, job->ranks, "not logged");
-    if (roll.logged > 0 && !(job->is_early_directory_told && job->ranks == 1))
-        say("logging to %s", shell_word(roll.directories).text);
+    tell_failed_ranks(&summary, job->ranks, "not logged");
+    if (summary.logged > 0 && !(job->is_early_directory_told && job->ranks == 1))
+        say("logging to %s", shell_word(summary.directories).text);
 }
 
 static void describe_mpi(char *text, size_t size) {
@@ -98,8 +98,8 @@ static void describe_mpi(char *text, size_t size) {
 }
 
 void job_choose_output(struct traced_job *job, const char *name) {
-    enum life_claim claim = job->is_spawned ? CLAIM_NEW : CLAIM_OR_REPLACE;
-    life_choose_output(&job->terms.settings, name, job->rank == 0 ? claim : CLAIM_NOTHING);
+    enum claim_policy claim = job->is_spawned ? CLAIM_NEW : CLAIM_OR_REPLACE;
+    logging_choose_output(&job->shared.settings, name, job->rank == 0 ? claim : CLAIM_NOTHING);
 }
 
 static void take_over_early_log(struct traced_job *job, const struct run_plan *plan) {
@@ -116,23 +116,24 @@ static uint32_t host_ranks(const struct traced_job *job) {
 
 static void open_log(struct traced_job *job, struct instant began, struct error *error) {
     if (!*job->early_directory)
-        ticks_choose(job->terms.settings.clock == CLOCK_CHOICE_AUTO);
+        ticks_choose(job->shared.settings.clock == CLOCK_CHOICE_AUTO);
     job->tick_ns = ticks_measure_ns(began);
     job_choose_output(job, "");
     find_directory(job, error);
     char mpi[128];
     describe_mpi(mpi, sizeof mpi);
     struct run_plan plan = {
-        .settings = &job->terms.settings,
+        .settings = &job->shared.settings,
         .functions = wrapped_functions,
-        .identity = {job->terms.run_id, (uint32_t)job->rank, (uint32_t)job->ranks},
+        .identity = {job->shared.run_id, (uint32_t)job->rank, (uint32_t)job->ranks},
         .directory = job->directory,
         .mpi = mpi,
-        .output = life_output(),
+        .output = logging_output(),
         .began = began,
         .tick_ns = job->tick_ns,
-        .size_limit = job->terms.settings.max_size ? job->terms.settings.max_size / host_ranks(job)
-                                                   : UINT64_MAX,
+        .size_limit = job->shared.settings.max_size
+                          ? job->shared.settings.max_size / host_ranks(job)
+                          : UINT64_MAX,
         .host_ranks = host_ranks(job),
         .launcher = job->is_connected    ? 0
                     : launcher_job_key() ? -1
@@ -147,15 +148,15 @@ static void open_log(struct traced_job *job, struct instant began, struct error 
 }
 
 void job_measure_clocks(struct traced_job *job) {
-    if (job->is_connected && job->terms.settings.clocks_sync)
-        clock_sync(&job->network, job->tick_ns, job->terms.settings.sync_trips);
+    if (job->is_connected && job->shared.settings.clocks_sync)
+        clock_sync(&job->network, job->tick_ns, job->shared.settings.sync_trips);
     else
         run_sample_own_clock(job->rank, job->tick_ns);
 }
 
 void job_start_log(struct traced_job *job, struct instant began) {
     struct error error = {0};
-    agree_on_terms(job);
+    share_settings(job);
     /* If a session came first, its log goes on. That may be so on some ranks only. */
     bool is_running = job_is_tracing(job);
     if (is_running)
@@ -170,5 +171,5 @@ void job_start_log(struct traced_job *job, struct instant began) {
     job_measure_clocks(job);
     job->has_run = true;
     job->is_early_directory_told = false;
-    life_begin();
+    logging_begin();
 }

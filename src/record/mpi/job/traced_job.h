@@ -4,11 +4,11 @@
 #define RECORD_MPI_JOB_TRACED_JOB_H
 
 #include "mpi_transport/network.h"
-#include "record/runtime/call.h"
+#include "record/calls/call.h"
 #include "settings/settings.h"
 
 /* What rank 0 decides for all. */
-struct terms {
+struct shared_settings {
     struct settings settings;
     uint64_t run_id;
 };
@@ -16,9 +16,9 @@ struct terms {
 struct traced_job {
     int rank, ranks;
     bool knows_world, is_spawned, is_connected, has_run;
-    bool speaks_for_all;            /* rank 0 does, unless it is not traced */
+    bool is_reporter;               /* rank 0 does, unless it is not traced */
     void (*warn)(const char *line); /* says it only on that rank */
-    struct terms terms;
+    struct shared_settings shared;
     struct network network;
     double tick_ns;
     char directory[PATH_MAX];

@@ -1,16 +1,16 @@
 #include "record/mpi/job/tracing.h"
 
 #include "base/own_stack.h"
+#include "record/calls/echo.h"
+#include "record/lifecycle/lifecycle.h"
+#include "record/lifecycle/serial.h"
 #include "record/mpi/handles/requests.h"
-#include "record/mpi/job/attendance.h"
-#include "record/mpi/job/handshake.h"
+#include "record/mpi/handshake/handshake.h"
+#include "record/mpi/handshake/traced_ranks.h"
 #include "record/mpi/job/link_line.h"
 #include "record/mpi/job/traced_job.h"
 #include "record/notices/say.h"
-#include "record/output/places.h"
-#include "record/runtime/echo.h"
-#include "record/runtime/life.h"
-#include "record/runtime/serial.h"
+#include "record/output/output_name.h"
 #include "record/runtime/thread_count.h"
 
 #include <errno.h>
@@ -19,7 +19,7 @@ static void warn_once(const char *line);
 
 static struct traced_job job = {.warn = warn_once};
 static bool is_disabled, is_finalizing, has_started_mpi, is_bypassed, has_tried_handshake;
-static struct attendance attendance;
+static struct traced_ranks traced_ranks;
 static MPI_Group world;
 static struct call *finalize_call;
 
@@ -28,7 +28,7 @@ static const char wrong_order[] =
     "name mpelog's library first";
 
 static void warn_once(const char *line) {
-    if (job.speaks_for_all)
+    if (job.is_reporter)
         say("%s", line);
 }
 
@@ -43,7 +43,7 @@ void tracing_disable(void) {
 
 static void log_whole_call(unsigned function, uint64_t start) {
     struct call call;
-    if (!call_begin(&call, function, gate_behind_echo(function), false, FRAME, NULL))
+    if (!call_begin(&call, function, call_mode_behind_echo(function), false, FRAME, NULL))
         return;
     call_enter_at(&call, start > call.thread->writer.tick ? start : call.thread->writer.tick);
     call_stop(&call, false);
@@ -91,21 +91,21 @@ static int finish_in_finalize(MPI_Comm comm, int key, void *value, void *extra) 
 
 static void take_settings(void) {
     job.is_early_directory_told = serial_hand_over(job.early_directory);
-    settings_read(&job.terms.settings, warn_once);
+    settings_read(&job.shared.settings, warn_once);
     if (!link_line_logs_calls())
-        gates_keep_to_manual();
+        call_filter_manual_only();
     if (link_line_echoes())
-        echo_switch_on(job.rank, wrapped_functions, &job.terms.settings);
+        echo_switch_on(job.rank, wrapped_functions, &job.shared.settings);
 }
 
-static void take_attendance(void) {
-    attendance = attendance_take(job.rank, job.ranks);
-    job.speaks_for_all = attendance.speaks_for_all;
+static void find_traced_ranks(void) {
+    traced_ranks = traced_ranks_find(job.rank, job.ranks);
+    job.is_reporter = traced_ranks.is_reporter;
     take_settings();
-    if (job.terms.settings.alone || !attendance.absentee)
+    if (job.shared.settings.alone || !traced_ranks.missing_role)
         return;
-    job.terms.settings.alone = true;
-    warn_once(attendance.absentee == ROLE_ALONE
+    job.shared.settings.alone = true;
+    warn_once(traced_ranks.missing_role == ROLE_ALONE
                   ? "another rank has MPE_ALONE=yes, so all run alone"
                   : "some ranks are not traced, so the others run alone");
 }
@@ -129,14 +129,14 @@ static void join_world(void *unused) {
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish_in_finalize, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     PMPI_Comm_free_keyval(&key);
-    take_attendance();
+    find_traced_ranks();
 }
 
 static void connect_ranks(void) {
     has_tried_handshake = true;
-    MPI_Comm comm = job.terms.settings.alone
+    MPI_Comm comm = job.shared.settings.alone
                         ? MPI_COMM_NULL
-                        : shake_hands(job.rank, job.ranks > 1 && !attendance.is_complete);
+                        : shake_hands(job.rank, job.ranks > 1 && !traced_ranks.all_shake_hands);
     job.is_connected = comm != MPI_COMM_NULL;
     if (job.is_connected)
         network_open(&job.network, comm);
@@ -149,18 +149,18 @@ static void start_log(void *began) {
     /* Readers must not take a time without calls for a time outside MPI. */
     if (is_bypassed) {
         warn_once(wrong_order);
-        gates_note_bypass();
+        call_filter_note_bypass();
         run_save_definitions();
     }
 }
 
 /* A program that logs only by hand says when, and may never want a log. */
 static bool starts_log_in_init(void) {
-    return link_line_logs_calls() || life_phase() == LIFE_ACTIVE;
+    return link_line_logs_calls() || logging_phase() == LOGGING_ACTIVE;
 }
 
 static void announce_role(void *shakes_hands) {
-    attendance_announce(*(bool *)shakes_hands);
+    traced_ranks_announce(*(bool *)shakes_hands);
 }
 
 void tracing_before_init(void) {
@@ -192,9 +192,9 @@ bool tracing_hands_over_mpi(void) {
 /* As MPE does, since such a program may have no MPI_Init. */
 static void start_mpi(void) {
     call_on_own_stack(announce_role, &(bool){true});
-    struct census_mark threads = census_before_mpi();
+    struct thread_snapshot threads = thread_count_before_mpi();
     has_started_mpi = PMPI_Init(NULL, NULL) == MPI_SUCCESS;
-    census_after_mpi(threads);
+    thread_count_after_mpi(threads);
     if (!has_started_mpi)
         return;
     call_on_own_stack(join_world, NULL);
@@ -224,7 +224,7 @@ bool tracing_start(void) {
     if (!is_finalized && !is_finalizing && !is_disabled && !is_forked_child())
         start_by_hand();
     errno = saved_errno;
-    return life_phase() == LIFE_ACTIVE;
+    return logging_phase() == LOGGING_ACTIVE;
 }
 
 static void measure_clocks(void *unused) {
@@ -233,12 +233,12 @@ static void measure_clocks(void *unused) {
 }
 
 void tracing_sync_clocks(void) {
-    if (!job_is_tracing(&job) || is_forked_child() || !job.terms.settings.clocks_sync)
+    if (!job_is_tracing(&job) || is_forked_child() || !job.shared.settings.clocks_sync)
         return;
     int saved_errno = errno;
     struct call call;
     bool is_logged =
-        call_begin(&call, CLOG_FUNCTION_SYNC, gate_of(CLOG_FUNCTION_SYNC), false, FRAME, NULL);
+        call_begin(&call, CLOG_FUNCTION_SYNC, call_mode_of(CLOG_FUNCTION_SYNC), false, FRAME, NULL);
     if (is_logged)
         call_enter(&call);
     call_on_own_stack(measure_clocks, NULL);
@@ -261,7 +261,7 @@ void tracing_start_alone(unsigned function, struct instant began, int rank, int 
     if (job.ranks == 0) {
         job.rank = rank;
         job.ranks = ranks;
-        job.speaks_for_all = rank == 0;
+        job.is_reporter = rank == 0;
         call_on_own_stack(prepare_without_world, NULL);
         echo_start(function, NULL);
         if (link_line_logs_calls() || *job.early_directory)

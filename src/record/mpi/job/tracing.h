@@ -2,8 +2,8 @@
 #ifndef RECORD_MPI_JOB_TRACING_H
 #define RECORD_MPI_JOB_TRACING_H
 
-#include "record/mpi/fortran/imports.h"
-#include "record/runtime/call.h"
+#include "record/calls/call.h"
+#include "record/mpi/imports/import_slots.h"
 
 #include <mpi.h>
 

@@ -1,0 +1,211 @@
+/* Logging one call: call_begin, call_enter, the call itself, call_stop, call_leave. */
+#ifndef RECORD_CALLS_CALL_H
+#define RECORD_CALLS_CALL_H
+
+#include "record/runtime/thread.h"
+
+struct call {
+    struct thread *thread;
+    const void *frame;
+    struct clog_signature signature;
+    uint64_t start, end;
+    uint64_t serial; /* of its operation, once it has left */
+};
+
+enum { UNTIMED_START = 1 };
+
+/* Tells whether a call from `caller`, made inside `outer`, is the MPI library's own. */
+extern bool (*is_internal_call)(const void *caller, const struct function *outer);
+
+/* Deals with polls that are held, a full buffer, and an enclosing call. False if it is internal. */
+bool thread_prepare(struct thread *thread, const void *frame, const void *caller);
+void thread_log_event_slowly(struct thread *thread, int32_t number, int64_t value,
+                             const void *frame);
+/* These return the serial of the call's operation, or where a whole call would have it. */
+uint64_t thread_leave_entered(struct thread *thread, const void *frame,
+                              const struct clog_signature *signature, uint64_t end);
+void thread_add_poll(struct thread *thread, const struct clog_signature *signature, uint64_t start,
+                     uint64_t end);
+
+static inline bool buffer_is_ready(const struct thread *thread, bool may_hold_polls) {
+    const struct clog_slot *slot = thread->writer.buffer.slot;
+    return !(slot->call_start | (may_hold_polls ? 0 : slot->poll_run_count)) &&
+           !clog_is_full(&thread->writer);
+}
+
+/* A thread that has sources never is. */
+static inline bool thread_is_ready(const struct thread *thread, bool may_hold_polls) {
+    const struct clog_slot *slot = thread->writer.buffer.slot;
+    return !(slot->call_start | thread->needs_preparing |
+             (may_hold_polls ? 0 : slot->poll_run_count)) &&
+           !clog_is_full(&thread->writer);
+}
+
+static inline void call_open(struct call *call, struct thread *thread, uint64_t what,
+                             const void *frame, const void *caller) {
+    thread->call_frame = call->frame = frame;
+    thread->caller = caller;
+    call->thread = thread;
+    call->serial = 0;
+    call->signature = (struct clog_signature){.what = what};
+}
+
+static inline bool call_begin_on(struct thread *thread, struct call *call, uint64_t what,
+                                 bool has_site, bool is_poll, const void *frame,
+                                 const void *caller) {
+    if (UNLIKELY(thread->entered_count || !buffer_is_ready(thread, is_poll)) &&
+        !thread_prepare(thread, frame, caller))
+        return false;
+    if (has_site) {
+        const struct known_site *known = &thread->known_sites[known_site_place(caller)];
+        what |= UNLIKELY(known->caller != caller || !caller)
+                    ? sources_at_call(thread, frame, caller)
+                    : known->bits;
+    }
+    call_open(call, thread, what, frame, caller);
+    return true;
+}
+
+/* False if the call is not to be logged. `frame` is any address in the wrapper's stack frame. */
+static inline bool call_begin(struct call *call, unsigned function, enum call_mode mode,
+                              bool is_poll, const void *frame, const void *caller) {
+    struct thread *thread = mode == MODE_OFF ? NULL : thread_get();
+    bool is_hidden = mode == MODE_HIDDEN;
+    return thread &&
+           call_begin_on(thread, call, function | (is_hidden ? CLOG_HIDDEN : 0),
+                         thread->has_sources && !is_hidden && function >= CLOG_OWN_FUNCTIONS,
+                         is_poll, frame, caller);
+}
+
+/* The commonest calls have a second wrapper for threads with sources, so that the first costs no
+ * more for them. It begins with this, and hands over if that declines and call_hands_over agrees.
+ */
+static inline bool call_begin_plainly(struct call *call, unsigned function, enum call_mode mode,
+                                      bool is_poll, const void *frame, const void *caller) {
+    struct thread *thread = mode == MODE_OFF ? NULL : thread_get();
+    if (UNLIKELY(!thread) ||
+        (UNLIKELY(!thread_is_ready(thread, is_poll)) &&
+         ((thread->has_sources && mode == MODE_LOGGED) || !thread_prepare(thread, frame, caller))))
+        return false;
+    call_open(call, thread, function | (mode == MODE_HIDDEN ? CLOG_HIDDEN : 0), frame, caller);
+    return true;
+}
+
+/* The origin goes through the thread, so that handing over can be a jump. */
+static inline bool call_hands_over(enum call_mode mode, const void *frame, const void *caller) {
+    struct thread *thread = this_thread;
+    if (mode != MODE_LOGGED || !thread || !thread->has_sources)
+        return false;
+    thread->handed_frame = frame;
+    thread->handed_caller = caller;
+    return true;
+}
+
+static inline bool call_take_over(struct call *call, unsigned function, bool is_poll) {
+    struct thread *thread = this_thread;
+    return call_begin_on(thread, call, function, true, is_poll, thread->handed_frame,
+                         thread->handed_caller);
+}
+
+/* Notes the call where it outlives the process, and starts its clock. */
+static inline void call_enter_at(struct call *call, uint64_t start) {
+    struct clog_slot *slot = call->thread->writer.buffer.slot;
+    clog_set_signature(&slot->call, call->signature);
+    atomic_signal_fence(memory_order_release);
+    slot->call_start = call->start = start;
+}
+
+static inline void call_enter(struct call *call) {
+    call_enter_at(call, ticks_now());
+}
+
+static inline void call_stop(struct call *call, bool has_failed) {
+    call->end = ticks_now();
+    if (UNLIKELY(has_failed))
+        call->signature.what |= CLOG_FAILED;
+}
+
+/* A hidden poll reads the clock only if it finds something. */
+static inline void call_enter_poll(struct call *call) {
+    call_enter_at(call, call->signature.what & CLOG_HIDDEN ? UNTIMED_START : ticks_now());
+}
+
+static inline void call_stop_poll(struct call *call, bool has_failed) {
+    call->end = 0;
+    if (!(call->signature.what & CLOG_HIDDEN) || UNLIKELY(has_failed))
+        call_stop(call, has_failed);
+}
+
+static inline void call_set_bytes(struct call *call, int64_t bytes) {
+    call->signature.what |= CLOG_BYTES;
+    call->signature.bytes = bytes;
+}
+
+/* Writes the call's record. What it did may follow, and then call_finish. */
+static inline void call_write(struct call *call) {
+    struct clog_writer *writer = &call->thread->writer;
+    if (UNLIKELY(!writer->buffer.slot->call_start)) {
+        struct clog_signature signature = call->signature;
+        call->serial = thread_leave_entered(call->thread, call->frame, &signature, call->end);
+        return;
+    }
+    call->serial = writer->serial;
+    clog_put_call(writer, call->signature, call->start, call->end);
+}
+
+static inline void call_finish(struct call *call) {
+    struct clog_writer *writer = &call->thread->writer;
+    clog_commit(writer);
+    atomic_signal_fence(memory_order_seq_cst);
+    writer->buffer.slot->call_start = 0;
+}
+
+static inline void call_leave(struct call *call) {
+    uint64_t what = call->signature.what;
+    if (!UNLIKELY((what & (CLOG_HIDDEN | CLOG_NUMBERED)) == CLOG_HIDDEN &&
+                  call->thread->writer.buffer.slot->call_start))
+        call_write(call);
+    call_finish(call);
+}
+
+/* A poll that found something comes after those that are held. */
+static inline void call_end_polling(struct call *call) {
+    if (UNLIKELY(call->start == UNTIMED_START))
+        call->start = call->end = ticks_now();
+    if (call->thread->writer.buffer.slot->poll_run_count)
+        clog_put_polls(&call->thread->writer);
+}
+
+/* Leaves a poll that found nothing. */
+static inline void call_leave_poll(struct call *call) {
+    struct thread *thread = call->thread;
+    struct clog_slot *slot = thread->writer.buffer.slot;
+    if (UNLIKELY(!slot->call_start || !thread->run->poll_gap_ticks ||
+                 (call->signature.what & CLOG_HIDDEN))) {
+        call_leave(call);
+        return;
+    }
+    struct clog_signature signature = call->signature;
+    thread_add_poll(thread, &signature, call->start, call->end);
+    slot->call_start = 0;
+}
+
+/* The user's own event, with no text. Any may be a boundary of a state, since the rank that
+ * describes the state may be another. */
+static inline void log_event(int32_t number, int64_t value, const void *frame) {
+    struct thread *thread = thread_get();
+    if (UNLIKELY(!thread))
+        return;
+    if (UNLIKELY(!thread_is_ready(thread, false))) {
+        thread_log_event_slowly(thread, number, value, frame);
+        return;
+    }
+    clog_put_event(&thread->writer, ticks_now(), number, value);
+    clog_commit(&thread->writer);
+}
+
+/* The same in every wrapper, whatever the size of its frame, so that frames can be compared. */
+#define FRAME __builtin_dwarf_cfa()
+#define CALLER __builtin_return_address(0)
+
+#endif

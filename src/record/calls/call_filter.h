@@ -1,0 +1,65 @@
+/* Which calls are logged at the moment. A wrapper reads one byte to find out. */
+#ifndef RECORD_CALLS_CALL_FILTER_H
+#define RECORD_CALLS_CALL_FILTER_H
+
+#include "settings/settings.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+enum { MAX_FUNCTIONS = 2048 };
+
+struct function {
+    const char *name;
+    uint8_t family;  /* enum mpelog_family */
+    bool is_tracked; /* later messages cannot be paired without it */
+};
+
+/* The first rows of the table of functions, in the order of clog/format.h. */
+#define OWN_FUNCTIONS                                                                              \
+    {"mpelog flush", MPELOG_FAMILY_TRACER, false}, {"MPE_Log_send", MPELOG_FAMILY_SEND, true}, {   \
+        "MPE_Log_sync_clocks", MPELOG_FAMILY_TRACER, false                                         \
+    }
+
+struct function_list {
+    const struct function *items;
+    size_t count;
+};
+
+/* A hidden call leaves no state, but its sends and receives are still followed. MODE_ECHO
+ * stands in front of one of the others; see echo.h. */
+enum call_mode { MODE_OFF, MODE_HIDDEN, MODE_LOGGED, MODE_ECHO };
+
+extern _Atomic uint8_t call_modes[MAX_FUNCTIONS] __attribute__((visibility("hidden")));
+extern atomic_bool events_are_on __attribute__((visibility("hidden")));
+
+static inline enum call_mode call_mode_of(unsigned function) {
+    return (enum call_mode)atomic_load_explicit(&call_modes[function], memory_order_relaxed);
+}
+
+/* Never MODE_ECHO. */
+enum call_mode call_mode_behind_echo(unsigned function);
+
+static inline bool events_are_logged(void) {
+    return atomic_load_explicit(&events_are_on, memory_order_relaxed);
+}
+
+/* Opens them as MPE_INCLUDE and MPE_EXCLUDE say, and tells the active run's log what is left out.
+ * `warn`, if set, hears of words that fit nothing. */
+void call_filter_enable(struct function_list functions, const struct settings *settings,
+                        void (*warn)(const char *line));
+/* Puts MODE_ECHO in front of the calls that the settings select; by default, of all. */
+void call_filter_echo(struct function_list functions, const struct settings *settings);
+/* From now on MPI calls are neither logged nor followed. */
+void call_filter_manual_only(void);
+/* Tells the log that the program's calls reach MPI without passing a wrapper. */
+void call_filter_note_bypass(void);
+void call_filter_disable(void);
+/* Takes no lock, for the child of a fork. */
+void call_filter_disable_in_child(void);
+/* As MPI_Pcontrol does: MPI calls only. */
+void call_filter_set_paused(bool is_paused);
+/* As MPE_Stop_log does: MPI calls and the user's events. */
+void call_filter_set_stopped(bool is_stopped);
+
+#endif

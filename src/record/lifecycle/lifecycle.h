@@ -1,0 +1,26 @@
+/* Where the process stands between its logs, and the name of the latest. With MPI or without. */
+#ifndef RECORD_LIFECYCLE_LIFECYCLE_H
+#define RECORD_LIFECYCLE_LIFECYCLE_H
+
+#include "base/draft.h"
+#include "settings/settings.h"
+
+/* The numbers are those of MPE_Initialized_logging. */
+enum logging_phase { LOGGING_NOT_STARTED, LOGGING_ACTIVE, LOGGING_FINISHED };
+
+/* How to treat a name that is taken. Only the rank that writes the log claims it. */
+enum claim_policy { CLAIM_NOTHING, CLAIM_OR_REPLACE, CLAIM_NEW };
+
+enum logging_phase logging_phase(void);
+/* The run has been started, or has failed to start. */
+void logging_begin(void);
+/* Stops the run. */
+void logging_end(void);
+
+/* `name` is the program's choice, or empty. MPE_LOGFILE_PREFIX wins over it. */
+void logging_choose_output(const struct settings *settings, const char *name,
+                           enum claim_policy claim);
+const char *logging_output(void);
+struct name_claim *logging_output_claim(void);
+
+#endif

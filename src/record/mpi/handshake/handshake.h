@@ -1,0 +1,12 @@
+/* Makes the library's private copy of MPI_COMM_WORLD. */
+#ifndef RECORD_MPI_HANDSHAKE_HANDSHAKE_H
+#define RECORD_MPI_HANDSHAKE_HANDSHAKE_H
+
+#include <mpi.h>
+#include <stdbool.h>
+
+/* Collective, and out of the program's sight: no call of an untraced rank can match it. If some
+ * ranks may never come, a long wait is explained. Returns MPI_COMM_NULL on failure. */
+MPI_Comm shake_hands(int rank, bool may_lack_ranks);
+
+#endif

@@ -1,0 +1,16 @@
+/* Ranks' roles as locks, for a launcher to which each rank has a socket, such as MPICH's. A lock
+ * ends with its process, so a job that is killed leaves nothing that has a meaning. */
+#ifndef RECORD_MPI_HANDSHAKE_ROLE_LOCKS_H
+#define RECORD_MPI_HANDSHAKE_ROLE_LOCKS_H
+
+#include "record/mpi/handshake/traced_ranks.h"
+
+void role_locks_announce(enum rank_role role);
+bool role_locks_have_announced(void);
+/* Of the rank at this place among those of the host. */
+enum rank_role role_locks_role_of(int place);
+/* Whether a rank on another host that shares our working directory has MPE_ALONE. */
+bool role_locks_tell_of_a_lone_rank(void);
+void role_locks_withdraw(void);
+
+#endif

@@ -1,0 +1,30 @@
+/* What the launcher tells a process, before MPI does or without it. */
+#ifndef RECORD_PROCESS_LAUNCHER_H
+#define RECORD_PROCESS_LAUNCHER_H
+
+#include "base/varint.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+bool launcher_has_started_others(void);
+/* For what one process may say for all. */
+bool launcher_counts_this_first(void);
+
+/* The job's ranks on this host. */
+struct host_ranks {
+    int count;    /* 0 if the launcher does not tell */
+    int own;      /* this process's place among them */
+    bool are_all; /* the job has no other host */
+};
+
+struct host_ranks launcher_host_ranks(void);
+/* The launcher's process on this host, where each rank has a socket to it, as in MPICH. Else -1. */
+pid_t launcher_process(void);
+/* The same on all hosts of a job, and in no other job that runs. 0 if the launcher is unknown. */
+uint64_t launcher_job_key(void);
+/* The scheduler's id of the job array of which this job is a task. Empty if it is none. */
+struct span launcher_job_array(void);
+
+#endif

@@ -1,0 +1,283 @@
+#include "record/process/modules.h"
+
+#include "base/array.h"
+#include "base/hash.h"
+
+#include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+
+enum { MOST_UNWOUND_MODULES = 2048 };
+
+struct table {
+    ARRAY_OF(struct module) modules; /* in the order of loading */
+    uint64_t loads, unloads;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct table table;
+
+/* A copy for signal handlers. The generation is odd while it is rewritten. */
+static _Atomic uint64_t generation;
+static _Atomic size_t range_count;
+static struct {
+    _Atomic uintptr_t start, size, unwind_table, lasting_start, lasting_size;
+} ranges[MOST_UNWOUND_MODULES];
+
+static bool holds(const struct module *module, uintptr_t address) {
+    return address - module->start < module->size;
+}
+
+static size_t padded(size_t size, size_t alignment) {
+    return (size + alignment - 1) & ~(alignment - 1);
+}
+
+static void read_build_id(struct module *module, const ElfW(Phdr) * part) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader hands out addresses as integers.
+    const uint8_t *notes = (const uint8_t *)(module->base + part->p_vaddr);
+    size_t alignment = part->p_align == 8 ? 8 : 4;
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= part->p_memsz;) {
+        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
+        size_t content = padded(at + sizeof *note + note->n_namesz, alignment);
+        at = padded(content + note->n_descsz, alignment);
+        if (at > part->p_memsz || note->n_type != NT_GNU_BUILD_ID || note->n_namesz != 4 ||
+            memcmp(note + 1, "GNU", 4) != 0 || note->n_descsz > BUILD_ID_MOST)
+            continue;
+        for (size_t index = 0; index < note->n_descsz; index++)
+            snprintf(module->build_id + 2 * index, 3, "%02x", notes[content + index]);
+    }
+}
+
+static struct unwind_table unwind_table_at(const struct dl_phdr_info *object, uintptr_t address) {
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+         part++) {
+        uintptr_t start = object->dlpi_addr + part->p_vaddr;
+        if (part->p_type == PT_LOAD && (part->p_flags & PF_R) && address - start < part->p_memsz)
+            return (struct unwind_table){address, start, part->p_memsz};
+    }
+    return (struct unwind_table){0};
+}
+
+static struct module module_of(const struct dl_phdr_info *object) {
+    struct module module = {.start = UINTPTR_MAX, .base = object->dlpi_addr};
+    uintptr_t end = 0;
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+         part++) {
+        uintptr_t start = module.base + part->p_vaddr;
+        if (part->p_type == PT_LOAD) {
+            module.start = start < module.start ? start : module.start;
+            end = start + part->p_memsz > end ? start + part->p_memsz : end;
+        } else if (part->p_type == PT_GNU_EH_FRAME) {
+            module.unwind_table = unwind_table_at(object, start);
+        } else if (part->p_type == PT_DYNAMIC) {
+            module.dynamic = start;
+        } else if (part->p_type == PT_NOTE) {
+            read_build_id(&module, part);
+        }
+    }
+    module.size = end > module.start ? end - module.start : 0;
+    return module;
+}
+
+/* The loader has no name for the program, and keeps a relative one as it was given. */
+static char *whole_path(const char *name) {
+    char *path = *name == '/' ? NULL : realpath(*name ? name : "/proc/self/exe", NULL);
+    return path ? path : strdup(name);
+}
+
+static int add_module(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    struct table *fresh = context;
+    struct module module = module_of(object);
+    module.path = strdup(object->dlpi_name);
+    fresh->loads = object->dlpi_adds;
+    fresh->unloads = object->dlpi_subs;
+    if (module.path && ARRAY_PUSH(fresh->modules, module))
+        return false;
+    free(module.path);
+    return true;
+}
+
+static size_t count_up_to(const struct table *fresh, uintptr_t address) {
+    for (size_t index = 0; index < fresh->modules.count; index++)
+        if (holds(&fresh->modules.items[index], address))
+            return index + 1;
+    return 1;
+}
+
+static size_t count_up_to_file(const struct table *fresh, const char *name) {
+    for (size_t index = 0; index < fresh->modules.count; index++)
+        if (strcmp(basename(fresh->modules.items[index].path), basename(name)) == 0)
+            return index + 1;
+    return 1;
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr): the loader hands out addresses as integers.
+static size_t count_up_to_needs(const struct table *fresh, const struct module *module) {
+    const ElfW(Dyn) *entries = (const ElfW(Dyn) *)module->dynamic;
+    const char *names = NULL;
+    size_t count = 0;
+    /* Some loaders have added the base already. */
+    for (const ElfW(Dyn) *entry = entries; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_STRTAB)
+            names = (const char *)(entry->d_un.d_ptr +
+                                   (entry->d_un.d_ptr < module->base ? module->base : 0));
+    for (const ElfW(Dyn) *entry = entries; names && entry->d_tag != DT_NULL; entry++) {
+        size_t up_to =
+            entry->d_tag == DT_NEEDED ? count_up_to_file(fresh, names + entry->d_un.d_val) : 0;
+        count = up_to > count ? up_to : count;
+    }
+    return count;
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+/* What came with the program is at the front: the loader, all before it, and all that they need. */
+static size_t count_permanent(const struct table *fresh) {
+    static size_t count;
+    if (count > 0 || fresh->modules.count == 0)
+        return count;
+    count = count_up_to(fresh, getauxval(AT_BASE));
+    for (size_t index = 0; index < count; index++) {
+        size_t needed = count_up_to_needs(fresh, &fresh->modules.items[index]);
+        count = needed > count ? needed : count;
+    }
+    return count;
+}
+
+/* The loader appends what it loads. So the modules at the front have stayed since the last look:
+ * all but as many as were loaded meanwhile, and all before one that is never unloaded. */
+static size_t count_staying(const struct table *fresh, size_t never_unloaded) {
+    uint64_t loads = fresh->loads - table.loads;
+    size_t staying = loads < fresh->modules.count ? fresh->modules.count - loads : 0;
+    return staying > never_unloaded ? staying : never_unloaded;
+}
+
+static struct module *find(uintptr_t address) {
+    for (size_t index = 0; index < table.modules.count; index++)
+        if (holds(&table.modules.items[index], address))
+            return &table.modules.items[index];
+    return NULL;
+}
+
+static void complete(struct table *fresh) {
+    size_t permanent = count_permanent(fresh);
+    size_t own = count_up_to(fresh, (uintptr_t)modules_enter);
+    size_t staying = count_staying(fresh, own > permanent ? own : permanent);
+    uint64_t newcomers_since = generation + (fresh->unloads == table.unloads ? 0 : 2);
+    for (size_t index = 0; index < fresh->modules.count; index++) {
+        struct module *module = &fresh->modules.items[index];
+        const struct module *old = index < staying ? find(module->start) : NULL;
+        char *path = old ? strdup(old->path) : whole_path(module->path);
+        if (path) {
+            free(module->path);
+            module->path = path;
+        }
+        module->identity = hash_span(hash_span(0, span_of(path)), span_of(module->build_id));
+        module->known_since = old ? old->known_since : index < staying ? 0 : newcomers_since;
+        module->is_permanent = index < permanent;
+        if (!module->is_permanent)
+            module->unwind_table.lasting_size = 0;
+        module->is_own_library = index > 0 && index + 1 == own;
+    }
+}
+
+static void publish(void) {
+    size_t count = table.modules.count < COUNT_OF(ranges) ? table.modules.count : COUNT_OF(ranges);
+    generation++;
+    for (size_t index = 0; index < count; index++) {
+        const struct module *module = &table.modules.items[index];
+        ranges[index].start = module->start;
+        ranges[index].size = module->size;
+        ranges[index].unwind_table = module->unwind_table.address;
+        ranges[index].lasting_start = module->unwind_table.lasting_start;
+        ranges[index].lasting_size = module->unwind_table.lasting_size;
+    }
+    range_count = count;
+    generation++;
+}
+
+static int read_counts(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    struct table *counts = context;
+    counts->loads = object->dlpi_adds;
+    counts->unloads = object->dlpi_subs;
+    return true;
+}
+
+static void refresh(void) {
+    struct table fresh = {0};
+    dl_iterate_phdr(read_counts, &fresh);
+    if (fresh.loads == table.loads && fresh.unloads == table.unloads)
+        return;
+    dl_iterate_phdr(add_module, &fresh);
+    complete(&fresh);
+    for (size_t index = 0; index < table.modules.count; index++)
+        free(table.modules.items[index].path);
+    free(table.modules.items);
+    table = fresh;
+    publish();
+}
+
+static void take_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void modules_leave(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+/* A child that was forked while we walked the loader's list would find its lock taken for good. */
+static void watch_forks(void) {
+    pthread_atfork(take_lock, modules_leave, modules_leave);
+}
+
+void modules_enter(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    take_lock();
+    refresh();
+}
+
+const struct module *module_at(uintptr_t address, uint64_t since) {
+    const struct module *module = find(address);
+    return module && module->known_since <= since ? module : NULL;
+}
+
+uint64_t modules_unload_count(void) {
+    struct table counts = {0};
+    take_lock();
+    dl_iterate_phdr(read_counts, &counts);
+    modules_leave();
+    return counts.unloads;
+}
+
+uint64_t modules_generation(void) {
+    return generation;
+}
+
+struct unwind_table modules_unwind_table(uintptr_t address) {
+    uint64_t before = generation;
+    for (size_t index = 0, count = before % 2 ? 0 : range_count; index < count; index++) {
+        if (address - ranges[index].start < ranges[index].size) {
+            struct unwind_table found = {ranges[index].unwind_table, ranges[index].lasting_start,
+                                         ranges[index].lasting_size};
+            return generation == before ? found : (struct unwind_table){0};
+        }
+    }
+    return (struct unwind_table){0};
+}
+
+bool is_constant_of_program(const void *address) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    const ElfW(Phdr) *first = (const void *)getauxval(AT_PHDR), *end = first + getauxval(AT_PHNUM);
+    if (first == end || first->p_type != PT_PHDR)
+        return false;
+    uintptr_t linked_at = (uintptr_t)address - (uintptr_t)first + first->p_vaddr;
+    for (const ElfW(Phdr) *segment = first; segment < end; segment++)
+        if (segment->p_type == PT_LOAD && linked_at - segment->p_vaddr < segment->p_filesz)
+            return !(segment->p_flags & PF_W);
+    return false;
+}

@@ -1,0 +1,177 @@
+#include "record/sampling/sample_collector.h"
+
+#include "base/process.h"
+#include "mpelog.h"
+#include "record/process/modules.h"
+#include "record/runtime/labels.h"
+#include "record/runtime/thread_count.h"
+#include "record/sampling/sites.h"
+
+#include <errno.h>
+
+enum { PERIOD_NS = 50000000, HEAD_WORDS = 4 };
+
+void ring_put(struct sample_ring *ring, const struct stack_sample *sample) {
+    const uint64_t head[HEAD_WORDS] = {sample->tick, sample->generation, (uint64_t)sample->value,
+                                       sample->depth};
+    uint64_t at = ring->written;
+    if (at + HEAD_WORDS + sample->depth - ring->taken > SAMPLE_RING_WORDS) {
+        ring->dropped++;
+        return;
+    }
+    for (size_t index = 0; index < HEAD_WORDS; index++)
+        ring->words[at++ % SAMPLE_RING_WORDS] = head[index];
+    for (size_t index = 0; index < sample->depth; index++)
+        ring->words[at++ % SAMPLE_RING_WORDS] = sample->path[index];
+    ring->written = at;
+}
+
+static void ring_take(struct sample_ring *ring, struct stack_sample *sample) {
+    uint64_t at = ring->taken;
+    sample->tick = ring->words[at++ % SAMPLE_RING_WORDS];
+    sample->generation = ring->words[at++ % SAMPLE_RING_WORDS];
+    sample->value = (int64_t)ring->words[at++ % SAMPLE_RING_WORDS];
+    sample->depth = ring->words[at++ % SAMPLE_RING_WORDS];
+    for (size_t index = 0; index < sample->depth; index++)
+        sample->path[index] = ring->words[at++ % SAMPLE_RING_WORDS];
+    ring->taken = at;
+}
+
+static void log_sample(struct sample_collector *collector, uint32_t thread,
+                       const struct stack_sample *sample) {
+    struct clog_writer *writer = &collector->stream->writer;
+    /* The modules are looked at after the sample was taken, so that no change between is missed. */
+    modules_enter();
+    uint32_t site = site_of_path(sample->path, sample->depth, sample->generation);
+    modules_leave();
+    if (!site) {
+        source_tell_failure(collector->use, "there are too many call paths");
+        return;
+    }
+    if (clog_is_full(writer) && !clog_flush(writer))
+        run_tell_failure(collector->stream->run);
+    clog_put_sample(writer, clog_label(collector->label, CLOG_VALUE | clog_site_bits(site)), thread,
+                    sample->tick, sample->value);
+    clog_commit(writer);
+}
+
+/* Needs the lock. */
+static void empty_ring(struct sample_collector *collector, struct sample_ring *ring) {
+    if (!collector->stream)
+        return;
+    for (uint64_t end = ring->written; ring->taken != end;) {
+        struct stack_sample sample;
+        ring_take(ring, &sample);
+        log_sample(collector, ring->thread, &sample);
+    }
+    for (uint64_t count = atomic_exchange(&ring->dropped, 0); count > 0; count--)
+        source_tell_failure(collector->use, "samples came faster than they could be logged");
+}
+
+static void empty_rings(struct sample_collector *collector) {
+    for (struct sample_ring *ring = collector->rings; ring; ring = ring->next)
+        empty_ring(collector, ring);
+    collector->inspect(collector->use);
+}
+
+void collector_flush(struct sample_collector *collector) {
+    pthread_mutex_lock(&collector->lock);
+    empty_rings(collector);
+    pthread_mutex_unlock(&collector->lock);
+}
+
+static void *collect(void *context) {
+    struct sample_collector *collector = context;
+    service_threads_add_self();
+    sem_post(&collector->has_started);
+    struct timespec until;
+    do {
+        /* Handlers need the libraries that have been loaded meanwhile. */
+        modules_enter();
+        modules_leave();
+        collector_flush(collector);
+        unlogged_threads_scan(&collector->unlogged);
+        int64_t ns = realtime_ns() + PERIOD_NS;
+        until = (struct timespec){ns / 1000000000, ns % 1000000000};
+    } while (sem_timedwait(&collector->must_end, &until) != 0);
+    return NULL;
+}
+
+static bool start_thread(struct sample_collector *collector, struct error *error) {
+    if (!process_start_thread(&collector->thread, "mpelog samples", collect, collector))
+        return fail_errno(error, "cannot start a thread");
+    while (sem_wait(&collector->has_started) != 0)
+        continue;
+    return collector->is_running = true;
+}
+
+static void end_thread(struct sample_collector *collector) {
+    if (!collector->is_running)
+        return;
+    sem_post(&collector->must_end);
+    pthread_join(collector->thread, NULL);
+    collector->is_running = false;
+    unlogged_threads_release_all(&collector->unlogged);
+}
+
+bool collector_start(struct sample_collector *collector, struct source_use *use, struct run *run,
+                     struct error *error) {
+    collector->use = use;
+    unlogged_threads_start(&collector->unlogged, use);
+    pthread_mutex_init(&collector->thread_lock, NULL);
+    pthread_mutex_init(&collector->lock, NULL);
+    sem_init(&collector->has_started, 0, 0);
+    sem_init(&collector->must_end, 0, 0);
+    pthread_mutex_lock(&run_lock);
+    collector->label = label_define_locked(run, MPELOG_FAMILY_SAMPLE, span_of(use->source->name));
+    collector->stream = thread_add_sample_stream(run, error);
+    pthread_mutex_unlock(&run_lock);
+    return collector->stream;
+}
+
+void collector_stop(struct sample_collector *collector) {
+    pthread_mutex_lock(&collector->thread_lock);
+    end_thread(collector);
+    pthread_mutex_lock(&collector->lock);
+    empty_rings(collector);
+    thread_remove(collector->stream);
+    collector->stream = NULL;
+    pthread_mutex_unlock(&collector->lock);
+    pthread_mutex_unlock(&collector->thread_lock);
+}
+
+bool collector_enter(struct sample_collector *collector, struct error *error) {
+    pthread_mutex_lock(&collector->thread_lock);
+    if (collector->is_running || !collector->stream || start_thread(collector, error))
+        collector->users++;
+    if (collector->is_running)
+        unlogged_threads_exclude_self(&collector->unlogged);
+    pthread_mutex_unlock(&collector->thread_lock);
+    return !error->failed;
+}
+
+/* Ours must not outlive the program's last thread, or the process would never end. */
+void collector_leave(struct sample_collector *collector) {
+    pthread_mutex_lock(&collector->thread_lock);
+    if (--collector->users == 0)
+        end_thread(collector);
+    pthread_mutex_unlock(&collector->thread_lock);
+}
+
+void collector_add(struct sample_collector *collector, struct sample_ring *ring) {
+    pthread_mutex_lock(&collector->lock);
+    ring->next = collector->rings;
+    collector->rings = ring;
+    pthread_mutex_unlock(&collector->lock);
+}
+
+void collector_remove(struct sample_collector *collector, struct sample_ring *ring) {
+    pthread_mutex_lock(&collector->lock);
+    empty_ring(collector, ring);
+    struct sample_ring **link = &collector->rings;
+    while (*link && *link != ring)
+        link = &(*link)->next;
+    if (*link)
+        *link = ring->next;
+    pthread_mutex_unlock(&collector->lock);
+}

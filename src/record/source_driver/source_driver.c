@@ -1,0 +1,291 @@
+#include "record/source_driver/source_driver.h"
+
+#include "mpelog.h"
+#include "record/notices/say.h"
+#include "record/process/launcher.h"
+#include "record/runtime/labels.h"
+#include "record/runtime/thread_count.h"
+#include "record/sampling/sites.h"
+#include "record/source_driver/source_selection.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct thread_sources {
+    struct source_selection *selection;
+    struct source_thread *locator; /* the one that finds call sites, if any */
+    bool has_counters;
+    bool is_reading; /* a counter's callback in the program may itself log something */
+    uint64_t due_tick;
+    struct source_thread own[MOST_SOURCES];
+    struct known_site known_sites[1 << KNOWN_SITE_BITS];
+};
+
+_Thread_local const void *hook_caller;
+
+static struct source_selection *active_selection; /* under run_lock */
+
+/* For a log that starts without MPI, in a process that may yet turn out to be a rank. */
+static void say_line(const char *line) {
+    if (launcher_counts_this_first())
+        say("%s", line);
+}
+
+void source_tell_failure(struct source_use *use, const char *reason) {
+    run_count(CLOG_FAILED_SOURCES);
+    if (atomic_flag_test_and_set(&use->has_told_failure))
+        return;
+    char line[ERROR_TEXT_SIZE + 64];
+    snprintf(line, sizeof line, "MPE_SOURCES: %s is incomplete: %s", use->source->name, reason);
+    use->selection->warn(line);
+}
+
+/* Only rank 0 warns, so the log counts what all the ranks have left out. */
+static void define_selection(struct run *run, struct source_selection *selection) {
+    for (size_t index = 0; index < selection->counter_count; index++) {
+        struct span name = span_of(selection->counter_names[index]);
+        selection->labels[index] = label_define_locked(run, MPELOG_FAMILY_COUNTER, name);
+    }
+    if (selection->refusals > 0)
+        run_define_locked(run, (struct clog_definition){.type = CLOG_DEFINE_WARNING,
+                                                        .numbers = {
+                                                            [WARNING_KIND] = CLOG_FAILED_SOURCES,
+                                                            [WARNING_COUNT] = selection->refusals,
+                                                        }});
+}
+
+void sources_start(struct run *run, const struct run_plan *plan) {
+    if (!*plan->settings->sources)
+        return;
+    struct source_selection *selection =
+        source_selection_open(plan->settings->sources, plan->warn ? plan->warn : say_line);
+    if (!selection) {
+        run_count(CLOG_FAILED_SOURCES);
+        return;
+    }
+    sites_forget();
+    for (struct source_use *use = selection->uses; use < selection->uses + selection->use_count;
+         use++) {
+        struct error error = {0};
+        use->period_ticks = use->rate ? (uint64_t)(1e9 / use->rate / plan->tick_ns) : 0;
+        if (use->source && use->source->start && !use->source->start(use, run, &error))
+            source_selection_drop(use, error.text);
+    }
+    pthread_mutex_lock(&run_lock);
+    define_selection(run, selection);
+    selection->users = 1;
+    active_selection = selection;
+    pthread_mutex_unlock(&run_lock);
+}
+
+static void release(struct source_selection *selection) {
+    pthread_mutex_lock(&run_lock);
+    bool is_last = --selection->users == 0;
+    pthread_mutex_unlock(&run_lock);
+    if (is_last)
+        source_selection_close(selection);
+}
+
+void sources_stop(void) {
+    pthread_mutex_lock(&run_lock);
+    struct source_selection *selection = active_selection;
+    active_selection = NULL;
+    pthread_mutex_unlock(&run_lock);
+    if (!selection)
+        return;
+    for (struct source_use *use = selection->uses; use < selection->uses + selection->use_count;
+         use++)
+        if (use->source && use->source->stop)
+            use->source->stop(use);
+    release(selection);
+}
+
+/* The active selection, to be released, or NULL. */
+static struct source_selection *hold_selection(void) {
+    pthread_mutex_lock(&run_lock);
+    struct source_selection *selection = active_selection;
+    if (selection)
+        selection->users++;
+    pthread_mutex_unlock(&run_lock);
+    return selection;
+}
+
+void sources_pause(bool is_paused) {
+    struct source_selection *selection = is_forked_child() ? NULL : hold_selection();
+    if (!selection)
+        return;
+    int saved_errno = errno;
+    for (struct source_use *use = selection->uses; use < selection->uses + selection->use_count;
+         use++)
+        if (use->source && use->source->pause)
+            use->source->pause(use, is_paused);
+    release(selection);
+    errno = saved_errno;
+}
+
+void sources_flush(void) {
+    struct source_selection *selection = hold_selection();
+    if (!selection)
+        return;
+    for (struct source_use *use = selection->uses; use < selection->uses + selection->use_count;
+         use++)
+        if (use->source && use->source->flush)
+            use->source->flush(use);
+    release(selection);
+}
+
+static void stop_own(struct source_thread *own) {
+    if (own->state && own->use->source->stop_thread)
+        own->use->source->stop_thread(own);
+    free(own->state);
+    own->state = NULL;
+}
+
+static bool start_own(struct source_thread *own) {
+    const struct source *source = own->use->source;
+    struct error error = {0};
+    own->state = calloc(1, source->thread_state_size + 1);
+    if (!own->state)
+        fail_memory(&error);
+    else if (!source->start_thread || source->start_thread(own, &error))
+        return true;
+    source_tell_failure(own->use, error.text);
+    stop_own(own);
+    return false;
+}
+
+static struct thread_sources *join_selection(void) {
+    pthread_mutex_lock(&run_lock);
+    struct thread_sources *sources =
+        active_selection && !is_service_thread(gettid()) ? calloc(1, sizeof *sources) : NULL;
+    if (sources) {
+        sources->selection = active_selection;
+        active_selection->users++;
+    }
+    pthread_mutex_unlock(&run_lock);
+    return sources;
+}
+
+void sources_start_thread(struct thread *thread) {
+    struct thread_sources *sources = thread->sources = join_selection();
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    for (size_t index = 0; sources && index < sources->selection->use_count; index++) {
+        struct source_thread *own = &sources->own[index];
+        *own = (struct source_thread){.use = &sources->selection->uses[index], .thread = thread};
+        const struct source *source = own->use->source;
+        if (!source || !start_own(own))
+            continue;
+        sources->has_counters |= source->read != NULL;
+        sources->locator = source->locate ? own : sources->locator;
+    }
+    thread->has_sources = sources && (sources->has_counters || sources->locator);
+    thread->known_sites = sources ? sources->known_sites : NULL;
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+/* Reads the sources that are due at `now`, and returns a bit for each value. */
+static uint32_t read_values(struct thread_sources *sources, enum occasion occasion, uint64_t now,
+                            int64_t *values) {
+    int saved_errno = errno, cancel_state;
+    uint32_t valid = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    sources->is_reading = true;
+    for (size_t index = 0; index < sources->selection->use_count; index++) {
+        struct source_thread *own = &sources->own[index];
+        const struct source_use *use = own->use;
+        if (own->state && use->source->read && own->due_tick <= now)
+            valid |= use->source->read(own, occasion, values + use->first_counter)
+                     << use->first_counter;
+    }
+    sources->is_reading = false;
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    return valid;
+}
+
+static void log_values(struct thread *thread, uint64_t tick, uint32_t valid,
+                       const int64_t *values) {
+    const struct source_selection *selection = thread->sources->selection;
+    for (size_t index = 0; index < selection->counter_count; index++)
+        if (valid >> index & 1)
+            clog_put_note(&thread->writer, CLOG_READING,
+                          clog_label(selection->labels[index], CLOG_VALUE), tick, values[index]);
+    clog_commit(&thread->writer);
+    thread_make_room(thread);
+}
+
+void sources_at_boundary(struct thread *thread) {
+    struct thread_sources *sources = thread->sources;
+    if (!sources->has_counters || sources->is_reading)
+        return;
+    int64_t values[MOST_COUNTERS];
+    uint32_t valid = read_values(sources, AT_BOUNDARY, UINT64_MAX, values);
+    log_values(thread, thread->writer.tick, valid, values);
+}
+
+static void read_between_calls(struct thread *thread, uint64_t now) {
+    int64_t values[MOST_COUNTERS];
+    uint32_t valid = read_values(thread->sources, AT_CALL, now, values);
+    clog_put_polls(&thread->writer);
+    thread_make_room(thread);
+    log_values(thread, ticks_now(), valid, values);
+}
+
+__attribute__((noinline)) static void read_if_due(struct thread *thread) {
+    struct thread_sources *sources = thread->sources;
+    uint64_t now = ticks_now();
+    if (now < sources->due_tick || sources->is_reading)
+        return;
+    read_between_calls(thread, now);
+    sources->due_tick = UINT64_MAX;
+    for (size_t index = 0; index < sources->selection->use_count; index++) {
+        struct source_thread *own = &sources->own[index];
+        if (!own->state || !own->use->source->read)
+            continue;
+        if (own->due_tick <= now)
+            own->due_tick = now + own->use->period_ticks;
+        if (own->due_tick < sources->due_tick)
+            sources->due_tick = own->due_tick;
+    }
+}
+
+/* With counters every call has to come here, so none is made known. */
+static uint64_t locate(struct thread_sources *sources, const void *frame, const void *caller) {
+    struct source_thread *own = sources->locator;
+    bool is_final = false;
+    uint64_t bits = clog_site_bits(own->use->source->locate(own, frame, caller, &is_final));
+    if (is_final && !sources->has_counters)
+        sources->known_sites[known_site_place(caller)] = (struct known_site){caller, bits};
+    return bits;
+}
+
+uint64_t sources_at_call(struct thread *thread, const void *frame, const void *caller) {
+    struct thread_sources *sources = thread->sources;
+    /* MPI_Init is logged when it is over, so no reading may come before its record. */
+    if (UNLIKELY(!caller)) {
+        frame = NULL;
+        caller = hook_caller;
+    } else if (sources->has_counters) {
+        read_if_due(thread);
+    }
+    return sources->locator && caller ? locate(sources, frame, caller) : 0;
+}
+
+void sources_stop_thread(struct thread *thread) {
+    struct thread_sources *sources = thread->sources;
+    if (!sources)
+        return;
+    if (sources->has_counters && thread->run == active_run &&
+        !thread->writer.buffer.slot->call_start)
+        read_between_calls(thread, UINT64_MAX);
+    for (size_t index = 0; index < sources->selection->use_count; index++)
+        stop_own(&sources->own[index]);
+    release(sources->selection);
+    free(sources);
+    thread->sources = NULL;
+    thread->known_sites = NULL;
+    thread->has_sources = false;
+}

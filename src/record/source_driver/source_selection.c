@@ -1,0 +1,183 @@
+#include "record/source_driver/source_selection.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum { MOST_RATE = 1000000 };
+
+static void refuse(struct source_selection *selection, const char *name, const char *argument,
+                   const char *reason) {
+    char line[ERROR_TEXT_SIZE];
+    snprintf(line, sizeof line, "MPE_SOURCES: leaving out %.100s%s%.200s: %.600s", name,
+             *argument ? ":" : "", argument, reason);
+    for (char *at = line; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == '\x7f')
+            *at = '?';
+    selection->refusals++;
+    selection->warn(line);
+}
+
+void source_refuse(struct source_use *use, const char *argument, const char *reason) {
+    refuse(use->selection, use->source->name, argument, reason);
+}
+
+bool source_add_counter(struct source_use *use, const char *name) {
+    struct source_selection *selection = use->selection;
+    struct error error = {0};
+    char *whole = NULL;
+    if (selection->counter_count == MOST_COUNTERS)
+        fail(&error, "a run has at most %d counters", MOST_COUNTERS);
+    else if (asprintf(&whole, "%s.%s", use->source->name, name) < 0)
+        fail_memory(&error);
+    if (error.failed) {
+        source_refuse(use, name, error.text);
+        return false;
+    }
+    selection->counter_names[selection->counter_count++] = whole;
+    use->counter_count++;
+    return true;
+}
+
+static const struct source *source_named(const char *word) {
+    size_t length = strcspn(word, ":@=");
+    /* PAPI has events such as perf::CYCLES. */
+    if (strncmp(word + length, "::", 2) == 0)
+        return NULL;
+    for (const struct source *const *source = source_registry; *source; source++)
+        if (strlen((*source)->name) == length && strncasecmp((*source)->name, word, length) == 0)
+            return *source;
+    return NULL;
+}
+
+static struct source_use *use_of(struct source_selection *selection, const struct source *source) {
+    for (size_t index = 0; index < selection->use_count; index++)
+        if (selection->uses[index].source == source)
+            return &selection->uses[index];
+    selection->uses[selection->use_count] =
+        (struct source_use){.source = source, .selection = selection, .rate = source->default_rate};
+    return &selection->uses[selection->use_count++];
+}
+
+/* 0 if it is none. */
+static unsigned parse_rate(const char *text) {
+    char *end = NULL;
+    long rate = strtol(text, &end, 10);
+    return rate >= 1 && rate <= MOST_RATE && (!*end || strcasecmp(end, "hz") == 0) ? (unsigned)rate
+                                                                                   : 0;
+}
+
+static void add_argument(struct source_use *use, const char *argument) {
+    for (size_t index = 0; index < use->argument_count; index++)
+        if (strcmp(use->arguments[index], argument) == 0)
+            return;
+    if (use->argument_count < COUNT_OF(use->arguments))
+        use->arguments[use->argument_count++] = argument;
+    else
+        source_refuse(use, argument, "too many events");
+}
+
+/* `rest` is what follows the source's name and the colon: [ARGUMENT][@RATE]. */
+static void take_word(struct source_selection *selection, const struct source *source, char *rest) {
+    struct error error = {0};
+    char *at = strrchr(rest, '@');
+    unsigned rate = at ? parse_rate(at + 1) : 0;
+    if (at && source->default_rate && !rate)
+        fail(&error, "after the @, expected a rate from 1 to %d a second", MOST_RATE);
+    if (at)
+        *at = '\0';
+    if ((at && !source->default_rate) || (*rest && source->takes == TAKES_NOTHING) ||
+        (!*rest && source->takes == TAKES_EVENTS))
+        fail(&error, "expected %s", source->usage);
+    if (error.failed) {
+        refuse(selection, source->name, rest, error.text);
+        return;
+    }
+    struct source_use *use = use_of(selection, source);
+    use->rate = rate ? rate : use->rate;
+    if (*rest)
+        add_argument(use, rest);
+}
+
+/* In "papi:A,B" the B is a further event. */
+static void parse(struct source_selection *selection) {
+    static const char separators[] = ",; \t\r\n";
+    const struct source *latest = NULL;
+    char *position = NULL;
+    for (char *word = strtok_r(selection->words, separators, &position); word;
+         word = strtok_r(NULL, separators, &position)) {
+        const struct source *source = source_named(word);
+        if (source) {
+            word += strlen(source->name);
+            take_word(selection, latest = source, word + (*word == ':' || *word == '='));
+        } else if (latest && latest->takes == TAKES_EVENTS) {
+            take_word(selection, latest, word);
+        } else if (strcasecmp(word, "none") != 0) {
+            refuse(selection, word, "", "there is no such source; see 'mpelog run --list-sources'");
+        }
+    }
+}
+
+static bool set_up(struct source_use *use, struct error *error) {
+    use->first_counter = use->selection->counter_count;
+    use->state = calloc(1, use->source->state_size + 1);
+    if (!use->state)
+        return fail_memory(error);
+    return !use->source->set_up || use->source->set_up(use, error);
+}
+
+static void tear_down(struct source_use *use) {
+    if (use->source && use->state && use->source->tear_down)
+        use->source->tear_down(use);
+    free(use->state);
+    use->state = NULL;
+    use->source = NULL;
+}
+
+void source_selection_drop(struct source_use *use, const char *reason) {
+    source_refuse(use, "", reason);
+    tear_down(use);
+}
+
+struct source_selection *source_selection_open(const char *list, void (*warn)(const char *line)) {
+    struct source_selection *selection = calloc(1, sizeof *selection);
+    if (!selection)
+        return NULL;
+    selection->warn = warn;
+    snprintf(selection->words, sizeof selection->words, "%s", list);
+    parse(selection);
+    for (struct source_use *use = selection->uses; use < selection->uses + selection->use_count;
+         use++) {
+        struct error error = {0};
+        if (!set_up(use, &error))
+            source_selection_drop(use, error.text);
+        else if (use->source->read && use->counter_count == 0)
+            tear_down(use);
+    }
+    return selection;
+}
+
+void source_selection_close(struct source_selection *selection) {
+    for (size_t index = 0; index < selection->use_count; index++)
+        tear_down(&selection->uses[index]);
+    for (size_t index = 0; index < selection->counter_count; index++)
+        free(selection->counter_names[index]);
+    free(selection);
+}
+
+static void ignore(const char *line) {
+    (void)line;
+}
+
+bool source_probe(const struct source *source,
+                  void (*show)(const char *event, const char *obstacle), struct error *error) {
+    struct source_selection *selection = calloc(1, sizeof *selection);
+    if (!selection)
+        return fail_memory(error);
+    selection->warn = ignore;
+    struct source_use *use = use_of(selection, source);
+    if (set_up(use, error) && source->list)
+        source->list(use, show);
+    source_selection_close(selection);
+    return !error->failed;
+}

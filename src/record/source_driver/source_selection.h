@@ -1,0 +1,28 @@
+/* The sources that a list such as MPE_SOURCES asks for, as far as they could be selection up. */
+#ifndef RECORD_SOURCE_DRIVER_SOURCE_SELECTION_H
+#define RECORD_SOURCE_DRIVER_SOURCE_SELECTION_H
+
+#include "record/source_driver/source_interface.h"
+
+struct source_selection {
+    struct source_use uses[MOST_SOURCES];
+    size_t use_count, counter_count;
+    char *counter_names[MOST_COUNTERS];
+    uint64_t labels[MOST_COUNTERS];
+    int64_t refusals;
+    void (*warn)(const char *line);
+    size_t users; /* under run_lock */
+    char words[PATH_MAX];
+};
+
+/* `warn` hears of each word that is left out. NULL if memory runs out. */
+struct source_selection *source_selection_open(const char *list, void (*warn)(const char *line));
+/* Tears it down with a warning. Its place stays, with a NULL source. */
+void source_selection_drop(struct source_use *use, const char *reason);
+void source_selection_close(struct source_selection *selection);
+
+/* Tries one source with no arguments, and lets it list its events. */
+bool source_probe(const struct source *source,
+                  void (*show)(const char *event, const char *obstacle), struct error *error);
+
+#endif
