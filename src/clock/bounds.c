@@ -5,17 +5,17 @@
 /* Each pass carries a bound at least one message further. */
 enum { MOST_PASSES = 256 };
 
-static const struct loose_clock known_clock = {.is_settled = true};
+static const struct adjustable_clock known_clock = {.is_fixed = true};
 
 /* Bounds cross where a clock has wandered between two messages. They then meet halfway for good,
  * as further passes would only drive them apart. */
-static bool tighten(struct loose_clock *clock, int64_t least, int64_t most) {
-    if (!clock || clock->is_settled || (least <= clock->least && most >= clock->most))
+static bool tighten(struct adjustable_clock *clock, int64_t least, int64_t most) {
+    if (!clock || clock->is_fixed || (least <= clock->least && most >= clock->most))
         return false;
     clock->least = least > clock->least ? least : clock->least;
     clock->most = most < clock->most ? most : clock->most;
-    clock->is_settled = clock->least >= clock->most;
-    if (clock->is_settled)
+    clock->is_fixed = clock->least >= clock->most;
+    if (clock->is_fixed)
         clock->least = clock->most = clock->least / 2 + clock->most / 2;
     return true;
 }
@@ -24,8 +24,8 @@ static bool pass_bounds_on(struct clock_bounds *bounds) {
     bool has_changed = false;
     for (size_t index = 0; index < bounds->edges.count; index++) {
         const struct clock_edge *edge = &bounds->edges.items[index];
-        struct loose_clock *sender = map_find(&bounds->clocks, (uint32_t)edge->sender);
-        struct loose_clock *receiver = map_find(&bounds->clocks, (uint32_t)edge->receiver);
+        struct adjustable_clock *sender = map_find(&bounds->clocks, (uint32_t)edge->sender);
+        struct adjustable_clock *receiver = map_find(&bounds->clocks, (uint32_t)edge->receiver);
         int64_t most = (sender ? sender : &known_clock)->most;
         int64_t least = (receiver ? receiver : &known_clock)->least;
         if (most != INT64_MAX)
@@ -39,7 +39,7 @@ static bool pass_bounds_on(struct clock_bounds *bounds) {
 /* Clocks that no message ties to a known one are fitted to one of themselves. */
 static bool anchor_a_stray_clock(struct clock_bounds *bounds) {
     for (size_t index = 0; index < bounds->edges.count; index++) {
-        struct loose_clock *clock =
+        struct adjustable_clock *clock =
             map_find(&bounds->clocks, (uint32_t)bounds->edges.items[index].sender);
         if (clock && clock->least == INT64_MIN && clock->most == INT64_MAX)
             return tighten(clock, clock->ahead, clock->ahead);
@@ -49,7 +49,7 @@ static bool anchor_a_stray_clock(struct clock_bounds *bounds) {
 
 /* The truth lies within the bounds, so a move onto them never makes a clock worse. Bounds that are
  * far apart say little, and their middle is taken only where they are close. */
-static void move_inside(struct loose_clock *clock, int64_t margin) {
+static void move_inside(struct adjustable_clock *clock, int64_t margin) {
     if (has_both_bounds(clock) && clock->most / 2 - clock->least / 2 <= margin)
         clock->ahead = clock->least / 2 + clock->most / 2;
     else if (clock->most < clock->ahead)
@@ -58,14 +58,14 @@ static void move_inside(struct loose_clock *clock, int64_t margin) {
         clock->ahead = wrapping_add(clock->least, margin);
 }
 
-void settle_clocks(struct clock_bounds *bounds) {
+void solve_clock_bounds(struct clock_bounds *bounds) {
     size_t position = 0;
-    for (struct loose_clock *clock; (clock = map_next(&bounds->clocks, &position, NULL));)
-        *clock = (struct loose_clock){clock->ahead, INT64_MIN, INT64_MAX, false};
+    for (struct adjustable_clock *clock; (clock = map_next(&bounds->clocks, &position, NULL));)
+        *clock = (struct adjustable_clock){clock->ahead, INT64_MIN, INT64_MAX, false};
     for (int pass = 0; pass < MOST_PASSES; pass++)
         if (!pass_bounds_on(bounds) && !anchor_a_stray_clock(bounds))
             break;
     position = 0;
-    for (struct loose_clock *clock; (clock = map_next(&bounds->clocks, &position, NULL));)
+    for (struct adjustable_clock *clock; (clock = map_next(&bounds->clocks, &position, NULL));)
         move_inside(clock, bounds->margin);
 }

@@ -44,11 +44,12 @@ static struct level survey(const struct clock_sample *samples, size_t count, int
 /* Beyond the samples, a measured slope is used only if it differs beyond doubt from the nominal. */
 static double outer_slope(const struct level *level, double nominal) {
     double span = difference(level->last->tick, level->first->tick);
-    double doubt = (double)(level->first->error_ticks + level->last->error_ticks);
-    if (span <= doubt * KNOT_SPACING_IN_ERRORS)
+    double uncertainty = (double)(level->first->error_ticks + level->last->error_ticks);
+    if (span <= uncertainty * KNOT_SPACING_IN_ERRORS)
         return nominal;
     double measured = difference(level->last->reference, level->first->reference) / span;
-    return measured > 0 && magnitude(measured / nominal - 1) > doubt / span ? measured : nominal;
+    return measured > 0 && magnitude(measured / nominal - 1) > uncertainty / span ? measured
+                                                                                  : nominal;
 }
 
 static bool add_knot(struct line *line, int64_t tick, int64_t ns, int64_t error_ticks) {

@@ -1,4 +1,15 @@
-/* Merges rank logs into one file. Every worker of a transport calls it. */
+/* The merge turns the rank logs of a run into one merged log, in bounded memory.
+ *
+ * Each worker (an MPI rank, or a thread of `mpelog merge`) reads the logs of a block of ranks, and
+ * all workers go through the same stages together. merge.c is the sequence, and each folder uses
+ * only those before it:
+ *
+ *   transport/  how workers exchange data
+ *   load/       1. finds the blocks, unifies the definitions and fits the clocks
+ *   scan/       2. lists the sends and receives, and how states and requests end
+ *   match/      3. pairs sends with receives
+ *   clocks/     4. if messages run backwards, corrects the clocks and goes back to 2
+ *   emit/       5. completes the records, and writes the file */
 #ifndef MERGE_MERGE_H
 #define MERGE_MERGE_H
 

@@ -113,11 +113,10 @@ static void work(struct transport *inner, void *context) {
     bool is_merged = merge_logs(&counting.transport, &request, &result, &error);
     int64_t own[FIGURES] = {(int64_t)result.items_handled, (int64_t)result.bytes_moved,
                             peak_heap_bytes, counting.partners};
-    int64_t busiest[FIGURES] = {0};
-    if (inner->worker > 0)
-        memcpy(busiest, own, sizeof own);
     struct worker worker = {.transport = inner, .index = inner->worker, .count = inner->workers};
-    tree_combine(&worker, everyone(&worker), busiest, sizeof busiest, combine_maxima);
+    int64_t busiest[FIGURES];
+    for (int figure = 0; figure < FIGURES; figure++)
+        busiest[figure] = allreduce_max(&worker, inner->worker > 0 ? own[figure] : 0);
     free(counting.is_partner);
     if (inner->worker > 0)
         return;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { SPLIT_WORDS = 3, SAMPLE_SIZE = 256, MAX_PARCELS = 3 };
+enum { SPLIT_WORDS = 3, SAMPLE_SIZE = 256, MAX_PARTS = 3 };
 
 /* Items from this key onwards belong to the upper half. */
 struct split {
@@ -12,8 +12,8 @@ struct split {
 };
 
 /* What a worker holds between two halvings: what it kept, and what one or two partners sent. */
-struct load {
-    struct items parcels[MAX_PARCELS];
+struct holding {
+    struct items parts[MAX_PARTS];
     int count;
 };
 
@@ -25,20 +25,20 @@ struct sample {
     } keys[2 * SAMPLE_SIZE];
 };
 
-static void receive_parcel(struct worker *worker, struct load *load, int to, struct tape *out,
-                           int from) {
-    struct items *parcel = &load->parcels[load->count++];
-    *parcel = items_empty(&worker->scratch, load->parcels[0].words);
-    worker_exchange_tapes(worker, to, out, from, &parcel->tape);
+static void receive_part(struct worker *worker, struct holding *held, int to, struct tape *out,
+                         int from) {
+    struct items *part = &held->parts[held->count++];
+    *part = items_empty(&worker->scratch, held->parts[0].words);
+    worker_exchange_tapes(worker, to, out, from, &part->tape);
 }
 
 /* In the last halving, what is kept goes straight to the sorter. */
 static void halve(struct worker *worker, const struct halving *halving, struct split split,
-                  struct load *load, struct sorter *arrivals) {
+                  struct holding *held, struct sorter *arrivals) {
     bool is_last = own_half(halving).count == 1;
-    struct items kept = items_empty(&worker->scratch, load->parcels[0].words), leaving = kept;
-    for (int index = 0; index < load->count; index++) {
-        struct item_reader reader = items_drain(&load->parcels[index]);
+    struct items kept = items_empty(&worker->scratch, held->parts[0].words), leaving = kept;
+    for (int index = 0; index < held->count; index++) {
+        struct item_reader reader = items_drain(&held->parts[index]);
         for (const struct item *item; (item = items_next(&reader)); worker->items_handled++) {
             if ((compare_words(item->words, split.key, SPLIT_WORDS) >= 0) != halving->is_upper)
                 items_put(&leaving, item->words, item->blob);
@@ -49,9 +49,9 @@ static void halve(struct worker *worker, const struct halving *halving, struct s
         }
         items_close(&reader);
     }
-    *load = (struct load){.parcels = {kept}, .count = 1};
-    receive_parcel(worker, load, halving->to, &leaving.tape, halving->from);
-    receive_parcel(worker, load, TRANSPORT_NOBODY, NULL, halving->also_from);
+    *held = (struct holding){.parts = {kept}, .count = 1};
+    receive_part(worker, held, halving->to, &leaving.tape, halving->from);
+    receive_part(worker, held, TRANSPORT_NOBODY, NULL, halving->also_from);
     items_free(&leaving);
 }
 
@@ -89,10 +89,10 @@ static void combine_samples(void *into, const void *from, size_t size) {
 }
 
 /* Takes every n-th item, and doubles n whenever the sample is full. */
-static void draw_sample(struct load *load, struct sample *sample) {
+static void draw_sample(struct holding *held, struct sample *sample) {
     int64_t stride = 1, seen = 0;
-    for (int index = 0; index < load->count; index++) {
-        struct item_reader reader = items_read(&load->parcels[index]);
+    for (int index = 0; index < held->count; index++) {
+        struct item_reader reader = items_read(&held->parts[index]);
         for (const struct item *item; (item = items_next(&reader)); seen++) {
             if (seen % stride != 0)
                 continue;
@@ -112,10 +112,10 @@ static void draw_sample(struct load *load, struct sample *sample) {
 }
 
 static struct split choose_split(struct worker *worker, struct team team, uint64_t least_slice,
-                                 struct load *load) {
+                                 struct holding *held) {
     struct sample sample = {0};
-    draw_sample(load, &sample);
-    tree_combine(worker, team, &sample, sizeof sample, combine_samples);
+    draw_sample(held, &sample);
+    allreduce(worker, team, &sample, sizeof sample, combine_samples);
     struct split split = {{INT64_MAX, INT64_MAX, INT64_MAX}};
     int64_t weight = weight_of(&sample);
     if ((uint64_t)weight <= least_slice)
@@ -131,13 +131,13 @@ static struct split choose_split(struct worker *worker, struct team team, uint64
 
 void route_to_slices(struct worker *worker, struct team team, uint64_t least_slice,
                      struct items *items, struct sorter *arrivals) {
-    struct load load = {.parcels = {*items}, .count = 1};
+    struct holding held = {.parts = {*items}, .count = 1};
     *items = items_empty(items->tape.scratch, items->words);
     while (team.count > 1) {
         struct halving halving = halving_of(team, worker->index);
-        halve(worker, &halving, choose_split(worker, team, least_slice, &load), &load, arrivals);
+        halve(worker, &halving, choose_split(worker, team, least_slice, &held), &held, arrivals);
         team = own_half(&halving);
     }
-    for (int index = 0; index < load.count; index++)
-        sorter_add_items(arrivals, &load.parcels[index]);
+    for (int index = 0; index < held.count; index++)
+        sorter_add_items(arrivals, &held.parts[index]);
 }

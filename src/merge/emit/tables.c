@@ -1,5 +1,5 @@
 /* Writes what describes the run: its ranks and their clocks, the preview, and the counts. */
-#include "merge/job.h"
+#include "merge/emit/emit.h"
 #include "slog/tables/table.h"
 
 #include <stdio.h>
@@ -19,7 +19,7 @@ static uint32_t caveats_of(const struct rank_log *log) {
            (has_unseen_threads(log) ? MPELOG_HAS_UNSEEN_THREADS : 0);
 }
 
-static void write_rank(struct job *job, const struct rank_log *log, struct slog_table *ranks,
+static void write_rank(const struct rank_log *log, int64_t origin_ns, struct slog_table *ranks,
                        struct slog_table *syncs) {
     const struct clock_fit *clock = &log->clock;
     /* A rank that ran alone is the root of a tree of its own. */
@@ -42,7 +42,6 @@ static void write_rank(struct job *job, const struct rank_log *log, struct slog_
                                                                           : MPELOG_DIED,
                        .caveats = caveats_of(log),
                        .selection = log->selection});
-    job->warnings[WARN_REPAIRED_TIMES] += (int64_t)log->repaired_times;
     size_t hint = 0;
     for (size_t index = 0; index < log->samples.count; index++) {
         const struct clock_sample *sample = &log->samples.items[index];
@@ -52,77 +51,78 @@ static void write_rank(struct job *job, const struct rank_log *log, struct slog_
         slog_table_add(
             syncs, &(mpelog_sync){.rank = log->rank,
                                   .at_ns = at_ns,
-                                  .offset_ns = wrapping_subtract(
-                                      sample->monotonic_ns, wrapping_add(at_ns, job->origin_ns)),
+                                  .offset_ns = wrapping_subtract(sample->monotonic_ns,
+                                                                 wrapping_add(at_ns, origin_ns)),
                                   .error_ns = scale_ticks(sample->error_ticks, sample->tick_ns)});
     }
 }
 
-static void write_ranks(struct job *job) {
-    struct slog_table *ranks = slog_table_new(SLOG_TABLE_RANK, job->sink, &job->worker.error);
-    struct slog_table *syncs = slog_table_new(SLOG_TABLE_SYNC, job->sink, &job->worker.error);
-    for (const struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++)
+static void write_ranks(struct worker *worker, const struct rank_logs *logs,
+                        struct slog_sink sink) {
+    struct slog_table *ranks = slog_table_new(SLOG_TABLE_RANK, sink, &worker->error);
+    struct slog_table *syncs = slog_table_new(SLOG_TABLE_SYNC, sink, &worker->error);
+    for (const struct rank_log *log = logs->begin; log < logs->end; log++)
         if (log->directory)
-            write_rank(job, log, ranks, syncs);
+            write_rank(log, logs->origin_ns, ranks, syncs);
     slog_table_finish(ranks);
     slog_table_finish(syncs);
 }
 
-static void add_preview_of(struct job *job, int child) {
-    struct tape packed = {.scratch = &job->worker.scratch};
-    worker_exchange_tapes(&job->worker, TRANSPORT_NOBODY, NULL, child, &packed);
+static void add_preview_of(struct worker *worker, struct slog_summary *summary, int child) {
+    struct tape packed = {.scratch = &worker->scratch};
+    worker_exchange_tapes(worker, TRANSPORT_NOBODY, NULL, child, &packed);
     struct tape_reader reader = {.tape = &packed};
     tape_fill(&reader, SIZE_MAX);
     /* A child that failed sends nothing, and tells why later. */
-    if (!job->worker.error.failed)
-        slog_preview_unpack(slog_summary_preview(job->summary), reader.cursor);
+    if (!worker->error.failed)
+        slog_preview_unpack(slog_summary_preview(summary), reader.cursor);
     tape_reader_free(&reader);
     tape_free(&packed);
 }
 
 /* A group is written by the first worker that has heard of all its ranks. */
-static void settle_preview(struct job *job, int next_worker) {
-    int workers = job->worker.count;
+static void settle_preview(const struct worker *worker, const struct rank_logs *logs,
+                           struct slog_summary *summary, int next_worker) {
+    int workers = worker->count;
     int32_t next_rank =
-        first_rank_of(next_worker < workers ? next_worker : workers, workers, job->ranks);
-    if (!job->worker.error.failed)
-        slog_preview_settle(slog_summary_preview(job->summary), job->first_rank, next_rank - 1);
+        first_rank_of(next_worker < workers ? next_worker : workers, workers, logs->ranks);
+    if (!worker->error.failed)
+        slog_preview_settle(slog_summary_preview(summary), logs->first_rank, next_rank - 1);
 }
 
-static void write_preview(struct job *job) {
-    struct worker *worker = &job->worker;
-    settle_preview(job, worker->index + 1);
-    for (int index = 0, child; (child = tree_child(everyone(worker), worker->index, index)) >= 0;
+static void write_preview(struct worker *worker, const struct rank_logs *logs,
+                          struct slog_summary *summary) {
+    settle_preview(worker, logs, summary, worker->index + 1);
+    for (int index = 0, child; (child = tree_child(all_workers(worker), worker->index, index)) >= 0;
          index++) {
-        add_preview_of(job, child);
-        settle_preview(job, child + (1 << index));
+        add_preview_of(worker, summary, child);
+        settle_preview(worker, logs, summary, child + (1 << index));
     }
     struct tape packed = {.scratch = &worker->scratch};
     if (!worker->error.failed && worker->index == 0)
-        slog_preview_finish(slog_summary_preview(job->summary));
+        slog_preview_finish(slog_summary_preview(summary));
     else if (!worker->error.failed)
-        slog_preview_pack(slog_summary_preview(job->summary), &packed.tail);
+        slog_preview_pack(slog_summary_preview(summary), &packed.tail);
     if (packed.tail.failed)
         fail_memory(&worker->error);
-    worker_exchange_tapes(worker, tree_parent(everyone(worker), worker->index), &packed,
+    worker_exchange_tapes(worker, tree_parent(all_workers(worker), worker->index), &packed,
                           TRANSPORT_NOBODY, NULL);
     tape_free(&packed);
 }
 
 /* They are taken from the lowest rank that left a log. */
-static void write_properties(struct job *job) {
-    const struct rank_log *log = job->logs;
-    while (log < job->logs + job->rank_count && !log->directory)
+static void write_properties(struct worker *worker, const struct rank_logs *logs,
+                             struct slog_sink sink) {
+    const struct rank_log *log = logs->begin;
+    while (log < logs->end && !log->directory)
         log++;
-    bool has_log = log < job->logs + job->rank_count;
-    int64_t negated_rank = has_log ? -log->rank : INT32_MIN;
-    tree_combine(&job->worker, everyone(&job->worker), &negated_rank, sizeof negated_rank,
-                 combine_maxima);
+    bool has_log = log < logs->end;
+    int64_t negated_rank = allreduce_max(worker, has_log ? -log->rank : INT32_MIN);
     if (negated_rank == INT32_MIN)
-        fail(&job->worker.error, "no rank left a log that can be read");
+        fail(&worker->error, "no rank left a log that can be read");
     if (!has_log || negated_rank != -log->rank)
         return;
-    int64_t own_origin_ns = wrapping_add(job->origin_ns, log->clock.offset_ns);
+    int64_t own_origin_ns = wrapping_add(logs->origin_ns, log->clock.offset_ns);
     time_t seconds = wrapping_add(own_origin_ns, log->realtime_offset_ns) / 1000000000;
     char started[64] = "";
     struct tm calendar;
@@ -132,7 +132,7 @@ static void write_properties(struct job *job) {
                                           {"mpi", text_or_empty(log->mpi)},
                                           {"started", started},
                                           {"version", MPELOG_VERSION}};
-    struct slog_table *table = slog_table_new(SLOG_TABLE_PROPERTY, job->sink, &job->worker.error);
+    struct slog_table *table = slog_table_new(SLOG_TABLE_PROPERTY, sink, &worker->error);
     for (size_t index = 0; index < COUNT_OF(properties); index++)
         slog_table_add(table, &properties[index]);
     if (*text_or_empty(log->job_array))
@@ -144,40 +144,48 @@ struct counts {
     int64_t warnings[WARNINGS], kinds[MPELOG_COUNTER + 1], threads, named_lost_blocks;
 };
 
-static void write_counts(struct job *job, const struct counts *counts, uint64_t records) {
-    struct slog_table *table = slog_table_new(SLOG_TABLE_WARNING, job->sink, &job->worker.error);
+static void write_counts(struct worker *worker, const struct counts *counts, mpelog_run run,
+                         struct slog_sink sink) {
+    struct slog_table *table = slog_table_new(SLOG_TABLE_WARNING, sink, &worker->error);
     for (size_t kind = 0; kind < WARNINGS; kind++)
         if (counts->warnings[kind] > 0)
             slog_table_add(table,
                            &(mpelog_warning){warning_words[kind].key, warning_words[kind].text,
                                              (uint64_t)counts->warnings[kind]});
     slog_table_finish(table);
-    table = slog_table_new(SLOG_TABLE_RUN, job->sink, &job->worker.error);
-    slog_table_add(table, &(mpelog_run){.ranks = job->ranks,
-                                        .end_ns = job->end_ns,
-                                        .threads = (uint64_t)counts->threads,
-                                        .records = records,
-                                        .states = (uint64_t)counts->kinds[MPELOG_STATE],
-                                        .events = (uint64_t)counts->kinds[MPELOG_EVENT],
-                                        .messages = (uint64_t)counts->kinds[MPELOG_MESSAGE],
-                                        .counters = (uint64_t)counts->kinds[MPELOG_COUNTER]});
+    table = slog_table_new(SLOG_TABLE_RUN, sink, &worker->error);
+    run.threads = (uint64_t)counts->threads;
+    run.states = (uint64_t)counts->kinds[MPELOG_STATE];
+    run.events = (uint64_t)counts->kinds[MPELOG_EVENT];
+    run.messages = (uint64_t)counts->kinds[MPELOG_MESSAGE];
+    run.counters = (uint64_t)counts->kinds[MPELOG_COUNTER];
+    slog_table_add(table, &run);
     slog_table_finish(table);
 }
 
-void write_tables(struct job *job, struct merge_result *result) {
-    write_ranks(job);
-    write_preview(job);
-    write_properties(job);
-    struct counts counts = {.threads = job->thread_count,
-                            .named_lost_blocks = job->named_lost_blocks};
-    memcpy(counts.warnings, job->warnings, sizeof counts.warnings);
-    memcpy(counts.kinds, job->kind_counts, sizeof counts.kinds);
-    tree_combine(&job->worker, everyone(&job->worker), &counts, sizeof counts, combine_sums);
+struct run_counts write_tables(struct worker *worker, const struct rank_logs *logs,
+                               const struct emitted *emitted, const struct warnings *warnings,
+                               struct slog_sink sink) {
+    write_ranks(worker, logs, sink);
+    write_preview(worker, logs, emitted->summary);
+    write_properties(worker, logs, sink);
+    struct counts counts = {.threads = emitted->thread_count,
+                            .named_lost_blocks = warnings->named_lost_blocks};
+    memcpy(counts.warnings, warnings->counts, sizeof counts.warnings);
+    memcpy(counts.kinds, emitted->kind_counts, sizeof counts.kinds);
+    for (const struct rank_log *log = logs->begin; log < logs->end; log++)
+        counts.warnings[WARN_REPAIRED_TIMES] += (int64_t)log->repaired_times;
+    allreduce(worker, all_workers(worker), &counts, sizeof counts, combine_sums);
+    struct run_counts run = {0};
     for (size_t kind = 0; kind < COUNT_OF(counts.kinds); kind++)
-        result->records += (uint64_t)counts.kinds[kind];
+        run.records += (uint64_t)counts.kinds[kind];
     for (size_t kind = 0; kind < WARNINGS; kind++)
-        result->warnings += counts.warnings[kind] > 0;
+        run.warning_kinds += counts.warnings[kind] > 0;
     counts.warnings[WARN_TORN_BLOCKS] -= counts.named_lost_blocks;
-    if (job->worker.index == 0)
-        write_counts(job, &counts, result->records);
+    if (worker->index == 0)
+        write_counts(
+            worker, &counts,
+            (mpelog_run){.ranks = logs->ranks, .end_ns = emitted->end_ns, .records = run.records},
+            sink);
+    return run;
 }

@@ -9,11 +9,11 @@
 /* A pair is two numbers that were handed out together: a state, unless they are described. A
  * format is shared on its own, since ranks that give a name often leave it out. Its text is kept
  * as a name that no record uses. */
-enum meaning { MEANS_STATE, MEANS_EVENT, MEANS_PAIR, MEANS_FORMAT };
-enum { KEY_NUMBER, KEY_MEANING };
+enum description_kind { DESCRIBES_STATE, DESCRIBES_EVENT, DESCRIBES_PAIR, DESCRIBES_FORMAT };
+enum { KEY_NUMBER, KEY_KIND };
 
 struct description {
-    enum meaning meaning;
+    enum description_kind kind;
     int32_t number, end_number;
     uint32_t name;
 };
@@ -22,13 +22,13 @@ struct map descriptions_empty(void) {
     return MAP_OF(struct description);
 }
 
-static uint64_t key_of(enum meaning meaning, int32_t number) {
-    return (uint64_t)meaning << 32 | (uint32_t)number;
+static uint64_t key_of(enum description_kind kind, int32_t number) {
+    return (uint64_t)kind << 32 | (uint32_t)number;
 }
 
 static void keep(struct map *descriptions, struct names *names, struct description description) {
     struct description *kept =
-        map_insert(descriptions, key_of(description.meaning, description.number));
+        map_insert(descriptions, key_of(description.kind, description.number));
     if (kept)
         *kept = description;
     else
@@ -46,19 +46,19 @@ void descriptions_add(struct map *descriptions, struct names *names,
                       const struct clog_definition *definition) {
     struct span name = definition->texts[DESCRIPTION_NAME];
     struct span color = definition->texts[DESCRIPTION_COLOR];
-    struct description description = {.meaning = definition->type == CLOG_DEFINE_EVENT ? MEANS_EVENT
-                                                 : name.size > 0                       ? MEANS_STATE
-                                                                                       : MEANS_PAIR,
-                                      .number = (int32_t)definition->numbers[DESCRIPTION_NUMBER],
-                                      .end_number =
-                                          (int32_t)definition->numbers[DESCRIPTION_END_NUMBER]};
+    struct description description = {
+        .kind = definition->type == CLOG_DEFINE_EVENT ? DESCRIBES_EVENT
+                : name.size > 0                       ? DESCRIBES_STATE
+                                                      : DESCRIBES_PAIR,
+        .number = (int32_t)definition->numbers[DESCRIPTION_NUMBER],
+        .end_number = (int32_t)definition->numbers[DESCRIPTION_END_NUMBER]};
     description.name = name.size > 0 ? names_add(names, MPELOG_FAMILY_USER, name, color)
                                      : name_by_number(names, "state", description.number, color);
     keep(descriptions, names, description);
     struct span format = definition->texts[DESCRIPTION_FORMAT];
     if (format.size > 0)
         keep(descriptions, names,
-             (struct description){.meaning = MEANS_FORMAT,
+             (struct description){.kind = DESCRIBES_FORMAT,
                                   .number = description.number,
                                   .name = names_add(names, MPELOG_FAMILY_USER, format, NO_BLOB)});
 }
@@ -71,7 +71,7 @@ void descriptions_offer(const struct map *own, int32_t rank, const struct names 
          !names->error->failed && (description = map_next(own, &position, NULL));) {
         const struct name *name = &names->list.items[description->name];
         int64_t words[UNIFY_WORDS] = {[KEY_NUMBER] = description->number,
-                                      [KEY_MEANING] = description->meaning,
+                                      [KEY_KIND] = description->kind,
                                       [UNIFY_PRIORITY] = rank,
                                       [UNIFY_DETAIL] = description->end_number};
         texts.size = 0;
@@ -92,7 +92,7 @@ void descriptions_share(struct worker *worker, struct items *offers, struct name
         struct cursor texts = cursor_over(item->blob.data, item->blob.size);
         struct span name = cursor_span(&texts);
         keep(shared, names,
-             (struct description){(enum meaning)item->words[KEY_MEANING],
+             (struct description){(enum description_kind)item->words[KEY_KIND],
                                   (int32_t)item->words[KEY_NUMBER],
                                   (int32_t)item->words[UNIFY_DETAIL],
                                   names_add(names, MPELOG_FAMILY_USER, name, cursor_span(&texts))});
@@ -100,21 +100,22 @@ void descriptions_share(struct worker *worker, struct items *offers, struct name
     items_close(&reader);
 }
 
-static struct role *add_role(struct map *roles, int32_t number, struct names *names) {
-    struct role *role = map_insert(roles, (uint32_t)number);
-    if (!role)
+static struct event_type *add_type(struct map *event_types, int32_t number, struct names *names) {
+    struct event_type *type = map_insert(event_types, (uint32_t)number);
+    if (!type)
         fail_memory(names->error);
-    return role;
+    return type;
 }
 
-static void apply_state(struct map *roles, const struct description *state, struct names *names) {
-    struct role *start = add_role(roles, state->number, names);
+static void apply_state(struct map *event_types, const struct description *state,
+                        struct names *names) {
+    struct event_type *start = add_type(event_types, state->number, names);
     if (!start || start->starts_state || start->is_event)
         return;
     start->starts_state = true;
     start->end_number = state->end_number;
     start->name = state->name;
-    struct role *end = add_role(roles, state->end_number, names);
+    struct event_type *end = add_type(event_types, state->end_number, names);
     if (end && !end->is_event) {
         end->ends_state = true;
         end->ended_name = state->name;
@@ -123,67 +124,69 @@ static void apply_state(struct map *roles, const struct description *state, stru
 }
 
 /* What is applied first stays. */
-static void apply(struct map *roles, const struct map *descriptions, enum meaning meaning,
-                  struct names *names) {
+static void apply(struct map *event_types, const struct map *descriptions,
+                  enum description_kind kind, struct names *names) {
     size_t position = 0;
     for (const struct description *each; (each = map_next(descriptions, &position, NULL));) {
-        bool is_taken = map_find(roles, (uint32_t)each->number);
-        if (each->meaning != meaning)
+        bool is_taken = map_find(event_types, (uint32_t)each->number);
+        if (each->kind != kind)
             continue;
-        if (meaning == MEANS_STATE ||
-            (meaning == MEANS_PAIR && !is_taken && !map_find(roles, (uint32_t)each->end_number))) {
-            apply_state(roles, each, names);
-        } else if (meaning == MEANS_EVENT && !is_taken) {
-            struct role *role = add_role(roles, each->number, names);
-            if (role)
-                *role = (struct role){.is_event = true, .name = each->name};
+        if (kind == DESCRIBES_STATE || (kind == DESCRIBES_PAIR && !is_taken &&
+                                        !map_find(event_types, (uint32_t)each->end_number))) {
+            apply_state(event_types, each, names);
+        } else if (kind == DESCRIBES_EVENT && !is_taken) {
+            struct event_type *type = add_type(event_types, each->number, names);
+            if (type)
+                *type = (struct event_type){.is_event = true, .name = each->name};
         }
     }
 }
 
 static uint32_t format_of(int32_t number, const struct map *own, const struct map *shared) {
-    const struct description *format = map_find(own, key_of(MEANS_FORMAT, number));
+    const struct description *format = map_find(own, key_of(DESCRIBES_FORMAT, number));
     if (!format)
-        format = map_find(shared, key_of(MEANS_FORMAT, number));
+        format = map_find(shared, key_of(DESCRIBES_FORMAT, number));
     return format ? format->name : NAME_UNKNOWN;
 }
 
-static void apply_formats(struct map *roles, const struct map *own, const struct map *shared) {
+static void apply_formats(struct map *event_types, const struct map *own,
+                          const struct map *shared) {
     size_t position = 0;
     uint64_t number;
-    for (struct role *role; (role = map_next(roles, &position, &number));) {
-        if (role->ends_state)
-            role->ended_format = format_of(role->ended_number, own, shared);
-        role->format = role->starts_state || role->is_event
+    for (struct event_type *type; (type = map_next(event_types, &position, &number));) {
+        if (type->ends_state)
+            type->ended_format = format_of(type->ended_number, own, shared);
+        type->format = type->starts_state || type->is_event
                            ? format_of((int32_t)number, own, shared)
-                           : role->ended_format;
+                           : type->ended_format;
     }
 }
 
-void roles_resolve(struct map *roles, const struct map *own, const struct map *shared,
-                   struct names *names) {
-    map_free(roles);
-    apply(roles, own, MEANS_STATE, names);
-    apply(roles, own, MEANS_EVENT, names);
-    apply(roles, shared, MEANS_STATE, names);
-    apply(roles, shared, MEANS_EVENT, names);
-    apply(roles, shared, MEANS_PAIR, names);
-    apply_formats(roles, own, shared);
+void event_types_resolve(struct map *event_types, const struct map *own, const struct map *shared,
+                         struct names *names) {
+    map_free(event_types);
+    apply(event_types, own, DESCRIBES_STATE, names);
+    apply(event_types, own, DESCRIBES_EVENT, names);
+    apply(event_types, shared, DESCRIBES_STATE, names);
+    apply(event_types, shared, DESCRIBES_EVENT, names);
+    apply(event_types, shared, DESCRIBES_PAIR, names);
+    apply_formats(event_types, own, shared);
 }
 
-const struct role *role_of(struct map *roles, int32_t number, struct names *names) {
-    struct role *role = map_find(roles, (uint32_t)number);
-    if (role || names->error->failed)
-        return role;
-    role = add_role(roles, number, names);
-    if (role)
-        *role = (struct role){.is_event = true,
-                              .name = name_by_number(names, "event", number, NO_BLOB)};
-    return role;
+const struct event_type *event_type_of(struct map *event_types, int32_t number,
+                                       struct names *names) {
+    struct event_type *type = map_find(event_types, (uint32_t)number);
+    if (type || names->error->failed)
+        return type;
+    type = add_type(event_types, number, names);
+    if (type)
+        *type = (struct event_type){.is_event = true,
+                                    .name = name_by_number(names, "event", number, NO_BLOB)};
+    return type;
 }
 
-const char *role_text(struct bytes *room, struct span logged, uint32_t format,
-                      struct names *names) {
+const char *formatted_text(struct bytes *room, struct span logged, uint32_t format,
+                           struct names *names) {
     const char *text =
         event_text(room, logged, format == NAME_UNKNOWN ? "" : names->list.items[format].text);
     if (!text)

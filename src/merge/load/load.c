@@ -1,8 +1,9 @@
-/* Stage 1: finds each rank's blocks, reads its definitions and fits its clock. */
+#include "merge/load/load.h"
+
 #include "clock/ticks.h"
-#include "merge/job.h"
-#include "merge/load/losses.h"
+#include "merge/load/lost_blocks.h"
 #include "merge/load/unify.h"
+#include "merge/transport/route.h"
 #include "model/limits.h"
 
 #include <fcntl.h>
@@ -19,8 +20,12 @@ struct stream_place {
     uint64_t offset;
 };
 
+/* The loading of one rank. */
 struct loader {
-    struct job *job;
+    struct worker *worker;
+    struct rank_logs *logs;
+    struct definitions *definitions;
+    struct warnings *warnings;
     struct rank_log *log;
     struct sorter blocks;
     struct clog_survey survey;
@@ -32,9 +37,8 @@ struct loader {
 };
 
 static void note_slot(struct loader *loader, const struct clog_slot *slot) {
-    struct job *job = loader->job;
     struct timeline *timeline =
-        map_insert(&job->timelines, timeline_key(loader->log->rank, slot->stream));
+        map_insert(&loader->logs->timelines, timeline_key(loader->log->rank, slot->stream));
     if (!timeline || timeline->is_alive)
         return;
     timeline->is_alive = true;
@@ -44,7 +48,7 @@ static void note_slot(struct loader *loader, const struct clog_slot *slot) {
     if (timeline->waiting)
         memcpy(timeline->waiting, slot, sizeof *slot);
     else
-        fail_memory(&job->worker.error);
+        fail_memory(&loader->worker->error);
 }
 
 static bool note_block(void *context, const struct clog_found *found) {
@@ -61,7 +65,7 @@ static bool note_block(void *context, const struct clog_found *found) {
                                   [BLOCK_SIZE] = found->size,
                                   [BLOCK_CRC] = found->crc};
     sorter_add(&loader->blocks, words, found->live);
-    return !loader->job->worker.error.failed;
+    return !loader->worker->error.failed;
 }
 
 static void note_written(void *context, uint32_t stream, uint64_t sequence) {
@@ -83,7 +87,7 @@ static void replace_text(struct loader *loader, char **kept, struct span text) {
     free(*kept);
     *kept = strndup(text.data, text.size);
     if (!*kept)
-        fail_memory(&loader->job->worker.error);
+        fail_memory(&loader->worker->error);
 }
 
 static void define_process(struct loader *loader, const struct clog_definition *definition) {
@@ -109,14 +113,14 @@ static bool define_function(struct loader *loader, const struct clog_definition 
         if (!ARRAY_PUSH(loader->functions, NAME_UNKNOWN))
             return false;
     loader->functions.items[index] =
-        names_add(&loader->job->names, (uint32_t)definition->numbers[FUNCTION_FAMILY],
+        names_add(&loader->definitions->names, (uint32_t)definition->numbers[FUNCTION_FAMILY],
                   definition->texts[FUNCTION_NAME], NO_BLOB);
     return true;
 }
 
 static bool define_thread(struct loader *loader, const int64_t *numbers) {
     int64_t key = timeline_word(loader->log->rank, (uint32_t)numbers[THREAD_INDEX]);
-    struct timeline *timeline = map_insert(&loader->job->timelines, (uint64_t)key);
+    struct timeline *timeline = map_insert(&loader->logs->timelines, (uint64_t)key);
     if (timeline)
         timeline->system_id = numbers[THREAD_SYSTEM_ID];
     return timeline;
@@ -138,16 +142,8 @@ static bool define_sample(struct rank_log *log, const int64_t *numbers) {
     return ARRAY_PUSH(log->samples, sample);
 }
 
-bool add_blind_receive(struct rank_log *log, uint64_t key, int64_t tick) {
-    int64_t *earliest = map_insert(&log->blind_receives, key);
-    if (earliest && (*earliest == 0 || tick < *earliest))
-        *earliest = tick;
-    return earliest;
-}
-
 /* False if memory runs out. */
 static bool define(struct loader *loader, const struct clog_definition *definition) {
-    struct job *job = loader->job;
     struct rank_log *log = loader->log;
     const int64_t *numbers = definition->numbers;
     switch (definition->type) {
@@ -159,14 +155,14 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
     case CLOG_DEFINE_THREAD:
         return define_thread(loader, numbers);
     case CLOG_DEFINE_COMM:
-        comms_define(&job->comms, log->rank, definition);
+        comms_define(&loader->definitions->comms, log->rank, definition);
         break;
     case CLOG_DEFINE_STATE:
     case CLOG_DEFINE_EVENT:
-        descriptions_add(&log->descriptions, &job->names, definition);
+        descriptions_add(&log->descriptions, &loader->definitions->names, definition);
         break;
     case CLOG_DEFINE_CLOCK:
-        return (uint64_t)numbers[SAMPLE_RANK] >= (uint64_t)job->ranks ||
+        return (uint64_t)numbers[SAMPLE_RANK] >= (uint64_t)loader->logs->ranks ||
                define_sample(log, numbers);
     case CLOG_DEFINE_BLIND_RECEIVE:
         return add_blind_receive(log,
@@ -181,7 +177,7 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
         log->has_unlogged_threads |=
             numbers[WARNING_KIND] == CLOG_DROPPED_RECORDS && numbers[WARNING_COUNT] > 0;
         if ((uint64_t)numbers[WARNING_KIND] < CLOG_WARNINGS)
-            job->warnings[numbers[WARNING_KIND]] +=
+            loader->warnings->counts[numbers[WARNING_KIND]] +=
                 (int64_t)(numbers[WARNING_COUNT] & INT64_MAX >> 16);
         break;
     case CLOG_DEFINE_PAUSE:
@@ -195,7 +191,8 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
         log->finish_tick = numbers[FINISH_TICK];
         break;
     default:
-        return catalog_define(&job->catalog, &job->names, log->rank, definition);
+        return catalog_define(&loader->definitions->catalog, &loader->definitions->names, log->rank,
+                              definition);
     }
     return true;
 }
@@ -206,20 +203,21 @@ static void read_definitions(struct loader *loader, const struct item *block) {
                                 : bytes_cursor(&loader->records);
     for (struct clog_definition definition; clog_definition_decode(&records, &definition);)
         if (!define(loader, &definition))
-            fail_memory(&loader->job->worker.error);
+            fail_memory(&loader->worker->error);
     if (records.overrun)
-        lose_malformed_block(loader->job, loader->log, block);
+        lose_malformed_block(loader->warnings, loader->log, block);
 }
 
-static void keep_block(struct job *job, const struct item *block) {
-    struct timeline *timeline = map_insert(&job->timelines, (uint64_t)block->words[BLOCK_TIMELINE]);
+static void keep_block(struct loader *loader, const struct item *block) {
+    struct timeline *timeline =
+        map_insert(&loader->logs->timelines, (uint64_t)block->words[BLOCK_TIMELINE]);
     if (!timeline) {
-        fail_memory(&job->worker.error);
+        fail_memory(&loader->worker->error);
         return;
     }
     timeline->log_bytes += (uint64_t)block->words[BLOCK_SIZE];
-    job->log_bytes += (uint64_t)block->words[BLOCK_SIZE];
-    items_put(&job->blocks, block->words, block->blob);
+    loader->logs->log_bytes += (uint64_t)block->words[BLOCK_SIZE];
+    items_put(&loader->logs->blocks, block->words, block->blob);
 }
 
 /* Every checksum is tested here, as the later stages must know from their start what is lost. */
@@ -228,11 +226,11 @@ static bool take_copy(struct loader *loader, const struct item *block) {
     if (block->words[BLOCK_IS_LIVE] == ONLY_PROMISED)
         return false;
     if (!block->words[BLOCK_IS_LIVE] && !clog_load(loader->file, &found, &loader->records))
-        return loader->records.failed && fail_memory(&loader->job->worker.error);
+        return loader->records.failed && fail_memory(&loader->worker->error);
     if ((uint32_t)block->words[BLOCK_TIMELINE] == CLOG_DEFINITIONS)
         read_definitions(loader, block);
     else
-        keep_block(loader->job, block);
+        keep_block(loader, block);
     return true;
 }
 
@@ -248,10 +246,10 @@ static const struct item *take_block(struct loader *loader, const struct item *c
     uint64_t missing = (uint32_t)wrapping_subtract(key[1], place->sequence);
     missing += !is_taken && !is_in_file;
     if (missing > 0)
-        lose_missing_blocks(loader->job, loader->log, &loader->gaps, place->offset, offset,
+        lose_missing_blocks(loader->warnings, loader->log, &loader->gaps, place->offset, offset,
                             missing);
     if (!is_taken && is_in_file)
-        lose_blocks(loader->job, loader->log, "is damaged or cut short at", offset, 1);
+        lose_blocks(loader->warnings, loader->log, "is damaged or cut short at", offset, 1);
     *place = (struct stream_place){wrapping_add(key[1], 1), offset};
     return copy;
 }
@@ -273,12 +271,13 @@ static void find_lost_ends(struct loader *loader) {
     if (survey->is_running)
         return;
     /* A write that failed or was cut off by death leaves its block in a slot. */
-    lose_gaps(loader->job, log, &loader->gaps, survey->has_busy_slots);
+    lose_gaps(loader->warnings, log, &loader->gaps, survey->has_busy_slots);
     if (log->is_finished)
         return;
     log->has_lost_finish = loader->has_freed_definitions && log->lost_blocks > 0;
     if (!survey->has_busy_slots && !loader->has_freed_definitions)
-        lose_blocks(loader->job, log, "has no buffers left, and stops at", survey->log_size, 1);
+        lose_blocks(loader->warnings, log, "has no buffers left, and stops at", survey->log_size,
+                    1);
 }
 
 static void adopt_functions(struct loader *loader, const struct rank_log *previous) {
@@ -297,34 +296,34 @@ static void adopt_functions(struct loader *loader, const struct rank_log *previo
     }
 }
 
-static void load_rank(struct job *job, struct rank_log *log, const struct rank_log *previous) {
-    struct loader loader = {.job = job,
-                            .log = log,
-                            .blocks =
-                                sorter_empty(&job->worker.scratch, BLOCK_WORDS, BLOCK_OFFSET)};
-    size_t other_timelines = job->timelines.count;
+static void load_rank(struct loader loader, const struct rank_log *previous) {
+    struct rank_log *log = loader.log;
+    loader.blocks = sorter_empty(&loader.worker->scratch, BLOCK_WORDS, BLOCK_OFFSET);
+    size_t other_timelines = loader.logs->timelines.count;
     clog_audit(log->directory, (uint32_t)log->rank,
                &(struct clog_auditor){note_block, note_written, note_gap, &loader}, &loader.survey,
-               &job->worker.error);
+               &loader.worker->error);
     const struct clog_survey survey = loader.survey;
     char log_path[PATH_MAX], live_path[PATH_MAX];
     clog_paths(log->directory, (uint32_t)log->rank, log_path, live_path);
     loader.file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     sort_out_blocks(&loader);
     find_lost_ends(&loader);
-    log->thread_count = (uint32_t)(job->timelines.count - other_timelines);
+    log->thread_count = (uint32_t)(loader.logs->timelines.count - other_timelines);
     if (loader.file >= 0)
         close(loader.file);
     adopt_functions(&loader, previous);
     log->is_running = survey.is_running && !log->is_finished;
     log->has_dropped_records = survey.dropped_records > 0;
-    /* Threads that are in MPI start no others, so a census holds for the calls begun before it. */
+    /* Threads that are in MPI start no others, so a count of threads holds for calls begun before
+     * it. */
     log->has_seen_all_threads = survey.all_seen_at > survey.latest_call_start;
     log->dropped_from = survey.dropped_from;
     log->has_losses |= log->has_dropped_records || log->has_unlogged_threads;
     sorter_free(&loader.blocks);
     bytes_free(&loader.records);
-    job->warnings[CLOG_DROPPED_RECORDS] += (int64_t)(survey.dropped_records & INT64_MAX >> 16);
+    loader.warnings->counts[CLOG_DROPPED_RECORDS] +=
+        (int64_t)(survey.dropped_records & INT64_MAX >> 16);
     /* Without a clock its records cannot be placed. */
     if (!clock_fit(&log->clock, log->samples.items, log->samples.count))
         log->directory = NULL;
@@ -336,84 +335,92 @@ static void keep_first_present(void *into, const void *from, size_t size) {
 }
 
 /* Ranks that ran alone have only their own clocks. The wall clock places those of other hosts. */
-static void place_lone_ranks(struct job *job) {
+static void place_lone_ranks(struct worker *worker, struct rank_logs *logs) {
     enum { SAME_CLOCK_NS = 100000 };
-    struct rank_log *end = job->logs + job->rank_count, *first = job->logs;
+    struct rank_log *end = logs->end, *first = logs->begin;
     while (first < end && !first->directory)
         first++;
     int64_t reference[] = {first < end, first < end ? first->realtime_offset_ns : 0};
-    tree_combine(&job->worker, everyone(&job->worker), reference, sizeof reference,
-                 keep_first_present);
+    allreduce(worker, all_workers(worker), reference, sizeof reference, keep_first_present);
     for (struct rank_log *log = first; log < end; log++) {
         int64_t shift = wrapping_subtract(log->realtime_offset_ns, reference[1]);
-        log->is_adrift = log->directory && log->clock.owner_level == 0 &&
-                         log->clock.owner == log->rank &&
-                         (shift > SAME_CLOCK_NS || shift < -SAME_CLOCK_NS);
-        if (log->is_adrift)
+        log->is_placed_by_wall_clock = log->directory && log->clock.owner_level == 0 &&
+                                       log->clock.owner == log->rank &&
+                                       (shift > SAME_CLOCK_NS || shift < -SAME_CLOCK_NS);
+        if (log->is_placed_by_wall_clock)
             move_clock(log, shift);
     }
 }
 
 /* The run starts at 0, where its first rank started logging. */
-static void set_origin(struct job *job) {
+static void set_origin(struct worker *worker, struct rank_logs *logs) {
     int64_t negated_origin = -INT64_MAX;
-    for (struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++) {
+    for (struct rank_log *log = logs->begin; log < logs->end; log++) {
         size_t hint = 0;
         int64_t first =
             log->directory ? line_at(&log->clock.line, log->first_tick, &hint) : INT64_MAX;
         if (first > INT64_MIN && -first > negated_origin)
             negated_origin = -first;
     }
-    tree_combine(&job->worker, everyone(&job->worker), &negated_origin, sizeof negated_origin,
-                 combine_maxima);
-    job->origin_ns = -negated_origin;
-    for (struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++)
+    negated_origin = allreduce_max(worker, negated_origin);
+    logs->origin_ns = -negated_origin;
+    for (struct rank_log *log = logs->begin; log < logs->end; log++)
         for (size_t index = 0; index < log->clock.line.knots.count; index++)
             log->clock.line.knots.items[index].to =
                 wrapping_add(log->clock.line.knots.items[index].to, negated_origin);
 }
 
-void load_logs(struct job *job) {
-    struct worker *worker = &job->worker;
-    job->logs = calloc((size_t)job->rank_count + 1, sizeof *job->logs);
-    if (!job->logs) {
+static void allocate_logs(struct worker *worker, int32_t ranks, struct rank_logs *logs) {
+    int32_t first = first_rank_of(worker->index, worker->count, ranks);
+    int32_t count = first_rank_of(worker->index + 1, worker->count, ranks) - first;
+    *logs = (struct rank_logs){.ranks = ranks,
+                               .first_rank = first,
+                               .begin = calloc((size_t)count + 1, sizeof *logs->begin),
+                               .timelines = MAP_OF(struct timeline),
+                               .blocks = items_empty(&worker->scratch, BLOCK_WORDS)};
+    if (logs->begin)
+        logs->end = logs->begin + count;
+    else
         fail_memory(&worker->error);
-        job->rank_count = 0;
-    }
-    struct items offers = items_empty(&worker->scratch, UNIFY_WORDS);
-    const struct rank_log *previous = NULL;
-    for (int32_t index = 0; index < job->rank_count && !worker->error.failed; index++) {
-        job_progress(job, "reading definitions", (double)index / job->rank_count);
-        struct rank_log *log = &job->logs[index];
-        log->rank = job->first_rank + index;
-        log->descriptions = descriptions_empty();
-        log->blind_receives = MAP_OF(int64_t);
-        log->directory = job->request->directory_of(job->request->context, log->rank);
-        if (log->directory)
-            load_rank(job, log, previous);
-        if (log->directory)
-            previous = log;
-        job->warnings[WARN_MISSING_RANKS] += !log->directory;
-        job->warnings[WARN_UNFINISHED_RANKS] +=
-            log->directory && !log->is_finished && !log->has_lost_finish;
-        descriptions_offer(&log->descriptions, log->rank, &job->names, &offers);
-    }
-    descriptions_share(worker, &offers, &job->names, &job->shared_descriptions);
-    comms_number(&job->comms, worker, job->sink);
-    int64_t reasons_to_count = job->warnings[WARN_TORN_BLOCKS];
-    for (int32_t index = 0; index < job->rank_count; index++)
-        reasons_to_count += job->logs[index].is_resumed || job->logs[index].has_dropped_records;
-    tree_combine(worker, everyone(worker), &reasons_to_count, sizeof reasons_to_count,
-                 combine_maxima);
-    job->counts_channels = reasons_to_count > 0;
-    place_lone_ranks(job);
-    set_origin(job);
-    job->read_at_realtime_ns = realtime_ns();
 }
 
-void unload_logs(struct job *job) {
-    for (int32_t index = 0; job->logs && index < job->rank_count; index++) {
-        struct rank_log *log = &job->logs[index];
+void load_logs(struct worker *worker, struct log_source source, struct slog_sink sink,
+               struct warnings *warnings, struct rank_logs *logs, struct definitions *definitions) {
+    allocate_logs(worker, source.ranks, logs);
+    names_start(&definitions->names, &worker->error);
+    comms_start(&definitions->comms, worker);
+    catalog_start(&definitions->catalog, worker);
+    definitions->shared_descriptions = descriptions_empty();
+    struct items offers = items_empty(&worker->scratch, UNIFY_WORDS);
+    const struct rank_log *previous = NULL;
+    for (struct rank_log *log = logs->begin; log < logs->end && !worker->error.failed; log++) {
+        int32_t index = (int32_t)(log - logs->begin);
+        worker_progress(worker, "reading definitions", index / (double)(logs->end - logs->begin));
+        log->rank = logs->first_rank + index;
+        log->descriptions = descriptions_empty();
+        log->blind_receives = MAP_OF(int64_t);
+        log->directory = source.directory_of(source.context, log->rank);
+        if (log->directory)
+            load_rank((struct loader){worker, logs, definitions, warnings, .log = log}, previous);
+        if (log->directory)
+            previous = log;
+        warnings->counts[WARN_MISSING_RANKS] += !log->directory;
+        warnings->counts[WARN_UNFINISHED_RANKS] +=
+            log->directory && !log->is_finished && !log->has_lost_finish;
+        logs->may_lack_messages |= log->is_resumed || log->has_dropped_records;
+        descriptions_offer(&log->descriptions, log->rank, &definitions->names, &offers);
+    }
+    descriptions_share(worker, &offers, &definitions->names, &definitions->shared_descriptions);
+    comms_number(&definitions->comms, worker, sink);
+    logs->may_lack_messages =
+        allreduce_max(worker, logs->may_lack_messages || warnings->counts[WARN_TORN_BLOCKS] > 0);
+    place_lone_ranks(worker, logs);
+    set_origin(worker, logs);
+    logs->read_at_realtime_ns = realtime_ns();
+}
+
+void unload_logs(struct rank_logs *logs, struct definitions *definitions) {
+    for (struct rank_log *log = logs->begin; log < logs->end; log++) {
         free(log->host);
         free(log->program);
         free(log->mpi);
@@ -426,9 +433,14 @@ void unload_logs(struct job *job) {
         clock_fit_free(&log->clock);
         free(log->refinement.knots.items);
     }
-    free(job->logs);
+    free(logs->begin);
     size_t position = 0;
-    for (struct timeline *timeline; (timeline = map_next(&job->timelines, &position, NULL));)
+    for (struct timeline *timeline; (timeline = map_next(&logs->timelines, &position, NULL));)
         free(timeline->waiting);
-    map_free(&job->timelines);
+    map_free(&logs->timelines);
+    items_free(&logs->blocks);
+    names_free(&definitions->names);
+    comms_free(&definitions->comms);
+    catalog_free(&definitions->catalog);
+    map_free(&definitions->shared_descriptions);
 }

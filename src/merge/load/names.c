@@ -10,7 +10,6 @@
 
 enum { KEY_FAMILY, KEY_HASH };
 
-/* X11 names, as MPE used for the same calls. */
 void names_start(struct names *names, struct error *error) {
     *names = (struct names){.error = error, .index_by_hash = MAP_OF(uint32_t)};
     names_add(names, MPELOG_FAMILY_OTHER, span_of("unknown"), NO_BLOB);

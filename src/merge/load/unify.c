@@ -31,14 +31,14 @@ static int ask_parent(struct worker *worker, struct items *items, struct items *
     struct sorter sorter = sorter_empty(&worker->scratch, UNIFY_WORDS, UNIFY_KEYS + 1);
     sorter_add_items(&sorter, items);
     int children = 0;
-    for (int child; (child = tree_child(everyone(worker), worker->index, children)) >= 0;
+    for (int child; (child = tree_child(all_workers(worker), worker->index, children)) >= 0;
          children++) {
         asked[children] = items_empty(&worker->scratch, UNIFY_WORDS);
         worker_exchange_tapes(worker, TRANSPORT_NOBODY, NULL, child, &asked[children].tape);
         add_copies(&sorter, &asked[children]);
     }
     keep_first_of_each_key(&sorter, items);
-    int parent = tree_parent(everyone(worker), worker->index);
+    int parent = tree_parent(all_workers(worker), worker->index);
     if (parent != TRANSPORT_NOBODY) {
         worker_exchange_tapes(worker, parent, &items->tape, TRANSPORT_NOBODY, NULL);
         items_free(items);
@@ -67,7 +67,7 @@ static void answer_child(struct worker *worker, int child, struct items *numbere
 void unify_everywhere(struct worker *worker, struct items *items) {
     struct items asked[MAX_CHILDREN];
     for (int index = ask_parent(worker, items, asked); index-- > 0;) {
-        worker_exchange_tapes(worker, tree_child(everyone(worker), worker->index, index),
+        worker_exchange_tapes(worker, tree_child(all_workers(worker), worker->index, index),
                               &items->tape, TRANSPORT_NOBODY, NULL);
         items_free(&asked[index]);
     }
@@ -76,6 +76,6 @@ void unify_everywhere(struct worker *worker, struct items *items) {
 void unify_numbers(struct worker *worker, struct items *items) {
     struct items asked[MAX_CHILDREN];
     for (int index = ask_parent(worker, items, asked); index-- > 0;)
-        answer_child(worker, tree_child(everyone(worker), worker->index, index), items,
+        answer_child(worker, tree_child(all_workers(worker), worker->index, index), items,
                      &asked[index]);
 }

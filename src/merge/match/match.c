@@ -1,13 +1,11 @@
-/* Stage 3: the n-th send on a channel meets the n-th posted receive that matched it. Receives
- * travel to their sender's worker, where both lists are sorted by channel and laid side by side. */
+#include "merge/match/match.h"
+
 #include "clog/format.h"
-#include "merge/match/recount.h"
-#include "merge/scan/doubts.h"
+#include "merge/match/channel_counts.h"
 
 /* One of the two lists. It looks one item ahead, to see calls of two threads overlap. */
 struct side {
     struct sorter *sorter;
-
     const struct item *next;
     bool has_current;
     int64_t current[RECEIVE_WORDS];
@@ -46,24 +44,20 @@ static struct side start_side(struct sorter *sorter) {
     return side;
 }
 
-static int64_t arrow_time(const int64_t *end) {
-    return end[END_POSTED] + end[END_DELAY];
+static void tell_sender(struct matches *matches, const int64_t *send, int64_t *result) {
+    result[OUTCOME_TIMELINE] = timeline_word((int32_t)send[END_SENDER], (uint32_t)send[END_THREAD]);
+    result[OUTCOME_KEY] = outcome_key((uint64_t)send[END_SERIAL] / 2, SEND_MATCHED);
+    sorter_add(&matches->outcomes, result, NO_BLOB);
 }
 
-static void tell_sender(struct job *job, const int64_t *send, int64_t *result) {
-    result[RESULT_TIMELINE] = timeline_word((int32_t)send[END_SENDER], (uint32_t)send[END_THREAD]);
-    result[RESULT_KEY] = (int64_t)((uint64_t)send[END_SERIAL] / 2 * OUTCOMES + OUTCOME_MATCHED);
-    sorter_add(&job->results, result, NO_BLOB);
-}
-
-static void withdraw(struct job *job, struct side *sends) {
+static void withdraw(struct matches *matches, struct side *sends) {
     int64_t withdrawal[END_KEYS];
     memcpy(withdrawal, sends->current, sizeof withdrawal);
     withdrawal[END_SERIAL]++;
     advance(sends);
     if (sends->has_current && compare_words(sends->current, withdrawal, END_KEYS) == 0) {
-        tell_sender(job, sends->current,
-                    (int64_t[RESULT_WORDS]){[RESULT_TRAITS] = END_IS_WITHDRAWN});
+        tell_sender(matches, sends->current,
+                    (int64_t[OUTCOME_WORDS]){[OUTCOME_TRAITS] = END_IS_WITHDRAWN});
         advance(sends);
     }
 }
@@ -74,7 +68,7 @@ static bool is_unprovable(const int64_t *end, const int64_t *other_end) {
 
 /* How many more sends than receives the current channel has left. */
 struct balance {
-    struct recount sends, receives;
+    struct channel_counts sends, receives;
     bool has_channel;
     int64_t channel[CHANNEL_KEYS], surplus;
 };
@@ -84,13 +78,14 @@ static int pass_over_lost(struct balance *balance, int64_t *send, const int64_t 
     if (!balance->has_channel || !is_same_channel(balance->channel, send)) {
         balance->has_channel = true;
         memcpy(balance->channel, send, sizeof balance->channel);
-        balance->surplus = recount_of(&balance->sends, send) - recount_of(&balance->receives, send);
+        balance->surplus =
+            channel_counts_of(&balance->sends, send) - channel_counts_of(&balance->receives, send);
     }
     if (balance->surplus != 0 && ((send[END_TRAITS] | receive[END_TRAITS]) & END_NEEDS_BALANCE))
         send[END_TRAITS] |= MPELOG_AMBIGUOUS;
     /* If the receives that were seen account for every send, the blind one has taken none. */
     if ((receive[END_TRAITS] & END_FOLLOWS_BLIND_RECEIVE) &&
-        (balance->surplus != 0 || recount_open(&balance->receives) > 0 ||
+        (balance->surplus != 0 || channel_counts_open(&balance->receives) > 0 ||
          ((send[END_TRAITS] | receive[END_TRAITS]) & END_LOG_IS_CUT)))
         send[END_TRAITS] |= MPELOG_AMBIGUOUS;
     int order = 0;
@@ -102,57 +97,64 @@ static int pass_over_lost(struct balance *balance, int64_t *send, const int64_t 
     return order;
 }
 
-/* Returns whether the clocks are to blame for the message running backwards. An arrow logged by
- * hand proves nothing, as its tail may well be logged after the real send. */
-static bool pair(struct job *job, const int64_t *send, const int64_t *receive) {
+/* Returns whether the message is evidence about the clocks. An arrow logged by hand is not, as its
+ * tail may well be logged after the real send. */
+static bool pair(struct matches *matches, const int64_t *send, const int64_t *receive) {
     int64_t flags = (send[END_TRAITS] | receive[END_TRAITS]) & END_FLAGS;
     if (is_unprovable(send, receive) || is_unprovable(receive, send))
         flags |= MPELOG_AMBIGUOUS;
     if (!(send[END_TRAITS] & receive[END_TRAITS] & END_IS_HIDDEN))
-        tell_sender(job, send,
-                    (int64_t[RESULT_WORDS]){[RESULT_TIME] = arrow_time(receive),
-                                            [RESULT_TRAITS] = flags,
-                                            [RESULT_DETAIL] = receive[END_DELAY],
-                                            [RESULT_THREAD] = receive[RECEIVE_THREAD]});
-    if ((flags & (MPELOG_AMBIGUOUS | MPELOG_OPEN)) ||
-        send[END_LANE_AND_TAG] >> 32 == CLOG_LANE_BY_HAND || send[END_SENDER] == send[END_RECEIVER])
-        return false;
-    if (job->alignment != ALIGNED)
-        bound_clocks(job, send, receive);
+        tell_sender(matches, send,
+                    (int64_t[OUTCOME_WORDS]){[OUTCOME_TIME] = arrow_time(receive),
+                                             [OUTCOME_TRAITS] = flags,
+                                             [OUTCOME_DETAIL] = receive[END_DELAY],
+                                             [OUTCOME_THREAD] = receive[RECEIVE_THREAD]});
+    return !(flags & (MPELOG_AMBIGUOUS | MPELOG_OPEN)) &&
+           send[END_LANE_AND_TAG] >> 32 != CLOG_LANE_BY_HAND &&
+           send[END_SENDER] != send[END_RECEIVER];
+}
+
+static void check_clock_condition(struct matches *matches, const int64_t *send,
+                                  const int64_t *receive) {
     if (arrow_time(receive) >= arrow_time(send))
-        return false;
-    int64_t measured_end = arrow_time(receive) - receive[RECEIVE_LIFT];
-    int64_t peak[PEAK_WORDS] = {[PEAK_RANK] = receive[END_RECEIVER],
-                                [PEAK_AT] = measured_end,
-                                [PEAK_HEIGHT] = arrow_time(send) - measured_end};
-    router_add(&job->peaks, peak, NO_BLOB);
-    return true;
+        return;
+    int64_t measured_end = arrow_time(receive) - receive[RECEIVE_CORRECTION];
+    int64_t words[VIOLATION_WORDS] = {[VIOLATION_RANK] = receive[END_RECEIVER],
+                                      [VIOLATION_AT] = measured_end,
+                                      [VIOLATION_HEIGHT] = arrow_time(send) - measured_end};
+    router_add(&matches->violations, words, NO_BLOB);
+    matches->violation_count++;
 }
 
-static bool has_blind_receives(struct job *job) {
+static bool has_blind_receives(struct worker *worker, const struct rank_logs *logs) {
     int64_t count = 0;
-    for (int32_t index = 0; index < job->rank_count; index++)
-        count += (int64_t)job->logs[index].blind_receives.count;
-    tree_combine(&job->worker, everyone(&job->worker), &count, sizeof count, combine_maxima);
-    return count > 0;
+    for (const struct rank_log *log = logs->begin; log < logs->end; log++)
+        count += (int64_t)log->blind_receives.count;
+    return allreduce_sum(worker, count) > 0;
 }
 
-__attribute__((flatten)) int64_t match_messages(struct job *job) {
-    struct worker *worker = &job->worker;
-    job_progress(job, "matching messages", 0);
-    struct sorter arrivals = router_deliver(&job->receives);
-    job_progress(job, "matching messages", 0.5);
+__attribute__((flatten)) struct matches match_messages(struct worker *worker,
+                                                       const struct rank_logs *logs,
+                                                       struct scan scan, message_observer *observe,
+                                                       void *context) {
+    struct matches matches = {
+        .outcomes = scan.outcomes,
+        .unmatched_receives = scan.outside_receives,
+        .log_records = scan.log_records,
+        .violations = router_empty(worker, logs->ranks, VIOLATION_WORDS, VIOLATION_HEIGHT)};
+    worker_progress(worker, "matching messages", 0);
+    struct sorter arrivals = router_deliver(&scan.receives);
+    worker_progress(worker, "matching messages", 0.5);
     struct balance balance = {0};
-    bool counts_channels = job->counts_channels || has_blind_receives(job);
+    bool counts_channels = logs->may_lack_messages || has_blind_receives(worker, logs);
     if (counts_channels) {
-        recount_start(&balance.sends, &job->sends);
-        recount_start(&balance.receives, &arrivals);
+        channel_counts_start(&balance.sends, &scan.sends);
+        channel_counts_start(&balance.receives, &arrivals);
     }
-    struct side sends = start_side(&job->sends), receives = start_side(&arrivals);
-    int64_t backwards = 0;
+    struct side sends = start_side(&scan.sends), receives = start_side(&arrivals);
     for (; sends.has_current || receives.has_current; worker->items_handled++) {
         if (sends.has_current && (sends.current[END_TRAITS] & END_IS_WITHDRAWN)) {
-            withdraw(job, &sends);
+            withdraw(&matches, &sends);
             continue;
         }
         int order = !sends.has_current ? 1
@@ -161,19 +163,27 @@ __attribute__((flatten)) int64_t match_messages(struct job *job) {
                         : compare_words(sends.current, receives.current, CHANNEL_KEYS);
         if (order == 0 && counts_channels)
             order = pass_over_lost(&balance, sends.current, receives.current);
-        if (order == 0)
-            backwards += pair(job, sends.current, receives.current);
+        if (order == 0 && pair(&matches, sends.current, receives.current)) {
+            observe(context, sends.current, receives.current);
+            check_clock_condition(&matches, sends.current, receives.current);
+        }
         if (order > 0)
-            items_put(&job->unmatched_receives, receives.current, NO_BLOB);
+            items_put(&matches.unmatched_receives, receives.current, NO_BLOB);
         if (order <= 0)
             advance(&sends);
         if (order >= 0)
             advance(&receives);
     }
-    recount_free(&balance.sends);
-    recount_free(&balance.receives);
+    channel_counts_free(&balance.sends);
+    channel_counts_free(&balance.receives);
     sorter_free(&arrivals);
-    sorter_free(&job->sends);
-    tree_combine(worker, everyone(worker), &backwards, sizeof backwards, combine_sums);
-    return backwards;
+    sorter_free(&scan.sends);
+    matches.violation_count = allreduce_sum(worker, matches.violation_count);
+    return matches;
+}
+
+void matches_free(struct matches *matches) {
+    sorter_free(&matches->outcomes);
+    items_free(&matches->unmatched_receives);
+    router_free(&matches->violations);
 }

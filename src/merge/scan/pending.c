@@ -1,6 +1,7 @@
-/* A rank that finishes settles its pending receives itself. For a log that was cut short they are
- * found here: each may have taken a message, and so keeps its place in the order of its channel. */
+#include "merge/scan/pending.h"
+
 #include "clog/awaited.h"
+#include "merge/scan/message_ends.h"
 #include "merge/scan/walk.h"
 #include "slog/tables/table.h"
 
@@ -13,8 +14,11 @@ struct posting {
 };
 
 struct tracker {
-    struct job *job;
-    struct slog_table *table; /* if set, rows are written in place of lost receives */
+    struct worker *worker;
+    struct rank_logs *logs;
+    struct definitions *definitions;
+    struct slog_table *table; /* if set, rows are written in place of `receives` */
+    struct items *receives;
     struct rank_log *log;
     uint32_t thread;
     struct map postings;     /* of this rank, by clog_operation */
@@ -43,9 +47,9 @@ static mpelog_pending row_of(const struct tracker *tracker, enum mpelog_pending_
                             .start_ns = call->start.ns};
 }
 
-static void note_send(void *context, const struct meaning *send, uint64_t serial,
-                      const struct last_call *call, uint32_t doubts) {
-    (void)doubts;
+static void note_send(void *context, const struct resolved_signature *send, uint64_t serial,
+                      const struct last_call *call, uint32_t ambiguity) {
+    (void)ambiguity;
     struct tracker *tracker = context;
     /* Until it is received, such a send has no record, just as if logging had been paused. */
     tracker->log->was_paused |= call->is_hidden;
@@ -58,14 +62,14 @@ static void note_send(void *context, const struct meaning *send, uint64_t serial
         slog_table_add(tracker->table, &row);
 }
 
-static void note_operation(struct tracker *tracker, const struct meaning *meaning, uint64_t serial,
-                           const struct last_call *call) {
+static void note_operation(struct tracker *tracker, const struct resolved_signature *resolved,
+                           uint64_t serial, const struct last_call *call) {
     mpelog_pending *row = map_insert(&tracker->operations, clog_operation(tracker->thread, serial));
     if (!row) {
-        fail_memory(&tracker->job->worker.error);
+        fail_memory(&tracker->worker->error);
         return;
     }
-    *row = row_of(tracker, MPELOG_PENDING_OPERATION, &meaning->record, call);
+    *row = row_of(tracker, MPELOG_PENDING_OPERATION, &resolved->record, call);
     row->waiter = waiter_of(tracker, serial);
 }
 
@@ -78,55 +82,53 @@ static struct posting *first_half(struct tracker *tracker, uint32_t thread, uint
     }
     posting = map_insert(&tracker->postings, clog_operation(thread, serial));
     if (!posting)
-        fail_memory(&tracker->job->worker.error);
+        fail_memory(&tracker->worker->error);
     return posting;
 }
 
-static void note_post(void *context, const struct meaning *meaning, uint64_t serial,
+static void note_post(void *context, const struct resolved_signature *resolved, uint64_t serial,
                       const struct last_call *call) {
     struct tracker *tracker = context;
-    if (!(meaning->traits & CLOG_POSTS)) {
+    if (!(resolved->traits & CLOG_POSTS)) {
         if (tracker->table)
-            note_operation(tracker, meaning, serial, call);
+            note_operation(tracker, resolved, serial, call);
         return;
     }
     struct posting *posting = first_half(tracker, tracker->thread, serial);
     if (!posting)
         return;
     *posting =
-        (struct posting){.row = row_of(tracker, MPELOG_PENDING_RECEIVE, &meaning->record, call),
+        (struct posting){.row = row_of(tracker, MPELOG_PENDING_RECEIVE, &resolved->record, call),
                          .serial = serial,
                          .tick = call->start.tick,
-                         .comm_identity = meaning->comm_identity,
-                         .lane_and_tag = meaning->lane_and_tag,
+                         .comm_identity = resolved->comm_identity,
+                         .lane_and_tag = resolved->lane_and_tag,
                          .is_hidden = call->is_hidden};
     posting->row.waiter = waiter_of(tracker, serial);
 }
 
 static void note_settlement(void *context, const struct settlement *settlement,
-                            const struct last_call *call, uint32_t doubts) {
-    (void)call, (void)doubts;
+                            const struct last_call *call, uint32_t ambiguity) {
+    (void)call, (void)ambiguity;
     struct tracker *tracker = context;
     mpelog_pending *operation =
         map_find(&tracker->operations, clog_operation(settlement->thread, settlement->serial));
     if (operation)
         map_remove(&tracker->operations, operation);
-    if (!settlement->meaning || !(settlement->meaning->traits & CLOG_POSTS))
+    if (!settlement->resolved || !(settlement->resolved->traits & CLOG_POSTS))
         return;
     struct posting *posting = first_half(tracker, settlement->thread, settlement->serial);
     if (posting)
         posting->is_settled = true;
 }
 
-static void lose_receive(struct tracker *tracker, const struct posting *posting) {
-    struct job *job = tracker->job;
+static void keep_receive(struct tracker *tracker, const struct posting *posting) {
     const mpelog_pending *row = &posting->row;
     if (row->peer == MPELOG_ANY || row->tag == MPELOG_ANY) {
         if (!add_blind_receive(tracker->log, blind_key(posting->comm_identity, row->peer, row->tag),
                                (int64_t)posting->tick))
-            fail_memory(&job->worker.error);
-    } else if (row->peer >= 0 && row->peer < job->ranks) {
-        /* Its time is a tick as yet, since the clock may still be corrected. */
+            fail_memory(&tracker->worker->error);
+    } else if (row->peer >= 0 && row->peer < tracker->logs->ranks) {
         int64_t words[RECEIVE_WORDS] = {[END_SENDER] = row->peer,
                                         [END_RECEIVER] = row->rank,
                                         [END_COMM] = row->comm,
@@ -137,7 +139,7 @@ static void lose_receive(struct tracker *tracker, const struct posting *posting)
                                         [END_TRAITS] =
                                             MPELOG_OPEN | (posting->is_hidden ? END_IS_HIDDEN : 0),
                                         [RECEIVE_THREAD] = row->thread};
-        items_put(&job->lost_receives, words, NO_BLOB);
+        items_put(tracker->receives, words, NO_BLOB);
     }
 }
 
@@ -146,7 +148,7 @@ static void end_rank(struct tracker *tracker) {
     for (const struct posting *posting;
          (posting = map_next(&tracker->postings, &position, NULL));) {
         if (!posting->is_settled && !tracker->table)
-            lose_receive(tracker, posting);
+            keep_receive(tracker, posting);
         else if (!posting->is_settled && !tracker->log->is_finished)
             slog_table_add(tracker->table, &posting->row);
     }
@@ -163,7 +165,7 @@ static void end_rank(struct tracker *tracker) {
 static const struct clog_slot *waiting_slot(const struct tracker *tracker, uint32_t thread,
                                             bool *exists) {
     const struct timeline *timeline =
-        map_find(&tracker->job->timelines, timeline_key(tracker->log->rank, thread));
+        map_find(&tracker->logs->timelines, timeline_key(tracker->log->rank, thread));
     *exists = timeline;
     return timeline ? timeline->waiting : NULL;
 }
@@ -174,7 +176,7 @@ static void note_waiter(void *context, uint64_t operation) {
     if (waiter)
         *waiter = tracker->listed_waiter;
     else
-        fail_memory(&tracker->job->worker.error);
+        fail_memory(&tracker->worker->error);
 }
 
 static void find_waiters(struct tracker *tracker) {
@@ -185,7 +187,7 @@ static void find_waiters(struct tracker *tracker) {
         if (slot && (slot->call.what & CLOG_AWAITS) &&
             !clog_visit_awaited(tracker->log->directory, slot, note_waiter, tracker) &&
             !map_insert(&tracker->partly_known, thread))
-            fail_memory(&tracker->job->worker.error);
+            fail_memory(&tracker->worker->error);
     }
 }
 
@@ -200,11 +202,11 @@ static void start_timeline(void *context, struct rank_log *log, uint32_t thread)
     tracker->thread = thread;
 }
 
-static void note_hidden_call(void *context, const struct meaning *meaning,
+static void note_hidden_call(void *context, const struct resolved_signature *resolved,
                              const struct last_call *call) {
     struct tracker *tracker = context;
-    mpelog_pending row = row_of(tracker, MPELOG_PENDING_CALL, &meaning->record, call);
-    row.peer = meaning->traits & CLOG_PEER ? row.peer : MPELOG_PROC_NULL;
+    mpelog_pending row = row_of(tracker, MPELOG_PENDING_CALL, &resolved->record, call);
+    row.peer = resolved->traits & CLOG_PEER ? row.peer : MPELOG_PROC_NULL;
     if (tracker->table)
         slog_table_add(tracker->table, &row);
 }
@@ -222,20 +224,20 @@ static void end_timeline(void *context, const struct last_call *in_progress) {
         row.kind = MPELOG_PENDING_RECEIVE;
         row.peer = clog_peer(&source);
         row.tag = clog_tag(&source);
-        row.comm = comms_id(&tracker->job->comms, slot->call.comm);
+        row.comm = comms_id(&tracker->definitions->comms, slot->call.comm);
     }
     if (row.kind == MPELOG_PENDING_RECEIVE || map_find(&tracker->partly_known, tracker->thread))
         slog_table_add(tracker->table, &row);
 }
 
-static bool has_log_cut_short(const struct job *job) {
-    for (const struct rank_log *log = job->logs; log < job->logs + job->rank_count; log++)
+static bool has_log_cut_short(const struct rank_logs *logs) {
+    for (const struct rank_log *log = logs->begin; log < logs->end; log++)
         if (is_cut_short(log))
             return true;
     return false;
 }
 
-static void track(struct job *job, struct slog_table *table) {
+static void track(struct tracker *tracker) {
     static const struct walk_visitor visitor = {.stage = "finding pending requests",
                                                 .skips_whole_logs = true,
                                                 .start_timeline = start_timeline,
@@ -244,39 +246,27 @@ static void track(struct job *job, struct slog_table *table) {
                                                 .send = note_send,
                                                 .post = note_post,
                                                 .settle = note_settlement};
-    struct tracker tracker = {.job = job,
-                              .table = table,
-                              .postings = MAP_OF(struct posting),
-                              .operations = MAP_OF(mpelog_pending),
-                              .waiters = MAP_OF(int32_t),
-                              .partly_known = MAP_OF(bool)};
-    walk_logs(job, &visitor, &tracker);
-    end_rank(&tracker);
+    tracker->postings = MAP_OF(struct posting);
+    tracker->operations = MAP_OF(mpelog_pending);
+    tracker->waiters = MAP_OF(int32_t);
+    tracker->partly_known = MAP_OF(bool);
+    walk_logs(tracker->worker, tracker->logs, tracker->definitions, NULL, &visitor, tracker);
+    end_rank(tracker);
 }
 
-void find_pending(struct job *job) {
-    if (has_log_cut_short(job))
-        track(job, NULL);
+struct items find_pending_receives(struct worker *worker, struct rank_logs *logs,
+                                   struct definitions *definitions) {
+    struct items receives = items_empty(&worker->scratch, RECEIVE_WORDS);
+    if (has_log_cut_short(logs))
+        track(&(struct tracker){worker, logs, definitions, .receives = &receives});
+    return receives;
 }
 
-void add_pending_receives(struct job *job) {
-    struct item_reader reader = items_read(&job->lost_receives);
-    for (const struct item *item; (item = items_next(&reader));) {
-        int64_t words[RECEIVE_WORDS];
-        memcpy(words, item->words, sizeof words);
-        const struct rank_log *log = job_log(job, (int32_t)words[END_RECEIVER]);
-        words[END_POSTED] = stamp_of(log, (uint64_t)words[END_POSTED], (size_t[2]){0}).ns;
-        words[END_DELAY] = time_max(0, log->last_ns - words[END_POSTED]);
-        router_add(&job->receives, words, NO_BLOB);
-    }
-    items_close(&reader);
-}
-
-void write_pending(struct job *job) {
+void write_pending(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
+                   struct slog_sink sink) {
     struct slog_table *table =
-        has_log_cut_short(job) ? slog_table_new(SLOG_TABLE_PENDING, job->sink, &job->worker.error)
-                               : NULL;
+        has_log_cut_short(logs) ? slog_table_new(SLOG_TABLE_PENDING, sink, &worker->error) : NULL;
     if (table)
-        track(job, table);
+        track(&(struct tracker){worker, logs, definitions, .table = table});
     slog_table_finish(table);
 }

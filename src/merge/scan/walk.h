@@ -5,20 +5,20 @@
 #define MERGE_SCAN_WALK_H
 
 #include "clog/decoder.h"
-#include "merge/scan/meaning.h"
-#include "merge/scan/stamp.h"
+#include "merge/scan/signature.h"
+#include "merge/scan/timestamp.h"
 
 /* The latest call, to which sends and receives belong. */
 struct last_call {
     bool is_known, is_hidden;
-    struct stamp start, end;
+    struct timestamp start, end;
     uint32_t name;
 };
 
 /* The end of a nonblocking operation, or of any receive. */
 struct settlement {
     enum clog_outcome outcome;
-    const struct meaning *meaning; /* NULL if it merely completed */
+    const struct resolved_signature *resolved; /* NULL if it merely completed */
     uint32_t thread;
     uint64_t serial;
     int64_t posted_ns, call_length_ns;
@@ -29,11 +29,11 @@ struct settlement {
 /* Any of the functions may be NULL. */
 struct walk_visitor {
     const char *stage;
-    bool counts_warnings;
     bool skips_whole_logs; /* visits only those that are cut short */
     void (*start_timeline)(void *context, struct rank_log *log, uint32_t thread);
     /* The innermost call that never returned, if it is hidden and so has no record. */
-    void (*hidden_call)(void *context, const struct meaning *meaning, const struct last_call *call);
+    void (*hidden_call)(void *context, const struct resolved_signature *resolved,
+                        const struct last_call *call);
     /* `in_progress` is the innermost call that never returned, or NULL. */
     void (*end_timeline)(void *context, const struct last_call *in_progress);
     /* A whole state or an event. A serial is given if a later call completes its operation. */
@@ -41,16 +41,19 @@ struct walk_visitor {
     void (*begin)(void *context, mpelog_record *state, uint64_t serial);
     /* `ending` has the end time, and the flags and fields that are known only then. */
     void (*end)(void *context, const mpelog_record *ending, uint64_t serial);
-    /* `doubts` are END_TRAITS that tell how sure its place in its channel is. */
-    void (*send)(void *context, const struct meaning *send, uint64_t serial,
-                 const struct last_call *call, uint32_t doubts);
+    /* `ambiguity` has the END_TRAITS that tell how sure its place in its channel is. */
+    void (*send)(void *context, const struct resolved_signature *send, uint64_t serial,
+                 const struct last_call *call, uint32_t ambiguity);
     /* A receive that a later call completes, or a nonblocking operation that is no message. */
-    void (*post)(void *context, const struct meaning *posting, uint64_t serial,
+    void (*post)(void *context, const struct resolved_signature *posting, uint64_t serial,
                  const struct last_call *call);
     void (*settle)(void *context, const struct settlement *settlement, const struct last_call *call,
-                   uint32_t doubts);
+                   uint32_t ambiguity);
 };
 
-void walk_logs(struct job *job, const struct walk_visitor *visitor, void *context);
+/* Returns the number of records that it decoded. Only one walk of a merge is given `warnings`, so
+ * that nothing is counted twice. */
+uint64_t walk_logs(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
+                   struct warnings *warnings, const struct walk_visitor *visitor, void *context);
 
 #endif

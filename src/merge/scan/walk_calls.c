@@ -2,68 +2,69 @@
 #include "merge/scan/walker.h"
 
 /* Field by field, as copying a struct that was just put together stalls the processor. */
-static inline void remember_call(struct walker *walker, const struct meaning *meaning,
-                                 struct stamp start, struct stamp end) {
+static inline void remember_call(struct walker *walker, const struct resolved_signature *resolved,
+                                 struct timestamp start, struct timestamp end) {
     walker->call.is_known = true;
-    walker->call.is_hidden = meaning->traits & CLOG_HIDDEN;
-    walker->call.name = meaning->record.name;
-    set_stamp(&walker->call.start, start);
-    set_stamp(&walker->call.end, end);
+    walker->call.is_hidden = resolved->traits & CLOG_HIDDEN;
+    walker->call.name = resolved->record.name;
+    set_timestamp(&walker->call.start, start);
+    set_timestamp(&walker->call.end, end);
 }
 
-static inline void show_call(struct walker *walker, struct meaning *meaning, struct stamp start,
-                             struct stamp end, uint64_t serial) {
+static inline void show_call(struct walker *walker, struct resolved_signature *resolved,
+                             struct timestamp start, struct timestamp end, uint64_t serial) {
     if (!walker->visitor->record)
         return;
-    meaning->record.start_ns = start.ns;
-    meaning->record.end_ns = end.ns;
-    meaning->record.depth = walker->depth;
-    meaning->record.flags = meaning->flags | repair_flag(start) | repair_flag(end);
-    walker->visitor->record(walker->context, &meaning->record,
-                            meaning->traits & CLOG_REQUEST ? serial : NO_SERIAL);
+    resolved->record.start_ns = start.ns;
+    resolved->record.end_ns = end.ns;
+    resolved->record.depth = walker->depth;
+    resolved->record.flags = resolved->flags | repair_flag(start) | repair_flag(end);
+    walker->visitor->record(walker->context, &resolved->record,
+                            resolved->traits & CLOG_REQUEST ? serial : NO_SERIAL);
 }
 
-__attribute__((noinline)) static void walk_any_call(struct walker *walker, struct meaning *meaning,
+__attribute__((noinline)) static void walk_any_call(struct walker *walker,
+                                                    struct resolved_signature *resolved,
                                                     uint64_t start_tick, uint64_t end_tick,
                                                     uint64_t serial) {
-    uint32_t function = meaning->traits & 0xffff;
-    struct stamp start = next_stamp(walker, start_tick);
+    uint32_t function = resolved->traits & 0xffff;
+    struct timestamp start = next_timestamp(walker, start_tick);
     /* An arrow logged by hand is an instant, and no state. */
     bool is_arrow = function == CLOG_FUNCTION_ARROW;
-    struct stamp end = is_arrow ? start : next_stamp(walker, end_tick);
+    struct timestamp end = is_arrow ? start : next_timestamp(walker, end_tick);
     if (function != CLOG_FUNCTION_FLUSH)
-        remember_call(walker, meaning, start, end);
-    if (!(meaning->traits & CLOG_HIDDEN) && !is_arrow)
-        show_call(walker, meaning, start, end, serial);
-    visit_start(walker, meaning, serial);
+        remember_call(walker, resolved, start, end);
+    if (!(resolved->traits & CLOG_HIDDEN) && !is_arrow)
+        show_call(walker, resolved, start, end, serial);
+    visit_start(walker, resolved, serial);
 }
 
 static inline void walk_call(struct walker *walker, const struct clog_record *call) {
-    struct meaning *meaning = meaning_of(walker, call);
-    if (UNLIKELY(!meaning->is_shown_call || !stamper_is_plain_at(&walker->stamper, call->start) ||
-                 !stamper_is_plain_at(&walker->stamper, call->end))) {
-        walk_any_call(walker, meaning, call->start, call->end, call->serial);
+    struct resolved_signature *resolved = resolved_of(walker, call);
+    if (UNLIKELY(!resolved->is_shown_call || !mapper_is_plain_at(&walker->mapper, call->start) ||
+                 !mapper_is_plain_at(&walker->mapper, call->end))) {
+        walk_any_call(walker, resolved, call->start, call->end, call->serial);
         return;
     }
-    struct stamp start = stamper_map_plainly(&walker->stamper, call->start),
-                 end = stamper_map_plainly(&walker->stamper, call->end);
+    struct timestamp start = mapper_map_plainly(&walker->mapper, call->start),
+                     end = mapper_map_plainly(&walker->mapper, call->end);
     start.ns = time_max(start.ns, walker->latest_ns + 1);
     walker->latest_ns = end.ns = time_max(end.ns, start.ns + 1);
-    remember_call(walker, meaning, start, end);
-    show_call(walker, meaning, start, end, call->serial);
-    visit_start(walker, meaning, call->serial);
+    remember_call(walker, resolved, start, end);
+    show_call(walker, resolved, start, end, call->serial);
+    visit_start(walker, resolved, call->serial);
 }
 
 static void walk_polls(struct walker *walker, const struct clog_record *polls) {
-    mpelog_record record = meaning_of(walker, polls)->record;
+    mpelog_record record = resolved_of(walker, polls)->record;
     int64_t last_poll_end = 0;
     for (size_t index = 0; index < CLOG_POLL_RUNS; index++)
         if (walker->poll_ends[index] > last_poll_end)
             last_poll_end = walker->poll_ends[index];
     bool follows_polls = last_poll_end == walker->latest_ns;
-    struct stamp start = stamp_after(walker, polls->start,
-                                     follows_polls ? walker->poll_start_ns : walker->latest_ns);
-    struct stamp end = stamp_after(walker, polls->end, start.ns);
+    struct timestamp start = timestamp_after(
+        walker, polls->start, follows_polls ? walker->poll_start_ns : walker->latest_ns);
+    struct timestamp end = timestamp_after(walker, polls->end, start.ns);
     record.depth = walker->depth;
     size_t spare = 0;
     for (size_t index = 0; index < CLOG_POLL_RUNS; index++) {
@@ -88,29 +89,29 @@ static void walk_polls(struct walker *walker, const struct clog_record *polls) {
 }
 
 static void walk_enter(struct walker *walker, const struct clog_record *enter) {
-    const struct meaning *meaning = meaning_of(walker, enter);
-    mpelog_record state = meaning->record;
+    const struct resolved_signature *resolved = resolved_of(walker, enter);
+    mpelog_record state = resolved->record;
     begin_state(walker, &state,
                 (struct open_state){.serial = enter->serial,
-                                    .ender = ENDS_BY_RETURN,
-                                    .is_hidden = meaning->traits & CLOG_HIDDEN,
-                                    .start = next_stamp(walker, enter->start),
+                                    .end_key = ENDS_BY_RETURN,
+                                    .is_hidden = resolved->traits & CLOG_HIDDEN,
+                                    .start = next_timestamp(walker, enter->start),
                                     .name = state.name});
-    walker->last_entered = *meaning;
+    walker->last_entered = *resolved;
     walker->last_entered_serial = enter->serial;
 }
 
 static void walk_leave(struct walker *walker, const struct clog_record *leave) {
-    const struct meaning *meaning = meaning_of(walker, leave);
-    struct stamp end = next_stamp(walker, leave->end);
+    const struct resolved_signature *resolved = resolved_of(walker, leave);
+    struct timestamp end = next_timestamp(walker, leave->end);
     struct open_state open;
     walker->call.is_known = take_open(walker, ENDS_BY_RETURN, &open);
     if (!walker->call.is_known)
         return;
-    walker->call = (struct last_call){true, open.is_hidden, open.start, end, meaning->record.name};
-    mpelog_record ending = meaning->record;
+    walker->call = (struct last_call){true, open.is_hidden, open.start, end, resolved->record.name};
+    mpelog_record ending = resolved->record;
     ending.end_ns = end.ns;
-    ending.flags = meaning->flags | repair_flag(end) | open.flags;
+    ending.flags = resolved->flags | repair_flag(end) | open.flags;
     if (!open.is_hidden && walker->visitor->end)
         walker->visitor->end(walker->context, &ending, open.serial);
 }
@@ -135,13 +136,13 @@ __attribute__((noinline)) static bool follows_blind_receive(struct walker *walke
 
 /* Each start of a persistent collective is an event, named after the call that prepared it. */
 static void walk_started(struct walker *walker, const struct clog_record *started) {
-    const struct meaning *meaning = meaning_of(walker, started);
+    const struct resolved_signature *resolved = resolved_of(walker, started);
     const struct last_call *call = &walker->call;
-    visit_start(walker, meaning, started->serial);
-    if (!(meaning->traits & CLOG_REQUEST) || !call->is_known || call->is_hidden ||
+    visit_start(walker, resolved, started->serial);
+    if (!(resolved->traits & CLOG_REQUEST) || !call->is_known || call->is_hidden ||
         !walker->visitor->record)
         return;
-    mpelog_record event = meaning->record;
+    mpelog_record event = resolved->record;
     event.kind = MPELOG_EVENT;
     drop_site(&event);
     event.start_ns = event.end_ns = call->start.ns;
@@ -164,18 +165,18 @@ static inline void walk_settled(struct walker *walker, const struct clog_record 
         settlement.thread = record->thread;
     }
     if (settlement.outcome != CLOG_OUTCOME_COMPLETED)
-        settlement.meaning = meaning_of(walker, record);
-    if (settlement.meaning && record->kind == CLOG_IS_SETTLED) {
+        settlement.resolved = resolved_of(walker, record);
+    if (settlement.resolved && record->kind == CLOG_IS_SETTLED) {
         settlement.posted_ns = map_tick(walker, record->start).ns;
         settlement.call_length_ns = record->end == record->start
                                         ? 0
                                         : map_tick(walker, record->end).ns - settlement.posted_ns;
     }
     bool may_be_displaced =
-        (walker->log->blind_receives.count > 0 && settlement.meaning &&
+        (walker->log->blind_receives.count > 0 && settlement.resolved &&
          follows_blind_receive(walker, record->signature, settlement.posted_ns));
     walker->visitor->settle(walker->context, &settlement, call,
-                            doubts_at(&walker->doubts, settlement.posted_ns) |
+                            ambiguity_at(&walker->ambiguity, settlement.posted_ns) |
                                 (may_be_displaced ? END_FOLLOWS_BLIND_RECEIVE : 0));
 }
 
@@ -215,8 +216,8 @@ __attribute__((noinline)) static bool walk_any_record(struct walker *walker) {
 
 __attribute__((flatten)) void walk_records(struct walker *walker, struct cursor block) {
     clog_decoder_start(&walker->decoder, walker->thread, block);
-    if (walker->doubts.awaits_next_block && cursor_take(&block, 1))
-        doubts_note_resumption(&walker->doubts, map_tick(walker, cursor_varint(&block)).ns);
+    if (walker->ambiguity.awaits_next_block && cursor_take(&block, 1))
+        ambiguity_note_resumption(&walker->ambiguity, map_tick(walker, cursor_varint(&block)).ns);
     uint64_t count = 0;
     for (;; count++) {
         struct clog_record record;
@@ -227,6 +228,6 @@ __attribute__((flatten)) void walk_records(struct walker *walker, struct cursor 
         else if (!walk_any_record(walker))
             break;
     }
-    walker->job->worker.items_handled += count;
-    walker->job->walked_records += count;
+    walker->worker->items_handled += count;
+    walker->records += count;
 }

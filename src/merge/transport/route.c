@@ -15,7 +15,7 @@ static struct router router_for(struct worker *worker, struct team team, int32_t
 }
 
 struct router router_empty(struct worker *worker, int32_t ranks, int words, int keys) {
-    return router_for(worker, everyone(worker), ranks, words, keys);
+    return router_for(worker, all_workers(worker), ranks, words, keys);
 }
 
 static void exchange_runs(struct router *router, int to, int from) {

@@ -1,4 +1,8 @@
-/* How the workers of a merge reach each other: over MPI, or between the threads of one process. */
+/* How the workers of a merge reach each other.
+ *
+ * A transport has one operation, like MPI_Sendrecv. threads.h provides it within a process, and
+ * src/mpi_transport over MPI. On it, worker.h builds reductions along a binomial tree, and route.h
+ * an all-to-all exchange by recursive halving (halving.h). */
 #ifndef MERGE_TRANSPORT_TRANSPORT_H
 #define MERGE_TRANSPORT_TRANSPORT_H
 

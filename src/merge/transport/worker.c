@@ -1,5 +1,12 @@
 #include "merge/transport/worker.h"
 
+void worker_progress(struct worker *worker, const char *stage, double fraction) {
+    worker->stage = stage;
+    worker->stage_fraction = fraction;
+    if (worker->progress)
+        worker->progress(worker->progress_context, stage, fraction);
+}
+
 int tree_parent(struct team team, int worker) {
     int place = worker - team.first;
     return place == 0 ? TRANSPORT_NOBODY : team.first + (place & (place - 1));
@@ -43,8 +50,8 @@ void worker_exchange_tapes(struct worker *worker, int to, struct tape *out, int 
     tape_reader_free(&reader);
 }
 
-void tree_combine(struct worker *worker, struct team team, void *value, size_t size,
-                  combine_function *combine) {
+void allreduce(struct worker *worker, struct team team, void *value, size_t size,
+               combine_function *combine) {
     struct span own = {value, size};
     int children = 0;
     for (int child; (child = tree_child(team, worker->index, children)) >= 0; children++)
@@ -64,11 +71,19 @@ void combine_sums(void *into, const void *from, size_t size) {
         sums[index] = wrapping_add(sums[index], ((const int64_t *)from)[index]);
 }
 
-void combine_maxima(void *into, const void *from, size_t size) {
-    int64_t *maxima = into;
-    for (size_t index = 0; index < size / sizeof *maxima; index++)
-        if (((const int64_t *)from)[index] > maxima[index])
-            maxima[index] = ((const int64_t *)from)[index];
+int64_t allreduce_sum(struct worker *worker, int64_t value) {
+    allreduce(worker, all_workers(worker), &value, sizeof value, combine_sums);
+    return value;
+}
+
+static void keep_larger(void *into, const void *from, size_t size) {
+    if (*(const int64_t *)from > *(int64_t *)into)
+        memcpy(into, from, size);
+}
+
+int64_t allreduce_max(struct worker *worker, int64_t value) {
+    allreduce(worker, all_workers(worker), &value, sizeof value, keep_larger);
+    return value;
 }
 
 static void keep_first_error(void *into, const void *from, size_t size) {
@@ -76,11 +91,10 @@ static void keep_first_error(void *into, const void *from, size_t size) {
         memcpy(into, from, size);
 }
 
-bool workers_are_well(struct worker *worker) {
-    int64_t failures = worker->error.failed;
-    tree_combine(worker, everyone(worker), &failures, sizeof failures, combine_sums);
+bool no_worker_failed(struct worker *worker) {
+    int64_t failures = allreduce_sum(worker, worker->error.failed);
     if (failures > 0)
-        tree_combine(worker, everyone(worker), &worker->error, sizeof worker->error,
-                     keep_first_error);
+        allreduce(worker, all_workers(worker), &worker->error, sizeof worker->error,
+                  keep_first_error);
     return failures == 0;
 }

@@ -1,5 +1,5 @@
+#include "clock/amortization.h"
 #include "clock/fit.h"
-#include "clock/lift.h"
 #include "tests/unit/suite.h"
 
 #include <math.h>
@@ -127,15 +127,16 @@ START_TEST(a_line_passes_through_its_knots_whatever_was_asked_before) {
 }
 END_TEST
 
-START_TEST(a_lift_jumps_at_its_peaks_and_never_turns_time_back) {
-    const struct peak peaks[] = {{100, 10}, {132, 9}, {1000, 1}};
-    struct lift lift = {peaks, COUNT_OF(peaks), 4};
+START_TEST(jumps_decay_and_never_turn_time_back) {
+    const struct clock_jump jumps[] = {{100, 10}, {132, 9}, {1000, 1}};
+    struct amortization repair = {jumps, COUNT_OF(jumps), 4};
     const int64_t points[][2] = {{99, 0},  {100, 10}, {115, 10}, {116, 9},  {131, 9},
                                  {132, 9}, {275, 1},  {276, 0},  {1000, 1}, {1016, 0}};
     for (size_t index = 0; index < COUNT_OF(points); index++)
-        ck_assert_int_eq(lift_at(&lift, points[index][0], 0), points[index][1]);
+        ck_assert_int_eq(amortization_at(&repair, points[index][0], 0), points[index][1]);
     for (int64_t ns = 0; ns < 1100; ns++)
-        ck_assert_int_le(ns + lift_at(&lift, ns, 0), ns + 1 + lift_at(&lift, ns + 1, 0));
+        ck_assert_int_le(ns + amortization_at(&repair, ns, 0),
+                         ns + 1 + amortization_at(&repair, ns + 1, 0));
 }
 END_TEST
 
@@ -146,6 +147,6 @@ int main(void) {
                         COUNT_OF(neighbours));
     tcase_add_loop_test(cases, samples_too_near_for_a_slope_give_the_nominal_rate, 0, 2);
     tcase_add_test(cases, a_line_passes_through_its_knots_whatever_was_asked_before);
-    tcase_add_test(cases, a_lift_jumps_at_its_peaks_and_never_turns_time_back);
+    tcase_add_test(cases, jumps_decay_and_never_turn_time_back);
     return suite_main("clock", cases);
 }

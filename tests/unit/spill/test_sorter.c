@@ -177,7 +177,7 @@ static void route_as_worker(struct transport *transport, void *context) {
         make_items(&worker.scratch, first, first_serial_of(worker.index + 1, worker.count) - first);
     struct sorter sorter = sorter_empty(&worker.scratch, WORDS, KEYS);
     if (routing->to_slices)
-        route_to_slices(&worker, everyone(&worker), routing->least_slice, &items, &sorter);
+        route_to_slices(&worker, all_workers(&worker), routing->least_slice, &items, &sorter);
     else
         sorter = route_to_ranks(&worker, &items);
     sorter_finish(&sorter);

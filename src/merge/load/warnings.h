@@ -1,8 +1,10 @@
 /* Everything that a merged log counts as dropped, left open, unmatched or repaired. */
-#ifndef MERGE_WARNINGS_H
-#define MERGE_WARNINGS_H
+#ifndef MERGE_LOAD_WARNINGS_H
+#define MERGE_LOAD_WARNINGS_H
 
+#include "base/error.h"
 #include "clog/definitions.h"
+#include "slog/sink.h"
 
 /* Those that a rank counts while it runs come first. */
 enum warning {
@@ -19,6 +21,14 @@ enum warning {
     WARN_REPAIRED_TIMES,
     WARN_CLAMPED_MESSAGES,
     WARNINGS
+};
+
+/* One worker's counts. The first lost blocks also get rows of their own, which name the place. */
+struct warnings {
+    int64_t counts[WARNINGS];
+    int64_t named_losses, named_lost_blocks; /* how many such rows, and the blocks in them */
+    struct slog_sink sink;
+    struct error *error;
 };
 
 struct warning_words {

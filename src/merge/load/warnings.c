@@ -1,4 +1,4 @@
-#include "merge/warnings.h"
+#include "merge/load/warnings.h"
 
 #include "model/rules.h"
 

@@ -17,15 +17,15 @@ void begin_state(struct walker *walker, mpelog_record *state, struct open_state 
     if (walker->indexed_states > walker->open.count)
         forget_index(walker);
     if (walker->open.count - walker->ended_states + CLOG_POLL_RUNS +
-            (open.ender == ENDS_BY_RETURN ? 1 : 64) >=
+            (open.end_key == ENDS_BY_RETURN ? 1 : 64) >=
         LIMIT_DEPTH) {
         state->kind = MPELOG_EVENT;
         drop_site(state);
-        walker->warnings[WARN_TOO_DEEP]++;
+        count_warning(walker, WARN_TOO_DEEP);
         if (!open.is_hidden && walker->visitor->record)
             walker->visitor->record(walker->context, state, NO_SERIAL);
     } else if (!ARRAY_PUSH(walker->open, open)) {
-        fail_memory(&walker->job->worker.error);
+        fail_memory(&walker->worker->error);
     } else if (!open.is_hidden) {
         walker->depth++;
         if (walker->visitor->begin)
@@ -33,25 +33,25 @@ void begin_state(struct walker *walker, mpelog_record *state, struct open_state 
     }
 }
 
-/* Returns the latest open state with that ender, or NULL. */
-static struct open_state *find_open(struct walker *walker, uint64_t ender) {
+/* Returns the latest open state with that end_key, or NULL. */
+static struct open_state *find_open(struct walker *walker, uint64_t end_key) {
     walker->open_places.value_size = sizeof(uint32_t);
     for (; walker->indexed_states < walker->open.count; walker->indexed_states++) {
         struct open_state *open = &walker->open.items[walker->indexed_states];
-        uint32_t *place = map_insert(&walker->open_places, open->ender);
+        uint32_t *place = map_insert(&walker->open_places, open->end_key);
         if (!place) {
-            fail_memory(&walker->job->worker.error);
+            fail_memory(&walker->worker->error);
             return NULL;
         }
         open->previous = *place;
         *place = (uint32_t)walker->indexed_states + 1;
     }
-    const uint32_t *place = map_find(&walker->open_places, ender);
+    const uint32_t *place = map_find(&walker->open_places, end_key);
     return place && *place ? &walker->open.items[*place - 1] : NULL;
 }
 
 static void drop_indexed(struct walker *walker, struct open_state *open) {
-    *(uint32_t *)map_find(&walker->open_places, open->ender) = open->previous;
+    *(uint32_t *)map_find(&walker->open_places, open->end_key) = open->previous;
     open->has_ended = true;
     walker->ended_states++;
     for (; walker->open.count && walker->open.items[walker->open.count - 1].has_ended;
@@ -69,12 +69,12 @@ static void drop_indexed(struct walker *walker, struct open_state *open) {
     forget_index(walker);
 }
 
-bool take_open(struct walker *walker, uint64_t ender, struct open_state *taken) {
+bool take_open(struct walker *walker, uint64_t end_key, struct open_state *taken) {
     if (walker->open.count == 0)
         return false;
     struct open_state *open = &walker->open.items[walker->open.count - 1];
-    bool is_plain = open->ender == ender && walker->open.count > walker->indexed_states;
-    if (!is_plain && open->ender != ender && !(open = find_open(walker, ender)))
+    bool is_plain = open->end_key == end_key && walker->open.count > walker->indexed_states;
+    if (!is_plain && open->end_key != end_key && !(open = find_open(walker, end_key)))
         return false;
     *taken = *open;
     walker->depth -= !taken->is_hidden;
@@ -86,20 +86,22 @@ bool take_open(struct walker *walker, uint64_t ender, struct open_state *taken) 
 }
 
 static inline const char *text_of(struct walker *walker, struct span text, uint32_t format) {
-    return text.size == 0 ? "" : role_text(&walker->text, text, format, &walker->job->names);
+    return text.size == 0
+               ? ""
+               : formatted_text(&walker->text, text, format, &walker->definitions->names);
 }
 
 void walk_event(struct walker *walker, const struct clog_record *event) {
-    struct names *names = &walker->job->names;
-    const struct role *role = role_of(&walker->roles, event->number, names);
-    if (!role)
+    struct names *names = &walker->definitions->names;
+    const struct event_type *type = event_type_of(&walker->event_types, event->number, names);
+    if (!type)
         return;
 
-    struct stamp at = next_stamp(walker, event->start);
-    mpelog_record record = blank_record(walker, MPELOG_STATE);
+    struct timestamp at = next_timestamp(walker, event->start);
+    mpelog_record record = blank_state(walker->log->rank, walker->thread);
     struct open_state open;
-    if (role->ends_state && take_open(walker, ENDS_BY_NUMBER(event->number), &open)) {
-        const char *text = text_of(walker, event->text, role->ended_format);
+    if (type->ends_state && take_open(walker, ENDS_BY_NUMBER(event->number), &open)) {
+        const char *text = text_of(walker, event->text, type->ended_format);
         mpelog_record ending = record;
         ending.end_ns = at.ns;
         ending.flags = repair_flag(at) | open.flags;
@@ -109,20 +111,20 @@ void walk_event(struct walker *walker, const struct clog_record *event) {
         if (walker->visitor->end)
             walker->visitor->end(walker->context, &ending, open.serial);
         /* One number may end a state and start the next, or switch one state on and off. */
-        if (!role->starts_state || role->end_number == event->number)
+        if (!type->starts_state || type->end_number == event->number)
             return;
-        at = next_stamp(walker, event->start);
+        at = next_timestamp(walker, event->start);
     }
-    const char *text = text_of(walker, event->text, role->format);
+    const char *text = text_of(walker, event->text, type->format);
     record.fields = MPELOG_HAS_VALUE | (*text ? MPELOG_HAS_TEXT : 0);
     record.value = event->value;
     record.text = text;
-    bool is_stray_end = !role->starts_state && !role->is_event;
-    record.name = names_use(names, is_stray_end ? role->ended_name : role->name);
-    if (role->starts_state) {
+    bool is_stray_end = !type->starts_state && !type->is_event;
+    record.name = names_use(names, is_stray_end ? type->ended_name : type->name);
+    if (type->starts_state) {
         begin_state(walker, &record,
                     (struct open_state){.serial = event->serial,
-                                        .ender = ENDS_BY_NUMBER(role->end_number),
+                                        .end_key = ENDS_BY_NUMBER(type->end_number),
                                         .start = at});
         return;
     }
@@ -130,7 +132,8 @@ void walk_event(struct walker *walker, const struct clog_record *event) {
     record.start_ns = record.end_ns = at.ns;
     record.depth = walker->depth;
     record.flags = repair_flag(at) | (is_stray_end ? MPELOG_UNMATCHED : 0);
-    walker->warnings[WARN_UNMATCHED_ENDS] += is_stray_end;
+    if (is_stray_end)
+        count_warning(walker, WARN_UNMATCHED_ENDS);
     if (walker->visitor->record)
         walker->visitor->record(walker->context, &record, NO_SERIAL);
 }
@@ -144,7 +147,7 @@ static void add_value_and_text(struct walker *walker, const struct clog_record *
 }
 
 static void show_instant(struct walker *walker, mpelog_record *record, enum mpelog_kind kind,
-                         struct stamp at) {
+                         struct timestamp at) {
     record->kind = kind;
     record->start_ns = record->end_ns = at.ns;
     record->flags |= repair_flag(at);
@@ -152,15 +155,15 @@ static void show_instant(struct walker *walker, mpelog_record *record, enum mpel
         walker->visitor->record(walker->context, record, NO_SERIAL);
 }
 
-static void end_label(struct walker *walker, mpelog_record *record, uint64_t ender,
-                      struct stamp at) {
+static void end_label(struct walker *walker, mpelog_record *record, uint64_t end_key,
+                      struct timestamp at) {
     struct open_state open;
-    if (!take_open(walker, ender, &open)) {
+    if (!take_open(walker, end_key, &open)) {
         record->flags = MPELOG_UNMATCHED;
-        walker->warnings[WARN_UNMATCHED_ENDS]++;
+        count_warning(walker, WARN_UNMATCHED_ENDS);
         show_instant(walker, record, MPELOG_EVENT, at);
     } else if (walker->visitor->end) {
-        mpelog_record ending = blank_record(walker, MPELOG_STATE);
+        mpelog_record ending = blank_state(walker->log->rank, walker->thread);
         ending.end_ns = at.ns;
         ending.flags = repair_flag(at) | open.flags;
         walker->visitor->end(walker->context, &ending, open.serial);
@@ -168,17 +171,17 @@ static void end_label(struct walker *walker, mpelog_record *record, uint64_t end
 }
 
 /* A reading that was logged with no gap belongs to the very time of the record before it. */
-static struct stamp reading_stamp(struct walker *walker, const struct clog_record *note) {
-    return stamp_after(walker, note->start,
-                       walker->latest_ns - (note->has_no_gap && walker->latest_ns >= 0));
+static struct timestamp reading_timestamp(struct walker *walker, const struct clog_record *note) {
+    return timestamp_after(walker, note->start,
+                           walker->latest_ns - (note->has_no_gap && walker->latest_ns >= 0));
 }
 
 static void show_sample(struct walker *walker, mpelog_record *record,
                         const struct clog_record *note) {
-    struct stamp at = map_tick(walker, note->start);
-    if (!map_find(&walker->job->timelines, timeline_key(record->rank, note->thread)) ||
+    struct timestamp at = map_tick(walker, note->start);
+    if (!map_find(&walker->logs->timelines, timeline_key(record->rank, note->thread)) ||
         !(record->fields & MPELOG_HAS_SITE)) {
-        walker->warnings[CLOG_DROPPED_RECORDS]++;
+        count_warning(walker, CLOG_DROPPED_RECORDS);
         return;
     }
     walker->log->last_ns = time_max(walker->log->last_ns, at.ns);
@@ -188,8 +191,8 @@ static void show_sample(struct walker *walker, mpelog_record *record,
 }
 
 void walk_note(struct walker *walker, const struct clog_record *note) {
-    mpelog_record record = meaning_of(walker, note)->record;
-    uint64_t ender = ENDS_BY_LABEL(note->signature->comm);
+    mpelog_record record = resolved_of(walker, note)->record;
+    uint64_t end_key = ENDS_BY_LABEL(note->signature->comm);
     record.depth = walker->depth;
     record.flags = 0;
     add_value_and_text(walker, note, &record);
@@ -199,20 +202,20 @@ void walk_note(struct walker *walker, const struct clog_record *note) {
     case CLOG_BEGIN:
         begin_state(walker, &record,
                     (struct open_state){.serial = note->serial,
-                                        .ender = ender,
-                                        .start = next_stamp(walker, note->start)});
+                                        .end_key = end_key,
+                                        .start = next_timestamp(walker, note->start)});
         break;
     case CLOG_END:
-        end_label(walker, &record, ender, next_stamp(walker, note->start));
+        end_label(walker, &record, end_key, next_timestamp(walker, note->start));
         break;
     case CLOG_READING:
         record.depth = 0;
-        show_instant(walker, &record, MPELOG_COUNTER, reading_stamp(walker, note));
+        show_instant(walker, &record, MPELOG_COUNTER, reading_timestamp(walker, note));
         break;
     case CLOG_SAMPLE:
         show_sample(walker, &record, note);
         break;
     default:
-        show_instant(walker, &record, MPELOG_EVENT, next_stamp(walker, note->start));
+        show_instant(walker, &record, MPELOG_EVENT, next_timestamp(walker, note->start));
     }
 }

@@ -1,8 +1,9 @@
 /* Counts the lost blocks of rank logs, and names their places in rows of the warning table. */
-#ifndef MERGE_LOAD_LOSSES_H
-#define MERGE_LOAD_LOSSES_H
+#ifndef MERGE_LOAD_LOST_BLOCKS_H
+#define MERGE_LOAD_LOST_BLOCKS_H
 
-#include "merge/job.h"
+#include "merge/load/rank_logs.h"
+#include "merge/load/warnings.h"
 
 enum { KEPT_GAPS = 32 };
 
@@ -23,13 +24,15 @@ static inline uint64_t block_offset(const struct item *block) {
 }
 
 /* `fault` completes the words "rank-3.clog ... byte 80". */
-void lose_blocks(struct job *job, struct rank_log *log, const char *fault, uint64_t offset,
-                 uint64_t count);
-void lose_malformed_block(struct job *job, struct rank_log *log, const struct item *block);
+void lose_blocks(struct warnings *warnings, struct rank_log *log, const char *fault,
+                 uint64_t offset, uint64_t count);
+void lose_malformed_block(struct warnings *warnings, struct rank_log *log,
+                          const struct item *block);
 /* They belong between two offsets of the file, and so in a gap there if it has one. */
-void lose_missing_blocks(struct job *job, struct rank_log *log, struct gaps *gaps, uint64_t from,
-                         uint64_t until, uint64_t count);
+void lose_missing_blocks(struct warnings *warnings, struct rank_log *log, struct gaps *gaps,
+                         uint64_t from, uint64_t until, uint64_t count);
 /* Takes each remaining gap for a block. */
-void lose_gaps(struct job *job, struct rank_log *log, const struct gaps *gaps, bool spares_blanks);
+void lose_gaps(struct warnings *warnings, struct rank_log *log, const struct gaps *gaps,
+               bool spares_blanks);
 
 #endif

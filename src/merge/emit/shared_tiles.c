@@ -1,0 +1,149 @@
+#include "merge/emit/shared_tiles.h"
+
+#include "merge/emit/slices.h"
+
+/* A window of all ranks reads a frame of each tile, and one rank's view reads its whole tile.
+ * This many tiles keep the first small and the second under 1% of the file. */
+enum { MOST_TILES = 128, LOG_BYTES_PER_RECORD = 4 };
+
+enum {
+    WORD_TILE,
+    WORD_START,
+    WORD_TIMELINE,
+    WORD_KIND,
+    WORD_DEPTH,
+    WORD_KEYS,
+    WORD_LENGTH = WORD_KEYS,
+    WORD_NAME,
+    WORD_FLAGS,
+    WORD_FIELDS,
+    WORD_PEER,
+    WORD_TAG,
+    WORD_PEER_THREAD,
+    WORD_COMM,
+    WORD_BYTES,
+    WORD_CALLS,
+    WORD_INSIDE,
+    WORD_POSTED,
+    WORD_COMPLETED,
+    WORD_VALUE,
+    WORD_END_VALUE,
+    WORD_SITE,
+    WORD_WORDS
+};
+
+void shared_tiles_start(struct shared_tiles *tiles, struct worker *worker,
+                        const struct rank_logs *logs, uint32_t frame_records) {
+    *tiles = (struct shared_tiles){.worker = worker,
+                                   .first_rank = logs->first_rank,
+                                   .frame_records = frame_records,
+                                   .records = items_empty(&worker->scratch, WORD_WORDS)};
+    uint64_t least_tile_bytes = (uint64_t)frame_records * LOG_BYTES_PER_RECORD / 2;
+    tiles->heavy_bytes = (uint64_t)allreduce_sum(worker, (int64_t)logs->log_bytes) / MOST_TILES;
+    if (tiles->heavy_bytes < least_tile_bytes)
+        tiles->heavy_bytes = least_tile_bytes;
+
+    uint64_t light_bytes = 0;
+    size_t position = 0;
+    for (const struct timeline *each; (each = map_next(&logs->timelines, &position, NULL));)
+        light_bytes += each->log_bytes < tiles->heavy_bytes ? each->log_bytes : 0;
+    int64_t count = allreduce_sum(worker, (int64_t)light_bytes) / (int64_t)(least_tile_bytes + 1);
+    count = count < 1 ? 1 : count > MOST_TILES ? MOST_TILES : count;
+    tiles->tile_ranks = (int32_t)((logs->ranks + count - 1) / count);
+
+    int team_size = (int)((int64_t)tiles->tile_ranks * worker->count / logs->ranks);
+    team_size = team_size < 1 ? 1 : team_size;
+    tiles->team.first = worker->index / team_size * team_size;
+    int left = worker->count - tiles->team.first;
+    tiles->team.count = left < team_size ? left : team_size;
+}
+
+static int64_t tile_of(const struct shared_tiles *tiles, int32_t rank) {
+    if (tiles->team.count > 1 || rank < tiles->first_rank)
+        return 0;
+    return (rank - tiles->first_rank) / tiles->tile_ranks;
+}
+
+void shared_tiles_add(struct shared_tiles *tiles, const mpelog_record *record) {
+    int64_t words[WORD_WORDS] = {[WORD_TILE] = tile_of(tiles, record->rank),
+                                 [WORD_START] = record->start_ns,
+                                 [WORD_TIMELINE] =
+                                     (int64_t)record->rank * (INT64_C(1) << 32) + record->thread,
+                                 [WORD_KIND] = record->kind,
+                                 [WORD_DEPTH] = record->depth,
+                                 [WORD_LENGTH] = record->end_ns - record->start_ns,
+                                 [WORD_NAME] = record->name,
+                                 [WORD_FLAGS] = record->flags,
+                                 [WORD_FIELDS] = record->fields,
+                                 [WORD_PEER] = record->peer,
+                                 [WORD_TAG] = record->tag,
+                                 [WORD_PEER_THREAD] = record->peer_thread,
+                                 [WORD_COMM] = record->comm,
+                                 [WORD_BYTES] = record->bytes,
+                                 [WORD_CALLS] = (int64_t)record->calls,
+                                 [WORD_INSIDE] = record->inside_ns,
+                                 [WORD_POSTED] = record->posted_ns,
+                                 [WORD_COMPLETED] = record->completed_ns,
+                                 [WORD_VALUE] = record->value,
+                                 [WORD_END_VALUE] = record->end_value,
+                                 [WORD_SITE] = (int64_t)record->site};
+    tiles->texts.size = 0;
+    if (*record->text || *record->end_text) {
+        bytes_append(&tiles->texts, record->text, strlen(record->text) + 1);
+        bytes_append(&tiles->texts, record->end_text, strlen(record->end_text) + 1);
+    }
+    if (tiles->texts.failed)
+        fail_memory(&tiles->worker->error);
+    else
+        items_put(&tiles->records, words, bytes_as_span(&tiles->texts));
+}
+
+static mpelog_record record_of(const struct item *item) {
+    const int64_t *words = item->words;
+    const char *text = item->blob.size ? item->blob.data : "";
+    return (mpelog_record){.start_ns = words[WORD_START],
+                           .end_ns = words[WORD_START] + words[WORD_LENGTH],
+                           .rank = (int32_t)(words[WORD_TIMELINE] >> 32),
+                           .thread = (uint32_t)words[WORD_TIMELINE],
+                           .kind = (uint32_t)words[WORD_KIND],
+                           .name = (uint32_t)words[WORD_NAME],
+                           .depth = (uint32_t)words[WORD_DEPTH],
+                           .flags = (uint32_t)words[WORD_FLAGS],
+                           .fields = (uint32_t)words[WORD_FIELDS],
+                           .peer = (int32_t)words[WORD_PEER],
+                           .tag = (int32_t)words[WORD_TAG],
+                           .peer_thread = (uint32_t)words[WORD_PEER_THREAD],
+                           .comm = words[WORD_COMM],
+                           .bytes = words[WORD_BYTES],
+                           .calls = (uint64_t)words[WORD_CALLS],
+                           .inside_ns = words[WORD_INSIDE],
+                           .posted_ns = words[WORD_POSTED],
+                           .completed_ns = words[WORD_COMPLETED],
+                           .value = words[WORD_VALUE],
+                           .end_value = words[WORD_END_VALUE],
+                           .site = (uint64_t)words[WORD_SITE],
+                           .text = text,
+                           .end_text = item->blob.size ? text + strlen(text) + 1 : ""};
+}
+
+void shared_tiles_write(struct shared_tiles *tiles, struct slog_framer *framer) {
+    struct worker *worker = tiles->worker;
+    worker_progress(worker, "sorting", 0);
+    bytes_free(&tiles->texts);
+    struct sorter slice = sorter_empty(&worker->scratch, WORD_WORDS, WORD_KEYS);
+    route_to_slices(worker, tiles->team, tiles->frame_records, &tiles->records, &slice);
+    sorter_finish(&slice);
+    worker_progress(worker, "sorting", 0.5);
+    int64_t tile = 0;
+    for (const struct item *item; !worker->error.failed && (item = sorter_next(&slice));) {
+        if (item->words[WORD_TILE] != tile)
+            slog_framer_end_tile(framer);
+        tile = item->words[WORD_TILE];
+        mpelog_record record = record_of(item);
+        slog_framer_add(framer, &record);
+        worker->items_handled++;
+    }
+    if (!worker->error.failed)
+        slog_framer_end_tile(framer);
+    sorter_free(&slice);
+}

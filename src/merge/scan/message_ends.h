@@ -1,0 +1,44 @@
+/* A send or a receive as the words of an item. Both sort by their channel (sender, receiver,
+ * communicator and tag), and within it in the order of sending or of posting. */
+#ifndef MERGE_SCAN_MESSAGE_ENDS_H
+#define MERGE_SCAN_MESSAGE_ENDS_H
+
+#include "model/record.h"
+
+enum {
+    END_SENDER,
+    END_RECEIVER,
+    END_COMM,
+    END_LANE_AND_TAG,
+    CHANNEL_KEYS,
+    END_POSTED = CHANNEL_KEYS, /* the start of the call that sent or posted */
+    END_THREAD,
+    END_SERIAL, /* doubled and odd; a send's withdrawal is even, so that it comes just before */
+    END_KEYS,
+    END_CALL_LENGTH = END_KEYS,
+    END_TRAITS,
+    END_DELAY, /* from END_POSTED until the message starts, or ends */
+    SEND_WORDS,
+    RECEIVE_CORRECTION = SEND_WORDS, /* how far its end has been moved */
+    RECEIVE_THREAD,
+    RECEIVE_BYTES,
+    RECEIVE_CLOCK, /* the rank whose clock the receiver shares */
+    RECEIVE_WORDS
+};
+/* END_TRAITS holds enum mpelog_flag, and these. */
+enum {
+    END_IS_HIDDEN = 1 << 16,
+    END_IS_WITHDRAWN = 1 << 17,
+    END_FOLLOWS_LOSS = 1 << 18, /* a block before it is lost */
+    END_LOG_IS_CUT = 1 << 19,   /* its log lacks something, so its channel's count proves nothing */
+    END_NEEDS_BALANCE = 1 << 20, /* ambiguous unless its channel has as many sends as receives */
+    END_FOLLOWS_BLIND_RECEIVE = 1 << 21, /* which may have taken a message of its channel */
+    END_FLAGS = END_IS_HIDDEN - 1
+};
+
+/* When the message leaves or arrives at this end. */
+static inline int64_t arrow_time(const int64_t *end) {
+    return end[END_POSTED] + end[END_DELAY];
+}
+
+#endif
