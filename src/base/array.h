@@ -3,7 +3,7 @@
 #define BASE_ARRAY_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -22,6 +22,16 @@
 #define ARRAY_PUSH(array, ...)                                                                     \
     (ARRAY_RESERVE(array, (array).count + 1) &&                                                    \
      ((array).items[(array).count++] = (__VA_ARGS__), true))
+
+/* qsort must not get the NULL of an empty array. */
+#define ARRAY_SORT(array, compare)                                                                 \
+    ((array).count ? qsort((void *)(array).items, (array).count,                                   \
+                           sizeof(__typeof__(*(array).items)), (compare))                          \
+                   : (void)0)
+
+/* Leaves an empty array that can be used again. */
+#define ARRAY_FREE(array)                                                                          \
+    (free((void *)(array).items), (array).items = NULL, (array).count = (array).capacity = 0)
 
 bool array_grow(void *address_of_items, size_t *capacity, size_t wanted, size_t item_size);
 

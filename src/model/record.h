@@ -33,6 +33,13 @@ static inline int64_t time_max(int64_t left, int64_t right) {
     return left > right ? left : right;
 }
 
+/* amount * part / whole, rounded down, for part <= whole. */
+static inline int64_t time_share(int64_t amount, int64_t part, int64_t whole) {
+    if (amount == whole)
+        return part;
+    return part == whole ? amount : (int64_t)((__int128_t)amount * part / whole);
+}
+
 static inline bool time_within_limit(int64_t ns) {
     return ns >= -LIMIT_TIME_NS && ns <= LIMIT_TIME_NS;
 }
@@ -44,6 +51,17 @@ static inline int64_t record_earliest(const mpelog_record *record) {
 
 static inline int64_t record_latest(const mpelog_record *record) {
     return time_max(record->start_ns, record->end_ns);
+}
+
+struct interval {
+    int64_t start_ns, end_ns;
+};
+
+/* The part that lies in a window. If there is none, it ends no later than it starts. */
+static inline struct interval record_clip(const mpelog_record *record, int64_t from_ns,
+                                          int64_t until_ns) {
+    return (struct interval){time_max(record->start_ns, from_ns),
+                             time_min(record->end_ns, until_ns)};
 }
 
 static inline uint64_t timeline_key(int32_t rank, uint32_t thread) {

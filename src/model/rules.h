@@ -28,10 +28,6 @@ static inline bool has_depth(const mpelog_record *record) {
 const char *record_fault(const mpelog_run *run, const mpelog_record *record);
 bool members_are_ranks(const mpelog_comm *comm, int32_t ranks);
 
-struct interval {
-    int64_t start_ns, end_ns;
-};
-
 /* The states that are open in one thread, whose records come in the order of queries. */
 struct nesting {
     int64_t now_ns;

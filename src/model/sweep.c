@@ -29,7 +29,7 @@ static void drop_ended(struct sweep *sweep) {
 
 /* Folded polls spread what they are owed over the rest of their length. The time between the
  * polls stays with the states below. */
-static void share_out(struct sweep *sweep, int64_t until_ns, struct creditor creditor) {
+static void share_out(struct sweep *sweep, int64_t until_ns, struct exclusive_sink sink) {
     int64_t length = until_ns - sweep->now_ns, left = length;
     for (size_t index = sweep->open.count; index > 0 && left > 0; index--) {
         struct sweep_state *state = &sweep->open.items[index - 1];
@@ -40,15 +40,15 @@ static void share_out(struct sweep *sweep, int64_t until_ns, struct creditor cre
             state->inside_ns -= ns;
         }
         left -= ns;
-        creditor.give(creditor.context, state->account, sweep->now_ns, until_ns, ns);
+        sink.add(sink.context, state->account, sweep->now_ns, until_ns, ns);
     }
 }
 
-void sweep_advance(struct sweep *sweep, int64_t until_ns, struct creditor creditor) {
+void sweep_advance(struct sweep *sweep, int64_t until_ns, struct exclusive_sink sink) {
     while (sweep->open.count && sweep->now_ns < until_ns) {
         int64_t next = time_min(until_ns, sweep->open.items[sweep->open.count - 1].earliest_end_ns);
         next = time_min(next, ends_earliest(&sweep->outlasted));
-        share_out(sweep, next, creditor);
+        share_out(sweep, next, sink);
         sweep->now_ns = next;
         drop_ended(sweep);
     }
@@ -76,8 +76,34 @@ static bool set_outlasted_aside(struct sweep *sweep, int64_t end_ns) {
     return true;
 }
 
-int64_t sweep_begin(struct sweep *sweep, uint32_t account, int64_t end_ns, int64_t inside_ns) {
-    if (end_ns <= sweep->now_ns)
+bool sweep_open(struct sweep *sweep, uint32_t account, const mpelog_record *state,
+                struct interval part) {
+    int64_t inside_ns = SWEEP_WHOLE;
+    if (sweep->open.count == 0)
+        sweep->now_ns = part.start_ns;
+    if (state->fields & MPELOG_HAS_INSIDE)
+        inside_ns = inside_between(state->start_ns, state->end_ns, state->inside_ns, part.start_ns,
+                                   part.end_ns);
+    else if (!set_outlasted_aside(sweep, part.end_ns))
+        return false;
+    if (!ARRAY_RESERVE(sweep->open, sweep->open.count + 1))
+        return false;
+    push(sweep,
+         (struct sweep_state){.end_ns = part.end_ns, .inside_ns = inside_ns, .account = account});
+    return true;
+}
+
+static bool is_too_deep(const struct sweep *sweep) {
+    return sweep->open.count + sweep->outlasted.count > LIMIT_DEPTH;
+}
+
+__attribute__((flatten)) int64_t sweep_add_part(struct sweep *sweep, uint32_t account,
+                                                const mpelog_record *state, struct interval part,
+                                                struct exclusive_sink sink) {
+    sweep_advance(sweep, part.start_ns, sink);
+    if (is_too_deep(sweep))
+        return -1;
+    if (part.end_ns <= sweep->now_ns)
         return 0;
     int64_t counted_until = sweep->now_ns;
     if (sweep->open.count) {
@@ -86,12 +112,19 @@ int64_t sweep_begin(struct sweep *sweep, uint32_t account, int64_t end_ns, int64
         const int64_t *parent_end_ns = map_find(&sweep->parent_ends, account);
         counted_until = time_max(counted_until, parent_end_ns ? *parent_end_ns : INT64_MIN);
     }
-    if ((inside_ns == SWEEP_WHOLE && !set_outlasted_aside(sweep, end_ns)) ||
-        !ARRAY_RESERVE(sweep->open, sweep->open.count + 1))
+    if (!sweep_open(sweep, account, state, part))
         return -1;
-    push(sweep, (struct sweep_state){.end_ns = end_ns, .inside_ns = inside_ns, .account = account});
-    int64_t inclusive = time_max(end_ns - counted_until, 0);
-    return inside_ns == SWEEP_WHOLE ? inclusive : time_min(inclusive, inside_ns);
+    int64_t inclusive_ns = time_max(part.end_ns - counted_until, 0);
+    int64_t inside_ns = sweep->open.items[sweep->open.count - 1].inside_ns;
+    return inside_ns == SWEEP_WHOLE ? inclusive_ns : time_min(inclusive_ns, inside_ns);
+}
+
+bool fail_too_deep(struct error *error, int32_t rank) {
+    return fail(error, "rank %d has more than %d states open at once", rank, LIMIT_DEPTH);
+}
+
+bool fail_sweep(struct error *error, const struct sweep *sweep, const mpelog_record *state) {
+    return is_too_deep(sweep) ? fail_too_deep(error, state->rank) : fail_memory(error);
 }
 
 void sweep_free(struct sweep *sweep) {

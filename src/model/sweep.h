@@ -1,7 +1,14 @@
-/* Shares out one thread's time among its states, which may nest or merely overlap. */
+/* The one rule for exclusive time. A thread's states come in the order of their starts, and may
+ * nest or merely overlap. Each stretch of time goes to the open state that began last. Folded polls
+ * are the exception: they take only the time inside them, evenly over their length, and pass the
+ * rest on to the states that began before them.
+ *
+ * The caller files each state under a number of its choice, the account, and hears of exclusive
+ * time through a sink. No step takes longer for the number of whole states that are open. */
 #ifndef MODEL_SWEEP_H
 #define MODEL_SWEEP_H
 
+#include "base/error.h"
 #include "base/map.h"
 #include "model/ends.h"
 #include "model/record.h"
@@ -28,30 +35,34 @@ struct sweep {
 };
 
 /* `ns` of the stretch from `from_ns` to `until_ns`, evenly spread, is one account's own. */
-struct creditor {
-    void (*give)(void *context, uint32_t account, int64_t from_ns, int64_t until_ns, int64_t ns);
+struct exclusive_sink {
+    void (*add)(void *context, uint32_t account, int64_t from_ns, int64_t until_ns, int64_t ns);
     void *context;
 };
 
 /* Gives out the exclusive time before `until_ns`, and drops the states that have ended by then. */
-void sweep_advance(struct sweep *sweep, int64_t until_ns, struct creditor creditor);
-/* Opens a state where the sweep stands. Returns its inclusive time, or -1 if memory runs out. */
-int64_t sweep_begin(struct sweep *sweep, uint32_t account, int64_t end_ns, int64_t inside_ns);
-
+void sweep_advance(struct sweep *sweep, int64_t until_ns, struct exclusive_sink sink);
+/* Opens a part of a state, for a caller that has advanced the sweep to the part's start itself, and
+ * has no use for inclusive time. False if memory runs out. */
+bool sweep_open(struct sweep *sweep, uint32_t account, const mpelog_record *state,
+                struct interval part);
+/* What sweep_add does unless sweep_follow applies. */
+int64_t sweep_add_part(struct sweep *sweep, uint32_t account, const mpelog_record *state,
+                       struct interval part, struct exclusive_sink sink);
 void sweep_free(struct sweep *sweep);
 
-static inline size_t sweep_depth(const struct sweep *sweep) {
-    return sweep->open.count + sweep->outlasted.count;
-}
+/* Tells why sweep_add failed. Both return false. */
+bool fail_sweep(struct error *error, const struct sweep *sweep, const mpelog_record *state);
+bool fail_too_deep(struct error *error, int32_t rank);
 
 static inline uint64_t sweep_account_bit(uint32_t account) {
     return UINT64_C(1) << account % 64;
 }
 
 /* The usual step, in which a whole state follows the top one inside the same parent. If that is
- * the case it does what the two functions above would, and all the state's time is inclusive. */
+ * the case it does what sweep_add_part would, and all the state's time is inclusive. */
 static inline bool sweep_follow(struct sweep *sweep, uint32_t account, int64_t start_ns,
-                                int64_t end_ns, struct creditor creditor) {
+                                int64_t end_ns, struct exclusive_sink sink) {
     static const struct sweep_state nothing = {.inside_ns = SWEEP_WHOLE,
                                                .earliest_end_ns = INT64_MAX};
     if (sweep->open.count == 0 || sweep->outlasted.count)
@@ -62,11 +73,9 @@ static inline bool sweep_follow(struct sweep *sweep, uint32_t account, int64_t s
         (top->inside_ns & parent->inside_ns) != SWEEP_WHOLE ||
         parent->account_bits & sweep_account_bit(account))
         return false;
-    creditor.give(creditor.context, top->account, sweep->now_ns, top->end_ns,
-                  top->end_ns - sweep->now_ns);
+    sink.add(sink.context, top->account, sweep->now_ns, top->end_ns, top->end_ns - sweep->now_ns);
     if (parent != &nothing && top->end_ns < start_ns)
-        creditor.give(creditor.context, parent->account, top->end_ns, start_ns,
-                      start_ns - top->end_ns);
+        sink.add(sink.context, parent->account, top->end_ns, start_ns, start_ns - top->end_ns);
     sweep->now_ns = start_ns;
     top->end_ns = top->earliest_end_ns = end_ns;
     top->account = account;
@@ -74,9 +83,16 @@ static inline bool sweep_follow(struct sweep *sweep, uint32_t account, int64_t s
     return true;
 }
 
-/* amount * part / whole, rounded down, for part <= whole. */
-static inline int64_t time_share(int64_t amount, int64_t part, int64_t whole) {
-    return part == whole ? amount : (int64_t)((__int128_t)amount * part / whole);
+/* Adds the part of a state that lies in a window. Returns its inclusive time, or -1. */
+static inline int64_t sweep_add(struct sweep *sweep, uint32_t account, const mpelog_record *state,
+                                int64_t from_ns, int64_t until_ns, struct exclusive_sink sink) {
+    struct interval part = record_clip(state, from_ns, until_ns);
+    if (part.end_ns <= part.start_ns)
+        return 0;
+    if (!(state->fields & MPELOG_HAS_INSIDE) &&
+        sweep_follow(sweep, account, part.start_ns, part.end_ns, sink))
+        return part.end_ns - part.start_ns;
+    return sweep_add_part(sweep, account, state, part, sink);
 }
 
 /* A window's part of the time inside folded polls, which is taken to be evenly spread. */

@@ -2,36 +2,42 @@
 #ifndef MODEL_TALLY_H
 #define MODEL_TALLY_H
 
-#include "base/error.h"
-#include "base/map.h"
+#include "base/varint.h"
 #include "model/sweep.h"
 
 enum { TALLY_RECENT = 64 };
 
-/* An account's exclusive time that the watcher has yet to hear of. It all lies in one grain. */
-struct untold {
-    int64_t at_ns, ns;
-    bool is_context; /* so it never has any */
-};
-
 struct tally {
     struct error *error;
     int64_t from_ns, until_ns; /* time outside this window is left out */
-    struct creditor watcher;   /* may be empty; its accounts are names */
-    unsigned grain_log2; /* the watcher does not tell apart times that differ only in these bits */
     /* May be NULL. Its keys are the names of attributes, whose states are context and not work:
      * they have no exclusive time, and take none from the states around them. */
-    const struct map *context_names;
+    const struct map *attribute_names;
     ARRAY_OF(mpelog_total) totals;
     struct map traffic; /* of mpelog_traffic, by traffic_key */
 
     struct map accounts, sweeps;
-    struct map counted_until;       /* the latest end of a context, by account and thread */
-    ARRAY_OF(struct untold) untold; /* for each total */
+    struct map counted_until;    /* the latest end of an attribute, by account and thread */
+    ARRAY_OF(bool) is_attribute; /* for each total */
     uint32_t recent_accounts[TALLY_RECENT];
     struct sweep *recent_sweep;
     uint64_t recent_timeline;
 };
+
+/* What one record adds to its total, apart from time, which a sweep gives. */
+static inline mpelog_total total_of_record(const mpelog_record *record) {
+    return (mpelog_total){.records = 1,
+                          .calls = record->calls,
+                          .bytes = record->fields & MPELOG_HAS_BYTES ? (uint64_t)record->bytes : 0};
+}
+
+static inline void total_add(mpelog_total *total, mpelog_total more) {
+    total->records += more.records;
+    total->calls += more.calls;
+    total->bytes += more.bytes;
+    total->inclusive_ns = wrapping_add(total->inclusive_ns, more.inclusive_ns);
+    total->exclusive_ns = wrapping_add(total->exclusive_ns, more.exclusive_ns);
+}
 
 static inline uint64_t traffic_key(int32_t sender, int32_t receiver) {
     return (uint64_t)(uint32_t)sender << 32 | (uint32_t)receiver;

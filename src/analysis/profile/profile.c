@@ -14,7 +14,7 @@ bool covers_whole_run(const mpelog_file *log, const struct filter *filter) {
     return filter->from_ns <= run->start_ns && filter->until_ns >= run->end_ns;
 }
 
-struct map context_names_of(const mpelog_file *log, struct error *error) {
+struct map attribute_names_of(const mpelog_file *log, struct error *error) {
     struct map names = {0};
     for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
         const mpelog_name *name = mpelog_name_at(log, id);
@@ -25,8 +25,8 @@ struct map context_names_of(const mpelog_file *log, struct error *error) {
 }
 
 static void tally_records(mpelog_file *log, const struct filter *filter, struct tally *tally) {
-    struct map context_names = context_names_of(log, tally->error);
-    tally->context_names = &context_names;
+    struct map attribute_names = attribute_names_of(log, tally->error);
+    tally->attribute_names = &attribute_names;
     tally->from_ns = filter->from_ns;
     tally->until_ns = filter->until_ns;
     mpelog_query *query = slog_query_filtered(log, filter);
@@ -35,8 +35,8 @@ static void tally_records(mpelog_file *log, const struct filter *filter, struct 
         record = mpelog_query_next(query);
     mpelog_query_close(query);
     tally_finish(tally);
-    tally->context_names = NULL;
-    map_free(&context_names);
+    tally->attribute_names = NULL;
+    map_free(&attribute_names);
 }
 
 static void tally_totals(mpelog_file *log, const struct filter *filter, struct tally *tally) {

@@ -33,8 +33,8 @@ struct profile {
     uint64_t thread_ns; /* the base of shares; see thread_lives.h */
 };
 
-/* What a tally of the log's records takes as context_names. Free it. */
-struct map context_names_of(const mpelog_file *log, struct error *error);
+/* What a tally of the log's records takes as attribute_names. Free it. */
+struct map attribute_names_of(const mpelog_file *log, struct error *error);
 
 /* By kind, then largest first. */
 int profile_rows_compare(const void *left_item, const void *right_item);

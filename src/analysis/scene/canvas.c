@@ -1,7 +1,5 @@
 #include "analysis/scene/canvas.h"
 
-#include "model/sweep.h"
-
 #include <stdlib.h>
 
 /* A long state is spread over each bin, for each timeline. */
@@ -80,7 +78,7 @@ void canvas_spread(struct canvas *canvas, int32_t row, uint32_t name, int64_t fr
     int64_t given = 0, length = until_ns - from_ns;
     for (uint32_t bin = bin_at(canvas, from_ns); given < ns && bin < canvas->bins; bin++) {
         int64_t part = time_min(edge_of(canvas, bin + 1), until_ns) - from_ns;
-        int64_t due = ns == length ? part : time_share(ns, part, length);
+        int64_t due = time_share(ns, part, length);
         struct amounts *amounts = amounts_in(canvas, row, bin, name);
         amounts->ns = wrapping_add(amounts->ns, due - given);
         given = due;

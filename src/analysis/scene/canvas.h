@@ -4,7 +4,7 @@
 
 #include "analysis/scene/layout.h"
 #include "base/map.h"
-#include "model/rules.h"
+#include "model/record.h"
 #include "slog/preview/amounts.h"
 
 enum {

@@ -2,7 +2,7 @@
  */
 #include "analysis/scene/parts.h"
 #include "model/rules.h"
-#include "slog/preview/state_sweep.h"
+#include "model/sweep.h"
 
 #include <stdlib.h>
 
@@ -78,7 +78,7 @@ static void bin_record(struct reading *reading, const mpelog_record *record) {
         amounts_add(canvas_amounts(canvas, reading->lane->row, record->start_ns, record->name),
                     &more);
     } else if (sweep_add(&reading->lane->sweep, record->name, record, canvas->from_ns,
-                         canvas->until_ns, (struct creditor){give, reading}) < 0) {
+                         canvas->until_ns, (struct exclusive_sink){give, reading}) < 0) {
         fail_sweep(reading->error, &reading->lane->sweep, record);
     }
 }
@@ -192,7 +192,7 @@ static bool finish_bins(struct reading *reading) {
     reading->scene->records.count = reading->scene->texts.size = 0;
     for (size_t index = 0; index < reading->lanes.count; index++) {
         reading->lane = &reading->lanes.items[index];
-        sweep_advance(&reading->lane->sweep, INT64_MAX, (struct creditor){give, reading});
+        sweep_advance(&reading->lane->sweep, INT64_MAX, (struct exclusive_sink){give, reading});
     }
     return canvas_finish(&reading->canvas, reading->scene);
 }

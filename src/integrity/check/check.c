@@ -143,8 +143,8 @@ bool check_log(mpelog_file *log, struct check_report *report, struct error *erro
                               .samples = MAP_OF(uint64_t),
                               .transfers = MAP_OF(mpelog_transfer),
                               .tally = tally_new(error)};
-    struct map context_names = context_names_of(log, error);
-    checker.tally.context_names = &context_names;
+    struct map attribute_names = attribute_names_of(log, error);
+    checker.tally.attribute_names = &attribute_names;
     bool finished = check_layout(&checker) && check_definitions(&checker) &&
                     check_records(&checker) && check_sums(&checker) && check_preview(&checker);
     size_t position = 0;
@@ -156,6 +156,6 @@ bool check_log(mpelog_file *log, struct check_report *report, struct error *erro
     map_free(&checker.samples);
     map_free(&checker.transfers);
     tally_free(&checker.tally);
-    map_free(&context_names);
+    map_free(&attribute_names);
     return finished;
 }

@@ -4,7 +4,6 @@
 #include "model/tally.h"
 #include "model/transfers.h"
 #include "slog/preview/levels.h"
-#include "slog/preview/state_sweep.h"
 #include "slog/tables/table.h"
 
 #include <stdlib.h>
@@ -27,7 +26,7 @@ struct slog_summary {
     ARRAY_OF(struct timeline *) timelines;
     struct map by_key;  /* of the same */
     struct tally tally; /* of all other records */
-    struct map context_names;
+    struct map attribute_names;
     struct map transfer_ways, transfer_sums; /* by name, and by pair of ranks */
     struct slog_table *totals, *traffic, *transfers;
     struct slog_preview *preview;
@@ -42,7 +41,7 @@ struct slog_summary *slog_summary_new(const struct slog_preview_plan *plan, stru
     }
     summary->by_key = MAP_OF(struct timeline *);
     summary->tally = tally_new(error);
-    summary->tally.context_names = &summary->context_names;
+    summary->tally.attribute_names = &summary->attribute_names;
     summary->totals = slog_table_new(SLOG_TABLE_TOTAL, sink, error);
     summary->traffic = slog_table_new(SLOG_TABLE_TRAFFIC, sink, error);
     summary->transfer_ways = MAP_OF(enum transfer_way);
@@ -56,7 +55,7 @@ struct slog_summary *slog_summary_new(const struct slog_preview_plan *plan, stru
 }
 
 void slog_summary_describe(struct slog_summary *summary, const mpelog_name *name) {
-    if (name->family == MPELOG_FAMILY_ATTRIBUTE && !map_insert(&summary->context_names, name->id))
+    if (name->family == MPELOG_FAMILY_ATTRIBUTE && !map_insert(&summary->attribute_names, name->id))
         fail_memory(summary->tally.error);
     if (transfer_way_of(name) == NO_TRANSFER)
         return;
@@ -114,15 +113,13 @@ static inline void give(void *context, uint32_t account, int64_t from_ns, int64_
 static inline bool add_state(struct slog_summary *summary, struct timeline *timeline,
                              uint32_t account, const mpelog_record *state) {
     mpelog_total *total = &timeline->totals.items[account];
-    total->records++;
-    total->calls += state->calls;
-    total->bytes += state->fields & MPELOG_HAS_BYTES ? (uint64_t)state->bytes : 0;
+    total_add(total, total_of_record(state));
     if (UNLIKELY(state->end_ns <= state->start_ns))
         return true;
     if (UNLIKELY(state->fields & MPELOG_HAS_INSIDE))
         timeline->polls_end_ns = time_max(timeline->polls_end_ns, state->end_ns);
     int64_t inclusive_ns = sweep_add(&timeline->sweep, account, state, INT64_MIN, INT64_MAX,
-                                     (struct creditor){give, timeline});
+                                     (struct exclusive_sink){give, timeline});
     if (UNLIKELY(inclusive_ns < 0))
         return fail_sweep(summary->tally.error, &timeline->sweep, state);
     total->inclusive_ns = wrapping_add(total->inclusive_ns, inclusive_ns);
@@ -139,7 +136,7 @@ static bool add_instant(struct timeline *timeline, const mpelog_record *record) 
         tower->instants.count - tower->placed_instants < MOST_LATE_INSTANTS)
         return ARRAY_PUSH(tower->instants, (struct late_instant){record->start_ns, amounts});
     if (record->start_ns > timeline->sweep.now_ns)
-        sweep_advance(&timeline->sweep, record->start_ns, (struct creditor){give, timeline});
+        sweep_advance(&timeline->sweep, record->start_ns, (struct exclusive_sink){give, timeline});
     tower_move(tower, record->start_ns);
     amounts_add(tower_sum(tower, record->name), &amounts);
     tower_count(tower, record->start_ns);
@@ -159,7 +156,7 @@ static bool add_uncached_state(struct slog_summary *summary, struct timeline *ti
 __attribute__((noinline)) static bool add_any(struct slog_summary *summary,
                                               const mpelog_record *record) {
     bool is_state = record->kind == MPELOG_STATE;
-    if (is_sample(record) || (is_state && map_find(&summary->context_names, record->name)))
+    if (is_sample(record) || (is_state && map_find(&summary->attribute_names, record->name)))
         return tally_add(&summary->tally, record);
     struct timeline *timeline = timeline_of(summary, record);
     mpelog_total *total = timeline && is_state ? account_of(timeline, record) : NULL;
@@ -204,7 +201,7 @@ static void end_timelines(struct slog_summary *summary) {
               compare_timelines);
     for (size_t index = 0; index < summary->timelines.count; index++) {
         struct timeline *timeline = summary->timelines.items[index];
-        sweep_advance(&timeline->sweep, INT64_MAX, (struct creditor){give, timeline});
+        sweep_advance(&timeline->sweep, INT64_MAX, (struct exclusive_sink){give, timeline});
         tower_close(&timeline->tower);
         for (size_t account = 0; account < timeline->totals.count; account++)
             tally_add_total(&summary->tally, &timeline->totals.items[account]);
@@ -245,7 +242,7 @@ void slog_summary_free(struct slog_summary *summary) {
     drop_timelines(summary);
     free(summary->timelines.items);
     tally_free(&summary->tally);
-    map_free(&summary->context_names);
+    map_free(&summary->attribute_names);
     map_free(&summary->transfer_ways);
     map_free(&summary->transfer_sums);
     slog_table_free(summary->transfers);
