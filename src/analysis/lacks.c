@@ -1,7 +1,7 @@
 #include "analysis/lacks.h"
 
 #include "base/units.h"
-#include "clog/spool.h"
+#include "model/properties.h"
 #include "model/record.h"
 
 #include <stdarg.h>
@@ -110,7 +110,7 @@ static bool is_recorded_with_mpi(mpelog_file *log) {
     bool has_mpi = false;
     mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_PROPERTY);
     for (const mpelog_property *row; (row = mpelog_rows_next(rows));)
-        has_mpi |= strcmp(row->key, "mpi") == 0 && strcmp(row->value, CLOG_NO_MPI) != 0;
+        has_mpi |= strcmp(row->key, "mpi") == 0 && strcmp(row->value, PROPERTY_NO_MPI) != 0;
     mpelog_rows_close(rows);
     return has_mpi;
 }

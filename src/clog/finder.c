@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "clog/definitions.h"
 #include "clog/reader.h"
+#include "model/properties.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -60,8 +61,8 @@ static void take_process(struct peek *peek, const struct clog_definition *proces
     candidate->program = strndup(texts[PROCESS_PROGRAM].data, texts[PROCESS_PROGRAM].size);
     candidate->output = strndup(texts[PROCESS_OUTPUT].data, texts[PROCESS_OUTPUT].size);
     peek->is_found = true;
-    peek->has_mpi = texts[PROCESS_MPI].size != strlen(CLOG_NO_MPI) ||
-                    memcmp(texts[PROCESS_MPI].data, CLOG_NO_MPI, strlen(CLOG_NO_MPI)) != 0;
+    peek->has_mpi = texts[PROCESS_MPI].size != strlen(PROPERTY_NO_MPI) ||
+                    memcmp(texts[PROCESS_MPI].data, PROPERTY_NO_MPI, strlen(PROPERTY_NO_MPI)) != 0;
 }
 
 /* A log that began without MPI describes its process again in MPI_Init. */

@@ -20,9 +20,6 @@ struct clog_buffer {
     uint64_t offset;
 };
 
-/* The PROCESS_MPI of a log that has begun without one. */
-#define CLOG_NO_MPI "none"
-
 enum { CLOG_IS_MOVING = -1 };
 
 struct clog_spool {

@@ -74,11 +74,11 @@ static void read_tables(mpelog_file *log) {
 static void read_profile(mpelog_file *log, const struct filter *filter) {
     struct error error = {0};
     struct profile profile = {0};
-    struct question question = {0};
+    struct criteria criteria = {0};
     struct traffic traffic;
     struct lacks lacks;
     profile_read(log, filter, &profile, &error);
-    traffic_read(log, &(struct breakdown_request){filter, &question, NULL}, &traffic, &error);
+    traffic_read(log, &(struct breakdown_request){filter, &criteria, NULL}, &traffic, &error);
     lacks_read(log, filter, &lacks, &error);
     free(profile.rows.items);
     traffic_free(&traffic);

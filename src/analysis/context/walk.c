@@ -1,6 +1,6 @@
 #include "analysis/context/walk.h"
 
-#include "analysis/thread_lives.h"
+#include "analysis/thread_lifetimes.h"
 #include "model/rules.h"
 #include "model/sweep.h"
 
@@ -19,40 +19,40 @@ struct name_use {
 struct process {
     bool is_known;
     struct context globals;
-    struct values_in_force shared; /* on all of its threads */
+    struct active_values shared; /* on all of its threads */
     uint64_t version;
     ARRAY_OF(struct strand *) listed; /* the strands whose time matters */
 };
 
 struct walker {
     struct context_walk *walk;
-    struct judge *judge;
+    struct classifier *classifier;
     struct name_use *uses; /* by name */
     struct map strands, processes;
     uint64_t records, states;
-    ARRAY_OF(struct held_state *) spare_states;
-    thread_lives lives;
-    size_t next_life, round_lives_end;
+    ARRAY_OF(struct active_state *) spare_states;
+    thread_lifetimes lifetimes;
+    size_t next_lifetime, round_lifetimes_end;
 };
 
-static struct name_use use_of(const struct question *question, const mpelog_name *name) {
+static struct name_use use_of(const struct criteria *criteria, const mpelog_name *name) {
     if (is_region_family(name->family))
-        return (struct name_use){.role = ROLE_REGION, .keys = keys_of(question, NULL)};
+        return (struct name_use){.role = ROLE_REGION, .keys = keys_of(criteria, NULL)};
     if (name->family != MPELOG_FAMILY_ATTRIBUTE)
         return (struct name_use){.role = ROLE_CALL};
     struct name_use use = {.role = ROLE_ATTRIBUTE,
-                           .attribute = attributes_find(&question->attributes, name->text),
+                           .attribute = attributes_find(&criteria->attributes, name->text),
                            .is_snapshot = strcmp(name->text, SNAPSHOT_NAME) == 0};
     if (!use.attribute)
         return use;
-    use.keys = keys_of(question, use.attribute);
+    use.keys = keys_of(criteria, use.attribute);
     use.is_shared = has_process_scope(use.attribute);
     if (use.attribute->properties & ATTRIBUTE_NESTED && !use.is_shared)
         use.role = ROLE_NESTED_ATTRIBUTE;
     return use;
 }
 
-static void discard(struct walker *walker, struct held_state *state) {
+static void discard(struct walker *walker, struct active_state *state) {
     free(state->own_value);
     if (!ARRAY_PUSH(walker->spare_states, state))
         free(state);
@@ -65,7 +65,7 @@ static void release_ended(struct walker *walker, struct strand *strand, int64_t 
     if (count == 0 || state_list_at(&strand->ended, 0)->end_ns >= before_ns)
         return;
     for (size_t index = 0; index < count; index++) {
-        struct held_state *state = strand->ended.slots.items[index];
+        struct active_state *state = strand->ended.slots.items[index];
         if (state->end_ns >= before_ns) {
             strand->ended.slots.items[kept++] = state;
             continue;
@@ -80,13 +80,13 @@ static void release_ended(struct walker *walker, struct strand *strand, int64_t 
 static void move_to(struct walker *walker, struct strand *strand, int64_t now_ns) {
     strand->now_ns = now_ns;
     while (strand->open.count && ends_earliest(&strand->open) <= now_ns) {
-        struct held_state *state = ends_pop(&strand->open).state;
+        struct active_state *state = ends_pop(&strand->open).state;
         if (state->is_nested)
             state_list_remove(&strand->nested, state);
         if (state->is_single)
             state_list_remove(&strand->singles, state);
         if (!state_list_add(&strand->ended, state)) {
-            fail_memory(walker->judge->error);
+            fail_memory(walker->classifier->error);
             discard(walker, state);
         }
     }
@@ -94,8 +94,9 @@ static void move_to(struct walker *walker, struct strand *strand, int64_t now_ns
 }
 
 static uint32_t group_with_site(struct walker *walker, const struct strand *strand, uint64_t site) {
-    return walker->judge->question->is_about_sites ? group_in(walker->judge, strand->context, site)
-                                                   : strand->group;
+    return walker->classifier->criteria->uses_sites
+               ? group_in(walker->classifier, strand->context, site)
+               : strand->group;
 }
 
 static void refresh(struct walker *walker, const struct process *process, struct strand *strand) {
@@ -106,9 +107,9 @@ static void refresh(struct walker *walker, const struct process *process, struct
     int64_t shared_until_ns = values_apply(&process->shared, strand->now_ns, &strand->context);
     strand->context_until_ns =
         time_min(shared_until_ns, values_apply(&strand->values, strand->now_ns, &strand->context));
-    strand->group = group_in(walker->judge, strand->context, 0);
+    strand->group = group_in(walker->classifier, strand->context, 0);
     for (size_t index = 0; index < state_list_count(&strand->singles); index++) {
-        struct held_state *state = state_list_at(&strand->singles, index);
+        struct active_state *state = state_list_at(&strand->singles, index);
         state->group = group_with_site(walker, strand, state->site);
     }
 }
@@ -121,9 +122,9 @@ static bool is_work(const struct context_walk *walk, enum state_role role) {
 static struct time_stretch share_out(const struct context_walk *walk, struct strand *strand,
                                      int64_t until_ns) {
     int64_t from_ns = strand->now_ns, length = until_ns - from_ns, left = length;
-    struct held_state *owner = state_list_last(&strand->nested);
+    struct active_state *owner = state_list_last(&strand->nested);
     for (size_t index = state_list_count(&strand->singles); index-- > 0;) {
-        struct held_state *state = state_list_at(&strand->singles, index);
+        struct active_state *state = state_list_at(&strand->singles, index);
         state->inclusive_ns = length;
         if (!state->is_folded)
             continue;
@@ -141,7 +142,7 @@ static struct time_stretch share_out(const struct context_walk *walk, struct str
 }
 
 static bool has_time(const struct strand *strand) {
-    return strand->open.count || strand->now_ns < strand->life_end_ns;
+    return strand->open.count || strand->now_ns < strand->lifetime_end_ns;
 }
 
 static void advance(struct walker *walker, const struct process *process, struct strand *strand,
@@ -150,10 +151,11 @@ static void advance(struct walker *walker, const struct process *process, struct
     until_ns = time_min(until_ns, walk->filter->until_ns);
     if (strand->now_ns < walk->filter->from_ns)
         move_to(walker, strand, time_min(until_ns, walk->filter->from_ns));
-    while (strand->now_ns < until_ns && has_time(strand) && !walker->judge->error->failed) {
+    while (strand->now_ns < until_ns && has_time(strand) && !walker->classifier->error->failed) {
         release_ended(walker, strand, INT64_MAX);
         refresh(walker, process, strand);
-        int64_t end_ns = strand->open.count ? ends_earliest(&strand->open) : strand->life_end_ns;
+        int64_t end_ns =
+            strand->open.count ? ends_earliest(&strand->open) : strand->lifetime_end_ns;
         int64_t next_ns = time_min(time_min(until_ns, strand->context_until_ns), end_ns);
         if (strand->last_group != strand->group) {
             strand->last_group = strand->group;
@@ -161,7 +163,7 @@ static void advance(struct walker *walker, const struct process *process, struct
         }
         if (walk->visitor.stretch) {
             struct time_stretch stretch = share_out(walk, strand, next_ns);
-            if (!stretch.owner && strand->now_ns >= strand->life_end_ns)
+            if (!stretch.owner && strand->now_ns >= strand->lifetime_end_ns)
                 stretch.own_ns = 0;
             walk->visitor.stretch(walk->visitor.self, strand, &stretch);
         }
@@ -183,34 +185,36 @@ static void advance_all(struct walker *walker, struct process *process, int64_t 
     process->listed.count = kept;
 }
 
-static bool hold(struct walker *walker, struct strand *strand, struct held_state *state) {
+static bool hold(struct walker *walker, struct strand *strand, struct active_state *state) {
     bool is_too_deep = strand->open.count > LIMIT_DEPTH;
     if (is_too_deep)
-        fail(walker->judge->error, "rank %d has more than %d states open at once", strand->rank,
-             LIMIT_DEPTH);
+        fail(walker->classifier->error, "rank %d has more than %d states open at once",
+             strand->rank, LIMIT_DEPTH);
     if (is_too_deep ||
         !ends_push(&strand->open, (struct state_end){.ns = state->end_ns, .state = state})) {
         discard(walker, state);
         return false;
     }
     state->is_nested = !state->is_folded && is_work(walker->walk, state->role);
-    state->is_single = state->is_folded || (state->site && walker->judge->question->is_about_sites);
+    state->is_single =
+        state->is_folded || (state->site && walker->classifier->criteria->uses_sites);
     return (!state->is_nested || state_list_add(&strand->nested, state)) &&
            (!state->is_single || state_list_add(&strand->singles, state));
 }
 
-static bool set_value(struct walker *walker, struct held_state *state, const struct name_use *use,
+static bool set_value(struct walker *walker, struct active_state *state, const struct name_use *use,
                       const mpelog_record *record) {
     char room[VALUE_ROOM];
     state->value = use->attribute
                        ? state->own_value = strdup(attribute_value(use->attribute, record, room))
                        : mpelog_name_at(walker->walk->log, record->name)->text;
-    state->met = state->value ? conditions_met(walker->judge, use->keys.where, state->value) : 0;
+    state->met =
+        state->value ? conditions_met(walker->classifier, use->keys.where, state->value) : 0;
     return state->value;
 }
 
 static bool put_in_force(struct walker *walker, struct process *process, struct strand *strand,
-                         const struct held_state *state) {
+                         const struct active_state *state) {
     const struct name_use *use = &walker->uses[state->name];
     if (!use->keys.by && !state->met)
         return true;
@@ -225,20 +229,20 @@ static bool put_in_force(struct walker *walker, struct process *process, struct 
 }
 
 /* NULL if memory runs out. */
-static struct held_state *new_state(struct walker *walker, const mpelog_record *record) {
+static struct active_state *new_state(struct walker *walker, const mpelog_record *record) {
     const struct context_walk *walk = walker->walk;
     const struct name_use *use = &walker->uses[record->name];
-    struct held_state *state = walker->spare_states.count
-                                   ? walker->spare_states.items[--walker->spare_states.count]
-                                   : malloc(sizeof *state);
+    struct active_state *state = walker->spare_states.count
+                                     ? walker->spare_states.items[--walker->spare_states.count]
+                                     : malloc(sizeof *state);
     if (!state)
         return NULL;
-    *state = (struct held_state){.number = ++walker->states,
-                                 .start_ns = record->start_ns,
-                                 .end_ns = time_max(record->end_ns, record->start_ns),
-                                 .name = record->name,
-                                 .role = use->role,
-                                 .site = record->site};
+    *state = (struct active_state){.number = ++walker->states,
+                                   .start_ns = record->start_ns,
+                                   .end_ns = time_max(record->end_ns, record->start_ns),
+                                   .name = record->name,
+                                   .role = use->role,
+                                   .site = record->site};
     if (record->fields & MPELOG_HAS_INSIDE &&
         state->end_ns > time_max(state->start_ns, walk->filter->from_ns)) {
         state->is_folded = true;
@@ -257,10 +261,10 @@ static struct held_state *new_state(struct walker *walker, const mpelog_record *
 
 static uint32_t group_of(struct walker *walker, const struct process *process,
                          struct strand *strand, const mpelog_record *record,
-                         const struct held_state *state) {
+                         const struct active_state *state) {
     const struct name_use *use = &walker->uses[record->name];
     if (is_unmatched_receive(record))
-        return group_in(walker->judge, process->globals, 0);
+        return group_in(walker->classifier, process->globals, 0);
     if (record->kind == MPELOG_MESSAGE)
         return group_with_site(walker, strand,
                                strand->call_start_ns == record->start_ns ? strand->call_site : 0);
@@ -269,10 +273,10 @@ static uint32_t group_of(struct walker *walker, const struct process *process,
         return group_with_site(walker, strand, record->site);
     struct context context = strand->context;
     if (is_snapshot)
-        context_add_snapshot(walker->judge, &context, record->text);
+        context_add_snapshot(walker->classifier, &context, record->text);
     else
         context_add(&context, use->keys.by, state->met, state->value);
-    return group_in(walker->judge, context, record->site);
+    return group_in(walker->classifier, context, record->site);
 }
 
 /* Brings a thread up to a time, and sets *process to its own. NULL if memory runs out. */
@@ -284,12 +288,12 @@ static struct strand *strand_at(struct walker *walker, int32_t rank, uint32_t th
         **kept = (struct strand){.rank = rank,
                                  .last_group = NO_GROUP,
                                  .now_ns = now_ns,
-                                 .life_end_ns = INT64_MIN,
+                                 .lifetime_end_ns = INT64_MIN,
                                  .context_until_ns = INT64_MIN};
     if (!*process || !kept || !*kept)
         return NULL;
     if (!(*process)->is_known)
-        (*process)->globals = context_of_globals(walker->judge, rank);
+        (*process)->globals = context_of_globals(walker->classifier, rank);
     (*process)->is_known = true;
     advance(walker, *process, *kept, now_ns);
     return *kept;
@@ -300,33 +304,33 @@ static bool list_strand(struct process *process, struct strand *strand) {
 }
 
 /* A thread has time in the window whether or not it has a record there. */
-static void begin_lives(struct walker *walker, int64_t now_ns) {
-    for (; walker->next_life < walker->round_lives_end; walker->next_life++) {
-        const struct thread_life *life = &walker->lives.items[walker->next_life];
-        if (life->start_ns > now_ns)
+static void begin_lifetimes(struct walker *walker, int64_t now_ns) {
+    for (; walker->next_lifetime < walker->round_lifetimes_end; walker->next_lifetime++) {
+        const struct thread_lifetime *lifetime = &walker->lifetimes.items[walker->next_lifetime];
+        if (lifetime->start_ns > now_ns)
             return;
         struct process *process;
         struct strand *strand =
-            strand_at(walker, life->rank, life->thread, life->start_ns, &process);
+            strand_at(walker, lifetime->rank, lifetime->thread, lifetime->start_ns, &process);
         if (strand && list_strand(process, strand))
-            strand->life_end_ns = life->end_ns;
+            strand->lifetime_end_ns = lifetime->end_ns;
         else
-            fail_memory(walker->judge->error);
+            fail_memory(walker->classifier->error);
     }
 }
 
 static bool take_record(struct walker *walker, const mpelog_record *record) {
-    begin_lives(walker, record->start_ns);
+    begin_lifetimes(walker, record->start_ns);
     struct process *process;
     struct strand *strand =
         strand_at(walker, record->rank, record->thread, record->start_ns, &process);
-    struct held_state *state = NULL;
+    struct active_state *state = NULL;
     if (!strand || (record->kind == MPELOG_STATE && !(state = new_state(walker, record))))
-        return fail_memory(walker->judge->error);
+        return fail_memory(walker->classifier->error);
     bool is_held = state && state->end_ns > state->start_ns;
     if (is_held && !(hold(walker, strand, state) && put_in_force(walker, process, strand, state) &&
                      list_strand(process, strand)))
-        return fail_memory(walker->judge->error);
+        return fail_memory(walker->classifier->error);
     if (state) {
         strand->call_start_ns = record->start_ns;
         strand->call_site = record->site;
@@ -340,7 +344,7 @@ static bool take_record(struct walker *walker, const mpelog_record *record) {
     }
     if (state && !is_held)
         discard(walker, state);
-    return !walker->judge->error->failed;
+    return !walker->classifier->error->failed;
 }
 
 static void end_strand(struct walker *walker, struct strand *strand) {
@@ -357,7 +361,7 @@ static void end_strand(struct walker *walker, struct strand *strand) {
 }
 
 static void end_round(struct walker *walker) {
-    begin_lives(walker, INT64_MAX);
+    begin_lifetimes(walker, INT64_MAX);
     size_t position = 0;
     for (struct process *process; (process = map_next(&walker->processes, &position, NULL));) {
         advance_all(walker, process, LIMIT_TIME_NS);
@@ -370,23 +374,23 @@ static void end_round(struct walker *walker) {
             end_strand(walker, *strand);
     map_free(&walker->processes);
     map_free(&walker->strands);
-    if (walker->walk->visitor.end_ranks && !walker->judge->error->failed)
+    if (walker->walk->visitor.end_ranks && !walker->classifier->error->failed)
         walker->walk->visitor.end_ranks(walker->walk->visitor.self);
 }
 
 static int compare_starts(const void *left, const void *right) {
-    return THREE_WAY(((const struct thread_life *)left)->start_ns,
-                     ((const struct thread_life *)right)->start_ns);
+    return THREE_WAY(((const struct thread_lifetime *)left)->start_ns,
+                     ((const struct thread_lifetime *)right)->start_ns);
 }
 
-static void queue_lives(struct walker *walker, int32_t last_rank) {
-    size_t first = walker->next_life = walker->round_lives_end;
-    while (walker->round_lives_end < walker->lives.count &&
-           walker->lives.items[walker->round_lives_end].rank <= last_rank)
-        walker->round_lives_end++;
-    if (walker->round_lives_end > first)
-        qsort(walker->lives.items + first, walker->round_lives_end - first,
-              sizeof(struct thread_life), compare_starts);
+static void queue_lifetimes(struct walker *walker, int32_t last_rank) {
+    size_t first = walker->next_lifetime = walker->round_lifetimes_end;
+    while (walker->round_lifetimes_end < walker->lifetimes.count &&
+           walker->lifetimes.items[walker->round_lifetimes_end].rank <= last_rank)
+        walker->round_lifetimes_end++;
+    if (walker->round_lifetimes_end > first)
+        qsort(walker->lifetimes.items + first, walker->round_lifetimes_end - first,
+              sizeof(struct thread_lifetime), compare_starts);
 }
 
 static mpelog_query *open_query(const struct context_walk *walk, int32_t first, int32_t last,
@@ -401,7 +405,7 @@ static mpelog_query *open_query(const struct context_walk *walk, int32_t first, 
 /* What was in force at the start of a record may have ended before the window that it reaches. */
 static int64_t first_time_needed(const struct context_walk *walk, int32_t first, int32_t last) {
     int64_t from_ns = walk->filter->from_ns;
-    if (!asks_anything(walk->judge.question))
+    if (!has_criteria(walk->classifier.criteria))
         return from_ns;
     mpelog_query *query = open_query(walk, first, last, from_ns, from_ns);
     const mpelog_record *earliest = mpelog_query_next(query);
@@ -414,7 +418,7 @@ static void walk_ranks(struct walker *walker, int32_t first, int32_t last) {
     struct context_walk *walk = walker->walk;
     if (!filter_meets_ranks(walk->filter, first, last))
         return;
-    queue_lives(walker, last);
+    queue_lifetimes(walker, last);
     mpelog_query *query =
         open_query(walk, first, last, first_time_needed(walk, first, last), walk->filter->until_ns);
     for (const mpelog_record *record; (record = mpelog_query_next(query));) {
@@ -426,33 +430,33 @@ static void walk_ranks(struct walker *walker, int32_t first, int32_t last) {
     }
     mpelog_query_close(query);
     if (mpelog_error(walk->log))
-        fail(walker->judge->error, "%s", mpelog_error(walk->log));
+        fail(walker->classifier->error, "%s", mpelog_error(walk->log));
     end_round(walker);
 }
 
 bool context_walk(struct context_walk *walk) {
     uint32_t names = mpelog_name_count(walk->log);
     struct walker walker = {.walk = walk,
-                            .judge = &walk->judge,
+                            .classifier = &walk->classifier,
                             .uses = calloc((size_t)names + 1, sizeof *walker.uses),
                             .strands = MAP_OF(struct strand *),
                             .processes = MAP_OF(struct process)};
-    struct error *error = walk->judge.error;
+    struct error *error = walk->classifier.error;
     if (!walker.uses)
         return fail_memory(error);
     for (uint32_t id = 0; id < names; id++)
         if (mpelog_name_at(walk->log, id))
-            walker.uses[id] = use_of(walk->judge.question, mpelog_name_at(walk->log, id));
-    judge_start(&walk->judge);
+            walker.uses[id] = use_of(walk->classifier.criteria, mpelog_name_at(walk->log, id));
+    classifier_start(&walk->classifier);
     if (walk->visitor.stretch)
-        walker.lives = thread_lives_read(walk->log, walk->filter, error);
-    walk->thread_ns = thread_lives_ns(&walker.lives);
+        walker.lifetimes = thread_lifetimes_read(walk->log, walk->filter, error);
+    walk->thread_ns = thread_lifetimes_ns(&walker.lifetimes);
     int32_t ranks = mpelog_run_of(walk->log)->ranks, step = (ranks + MOST_ROUNDS - 1) / MOST_ROUNDS;
     for (int32_t first = 0; first < ranks && !error->failed && !walk->is_too_large; first += step)
         walk_ranks(&walker, first ? first : MPELOG_OUTSIDE, first + step - 1);
-    judge_free(&walk->judge);
+    classifier_free(&walk->classifier);
     free(walker.uses);
-    free(walker.lives.items);
+    free(walker.lifetimes.items);
     while (walker.spare_states.count)
         free(walker.spare_states.items[--walker.spare_states.count]);
     free((void *)walker.spare_states.items);

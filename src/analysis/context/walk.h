@@ -4,8 +4,8 @@
 #ifndef ANALYSIS_CONTEXT_WALK_H
 #define ANALYSIS_CONTEXT_WALK_H
 
-#include "analysis/context/held_states.h"
-#include "analysis/context/values_in_force.h"
+#include "analysis/context/active_states.h"
+#include "analysis/context/active_values.h"
 #include "model/ends.h"
 #include "model/filter.h"
 
@@ -17,7 +17,7 @@ struct strand {
     int64_t now_ns; /* the start of the record or stretch */
     /* The open states that take exclusive time, but for folded polls. The last has it. */
     struct state_list nested;
-    /* Folded polls and, if the question is about sites, calls. Each has a group and a time of its
+    /* Folded polls and, if the criteria is about sites, calls. Each has a group and a time of its
      * own, while all other states have the thread's. */
     struct state_list singles;
     uint32_t group;        /* at present, or NO_GROUP */
@@ -27,8 +27,8 @@ struct strand {
 
     state_ends open;
     struct state_list ended; /* at this very time, so that a reading still finds them */
-    struct values_in_force values;
-    int64_t context_until_ns, call_start_ns, life_end_ns;
+    struct active_values values;
+    int64_t context_until_ns, call_start_ns, lifetime_end_ns;
     uint64_t call_site, shared_version;
     struct context context;
     bool is_listed;
@@ -38,18 +38,18 @@ struct time_stretch {
     int64_t length_ns;
     /* What folded polls leave of that, for the last nested state or else for no state. */
     int64_t own_ns;
-    struct held_state *owner; /* that state, or NULL */
-    uint32_t group;           /* the owner's, or else the thread's */
+    struct active_state *owner; /* that state, or NULL */
+    uint32_t group;             /* the owner's, or else the thread's */
 };
 
 struct context_visitor {
     /* Every record of the window, in order within its rank. `state` is NULL for other kinds. */
     void (*record)(void *self, struct strand *strand, const mpelog_record *record,
-                   struct held_state *state, uint32_t group);
-    /* The rest may be NULL. The stretches cover each thread's life within the window. */
+                   struct active_state *state, uint32_t group);
+    /* The rest may be NULL. The stretches cover each thread's lifetime within the window. */
     void (*stretch)(void *self, struct strand *strand, const struct time_stretch *stretch);
     /* For each state that has a length, once no stretch and no record can lie within it. */
-    void (*end_state)(void *self, struct strand *strand, struct held_state *state);
+    void (*end_state)(void *self, struct strand *strand, struct active_state *state);
     void (*end_strand)(void *self, struct strand *strand);
     /* No more will come of the ranks so far, which are at most 1/128 of all, rounded up. */
     void (*end_ranks)(void *self);
@@ -58,8 +58,8 @@ struct context_visitor {
 
 struct context_walk {
     mpelog_file *log;
-    const struct filter *filter; /* its names are left to the visitor */
-    struct judge judge;          /* its first four members */
+    const struct filter *filter;  /* its names are left to the visitor */
+    struct classifier classifier; /* its first four members */
     struct context_visitor visitor;
     bool nested_is_work;   /* such attributes of a thread then take exclusive time, as regions do */
     uint64_t most_records; /* or 0 */
@@ -68,7 +68,7 @@ struct context_walk {
     uint64_t thread_ns; /* the selected threads' time in the window, if stretches are visited */
 };
 
-/* It stops once the judge's error is set. */
+/* It stops once the classifier's error is set. */
 bool context_walk(struct context_walk *walk);
 
 #endif

@@ -1,7 +1,7 @@
 #include "analysis/profile/breakdown.h"
 
 #include "analysis/context/walk.h"
-#include "analysis/profile/open_sums.h"
+#include "analysis/profile/inclusive_sums.h"
 #include "base/hash.h"
 #include "model/rules.h"
 
@@ -19,7 +19,7 @@ struct reading {
 
 /* What is kept for each thread. */
 struct thread_sums {
-    struct open_sums times, changes;
+    struct inclusive_sums times, changes;
     struct state_list regions;
 };
 
@@ -47,7 +47,7 @@ static void close_groups_if_full(struct gatherer *gatherer) {
     gatherer->result->groups.is_closed |=
         gatherer->names.rows.count - gatherer->outside_rows + gatherer->changes.rows.count >=
             BREAKDOWN_FULL_ROWS &&
-        gatherer->request->question->by_count;
+        gatherer->request->criteria->by_count;
 }
 
 /* NULL after a failure, here and in the next two. */
@@ -57,7 +57,7 @@ static struct sum_cell *cell_of(struct rank_sums *sums, uint64_t key, int32_t ra
 }
 
 static struct sum_cell *cell_of_state(struct gatherer *gatherer, const struct strand *strand,
-                                      struct held_state *state, uint32_t group) {
+                                      struct active_state *state, uint32_t group) {
     struct rank_sums *sums = &gatherer->names;
     if (state->marks[MARK_CELL] && state->marks[MARK_GROUP] == group)
         return &sums->cells.items[state->marks[MARK_CELL] - 1];
@@ -81,7 +81,7 @@ static struct thread_sums *sums_of(struct gatherer *gatherer, struct strand *str
 static void credit_singles(struct gatherer *gatherer, struct strand *strand) {
     gatherer->stamp++;
     for (size_t index = 0; index < state_list_count(&strand->singles); index++) {
-        struct held_state *state = state_list_at(&strand->singles, index);
+        struct active_state *state = state_list_at(&strand->singles, index);
         struct sum_cell *cell =
             state->group == NO_GROUP ? NULL : cell_of_state(gatherer, strand, state, state->group);
         if (!cell)
@@ -97,7 +97,7 @@ static void credit_singles(struct gatherer *gatherer, struct strand *strand) {
 
 static void credit_own_time(struct gatherer *gatherer, const struct strand *strand,
                             const struct time_stretch *stretch) {
-    struct held_state *owner = stretch->owner;
+    struct active_state *owner = stretch->owner;
     struct sum_cell *cell = owner ? cell_of_state(gatherer, strand, owner, stretch->group) : NULL;
     if (cell)
         cell->amounts[MEASURE_EXCLUSIVE] += (uint64_t)stretch->own_ns;
@@ -120,8 +120,8 @@ static void take_stretch(void *self, struct strand *strand, const struct time_st
     if (stretch->own_ns && stretch->group != NO_GROUP)
         credit_own_time(gatherer, strand, stretch);
     if (sums && strand->group != NO_GROUP)
-        open_sums_add(&sums->times, key_of(strand->group, 0, MPELOG_STATE), strand->now_ns,
-                      (struct open_amounts){.inclusive = (uint64_t)stretch->length_ns});
+        inclusive_sums_add(&sums->times, key_of(strand->group, 0, MPELOG_STATE), strand->now_ns,
+                           (struct inclusive_amounts){.inclusive = (uint64_t)stretch->length_ns});
     close_groups_if_full(gatherer);
 }
 
@@ -139,7 +139,7 @@ static void count_rise_once(struct gatherer *gatherer, const mpelog_record *read
 }
 
 /* An attribute's sum over all its values says little, so it must be asked for. */
-static bool shows_changes(const struct gatherer *gatherer, const struct held_state *state) {
+static bool shows_changes(const struct gatherer *gatherer, const struct active_state *state) {
     if (state->role == ROLE_CALL || state->role == ROLE_REGION)
         return state->role == ROLE_REGION;
     return state->value ||
@@ -147,13 +147,13 @@ static bool shows_changes(const struct gatherer *gatherer, const struct held_sta
 }
 
 static void add_change(struct gatherer *gatherer, struct strand *strand, uint32_t counter,
-                       int64_t since_ns, struct open_amounts change) {
+                       int64_t since_ns, struct inclusive_amounts change) {
     struct thread_sums *sums = sums_of(gatherer, strand);
     if (!sums)
         return;
     /* The last part of a key is the state's name plus one, so 0 for WHOLE_THREADS. */
     uint64_t key = key_of(strand->last_group, counter, 0);
-    open_sums_add(&sums->changes, key + 1, since_ns, change);
+    inclusive_sums_add(&sums->changes, key + 1, since_ns, change);
     size_t around = state_list_count(&sums->regions);
     while (around && state_list_at(&sums->regions, around - 1)->start_ns > since_ns)
         around--;
@@ -163,7 +163,7 @@ static void add_change(struct gatherer *gatherer, struct strand *strand, uint32_
                : NULL;
     if (cell)
         cell->amounts[MEASURE_EXCLUSIVE] += change.inclusive;
-    if (asks_anything(gatherer->request->question) ||
+    if (has_criteria(gatherer->request->criteria) ||
         !(cell = cell_of(&gatherer->changes, key, strand->rank)))
         return;
     cell->amounts[MEASURE_INCLUSIVE] += change.inclusive;
@@ -192,38 +192,40 @@ static void take_reading(struct gatherer *gatherer, struct strand *strand,
         count_rise_once(gatherer, reading, &before);
     if (strand->last_group != NO_GROUP && strand->last_group_ns <= before.at_ns)
         add_change(gatherer, strand, reading->name, before.at_ns,
-                   (struct open_amounts){(uint64_t)reading->value - (uint64_t)before.value,
-                                         (uint64_t)(reading->start_ns - before.at_ns), highest});
+                   (struct inclusive_amounts){(uint64_t)reading->value - (uint64_t)before.value,
+                                              (uint64_t)(reading->start_ns - before.at_ns),
+                                              highest});
 }
 
-static bool follows_counters(const struct gatherer *gatherer, const struct held_state *state) {
+static bool follows_counters(const struct gatherer *gatherer, const struct active_state *state) {
     return mpelog_run_of(gatherer->log)->counters && shows_changes(gatherer, state);
 }
 
 static void begin_state(struct gatherer *gatherer, struct strand *strand,
-                        struct held_state *state) {
+                        struct active_state *state) {
     struct thread_sums *sums = sums_of(gatherer, strand);
     if (!sums)
         return;
     if (state->is_single)
-        state->marks[MARK_COUNTED_UNTIL] = (uint64_t)open_sums_until(&sums->times, state->name);
-    else if (!gatherer->request->question->is_about_sites)
-        open_sums_begin(&sums->times, state);
+        state->marks[MARK_COUNTED_UNTIL] =
+            (uint64_t)inclusive_sums_until(&sums->times, state->name);
+    else if (!gatherer->request->criteria->uses_sites)
+        inclusive_sums_begin(&sums->times, state);
     if (!follows_counters(gatherer, state))
         return;
-    open_sums_begin(&sums->changes, state);
+    inclusive_sums_begin(&sums->changes, state);
     if (state->role == ROLE_REGION && !state_list_add(&sums->regions, state))
         fail_memory(gatherer->error);
 }
 
-static void end_state(void *self, struct strand *strand, struct held_state *state) {
+static void end_state(void *self, struct strand *strand, struct active_state *state) {
     struct thread_sums *sums = strand->notes;
     if (!sums)
         return;
-    open_sums_end(&sums->times, state);
+    inclusive_sums_end(&sums->times, state);
     if (!follows_counters(self, state))
         return;
-    open_sums_end(&sums->changes, state);
+    inclusive_sums_end(&sums->changes, state);
     state_list_remove(&sums->regions, state);
 }
 
@@ -232,14 +234,14 @@ static void end_strand(void *self, struct strand *strand) {
     (void)self;
     if (!sums)
         return;
-    open_sums_free(&sums->times);
-    open_sums_free(&sums->changes);
+    inclusive_sums_free(&sums->times);
+    inclusive_sums_free(&sums->changes);
     state_list_free(&sums->regions);
     free(sums);
 }
 
 static void take_record(void *self, struct strand *strand, const mpelog_record *record,
-                        struct held_state *state, uint32_t group) {
+                        struct active_state *state, uint32_t group) {
     struct gatherer *gatherer = self;
     if (record->kind == MPELOG_COUNTER)
         take_reading(gatherer, strand, record);
@@ -269,7 +271,7 @@ static void end_ranks(void *self) {
 
 /* The states around a group would be repeated in each, unless they were asked for by name. */
 static bool merely_surrounds(const struct breakdown_request *request, const struct sum_row *row) {
-    return request->question->by_count && request->filter->globs.count == 0 && row->records == 0 &&
+    return request->criteria->by_count && request->filter->globs.count == 0 && row->records == 0 &&
            row->measures[MEASURE_EXCLUSIVE].sum == 0;
 }
 
@@ -321,9 +323,9 @@ static bool collect_changes(struct gatherer *gatherer) {
     return true;
 }
 
-static bool ranks_by_size(const struct question *question) {
-    for (size_t index = 0; index < question->by_count; index++)
-        if (is_site_key(&question->by[index]))
+static bool ranks_by_size(const struct criteria *criteria) {
+    for (size_t index = 0; index < criteria->by_count; index++)
+        if (is_site_key(&criteria->by[index]))
             return true;
     return false;
 }
@@ -332,7 +334,7 @@ static int compare_rows(const void *left_item, const void *right_item, void *sel
     const struct gatherer *gatherer = self;
     const struct breakdown_row *left = left_item, *right = right_item;
     int order = THREE_WAY(left->row.kind, right->row.kind);
-    if (order == 0 && ranks_by_size(gatherer->request->question))
+    if (order == 0 && ranks_by_size(gatherer->request->criteria))
         order = profile_rows_compare(&left->row, &right->row);
     if (order == 0)
         order = groups_compare(&gatherer->result->groups, left->group, right->group);
@@ -361,10 +363,10 @@ static void gather(struct gatherer *gatherer) {
     struct context_walk walk = {
         .log = gatherer->log,
         .filter = request->filter,
-        .judge = {.question = request->question,
-                  .symbols = request->symbols,
-                  .groups = &result->groups,
-                  .error = gatherer->error},
+        .classifier = {.criteria = request->criteria,
+                       .symbols = request->symbols,
+                       .groups = &result->groups,
+                       .error = gatherer->error},
         .visitor = {take_record, take_stretch, end_state, end_strand, end_ranks, gatherer}};
     if (context_walk(&walk)) {
         rank_sums_finish(&gatherer->names);
@@ -374,7 +376,7 @@ static void gather(struct gatherer *gatherer) {
     }
     result->ranks = (uint32_t)logged.count;
     result->thread_ns = walk.thread_ns;
-    result->conditions_met = walk.judge.ever_met;
+    result->conditions_met = walk.classifier.ever_met;
     rank_sums_free(&gatherer->names);
     rank_sums_free(&gatherer->changes);
     map_free(&gatherer->readings);
@@ -413,7 +415,7 @@ bool breakdown_read(mpelog_file *log, const struct breakdown_request *request,
         return fail_memory(error);
     gatherer.has_fallen = gatherer.is_wanted + mpelog_name_count(log);
     bool may_have_changes = mpelog_run_of(log)->counters >= 2;
-    bool needs_records = asks_anything(request->question);
+    bool needs_records = has_criteria(request->criteria);
     for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
         const mpelog_name *name = mpelog_name_at(log, id);
         gatherer.is_wanted[id] = name && filter_takes_name(request->filter, name);

@@ -1,9 +1,9 @@
-/* A profile for each group of a question, with what samples and counters add to it. */
+/* A profile for each group of a criteria, with what samples and counters add to it. */
 #ifndef ANALYSIS_PROFILE_BREAKDOWN_H
 #define ANALYSIS_PROFILE_BREAKDOWN_H
 
+#include "analysis/context/criteria.h"
 #include "analysis/context/groups.h"
-#include "analysis/context/question.h"
 #include "analysis/profile/profile.h"
 #include "analysis/symbols/symbols.h"
 
@@ -34,13 +34,13 @@ struct breakdown {
     ARRAY_OF(struct breakdown_row) rows;     /* by kind, group, then largest first */
     ARRAY_OF(struct counter_change) changes; /* by counter, group, then largest first */
     struct groups groups;
-    uint64_t thread_ns;      /* the base of shares; see thread_lives.h */
-    uint32_t conditions_met; /* a bit for each of the question's that any value met */
+    uint64_t thread_ns;      /* the base of shares; see thread_lifetimes.h */
+    uint32_t conditions_met; /* a bit for each of the criteria's that any value met */
 };
 
 struct breakdown_request {
     const struct filter *filter;
-    const struct question *question;
+    const struct criteria *criteria;
     struct symbols *symbols;
 };
 

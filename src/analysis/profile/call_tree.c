@@ -32,7 +32,7 @@ struct known_path {
 struct grower {
     mpelog_file *log;
     const struct tree_request *request;
-    const struct question *question;
+    const struct criteria *criteria;
     struct call_tree *tree;
     struct error *error;
     struct groups groups;
@@ -100,15 +100,15 @@ static uint32_t child_with_value(struct grower *grower, uint32_t parent, enum no
 }
 
 static uint32_t branch_of_group(struct grower *grower, uint32_t group) {
-    if (grower->question->by_count == 0)
+    if (grower->criteria->by_count == 0)
         return ROOT;
     if (group == GROUP_OTHERS)
         return child_of(grower, ROOT, NODE_OTHERS, 0, "(others)");
     uint32_t *known = map_insert(&grower->group_branches, group), branch = ROOT;
     if (!known)
         return give_up(grower);
-    for (size_t index = 0; !*known && index < grower->question->by_count; index++)
-        branch = child_with_value(grower, branch, NODE_GROUP, 0, grower->question->by[index].name,
+    for (size_t index = 0; !*known && index < grower->criteria->by_count; index++)
+        branch = child_with_value(grower, branch, NODE_GROUP, 0, grower->criteria->by[index].name,
                                   groups_value(&grower->groups, group, index));
     if (!*known)
         *known = branch + 1;
@@ -117,11 +117,11 @@ static uint32_t branch_of_group(struct grower *grower, uint32_t group) {
 
 /* A nested attribute goes by its text, or else by its name and number. */
 static uint32_t child_for_state(struct grower *grower, uint32_t parent,
-                                const struct held_state *state) {
+                                const struct active_state *state) {
     const char *name = mpelog_name_at(grower->log, state->name)->text;
     if (state->role != ROLE_NESTED_ATTRIBUTE)
         return child_of(grower, parent, NODE_STATE, state->name, name);
-    const char *type = attributes_find(&grower->question->attributes, name)->type;
+    const char *type = attributes_find(&grower->criteria->attributes, name)->type;
     if (strcmp(type, "string") == 0)
         return child_of(grower, parent, NODE_STATE, state->name, state->value);
     return child_with_value(grower, parent, NODE_STATE, state->name, name, span_of(state->value));
@@ -131,7 +131,7 @@ static uint32_t child_for_state(struct grower *grower, uint32_t parent,
 static bool still_leads_there(const struct known_path *path, const struct state_list *nested) {
     if (path->levels > state_list_count(nested))
         return false;
-    const struct held_state *last = state_list_at(nested, path->levels - 1);
+    const struct active_state *last = state_list_at(nested, path->levels - 1);
     return last->marks[MARK_LEVEL] == path->levels && last->marks[MARK_TURN] <= path->turn;
 }
 
@@ -149,7 +149,7 @@ static uint32_t branch_of_nested(struct grower *grower, struct strand *strand, u
     path->turn = ++grower->turn;
     while (path->levels < state_list_count(&strand->nested) &&
            grower->branches.items[path->branch].kind != NODE_OTHERS) {
-        struct held_state *state = state_list_at(&strand->nested, path->levels++);
+        struct active_state *state = state_list_at(&strand->nested, path->levels++);
         if (state->marks[MARK_LEVEL] != path->levels)
             state->marks[MARK_TURN] = path->turn;
         state->marks[MARK_LEVEL] = path->levels;
@@ -160,7 +160,7 @@ static uint32_t branch_of_nested(struct grower *grower, struct strand *strand, u
 
 /* Folded polls may overlap other states, and are never their parent. */
 static uint32_t branch_of_state(struct grower *grower, struct strand *strand,
-                                const struct held_state *state, uint32_t group) {
+                                const struct active_state *state, uint32_t group) {
     uint32_t branch = branch_of_nested(grower, strand, group);
     return state->is_nested ? branch : child_for_state(grower, branch, state);
 }
@@ -218,7 +218,7 @@ static void credit(struct grower *grower, uint32_t branch, int32_t rank, uint64_
 static void take_stretch(void *self, struct strand *strand, const struct time_stretch *stretch) {
     struct grower *grower = self;
     for (size_t index = 0; index < state_list_count(&strand->singles); index++) {
-        const struct held_state *polls = state_list_at(&strand->singles, index);
+        const struct active_state *polls = state_list_at(&strand->singles, index);
         if (polls->exclusive_ns && polls->group != NO_GROUP)
             credit(grower, branch_of_state(grower, strand, polls, polls->group), strand->rank, 0,
                    polls->exclusive_ns, 0);
@@ -232,14 +232,14 @@ static void take_stretch(void *self, struct strand *strand, const struct time_st
 }
 
 static void take_state(void *self, struct strand *strand, const mpelog_record *record,
-                       struct held_state *state, uint32_t group) {
+                       struct active_state *state, uint32_t group) {
     if (state && group != NO_GROUP && state->role != ROLE_ATTRIBUTE)
         credit(self, branch_of_state(self, strand, state, group), strand->rank, record->calls, 0,
                record->bytes);
 }
 
 static void take_sample(void *self, struct strand *strand, const mpelog_record *record,
-                        struct held_state *state, uint32_t group) {
+                        struct active_state *state, uint32_t group) {
     (void)state;
     if (is_sample(record) && group != NO_GROUP)
         credit(self, branch_of_stack(self, branch_of_group(self, group), record->site),
@@ -339,13 +339,13 @@ static void grow(struct grower *grower) {
     bool of_samples = request->source == TREE_OF_SAMPLES;
     struct filter filter = *request->filter;
     filter.kinds = (of_samples ? 1U << MPELOG_EVENT : 0) |
-                   (!of_samples || asks_anything(grower->question) ? 1U << MPELOG_STATE : 0);
+                   (!of_samples || has_criteria(grower->criteria) ? 1U << MPELOG_STATE : 0);
     struct context_walk walk = {.log = grower->log,
                                 .filter = &filter,
-                                .judge = {.question = grower->question,
-                                          .symbols = request->symbols,
-                                          .groups = &grower->groups,
-                                          .error = grower->error},
+                                .classifier = {.criteria = grower->criteria,
+                                               .symbols = request->symbols,
+                                               .groups = &grower->groups,
+                                               .error = grower->error},
                                 .visitor = {.record = of_samples ? take_sample : take_state,
                                             .stretch = of_samples ? NULL : take_stretch,
                                             .end_strand = end_strand,
@@ -357,7 +357,7 @@ static void grow(struct grower *grower) {
     child_of(grower, ROOT, NODE_ROOT, 0, "all");
     if (grower->error->failed || !context_walk(&walk))
         return;
-    grower->tree->conditions_met = walk.judge.ever_met;
+    grower->tree->conditions_met = walk.classifier.ever_met;
     grower->tree->is_too_large = walk.is_too_large;
     rank_sums_finish(&grower->sums);
     grower->tree->whole_ns =
@@ -368,12 +368,12 @@ static void grow(struct grower *grower) {
 
 bool call_tree_read(mpelog_file *log, const struct tree_request *request, struct call_tree *tree,
                     struct error *error) {
-    struct question everything = {0};
+    struct criteria everything = {0};
     struct map logged = logged_ranks(log, request->filter, error);
     *tree = (struct call_tree){.ranks = (uint32_t)logged.count};
     struct grower grower = {.log = log,
                             .request = request,
-                            .question = request->question ? request->question : &everything,
+                            .criteria = request->criteria ? request->criteria : &everything,
                             .tree = tree,
                             .error = error,
                             .sums = rank_sums_new(&logged, error),
@@ -383,7 +383,7 @@ bool call_tree_read(mpelog_file *log, const struct tree_request *request, struct
     lacks_read(log, request->filter, &lacks, error);
     grower.outside_label = outside_label(lacks_mpi_time(&lacks));
     lacks_free(&lacks);
-    if (request->question || question_start(&everything, log, error))
+    if (request->criteria || criteria_start(&everything, log, error))
         grow(&grower);
     groups_free(&grower.groups);
     rank_sums_free(&grower.sums);
@@ -392,7 +392,7 @@ bool call_tree_read(mpelog_file *log, const struct tree_request *request, struct
     map_free(&grower.stack_branches);
     free((void *)grower.stack.items);
     map_free(&logged);
-    question_free(&everything);
+    criteria_free(&everything);
     return !error->failed;
 }
 

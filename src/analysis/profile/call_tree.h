@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_PROFILE_CALL_TREE_H
 #define ANALYSIS_PROFILE_CALL_TREE_H
 
-#include "analysis/context/question.h"
+#include "analysis/context/criteria.h"
 #include "analysis/profile/profile.h"
 #include "analysis/symbols/symbols.h"
 #include "base/text_set.h"
@@ -16,7 +16,7 @@ enum tree_source { TREE_OF_STATES, TREE_OF_SAMPLES };
 
 enum node_kind {
     NODE_ROOT,
-    NODE_GROUP, /* a value of an attribute that the question groups by */
+    NODE_GROUP, /* a value of an attribute that the criteria groups by */
     NODE_STATE,
     NODE_FUNCTION,
     NODE_OTHERS, /* the children that came after the tree was full */
@@ -39,14 +39,14 @@ struct call_tree {
     uint64_t whole_ns;       /* the base of shares: the threads' time, or the root's CPU time */
     bool has_others;         /* a limit was reached */
     bool is_too_large;       /* most_records was passed, and there are no nodes */
-    uint32_t conditions_met; /* a bit for each of the question's that any value met */
+    uint32_t conditions_met; /* a bit for each of the criteria's that any value met */
     struct text_set labels;
 };
 
 struct tree_request {
     enum tree_source source;
     const struct filter *filter;     /* its names keep the paths on which a label matches */
-    const struct question *question; /* --by and --where; may be NULL */
+    const struct criteria *criteria; /* --by and --where; may be NULL */
     struct symbols *symbols;
     uint64_t most_records;             /* to read, or 0 for any number */
     const volatile sig_atomic_t *stop; /* may be NULL; once it is not 0, the tree is too large */

@@ -1,6 +1,6 @@
 #include "analysis/profile/profile.h"
 
-#include "analysis/thread_lives.h"
+#include "analysis/thread_lifetimes.h"
 #include "slog/query.h"
 
 #include <stdlib.h>
@@ -77,15 +77,15 @@ int profile_rows_compare(const void *left_item, const void *right_item) {
 static void read_outside(mpelog_file *log, const struct filter *filter, const struct tally *tally,
                          const struct map *logged, struct profile *profile) {
     struct tally rest = tally_new(tally->error);
-    thread_lives lives = thread_lives_read(log, filter, tally->error);
-    profile->thread_ns = thread_lives_ns(&lives);
-    for (size_t index = 0; index < lives.count; index++) {
-        int64_t ns = lives.items[index].end_ns - lives.items[index].start_ns;
-        tally_add_total(&rest, &(mpelog_total){.rank = lives.items[index].rank,
+    thread_lifetimes lifetimes = thread_lifetimes_read(log, filter, tally->error);
+    profile->thread_ns = thread_lifetimes_ns(&lifetimes);
+    for (size_t index = 0; index < lifetimes.count; index++) {
+        int64_t ns = lifetimes.items[index].end_ns - lifetimes.items[index].start_ns;
+        tally_add_total(&rest, &(mpelog_total){.rank = lifetimes.items[index].rank,
                                                .inclusive_ns = ns,
                                                .exclusive_ns = ns});
     }
-    free(lives.items);
+    free(lifetimes.items);
     for (size_t index = 0; index < tally->totals.count; index++) {
         const mpelog_total *total = &tally->totals.items[index];
         int64_t less_ns = wrapping_subtract(0, total->exclusive_ns);

@@ -30,7 +30,7 @@ struct profile {
     uint32_t ranks;                    /* the selected ones that have a log */
     ARRAY_OF(struct profile_row) rows; /* by kind, then largest first */
     struct profile_row outside;
-    uint64_t thread_ns; /* the base of shares; see thread_lives.h */
+    uint64_t thread_ns; /* the base of shares; see thread_lifetimes.h */
 };
 
 /* What a tally of the log's records takes as attribute_names. Free it. */

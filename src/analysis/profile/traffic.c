@@ -153,7 +153,7 @@ bool traffic_visit(mpelog_file *log, traffic_visitor *visit, void *context,
 }
 
 static void take_selected(void *self, struct strand *strand, const mpelog_record *record,
-                          struct held_state *state, uint32_t group) {
+                          struct active_state *state, uint32_t group) {
     struct traffic_reader *reader = self;
     (void)strand, (void)state;
     if (group != NO_GROUP && record->peer < mpelog_run_of(reader->log)->ranks)
@@ -165,14 +165,14 @@ static uint32_t read_selected(struct traffic_reader *reader,
     struct groups groups = {0};
     struct context_walk walk = {.log = reader->log,
                                 .filter = request->filter,
-                                .judge = {.question = request->question,
-                                          .symbols = request->symbols,
-                                          .groups = &groups,
-                                          .error = reader->error},
+                                .classifier = {.criteria = request->criteria,
+                                               .symbols = request->symbols,
+                                               .groups = &groups,
+                                               .error = reader->error},
                                 .visitor = {.record = take_selected, .self = reader}};
     context_walk(&walk);
     groups_free(&groups);
-    return walk.judge.ever_met;
+    return walk.classifier.ever_met;
 }
 
 static void add_to_tally(void *tallies, const mpelog_traffic *row, bool is_one_sided) {
@@ -207,7 +207,7 @@ bool traffic_read(mpelog_file *log, const struct breakdown_request *request,
         log, filter, add_to_tally, tallies, &traffic->unplaced, .error = error};
     if (!start_reader(&reader))
         return false;
-    if (asks_anything(request->question))
+    if (has_criteria(request->criteria))
         traffic->conditions_met = read_selected(&reader, request);
     else if (covers_whole_run(log, filter) && filter->globs.count == 0)
         read_tables(&reader);

@@ -32,12 +32,12 @@ static uint64_t count_groups(const struct filter *filter, int32_t size) {
     return count;
 }
 
-static uint32_t timelines_of(const struct scenery *scenery, int32_t first, int32_t last) {
-    return (uint32_t)(scenery_timelines_before(scenery, timeline_key(last + 1, 0)) -
-                      scenery_timelines_before(scenery, timeline_key(first, 0)));
+static uint32_t timelines_of(const struct scene_source *source, int32_t first, int32_t last) {
+    return (uint32_t)(scene_source_timelines_before(source, timeline_key(last + 1, 0)) -
+                      scene_source_timelines_before(source, timeline_key(first, 0)));
 }
 
-static bool add_groups(struct layout *layout, const struct scenery *scenery, int32_t size) {
+static bool add_groups(struct layout *layout, const struct scene_source *source, int32_t size) {
     for (size_t index = 0; index < layout->ranks.ranks.count; index++) {
         struct rank_range range = layout->ranks.ranks.items[index];
         for (int32_t first = range.first, last; first <= range.last; first = last + 1) {
@@ -48,7 +48,7 @@ static bool add_groups(struct layout *layout, const struct scenery *scenery, int
                             (struct scene_row){.first_rank = first, .thread = SCENE_ALL_THREADS}))
                 return false;
             struct scene_row *row = &layout->rows.items[layout->rows.count - 1];
-            uint32_t timelines = timelines_of(scenery, first, last);
+            uint32_t timelines = timelines_of(source, first, last);
             row->last_rank = last;
             row->timelines += timelines;
             layout->timelines += timelines;
@@ -60,7 +60,7 @@ static bool add_groups(struct layout *layout, const struct scenery *scenery, int
 }
 
 /* A rank with no log keeps its empty row. */
-static bool split_into_threads(struct layout *layout, const struct scenery *scenery,
+static bool split_into_threads(struct layout *layout, const struct scene_source *source,
                                uint32_t most_rows) {
     size_t count = 0;
     for (size_t index = 0; index < layout->rows.count; index++)
@@ -73,31 +73,31 @@ static bool split_into_threads(struct layout *layout, const struct scenery *scen
     layout->rows.count = count;
     while (index-- > 0) {
         struct scene_row rank = layout->rows.items[index];
-        size_t first = scenery_timelines_before(scenery, timeline_key(rank.first_rank, 0));
+        size_t first = scene_source_timelines_before(source, timeline_key(rank.first_rank, 0));
         if (rank.timelines == 0)
             layout->rows.items[--count] = rank;
         for (size_t at = first + rank.timelines; at-- > first;)
             layout->rows.items[--count] =
                 (struct scene_row){.first_rank = rank.first_rank,
                                    .last_rank = rank.first_rank,
-                                   .thread = (int32_t)(uint32_t)scenery->timelines.items[at],
+                                   .thread = (int32_t)(uint32_t)source->timelines.items[at],
                                    .timelines = 1};
     }
     layout->is_by_timeline = true;
     return true;
 }
 
-bool layout_make(struct layout *layout, const struct scenery *scenery,
+bool layout_make(struct layout *layout, const struct scene_source *source,
                  const struct scene_request *request, uint32_t most_rows, int32_t unit) {
     *layout = (struct layout){.ranks = filter_everything(), .is_by_timeline = true};
-    if (!select_ranks(layout, request, scenery->log->run.ranks, unit))
+    if (!select_ranks(layout, request, source->log->run.ranks, unit))
         return false;
     layout->rank_count = count_groups(&layout->ranks, 1);
     int32_t size = unit;
     while (count_groups(&layout->ranks, size) > most_rows)
         size *= 2;
-    return add_groups(layout, scenery, size) &&
-           (layout->row_ranks > 1 || unit > 1 || split_into_threads(layout, scenery, most_rows));
+    return add_groups(layout, source, size) &&
+           (layout->row_ranks > 1 || unit > 1 || split_into_threads(layout, source, most_rows));
 }
 
 void layout_free(struct layout *layout) {

@@ -14,7 +14,7 @@ struct layout {
 
 /* Rows are made of whole groups of `unit` ranks, which is a power of two. False if memory runs
  * out; free the layout then too. */
-bool layout_make(struct layout *layout, const struct scenery *scenery,
+bool layout_make(struct layout *layout, const struct scene_source *source,
                  const struct scene_request *request, uint32_t most_rows, int32_t unit);
 void layout_free(struct layout *layout);
 /* Gives SCENE_NO_ROW for a rank that is not in view, and its first row for an unknown thread. */

@@ -29,7 +29,7 @@ struct choice {
 };
 
 struct drawing {
-    struct scenery *scenery;
+    struct scene_source *source;
     const struct scene_request *request;
     int64_t from_ns, until_ns; /* the request's, within the run */
     uint32_t grains[LAYER_SCOPES];
@@ -75,7 +75,7 @@ static void weigh(const struct drawing *drawing, struct choice *choice) {
     for (size_t index = 0, count = list_layers(drawing, choice, layers);
          index < count && sum.read <= MOST_READ_ROWS; index++) {
         struct slog_load load =
-            slog_walk_load(drawing->scenery->log, SLOG_TYPE_TABLE + MPELOG_TABLE_SHARE,
+            slog_walk_load(drawing->source->log, SLOG_TYPE_TABLE + MPELOG_TABLE_SHARE,
                            layers[index], &filter, MOST_READ_ROWS);
         sum.read += load.read;
         sum.wanted += load.wanted;
@@ -96,7 +96,7 @@ static bool consider(const struct drawing *drawing, uint32_t scope, struct choic
     choice->grains &= ~(UINT32_MAX << (LAYER_COARSEST_GRAIN + 1));
     if (choice->grains == 0)
         return false;
-    if (!layout_make(&choice->layout, drawing->scenery, request, rows_for_bins(request),
+    if (!layout_make(&choice->layout, drawing->source, request, rows_for_bins(request),
                      scope_ranks(scope)))
         return fail_memory(drawing->error);
     choice->width = canvas_width(&choice->layout, request->width, is_thread_scope(scope));
@@ -147,7 +147,7 @@ static bool choose(const struct drawing *drawing, struct choice *best) {
             layout_free(&choice.layout);
         }
     }
-    return has_any || fail(drawing->error, "%s has no preview", drawing->scenery->log->path);
+    return has_any || fail(drawing->error, "%s has no preview", drawing->source->log->path);
 }
 
 /* False if a bin reaches out of the canvas, where the row's other timelines have not been read. */
@@ -174,7 +174,7 @@ static bool draw_share(struct canvas *canvas, const mpelog_run *run, const mpelo
 
 /* False if it must be drawn again at a coarser grain, which is then set. */
 static bool draw(const struct drawing *drawing, struct choice *choice) {
-    mpelog_file *log = drawing->scenery->log;
+    mpelog_file *log = drawing->source->log;
     struct filter filter = filter_of(drawing, choice);
     struct canvas canvas = {.layout = &choice->layout,
                             .hidden = drawing->request->hidden,
@@ -206,27 +206,27 @@ static bool draw(const struct drawing *drawing, struct choice *choice) {
     return true;
 }
 
-static struct drawing drawing_of(struct scenery *scenery, const struct scene_request *request,
+static struct drawing drawing_of(struct scene_source *source, const struct scene_request *request,
                                  struct error *error) {
-    struct drawing drawing = {.scenery = scenery,
+    struct drawing drawing = {.source = source,
                               .request = request,
-                              .from_ns = time_max(request->from_ns, scenery->log->run.start_ns),
-                              .until_ns = time_min(request->until_ns, scenery->log->run.end_ns),
+                              .from_ns = time_max(request->from_ns, source->log->run.start_ns),
+                              .until_ns = time_min(request->until_ns, source->log->run.end_ns),
                               .error = error};
-    slog_preview_grains(scenery->log, drawing.grains);
+    slog_preview_grains(source->log, drawing.grains);
     return drawing;
 }
 
-bool needs_preview(struct scenery *scenery, const struct scene_request *request,
+bool needs_preview(struct scene_source *source, const struct scene_request *request,
                    const struct filter *filter) {
     struct error error = {0};
-    struct drawing drawing = drawing_of(scenery, request, &error);
+    struct drawing drawing = drawing_of(source, request, &error);
     if (!drawing.grains[MPELOG_SCOPE_THREAD_FINEST] || drawing.from_ns >= drawing.until_ns)
         return false;
-    uint64_t budget = request->most_records > scenery->record_budget ? request->most_records
-                                                                     : scenery->record_budget;
+    uint64_t budget = request->most_records > source->record_budget ? request->most_records
+                                                                    : source->record_budget;
     uint64_t most_read = budget + OVERHANG_RECORDS;
-    struct slog_load load = slog_records_load(scenery->log, filter, most_read);
+    struct slog_load load = slog_records_load(source->log, filter, most_read);
     if (load.read > most_read || load.wanted > budget)
         return true;
     if (load.size <= HEAVY_FRAMES_SIZE || load.wanted <= HEAVY_RECORDS ||
@@ -238,9 +238,9 @@ bool needs_preview(struct scenery *scenery, const struct scene_request *request,
     return is_enough;
 }
 
-bool scene_from_preview(struct scenery *scenery, const struct scene_request *request,
+bool scene_from_preview(struct scene_source *source, const struct scene_request *request,
                         struct scene *scene, struct error *error) {
-    struct drawing drawing = drawing_of(scenery, request, error);
+    struct drawing drawing = drawing_of(source, request, error);
     drawing.scene = scene;
     scene->is_from_preview = true;
     struct choice choice = {0};
@@ -248,5 +248,5 @@ bool scene_from_preview(struct scenery *scenery, const struct scene_request *req
         while (!draw(&drawing, &choice))
             continue;
     layout_free(&choice.layout);
-    return scenery_is_well(scenery, error);
+    return scene_source_is_well(source, error);
 }

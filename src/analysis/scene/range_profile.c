@@ -1,7 +1,7 @@
 #include "analysis/scene/range_profile.h"
 
 #include "analysis/scene/parts.h"
-#include "analysis/thread_lives.h"
+#include "analysis/thread_lifetimes.h"
 
 #include <stdlib.h>
 
@@ -32,9 +32,9 @@ static int compare_rows(const void *left_item, const void *right_item) {
     return order ? order : THREE_WAY(left->name, right->name);
 }
 
-static uint32_t count_logged_ranks(const struct scenery *scenery, int32_t first, int32_t last) {
+static uint32_t count_logged_ranks(const struct scene_source *source, int32_t first, int32_t last) {
     uint32_t count = 0;
-    mpelog_rows *rows = mpelog_rows_open(scenery->log, MPELOG_TABLE_RANK);
+    mpelog_rows *rows = mpelog_rows_open(source->log, MPELOG_TABLE_RANK);
     for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
         count += row->rank >= first && row->rank <= last;
     mpelog_rows_close(rows);
@@ -76,7 +76,7 @@ static void add_up(const struct scene *scene, struct range_profile *result, stru
         qsort(profile->rows.items, profile->rows.count, sizeof(struct profile_row), compare_rows);
 }
 
-static void add_outside(const struct scenery *scenery, struct range_profile *result,
+static void add_outside(const struct scene_source *source, struct range_profile *result,
                         struct error *error) {
     struct profile *profile = &result->profile;
     struct filter range = filter_everything();
@@ -84,9 +84,9 @@ static void add_outside(const struct scenery *scenery, struct range_profile *res
     range.until_ns = result->until_ns;
     if (!filter_add_ranks(&range, result->first_rank, result->last_rank))
         fail_memory(error);
-    thread_lives lives = thread_lives_read(scenery->log, &range, error);
-    uint64_t left_ns = profile->thread_ns = thread_lives_ns(&lives);
-    free(lives.items);
+    thread_lifetimes lifetimes = thread_lifetimes_read(source->log, &range, error);
+    uint64_t left_ns = profile->thread_ns = thread_lifetimes_ns(&lifetimes);
+    free(lifetimes.items);
     filter_free(&range);
     for (size_t index = 0; index < profile->rows.count; index++) {
         uint64_t ns = profile->rows.items[index].measures[MEASURE_EXCLUSIVE].sum;
@@ -96,23 +96,23 @@ static void add_outside(const struct scenery *scenery, struct range_profile *res
         (struct profile_row){.name = OUTSIDE_NAME, .measures[MEASURE_EXCLUSIVE].sum = left_ns};
 }
 
-static void read_preview(struct scenery *scenery, const struct scene_request *request,
+static void read_preview(struct scene_source *source, const struct scene_request *request,
                          struct range_profile *result, struct error *error) {
     struct scene scene = {0};
     result->is_rounded = true;
-    if (scene_from_preview(scenery, request, &scene, error)) {
+    if (scene_from_preview(source, request, &scene, error)) {
         result->first_rank = scene.rows.items[0].first_rank;
         result->last_rank = scene.rows.items[0].last_rank;
-        result->profile.ranks = count_logged_ranks(scenery, result->first_rank, result->last_rank);
+        result->profile.ranks = count_logged_ranks(source, result->first_rank, result->last_rank);
         add_up(&scene, result, error);
-        add_outside(scenery, result, error);
+        add_outside(source, result, error);
     }
     scene_free(&scene);
 }
 
-bool range_profile_read(struct scenery *scenery, const struct scene_request *range,
+bool range_profile_read(struct scene_source *source, const struct scene_request *range,
                         struct range_profile *result, struct error *error) {
-    const mpelog_run *run = &scenery->log->run;
+    const mpelog_run *run = &source->log->run;
     *result =
         (struct range_profile){.from_ns = range->from_ns,
                                .until_ns = range->until_ns,
@@ -128,12 +128,12 @@ bool range_profile_read(struct scenery *scenery, const struct scene_request *ran
     struct scene_request request = {range->from_ns,    range->until_ns,       result->first_rank,
                                     result->last_rank, .width = PREVIEW_BINS, .rows = 1};
     bool has_totals = range->from_ns <= run->start_ns && range->until_ns >= run->end_ns;
-    if (!scenery_select_ranks(scenery, &filter, result->first_rank, result->last_rank))
+    if (!scene_source_select_ranks(source, &filter, result->first_rank, result->last_rank))
         fail_memory(error);
-    else if (has_totals || !needs_preview(scenery, &request, &filter))
-        profile_read(scenery->log, &filter, &result->profile, error);
+    else if (has_totals || !needs_preview(source, &request, &filter))
+        profile_read(source->log, &filter, &result->profile, error);
     else
-        read_preview(scenery, &request, result, error);
+        read_preview(source, &request, result, error);
     filter_free(&filter);
-    return scenery_is_well(scenery, error);
+    return scene_source_is_well(source, error);
 }

@@ -16,7 +16,7 @@ struct range_profile {
 };
 
 /* Takes the times and ranks of the request, and nothing else. */
-bool range_profile_read(struct scenery *scenery, const struct scene_request *range,
+bool range_profile_read(struct scene_source *source, const struct scene_request *range,
                         struct range_profile *result, struct error *error);
 
 #endif

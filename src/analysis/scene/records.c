@@ -22,7 +22,7 @@ struct lane {
 };
 
 struct reading {
-    struct scenery *scenery;
+    struct scene_source *source;
     const struct scene_request *request;
     struct scene *scene;
     struct error *error;
@@ -62,7 +62,7 @@ static void give(void *context, uint32_t name, int64_t from_ns, int64_t until_ns
 
 /* An instant at the window's end belongs to the next window, if the run has one. */
 static bool has_share(const struct reading *reading, const mpelog_record *record) {
-    const mpelog_file *log = reading->scenery->log;
+    const mpelog_file *log = reading->source->log;
     if (record->kind == MPELOG_STATE)
         return log->names.items[record->name].family != MPELOG_FAMILY_ATTRIBUTE;
     return record->kind != MPELOG_MESSAGE &&
@@ -139,21 +139,21 @@ static bool take_incoming(void *context, const mpelog_record *message) {
 
 /* A message is filed under its sender. If all senders are too many, the nearest are read. */
 static void read_incoming(struct reading *reading, const struct filter *shown) {
-    struct scenery *scenery = reading->scenery;
+    struct scene_source *source = reading->source;
     struct scene *scene = reading->scene;
     struct filter senders = {
         .from_ns = shown->from_ns, .until_ns = shown->until_ns, .kinds = 1 << MPELOG_MESSAGE};
     struct rank_range near = {shown->ranks.items[0].first - NEIGHBOUR_RANKS,
                               shown->ranks.items[shown->ranks.count - 1].last + NEIGHBOUR_RANKS};
-    uint64_t budget = scenery->record_budget / 2;
-    while (slog_records_load(scenery->log, &senders, budget).read > budget) {
+    uint64_t budget = source->record_budget / 2;
+    while (slog_records_load(source->log, &senders, budget).read > budget) {
         if (scene->lacks_incoming)
             return;
         scene->lacks_incoming = true;
         senders.ranks.items = &near;
         senders.ranks.count = 1;
     }
-    scenery_read(scenery, &senders, take_incoming, reading, reading->error);
+    scene_source_read(source, &senders, take_incoming, reading, reading->error);
 }
 
 /* The texts lie in the order of reading, which settles ties. */
@@ -205,12 +205,12 @@ static size_t usual_records(const struct layout *layout, uint32_t width) {
                : 0;
 }
 
-bool scene_from_records(struct scenery *scenery, const struct scene_request *request,
+bool scene_from_records(struct scene_source *source, const struct scene_request *request,
                         const struct layout *layout, const struct filter *filter,
                         struct scene *scene, struct error *error) {
     int64_t length = request->until_ns - request->from_ns;
     struct reading reading = {
-        .scenery = scenery,
+        .source = source,
         .request = request,
         .scene = scene,
         .error = error,
@@ -223,14 +223,14 @@ bool scene_from_records(struct scenery *scenery, const struct scene_request *req
                    .until_ns = request->until_ns,
                    .error = error}};
     bool good =
-        (layout_make(&reading.layout, scenery, request, request->rows, 1) || fail_memory(error)) &&
+        (layout_make(&reading.layout, source, request, request->rows, 1) || fail_memory(error)) &&
         canvas_start(&reading.canvas);
     if (good) {
         reading.most_records = request->most_records
                                    ? request->most_records
                                    : usual_records(&reading.layout, request->width);
         scene->has_records = reading.most_records > 0;
-        scenery_read(scenery, filter, take_record, &reading, error);
+        scene_source_read(source, filter, take_record, &reading, error);
         good = !error->failed &&
                (scene->has_records ? finish_records(&reading, filter) : finish_bins(&reading));
     }

@@ -13,32 +13,32 @@ static bool check_request(const struct scene_request *request, struct error *err
     return true;
 }
 
-static bool fill_scene(struct scenery *scenery, const struct scene_request *request,
+static bool fill_scene(struct scene_source *source, const struct scene_request *request,
                        const struct layout *layout, struct scene *scene, struct error *error) {
     struct filter filter = layout->ranks;
     filter.from_ns = request->from_ns;
     filter.until_ns = request->until_ns;
-    if (layout->rank_count == (uint64_t)scenery->log->run.ranks)
+    if (layout->rank_count == (uint64_t)source->log->run.ranks)
         filter.ranks.count = 0;
-    if (needs_preview(scenery, request, &filter))
-        return scene_from_preview(scenery, request, scene, error);
-    return scene_from_records(scenery, request, layout, &filter, scene, error);
+    if (needs_preview(source, request, &filter))
+        return scene_from_preview(source, request, scene, error);
+    return scene_from_records(source, request, layout, &filter, scene, error);
 }
 
-bool scene_make(struct scenery *scenery, const struct scene_request *request, struct scene *scene,
-                struct error *error) {
+bool scene_make(struct scene_source *source, const struct scene_request *request,
+                struct scene *scene, struct error *error) {
     *scene = (struct scene){.from_ns = request->from_ns, .until_ns = request->until_ns};
     if (!check_request(request, error))
         return false;
     struct layout layout;
-    if (!layout_make(&layout, scenery, request, rows_for_bins(request), 1))
+    if (!layout_make(&layout, source, request, rows_for_bins(request), 1))
         fail_memory(error);
     else if (layout.rows.count == 0)
         scene->has_records = true;
     else
-        fill_scene(scenery, request, &layout, scene, error);
+        fill_scene(source, request, &layout, scene, error);
     layout_free(&layout);
-    return scenery_is_well(scenery, error);
+    return scene_source_is_well(source, error);
 }
 
 void scene_free(struct scene *scene) {

@@ -18,11 +18,11 @@ enum {
 
 /* What all scenes, searches and range profiles of one log share. The log outlives it, and both
  * belong to one thread at a time. */
-struct scenery;
+struct scene_source;
 
-struct scenery *scenery_open(mpelog_file *log, struct error *error);
+struct scene_source *scene_source_open(mpelog_file *log, struct error *error);
 /* Takes NULL. */
-void scenery_close(struct scenery *scenery);
+void scene_source_close(struct scene_source *source);
 
 struct scene_request {
     int64_t from_ns, until_ns;     /* from_ns < until_ns; either may lie outside the run */
@@ -105,8 +105,8 @@ struct scene {
 };
 
 /* Fails for a request past the limits, and for a damaged log. Free the scene after that too. */
-bool scene_make(struct scenery *scenery, const struct scene_request *request, struct scene *scene,
-                struct error *error);
+bool scene_make(struct scene_source *source, const struct scene_request *request,
+                struct scene *scene, struct error *error);
 void scene_free(struct scene *scene);
 
 #endif

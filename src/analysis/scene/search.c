@@ -10,7 +10,7 @@
 enum { FIRST_WINDOW_RECORDS = 1 << 14, WINDOW_GROWTH = 4 };
 
 struct search {
-    struct scenery *scenery;
+    struct scene_source *source;
     const struct search_request *request;
     struct search_result *result;
     struct filter filter;
@@ -28,7 +28,7 @@ static bool matches(const struct search *search, const mpelog_record *record) {
 }
 
 static void keep(struct search *search, const mpelog_record *record, uint64_t ordinal) {
-    struct bytes *texts = &search->scenery->found_texts;
+    struct bytes *texts = &search->source->found_texts;
     texts->size = 0;
     bytes_append(texts, record->text, strlen(record->text) + 1);
     size_t end_text = texts->size;
@@ -50,7 +50,7 @@ static void stop_at(struct search *search, int64_t start_ns) {
 static void scan(struct search *search) {
     const struct search_request *request = search->request;
     struct search_place at = {search->filter.from_ns, 0};
-    mpelog_query *query = slog_query_filtered(search->scenery->log, &search->filter);
+    mpelog_query *query = slog_query_filtered(search->source->log, &search->filter);
     for (const mpelog_record *record; (record = mpelog_query_next(query)); search->cost++) {
         if (record->start_ns < at.start_ns)
             continue;
@@ -58,7 +58,7 @@ static void scan(struct search *search) {
             break;
         if (record->start_ns > at.start_ns) {
             at = (struct search_place){record->start_ns, 0};
-            if (!request->is_backward && search->cost > search->scenery->record_budget) {
+            if (!request->is_backward && search->cost > search->source->record_budget) {
                 stop_at(search, at.start_ns);
                 break;
             }
@@ -81,10 +81,10 @@ static void scan(struct search *search) {
 static void widen(struct search *search, int64_t earliest_ns, uint64_t records) {
     struct filter *filter = &search->filter, wider = *filter;
     wider.from_ns = filter->from_ns = filter->until_ns;
-    uint64_t most = records + slog_records_load(search->scenery->log, filter, UINT64_MAX).read;
+    uint64_t most = records + slog_records_load(search->source->log, filter, UINT64_MAX).read;
     for (int64_t step = filter->until_ns - earliest_ns; step > 0; step /= 2) {
         wider.from_ns = time_max(filter->from_ns - step, earliest_ns);
-        if (slog_records_load(search->scenery->log, &wider, most).read > most)
+        if (slog_records_load(search->source->log, &wider, most).read > most)
             continue;
         filter->from_ns = wider.from_ns;
         /* Finer steps would gain less than they cost. */
@@ -94,9 +94,9 @@ static void widen(struct search *search, int64_t earliest_ns, uint64_t records) 
 }
 
 static void scan_backward(struct search *search) {
-    const mpelog_run *run = &search->scenery->log->run;
+    const mpelog_run *run = &search->source->log->run;
     struct filter *filter = &search->filter;
-    uint64_t budget = search->scenery->record_budget / 2;
+    uint64_t budget = search->source->record_budget / 2;
     filter->until_ns = time_min(search->request->place.start_ns, run->end_ns);
     for (uint64_t records = FIRST_WINDOW_RECORDS;
          filter->until_ns >= run->start_ns && search->result->outcome == SEARCH_AT_END;
@@ -111,17 +111,18 @@ static void scan_backward(struct search *search) {
     }
 }
 
-bool search_step(struct scenery *scenery, const struct search_request *request,
+bool search_step(struct scene_source *source, const struct search_request *request,
                  struct search_result *result, struct error *error) {
     *result = (struct search_result){
         .outcome = SEARCH_AT_END, .before = request->place, .after = request->place};
-    uint32_t names = mpelog_name_count(scenery->log);
-    struct search search = {scenery, request, result, filter_everything(), malloc(names + 1), 0};
+    uint32_t names = mpelog_name_count(source->log);
+    struct search search = {source, request, result, filter_everything(), malloc(names + 1), 0};
     if (search.matching_names &&
-        scenery_select_ranks(scenery, &search.filter, request->first_rank, request->last_rank)) {
+        scene_source_select_ranks(source, &search.filter, request->first_rank,
+                                  request->last_rank)) {
         for (uint32_t id = 0; id < names; id++)
             search.matching_names[id] =
-                strcasestr(mpelog_name_at(scenery->log, id)->text, request->text) != NULL;
+                strcasestr(mpelog_name_at(source->log, id)->text, request->text) != NULL;
         search.filter.from_ns = request->place.start_ns;
         if (request->is_backward)
             scan_backward(&search);
@@ -130,9 +131,9 @@ bool search_step(struct scenery *scenery, const struct search_request *request,
     } else {
         fail_memory(error);
     }
-    if (scenery->found_texts.failed)
+    if (source->found_texts.failed)
         fail_memory(error);
     free(search.matching_names);
     filter_free(&search.filter);
-    return scenery_is_well(scenery, error);
+    return scene_source_is_well(source, error);
 }

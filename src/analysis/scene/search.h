@@ -27,12 +27,12 @@ enum search_outcome {
 
 struct search_result {
     enum search_outcome outcome;
-    mpelog_record record; /* if found; its texts last until the scenery's next search */
+    mpelog_record record; /* if found; its texts last until the source's next search */
     /* Where to go on from, backward and forward. They differ only if a record was found. */
     struct search_place before, after;
 };
 
-bool search_step(struct scenery *scenery, const struct search_request *request,
+bool search_step(struct scene_source *source, const struct search_request *request,
                  struct search_result *result, struct error *error);
 
 #endif

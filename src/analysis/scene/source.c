@@ -10,40 +10,40 @@ static int compare_keys(const void *left, const void *right) {
     return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-struct scenery *scenery_open(mpelog_file *log, struct error *error) {
-    struct scenery *scenery = malloc(sizeof *scenery);
-    if (!scenery) {
+struct scene_source *scene_source_open(mpelog_file *log, struct error *error) {
+    struct scene_source *source = malloc(sizeof *source);
+    if (!source) {
         fail_memory(error);
         return NULL;
     }
-    *scenery = (struct scenery){
-        .log = log, .record_budget = RECORD_BUDGET, .gathering_room = GATHERING_ROOM};
+    *source = (struct scene_source){
+        .log = log, .record_budget = RECORD_BUDGET, .prefetch_room = GATHERING_ROOM};
     mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_THREAD);
     for (const mpelog_thread *row; (row = mpelog_rows_next(rows));)
-        if (!ARRAY_PUSH(scenery->timelines, timeline_key(row->rank, row->thread)))
+        if (!ARRAY_PUSH(source->timelines, timeline_key(row->rank, row->thread)))
             fail_memory(error);
     mpelog_rows_close(rows);
-    if (scenery->timelines.count)
-        qsort(scenery->timelines.items, scenery->timelines.count, sizeof(uint64_t), compare_keys);
-    if (scenery_is_well(scenery, error))
-        return scenery;
-    scenery_close(scenery);
+    if (source->timelines.count)
+        qsort(source->timelines.items, source->timelines.count, sizeof(uint64_t), compare_keys);
+    if (scene_source_is_well(source, error))
+        return source;
+    scene_source_close(source);
     return NULL;
 }
 
-void scenery_close(struct scenery *scenery) {
-    if (!scenery)
+void scene_source_close(struct scene_source *source) {
+    if (!source)
         return;
-    free(scenery->timelines.items);
-    bytes_free(&scenery->found_texts);
-    free(scenery);
+    free(source->timelines.items);
+    bytes_free(&source->found_texts);
+    free(source);
 }
 
-size_t scenery_timelines_before(const struct scenery *scenery, uint64_t key) {
-    size_t low = 0, high = scenery->timelines.count;
+size_t scene_source_timelines_before(const struct scene_source *source, uint64_t key) {
+    size_t low = 0, high = source->timelines.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (scenery->timelines.items[middle] < key)
+        if (source->timelines.items[middle] < key)
             low = middle + 1;
         else
             high = middle;
@@ -51,14 +51,14 @@ size_t scenery_timelines_before(const struct scenery *scenery, uint64_t key) {
     return low;
 }
 
-bool scenery_is_well(const struct scenery *scenery, struct error *error) {
-    const char *failure = mpelog_error(scenery->log);
+bool scene_source_is_well(const struct scene_source *source, struct error *error) {
+    const char *failure = mpelog_error(source->log);
     return failure ? fail(error, "%s", failure) : !error->failed;
 }
 
-bool scenery_select_ranks(const struct scenery *scenery, struct filter *filter, int32_t first,
-                          int32_t last) {
-    return (first <= 0 && last >= scenery->log->run.ranks - 1) ||
+bool scene_source_select_ranks(const struct scene_source *source, struct filter *filter,
+                               int32_t first, int32_t last) {
+    return (first <= 0 && last >= source->log->run.ranks - 1) ||
            filter_add_ranks(filter, first < 0 ? 0 : first, last);
 }
 

@@ -126,15 +126,15 @@ static size_t start_gatherers(struct bands *bands, pthread_t threads[MOST_GATHER
     return count;
 }
 
-void scenery_read(const struct scenery *scenery, const struct filter *filter, record_taker take,
-                  void *context, struct error *error) {
-    struct bands bands = {.log = *scenery->log, .filter = filter, .room = scenery->gathering_room};
-    bool goes_on = find_bands(scenery->log, &bands) || fail_memory(error);
+void scene_source_read(const struct scene_source *source, const struct filter *filter,
+                       record_taker take, void *context, struct error *error) {
+    struct bands bands = {.log = *source->log, .filter = filter, .room = source->prefetch_room};
+    bool goes_on = find_bands(source->log, &bands) || fail_memory(error);
     pthread_t threads[MOST_GATHERERS];
     size_t gatherers = start_gatherers(&bands, threads);
     struct band *band = bands.items, *end = bands.count ? band + bands.count : band;
     for (; goes_on && band < end && !atomic_exchange(&band->is_claimed, true); band++)
-        goes_on = read_band(scenery->log, filter, band->ranks, take, context);
+        goes_on = read_band(source->log, filter, band->ranks, take, context);
     if (!goes_on)
         bands.room = 0;
     while (gatherers > 0)
@@ -142,7 +142,7 @@ void scenery_read(const struct scenery *scenery, const struct filter *filter, re
     for (; band < end; band++) {
         goes_on = goes_on &&
                   (band->is_gathered ? give_gathered(band, take, context)
-                                     : read_band(scenery->log, filter, band->ranks, take, context));
+                                     : read_band(source->log, filter, band->ranks, take, context));
         bytes_free(&band->records);
     }
     free(bands.items);

@@ -57,10 +57,10 @@ static void choose_window(const struct export *export, struct scene_request *req
     request->until_ns = time_max(until_ns, request->from_ns + 1);
 }
 
-static bool fill_scenes(struct svg_picture *picture, struct scenery *scenery,
+static bool fill_scenes(struct svg_picture *picture, struct scene_source *source,
                         struct scene_request request, bool has_height) {
     struct error *error = picture->export->error;
-    if (!scene_make(scenery, &request, &picture->scene, error))
+    if (!scene_make(source, &request, &picture->scene, error))
         return false;
     if (picture->scene.rows.count == 0)
         return fail(error, "there is nothing to draw: the run's last rank is %d",
@@ -69,7 +69,7 @@ static bool fill_scenes(struct svg_picture *picture, struct scenery *scenery,
     picture->stacks = room / (double)picture->scene.rows.count >= SVG_LOW_ROW;
     request.rows = 1;
     return picture->stacks || picture->scene.has_records ||
-           scene_make(scenery, &request, &picture->sum, error);
+           scene_make(source, &request, &picture->sum, error);
 }
 
 static bool make_scenes(struct svg_picture *picture, bool has_height) {
@@ -86,10 +86,10 @@ static bool make_scenes(struct svg_picture *picture, bool has_height) {
         .hidden = hidden,
         .only_ranks = export->filter};
     choose_window(export, &request);
-    struct scenery *scenery = scenery_open(export->log, export->error);
-    bool is_made = scenery && ((hidden && picture->names) || fail_memory(export->error)) &&
-                   fill_scenes(picture, scenery, request, has_height);
-    scenery_close(scenery);
+    struct scene_source *source = scene_source_open(export->log, export->error);
+    bool is_made = source && ((hidden && picture->names) || fail_memory(export->error)) &&
+                   fill_scenes(picture, source, request, has_height);
+    scene_source_close(source);
     free(hidden);
     return is_made;
 }

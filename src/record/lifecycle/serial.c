@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/own_stack.h"
 #include "base/text.h"
+#include "model/properties.h"
 #include "mpelog.h"
 #include "record/lifecycle/lifecycle.h"
 #include "record/notices/say.h"
@@ -60,7 +61,7 @@ static void open_log(struct error *error) {
         .functions = {functions, COUNT_OF(functions)},
         .identity = {hash_word((uint64_t)realtime_ns(), (uint64_t)getpid()), 0, 1},
         .directory = serial.directory,
-        .mpi = CLOG_NO_MPI,
+        .mpi = PROPERTY_NO_MPI,
         .output = logging_output(),
         .began = began,
         .tick_ns = serial.tick_ns,

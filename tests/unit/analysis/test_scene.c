@@ -20,7 +20,7 @@ static struct world {
     sample_records records;
     uint8_t owners[MOST_RANKS][THREADS][END - START]; /* the innermost state's name */
     mpelog_file *log;
-    struct scenery *scenery;
+    struct scene_source *scene_source;
     struct error error;
     uint64_t seed;
 } world;
@@ -135,12 +135,12 @@ static void make_world(int32_t ranks) {
     qsort(world.records.items, world.records.count, sizeof(mpelog_record), in_query_order);
     write_log(&run, threads);
     world.log = open_sound_log(SAMPLE_PATH);
-    world.scenery = scenery_open(world.log, &world.error);
-    ck_assert_msg(world.scenery, "%s", world.error.text);
+    world.scene_source = scene_source_open(world.log, &world.error);
+    ck_assert_msg(world.scene_source, "%s", world.error.text);
 }
 
 static void end_world(void) {
-    scenery_close(world.scenery);
+    scene_source_close(world.scene_source);
     mpelog_close(world.log);
     free(world.records.items);
     suite_leave_directory();
@@ -292,7 +292,8 @@ static struct scene_request any_request(bool *hidden) {
 
 static struct scene true_scene(const struct scene_request *request) {
     struct scene scene;
-    ck_assert_msg(scene_make(world.scenery, request, &scene, &world.error), "%s", world.error.text);
+    ck_assert_msg(scene_make(world.scene_source, request, &scene, &world.error), "%s",
+                  world.error.text);
     require_rows(&scene, request);
     (scene.has_records ? require_records : require_bins)(&scene, request);
     require_tracks(&scene, request);
@@ -305,8 +306,8 @@ START_TEST(every_scene_is_true_whatever_it_is_made_from) {
     for (int round = 0; round < (_i ? 150 : 600); round++) {
         bool hidden[NAMES];
         struct scene_request request = any_request(hidden);
-        world.scenery->record_budget = round % 2 ? 0 : 1 << 20;
-        world.scenery->gathering_room = round % 4 ? 1 << 17 : 1 << 26;
+        world.scene_source->record_budget = round % 2 ? 0 : 1 << 20;
+        world.scene_source->prefetch_room = round % 4 ? 1 << 17 : 1 << 26;
         struct scene scene = true_scene(&request);
         if (scene.has_records && scene.lacks_incoming)
             ck_assert_int_eq(round % 2, 1);
@@ -321,7 +322,7 @@ static const bool none_hidden[NAMES];
 
 START_TEST(the_preview_is_fine_where_a_thread_is_busy_and_groups_ranks_that_are_not) {
     make_world(MOST_RANKS);
-    world.scenery->record_budget = 0;
+    world.scene_source->record_budget = 0;
     struct scene_request request = {5500, 8500, 0, 0, 1000, 10, none_hidden, 0, NULL};
     struct scene scene = true_scene(&request);
     ck_assert(scene.is_from_preview && scene.rows.count == 1);
@@ -344,7 +345,7 @@ START_TEST(only_the_listed_ranks_get_rows) {
     static const int32_t expected[][4] = {{0, 1, 1, 6}, {0, 1, 6}, {0, 6}};
     for (request.rows = 4; request.rows > 1; request.rows--) {
         struct scene scene;
-        ck_assert(scene_make(world.scenery, &request, &scene, &world.error));
+        ck_assert(scene_make(world.scene_source, &request, &scene, &world.error));
         ck_assert_uint_eq(scene.rows.count, request.rows);
         for (size_t row = 0; row < scene.rows.count; row++)
             ck_assert_int_eq(scene.rows.items[row].first_rank, expected[4 - request.rows][row]);
@@ -361,13 +362,13 @@ static bool is_sought(const mpelog_record *record, const struct search_request *
 
 START_TEST(a_search_meets_each_match_once_in_either_direction) {
     make_world(7);
-    world.scenery->record_budget = 10;
+    world.scene_source->record_budget = 10;
     struct search_request request = {
         _i & 1 ? "nEEdle" : "E5", {_i & 2 ? END + 9 : START - 9, 0}, _i & 2, _i & 1, 6, NULL};
     size_t passed = 0, count = world.records.count, pauses = 0;
     struct search_result result;
     do {
-        REQUIRE(search_step(world.scenery, &request, &result, &world.error));
+        REQUIRE(search_step(world.scene_source, &request, &result, &world.error));
         request.place = request.is_backward ? result.before : result.after;
         pauses += result.outcome == SEARCH_UNFINISHED;
         const mpelog_record *next = NULL;
@@ -388,9 +389,9 @@ START_TEST(a_range_profile_is_true_of_the_range_that_it_states) {
     for (int round = 0; round < 60; round++) {
         bool hidden[NAMES];
         struct scene_request range = any_request(hidden);
-        world.scenery->record_budget = round % 2 ? 0 : 1 << 20;
+        world.scene_source->record_budget = round % 2 ? 0 : 1 << 20;
         struct range_profile result;
-        ck_assert(range_profile_read(world.scenery, &range, &result, &world.error));
+        ck_assert(range_profile_read(world.scene_source, &range, &result, &world.error));
         ck_assert(result.from_ns <= range.from_ns && result.until_ns >= range.until_ns);
         struct scene_row ranks = {result.first_rank, result.last_rank, .thread = SCENE_ALL_THREADS};
         struct truth truth = truth_of(&ranks, result.from_ns, result.until_ns);

@@ -119,46 +119,46 @@ static bool check_usage(const struct request *request) {
             return refuse_usage(command, "--where %.60s: expected KEY=VALUE, such as region=solve",
                                 use->value);
     }
-    if (counts[OPTION_BY] > QUESTION_MOST_BY || counts[OPTION_WHERE] > QUESTION_MOST_WHERE)
+    if (counts[OPTION_BY] > CRITERIA_MOST_BY || counts[OPTION_WHERE] > CRITERIA_MOST_WHERE)
         return refuse_usage(command, "--by may be given %d times and --where %d times",
-                            QUESTION_MOST_BY, QUESTION_MOST_WHERE);
+                            CRITERIA_MOST_BY, CRITERIA_MOST_WHERE);
     if (counts[OPTION_MATRIX] && (counts[OPTION_BY] || counts[OPTION_TREE]))
         return refuse_usage(command, "--matrix takes --where, but neither --by nor --tree");
     return true;
 }
 
-static bool read_question(struct request *request, struct question *question) {
-    bool is_good = question_start(question, request->log, &request->error);
+static bool read_criteria(struct request *request, struct criteria *criteria) {
+    bool is_good = criteria_start(criteria, request->log, &request->error);
     for (size_t index = 0; is_good && index < request->uses.count; index++) {
         const struct option_use *use = &request->uses.items[index];
         if (use->id == OPTION_BY || use->id == OPTION_WHERE)
-            is_good = (use->id == OPTION_BY ? question_add_by : question_add_where)(
-                question, request->log, use->value, &request->error);
+            is_good = (use->id == OPTION_BY ? criteria_add_by : criteria_add_where)(
+                criteria, request->log, use->value, &request->error);
     }
     return is_good;
 }
 
-static void explain_unmet(const struct question *question, uint32_t met) {
-    for (size_t index = 0; index < question->where_count; index++)
+static void explain_unmet(const struct criteria *criteria, uint32_t met) {
+    for (size_t index = 0; index < criteria->where_count; index++)
         if (!(met >> index & 1))
             remark("no value of %.100s in this selection matches '%.200s'",
-                   question->where[index].key.name, question->where[index].value);
+                   criteria->where[index].key.name, criteria->where[index].value);
 }
 
 static int stats(struct request *request) {
-    struct question question;
-    struct breakdown_request asked = {&request->filter, &question, open_symbols(request)};
+    struct criteria criteria;
+    struct breakdown_request asked = {&request->filter, &criteria, open_symbols(request)};
     struct lacks lacks = {0};
-    if (read_question(request, &question) &&
+    if (read_criteria(request, &criteria) &&
         lacks_read(request->log, &request->filter, &lacks, &request->error)) {
         uint32_t met = (request->given[OPTION_MATRIX] ? stats_of_traffic
                         : request->given[OPTION_TREE] ? stats_of_paths
                                                       : stats_of_names)(request, &asked, &lacks);
         if (!request->error.failed)
-            explain_unmet(&question, met);
+            explain_unmet(&criteria, met);
     }
     close_symbols(asked.symbols);
-    question_free(&question);
+    criteria_free(&criteria);
     lacks_free(&lacks);
     return EXIT_SUCCESS;
 }

@@ -28,7 +28,7 @@ static const struct {
 
 struct sheet {
     const struct request *request;
-    const struct question *question;
+    const struct criteria *criteria;
     const struct breakdown *breakdown;
     const struct lacks *lacks;
     char sides[GRID_MOST_COLUMNS + 1];
@@ -37,8 +37,8 @@ struct sheet {
 
 /* Sites are long, and stand last. */
 static void add_group(struct sheet *sheet, const uint32_t *group, bool of_sites) {
-    for (size_t index = 0; index < sheet->question->by_count; index++) {
-        const struct key *key = &sheet->question->by[index];
+    for (size_t index = 0; index < sheet->criteria->by_count; index++) {
+        const struct key *key = &sheet->criteria->by[index];
         if (is_site_key(key) != of_sites)
             continue;
         struct span value = !group ? span_of(key->name)
@@ -51,9 +51,9 @@ static void add_group(struct sheet *sheet, const uint32_t *group, bool of_sites)
 }
 
 static void begin_table(struct sheet *sheet, int table) {
-    size_t before = 0, count = sheet->question->by_count;
+    size_t before = 0, count = sheet->criteria->by_count;
     for (size_t index = 0; index < count; index++)
-        before += !is_site_key(&sheet->question->by[index]);
+        before += !is_site_key(&sheet->criteria->by[index]);
     snprintf(sheet->sides, sizeof sheet->sides, "%.*s%s%.*s", (int)before, "llllllll",
              layouts[table].sides, (int)(count - before), "llllllll");
     sheet->grid = (struct grid){.sides = sheet->sides};
@@ -251,11 +251,11 @@ static json_t *value_of_typed(const struct key *key, const char *text) {
 
 static json_t *object_in_group(const struct sheet *sheet, uint32_t group) {
     json_t *object = json_object();
-    if (sheet->question->by_count == 0)
+    if (sheet->criteria->by_count == 0)
         return object;
     json_t *values = group == GROUP_OTHERS ? json_null() : json_object();
-    for (size_t index = 0; group != GROUP_OTHERS && index < sheet->question->by_count; index++) {
-        const struct key *key = &sheet->question->by[index];
+    for (size_t index = 0; group != GROUP_OTHERS && index < sheet->criteria->by_count; index++) {
+        const struct key *key = &sheet->criteria->by[index];
         struct span value = groups_value(&sheet->breakdown->groups, group, index);
         char *text = value.data ? strndup(value.data, value.size) : NULL;
         if (value.data && !text)
@@ -339,7 +339,7 @@ uint32_t stats_of_names(struct request *request, const struct breakdown_request 
                         const struct lacks *lacks) {
     struct breakdown breakdown;
     if (breakdown_read(request->log, asked, &breakdown, &request->error)) {
-        struct sheet sheet = {request, asked->question, &breakdown, lacks, "", {0}};
+        struct sheet sheet = {request, asked->criteria, &breakdown, lacks, "", {0}};
         (request->given[OPTION_JSON] ? write_tables : print_tables)(&sheet);
         if (breakdown.groups.has_others)
             remark(

@@ -100,7 +100,7 @@ uint32_t stats_of_paths(struct request *request, const struct breakdown_request 
                         const struct lacks *lacks) {
     struct call_tree trees[SOURCES] = {{0}};
     struct tree_request wanted = {
-        .filter = asked->filter, .question = asked->question, .symbols = asked->symbols};
+        .filter = asked->filter, .criteria = asked->criteria, .symbols = asked->symbols};
     call_tree_read(request->log, &wanted, &trees[TREE_OF_STATES], &request->error);
     wanted.source = TREE_OF_SAMPLES;
     if (!request->error.failed && log_has_samples(request->log))

@@ -3,23 +3,26 @@
 #include "analysis/lacks.h"
 #include "analysis/profile/traffic.h"
 #include "analysis/scene/palette.h"
-#include "analysis/thread_lives.h"
+#include "analysis/thread_lifetimes.h"
 #include "model/record.h"
 
 #include <stdlib.h>
 
 bool viewer_open(struct viewer *viewer, mpelog_file *log, const char *path, struct bytes *out,
                  struct error *error) {
-    *viewer = (struct viewer){
-        log,  path, scenery_open(log, error), symbols_open(log, error), {.log = log, .out = out},
-        error};
+    *viewer = (struct viewer){log,
+                              path,
+                              scene_source_open(log, error),
+                              symbols_open(log, error),
+                              {.log = log, .out = out},
+                              error};
     if (!viewer->symbols)
         fail_memory(error);
     return viewer_is_well(viewer);
 }
 
 void viewer_close(struct viewer *viewer) {
-    scenery_close(viewer->scenery);
+    scene_source_close(viewer->scene_source);
     symbols_close(viewer->symbols);
     json_text_free(&viewer->json);
 }
@@ -121,7 +124,7 @@ static void put_lacks(struct viewer *viewer) {
 static void put_lives(struct viewer *viewer, size_t room) {
     struct json_text *json = &viewer->json;
     struct filter everything = filter_everything();
-    thread_lives lives = thread_lives_read(viewer->log, &everything, viewer->error);
+    thread_lifetimes lives = thread_lifetimes_read(viewer->log, &everything, viewer->error);
     size_t start = json->out->size;
     json_put(json, ",\"lives\":[");
     for (size_t at = 0; at < lives.count && json->out->size - start <= room; at++) {
@@ -134,7 +137,7 @@ static void put_lives(struct viewer *viewer, size_t room) {
     json_put(json, "]");
     if (json->out->size - start > room)
         json->out->size = start;
-    json_put_count(json, ",\"thread_ns\":", thread_lives_ns(&lives));
+    json_put_count(json, ",\"thread_ns\":", thread_lifetimes_ns(&lives));
     free(lives.items);
 }
 
@@ -178,7 +181,7 @@ bool answer_range(struct viewer *viewer, const struct scene_request *range, size
     struct json_text *json = &viewer->json;
     struct range_profile result = {0};
     size_t limit = json->out->size + room, at = 0;
-    range_profile_read(viewer->scenery, range, &result, viewer->error);
+    range_profile_read(viewer->scene_source, range, &result, viewer->error);
     reply_number(json, "{\"from_ns\":", result.from_ns);
     reply_number(json, ",\"until_ns\":", result.until_ns);
     reply_number(json, ",\"first_rank\":", result.first_rank);
@@ -209,7 +212,7 @@ static void put_place(struct json_text *json, const char *syntax, struct search_
 bool answer_search(struct viewer *viewer, const struct search_request *request) {
     struct json_text *json = &viewer->json;
     struct search_result result;
-    if (!search_step(viewer->scenery, request, &result, viewer->error))
+    if (!search_step(viewer->scene_source, request, &result, viewer->error))
         return false;
     put_place(json, "{\"before\":", result.before);
     put_place(json, ",\"after\":", result.after);

@@ -13,7 +13,7 @@ enum { MATRIX_MOST_CELLS = 256 };
 struct viewer {
     mpelog_file *log;
     const char *path;
-    struct scenery *scenery;
+    struct scene_source *scene_source;
     struct symbols *symbols;
     struct json_text json; /* its `out` is where the answers go */
     struct error *error;

@@ -119,7 +119,8 @@ static bool add_records(struct report *report, const char *syntax, struct scene_
     struct scene scene;
     window.width = 1;
     window.rows = SCENE_MOST_PIXELS;
-    bool fits = scene_make(viewer->scenery, &window, &scene, viewer->error) && scene.has_records;
+    bool fits =
+        scene_make(viewer->scene_source, &window, &scene, viewer->error) && scene.has_records;
     if (fits)
         put_scene(&viewer->json, &scene);
     fits = fits && viewer_is_well(viewer) && accept_part(report, syntax, room);

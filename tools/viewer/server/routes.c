@@ -148,10 +148,10 @@ static void answer_with_failure(struct routes *routes) {
     if (!mpelog_error(viewer->log))
         return;
     viewer->log->error = (struct error){0};
-    struct scenery *fresh = scenery_open(viewer->log, &(struct error){0});
+    struct scene_source *fresh = scene_source_open(viewer->log, &(struct error){0});
     if (fresh) {
-        scenery_close(viewer->scenery);
-        viewer->scenery = fresh;
+        scene_source_close(viewer->scene_source);
+        viewer->scene_source = fresh;
     }
 }
 

@@ -81,7 +81,7 @@ void put_scene(struct json_text *json, const struct scene *scene) {
 
 bool answer_scene(struct viewer *viewer, const struct scene_request *request) {
     struct scene scene;
-    if (scene_make(viewer->scenery, request, &scene, viewer->error))
+    if (scene_make(viewer->scene_source, request, &scene, viewer->error))
         put_scene(&viewer->json, &scene);
     scene_free(&scene);
     return viewer_is_well(viewer);

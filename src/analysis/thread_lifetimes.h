@@ -1,21 +1,22 @@
 /* The time of threads, each from its first record to its last. It is the base of every share, and
  * what the states leave of it is the time outside MPI. */
-#ifndef ANALYSIS_THREAD_LIVES_H
-#define ANALYSIS_THREAD_LIVES_H
+#ifndef ANALYSIS_THREAD_LIFETIMES_H
+#define ANALYSIS_THREAD_LIFETIMES_H
 
 #include "base/error.h"
 #include "model/filter.h"
 
-struct thread_life {
+struct thread_lifetime {
     int32_t rank;
     uint32_t thread;
     int64_t start_ns, end_ns;
 };
 
-typedef ARRAY_OF(struct thread_life) thread_lives;
+typedef ARRAY_OF(struct thread_lifetime) thread_lifetimes;
 
 /* Those of the filter's ranks, by rank, clipped to its window. Free `items` after a failure too. */
-thread_lives thread_lives_read(mpelog_file *log, const struct filter *filter, struct error *error);
-uint64_t thread_lives_ns(const thread_lives *lives);
+thread_lifetimes thread_lifetimes_read(mpelog_file *log, const struct filter *filter,
+                                       struct error *error);
+uint64_t thread_lifetimes_ns(const thread_lifetimes *lifetimes);
 
 #endif

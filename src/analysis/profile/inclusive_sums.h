@@ -2,22 +2,22 @@
  *
  * An amount is added once, to the running sum of its key, such as a group. A name notes that sum
  * when it first shares in it, and takes the difference when its last state ends. */
-#ifndef ANALYSIS_PROFILE_OPEN_SUMS_H
-#define ANALYSIS_PROFILE_OPEN_SUMS_H
+#ifndef ANALYSIS_PROFILE_INCLUSIVE_SUMS_H
+#define ANALYSIS_PROFILE_INCLUSIVE_SUMS_H
 
-#include "analysis/context/held_states.h"
+#include "analysis/context/active_states.h"
 #include "analysis/profile/rank_sums.h"
 
 /* Where a cell keeps the time between the readings of a counter, and the highest of them. */
 enum { MEASURE_MEASURED = MEASURE_CALLS, MEASURE_HIGHEST = MEASURE_BYTES };
 
-struct open_amounts {
+struct inclusive_amounts {
     uint64_t inclusive, measured_ns;
     int64_t highest;
 };
 
 /* Starts as zeros, but for the first four members. */
-struct open_sums {
+struct inclusive_sums {
     struct rank_sums *cells;
     int32_t rank;
     unsigned name_shift; /* a name's row has the key plus the name shifted by this */
@@ -31,14 +31,14 @@ struct open_sums {
 };
 
 /* Every state that begins must end. Failures go to the error of the cells. */
-void open_sums_begin(struct open_sums *sums, const struct held_state *state);
-void open_sums_end(struct open_sums *sums, const struct held_state *state);
+void inclusive_sums_begin(struct inclusive_sums *sums, const struct active_state *state);
+void inclusive_sums_end(struct inclusive_sums *sums, const struct active_state *state);
 /* Until when the name is open, or INT64_MIN. */
-int64_t open_sums_until(const struct open_sums *sums, uint32_t name);
+int64_t inclusive_sums_until(const struct inclusive_sums *sums, uint32_t name);
 /* For the names that have been open since `since_ns`, which must not fall from call to call. */
-void open_sums_add(struct open_sums *sums, uint64_t key, int64_t since_ns,
-                   struct open_amounts amounts);
-void open_sums_free(struct open_sums *sums);
+void inclusive_sums_add(struct inclusive_sums *sums, uint64_t key, int64_t since_ns,
+                        struct inclusive_amounts amounts);
+void inclusive_sums_free(struct inclusive_sums *sums);
 
 void cell_note_highest(struct sum_cell *cell, int64_t level);
 

@@ -1,27 +1,27 @@
-#include "analysis/context/question.h"
+#include "analysis/context/criteria.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { NAMED_ATTRIBUTES = 12 };
 
-bool question_start(struct question *question, mpelog_file *log, struct error *error) {
-    *question = (struct question){0};
-    return attributes_read(log, &question->attributes, error);
+bool criteria_start(struct criteria *criteria, mpelog_file *log, struct error *error) {
+    *criteria = (struct criteria){0};
+    return attributes_read(log, &criteria->attributes, error);
 }
 
-void question_free(struct question *question) {
-    attributes_free(&question->attributes);
+void criteria_free(struct criteria *criteria) {
+    attributes_free(&criteria->attributes);
 }
 
-/* Without the blanks around it, and kept as long as the question. NULL if memory runs out. */
-static const char *keep_trimmed(struct question *question, struct span text) {
+/* Without the blanks around it, and kept as long as the criteria. NULL if memory runs out. */
+static const char *keep_trimmed(struct criteria *criteria, struct span text) {
     for (; text.size && *text.data == ' '; text.size--)
         text.data++;
     while (text.size && text.data[text.size - 1] == ' ')
         text.size--;
-    uint32_t number = text_set_add(&question->attributes.texts, text);
-    return number == NO_TEXT ? NULL : question->attributes.texts.texts.items[number];
+    uint32_t number = text_set_add(&criteria->attributes.texts, text);
+    return number == NO_TEXT ? NULL : criteria->attributes.texts.texts.items[number];
 }
 
 /* "iteration" stands for "iteration#main" if there is no other such loop. */
@@ -41,8 +41,8 @@ static const mpelog_attribute *find_attribute(const struct attributes *attribute
     return count == 1 ? found : NULL;
 }
 
-static bool find_key(const struct question *question, const char *name, struct key *key) {
-    const mpelog_attribute *attribute = find_attribute(&question->attributes, name);
+static bool find_key(const struct criteria *criteria, const char *name, struct key *key) {
+    const mpelog_attribute *attribute = find_attribute(&criteria->attributes, name);
     if (strcmp(name, "region") == 0)
         *key = (struct key){KEY_REGION, "region", attribute};
     else if (attribute)
@@ -56,11 +56,11 @@ static bool find_key(const struct question *question, const char *name, struct k
     return true;
 }
 
-static bool refuse_key(const struct question *question, const char *name, struct error *error) {
+static bool refuse_key(const struct criteria *criteria, const char *name, struct error *error) {
     char known[ERROR_TEXT_SIZE] = "";
     size_t named = 0;
-    for (size_t index = 0; index < question->attributes.rows.count; index++) {
-        const char *other = question->attributes.rows.items[index].name;
+    for (size_t index = 0; index < criteria->attributes.rows.count; index++) {
+        const char *other = criteria->attributes.rows.items[index].name;
         size_t size = strlen(known);
         if (strcmp(other, "region") != 0 && named++ < NAMED_ATTRIBUTES)
             snprintf(known + size, sizeof known - size, ", %.60s", other);
@@ -70,11 +70,11 @@ static bool refuse_key(const struct question *question, const char *name, struct
                 known, named > NAMED_ATTRIBUTES ? ", and more that 'mpelog info' lists" : "");
 }
 
-static bool take_key(struct question *question, mpelog_file *log, const struct key *key,
+static bool take_key(struct criteria *criteria, mpelog_file *log, const struct key *key,
                      struct error *error) {
     if (!is_site_key(key))
         return true;
-    question->is_about_sites = true;
+    criteria->uses_sites = true;
     mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_SITE);
     bool has_sites = mpelog_rows_next(rows);
     mpelog_rows_close(rows);
@@ -83,52 +83,52 @@ static bool take_key(struct question *question, mpelog_file *log, const struct k
     return has_sites || fail(error, "the log has no call sites; run with MPE_SOURCES=callsite");
 }
 
-static bool add_key(struct question *question, mpelog_file *log, struct key key,
+static bool add_key(struct criteria *criteria, mpelog_file *log, struct key key,
                     struct error *error) {
-    for (size_t index = 0; index < question->by_count; index++)
-        if (strcmp(question->by[index].name, key.name) == 0)
+    for (size_t index = 0; index < criteria->by_count; index++)
+        if (strcmp(criteria->by[index].name, key.name) == 0)
             return true;
-    if (question->by_count == QUESTION_MOST_BY)
-        return fail(error, "at most %d attributes can be grouped by", QUESTION_MOST_BY);
-    question->by[question->by_count++] = key;
-    return take_key(question, log, &key, error);
+    if (criteria->by_count == CRITERIA_MOST_BY)
+        return fail(error, "at most %d attributes can be grouped by", CRITERIA_MOST_BY);
+    criteria->by[criteria->by_count++] = key;
+    return take_key(criteria, log, &key, error);
 }
 
 /* A name may hold commas and blanks too. */
-bool question_add_by(struct question *question, mpelog_file *log, const char *text,
+bool criteria_add_by(struct criteria *criteria, mpelog_file *log, const char *text,
                      struct error *error) {
     for (struct key key;; text += strcspn(text, ",") + 1) {
-        if (find_key(question, text, &key))
-            return add_key(question, log, key, error);
-        const char *name = keep_trimmed(question, (struct span){text, strcspn(text, ",")});
+        if (find_key(criteria, text, &key))
+            return add_key(criteria, log, key, error);
+        const char *name = keep_trimmed(criteria, (struct span){text, strcspn(text, ",")});
         if (!name)
             return fail_memory(error);
-        if (!find_key(question, name, &key))
-            return refuse_key(question, name, error);
-        if (!add_key(question, log, key, error) || !strchr(text, ','))
+        if (!find_key(criteria, name, &key))
+            return refuse_key(criteria, name, error);
+        if (!add_key(criteria, log, key, error) || !strchr(text, ','))
             return !error->failed;
     }
 }
 
 /* A name may hold "=" too. Blanks after the "=" are part of the value, unless one is before it. */
-bool question_add_where(struct question *question, mpelog_file *log, const char *text,
+bool criteria_add_where(struct criteria *criteria, mpelog_file *log, const char *text,
                         struct error *error) {
-    if (question->where_count == QUESTION_MOST_WHERE)
-        return fail(error, "at most %d conditions can be given", QUESTION_MOST_WHERE);
-    struct condition *condition = &question->where[question->where_count];
+    if (criteria->where_count == CRITERIA_MOST_WHERE)
+        return fail(error, "at most %d conditions can be given", CRITERIA_MOST_WHERE);
+    struct condition *condition = &criteria->where[criteria->where_count];
     const char *first_name = NULL;
     for (const char *sign = strchr(text, '='); sign; sign = strchr(sign + 1, '=')) {
-        const char *name = keep_trimmed(question, (struct span){text, (size_t)(sign - text)});
+        const char *name = keep_trimmed(criteria, (struct span){text, (size_t)(sign - text)});
         condition->value = sign > text && sign[-1] == ' '
-                               ? keep_trimmed(question, span_of(sign + 1))
-                               : text_set_keep(&question->attributes.texts, sign + 1);
+                               ? keep_trimmed(criteria, span_of(sign + 1))
+                               : text_set_keep(&criteria->attributes.texts, sign + 1);
         if (!name || !condition->value)
             return fail_memory(error);
-        if (find_key(question, name, &condition->key)) {
-            question->where_count++;
-            return take_key(question, log, &condition->key, error);
+        if (find_key(criteria, name, &condition->key)) {
+            criteria->where_count++;
+            return take_key(criteria, log, &condition->key, error);
         }
         first_name = first_name ? first_name : name;
     }
-    return refuse_key(question, first_name ? first_name : text, error);
+    return refuse_key(criteria, first_name ? first_name : text, error);
 }

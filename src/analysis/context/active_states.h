@@ -1,6 +1,6 @@
 /* The states that a thread has open while its records are read, and lists of some of them. */
-#ifndef ANALYSIS_CONTEXT_HELD_STATES_H
-#define ANALYSIS_CONTEXT_HELD_STATES_H
+#ifndef ANALYSIS_CONTEXT_ACTIVE_STATES_H
+#define ANALYSIS_CONTEXT_ACTIVE_STATES_H
 
 #include "base/array.h"
 
@@ -8,7 +8,7 @@
 
 enum state_role { ROLE_CALL, ROLE_REGION, ROLE_NESTED_ATTRIBUTE, ROLE_ATTRIBUTE };
 
-struct held_state {
+struct active_state {
     uint64_t number; /* rises in the order in which states begin */
     int64_t start_ns, end_ns;
     uint32_t name;
@@ -16,7 +16,7 @@ struct held_state {
     bool is_folded;    /* polls, whose time is only a part of their length */
     bool is_nested;    /* it is in its thread's `nested` */
     bool is_single;    /* it is in its thread's `singles` */
-    const char *value; /* if the question names it, or it is nested and is work */
+    const char *value; /* if the criteria names it, or it is nested and is work */
     /* Of a single, in the present stretch: */
     uint32_t group;
     int64_t inclusive_ns, exclusive_ns;
@@ -30,7 +30,7 @@ struct held_state {
 
 /* In the order in which they began. Starts as zeros. */
 struct state_list {
-    ARRAY_OF(struct held_state *) slots;
+    ARRAY_OF(struct active_state *) slots;
     size_t first;
 };
 
@@ -38,19 +38,19 @@ static inline size_t state_list_count(const struct state_list *list) {
     return list->slots.count - list->first;
 }
 
-static inline struct held_state *state_list_at(const struct state_list *list, size_t index) {
+static inline struct active_state *state_list_at(const struct state_list *list, size_t index) {
     return list->slots.items[list->first + index];
 }
 
 /* NULL if it is empty. */
-static inline struct held_state *state_list_last(const struct state_list *list) {
+static inline struct active_state *state_list_last(const struct state_list *list) {
     return state_list_count(list) ? list->slots.items[list->slots.count - 1] : NULL;
 }
 
 /* False if memory runs out. */
-bool state_list_add(struct state_list *list, struct held_state *state);
+bool state_list_add(struct state_list *list, struct active_state *state);
 /* It is quickest near either end, and does nothing if the state is not in the list. */
-void state_list_remove(struct state_list *list, const struct held_state *state);
+void state_list_remove(struct state_list *list, const struct active_state *state);
 void state_list_free(struct state_list *list);
 
 #endif

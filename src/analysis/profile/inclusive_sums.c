@@ -1,4 +1,4 @@
-#include "analysis/profile/open_sums.h"
+#include "analysis/profile/inclusive_sums.h"
 
 #include <stdlib.h>
 
@@ -31,7 +31,7 @@ struct name_run {
     struct name_run *forerunner; /* of the same name; it ends at the very time when this begins */
 };
 
-static struct name_run *new_run(struct open_sums *sums, const struct held_state *state) {
+static struct name_run *new_run(struct inclusive_sums *sums, const struct active_state *state) {
     struct name_run *run = sums->spare ? sums->spare : calloc(1, sizeof *run);
     if (!run)
         return NULL;
@@ -48,7 +48,7 @@ static struct name_run *new_run(struct open_sums *sums, const struct held_state 
     return sums->latest = run;
 }
 
-void open_sums_begin(struct open_sums *sums, const struct held_state *state) {
+void inclusive_sums_begin(struct inclusive_sums *sums, const struct active_state *state) {
     sums->runs_by_name.value_size = sizeof(struct name_run *);
     struct name_run **kept = map_insert(&sums->runs_by_name, state->name);
     struct name_run *known = kept ? *kept : NULL;
@@ -67,7 +67,7 @@ void open_sums_begin(struct open_sums *sums, const struct held_state *state) {
     *kept = run;
 }
 
-int64_t open_sums_until(const struct open_sums *sums, uint32_t name) {
+int64_t inclusive_sums_until(const struct inclusive_sums *sums, uint32_t name) {
     struct name_run **kept = map_find(&sums->runs_by_name, name);
     return kept && *kept ? (*kept)->end_ns : INT64_MIN;
 }
@@ -90,7 +90,7 @@ static void note_highest_since(struct sum_cell *cell, const struct ledger *ledge
         cell_note_highest(cell, ledger->summits.items[low].level);
 }
 
-static void settle(struct open_sums *sums, struct name_run *run) {
+static void settle(struct inclusive_sums *sums, struct name_run *run) {
     for (size_t index = 0; index < run->shares.count; index++) {
         const struct share *share = &run->shares.items[index];
         struct ledger *ledger = &sums->ledgers.items[share->ledger];
@@ -104,7 +104,7 @@ static void settle(struct open_sums *sums, struct name_run *run) {
     run->shares.count = 0;
 }
 
-void open_sums_end(struct open_sums *sums, const struct held_state *state) {
+void inclusive_sums_end(struct inclusive_sums *sums, const struct active_state *state) {
     struct name_run **link = map_find(&sums->runs_by_name, state->name);
     while (link && *link && (*link)->last_state != state->number)
         link = &(*link)->forerunner;
@@ -120,7 +120,7 @@ void open_sums_end(struct open_sums *sums, const struct held_state *state) {
     sums->spare = run;
 }
 
-static struct ledger *ledger_of(struct open_sums *sums, uint64_t key) {
+static struct ledger *ledger_of(struct inclusive_sums *sums, uint64_t key) {
     if (sums->recent_ledger && sums->recent_key == key)
         return &sums->ledgers.items[sums->recent_ledger - 1];
     sums->ledger_numbers.value_size = sizeof(uint32_t);
@@ -132,7 +132,7 @@ static struct ledger *ledger_of(struct open_sums *sums, uint64_t key) {
     return sums->recent_ledger ? &sums->ledgers.items[*number - 1] : NULL;
 }
 
-static bool admit_sharers(struct open_sums *sums, struct ledger *ledger, uint64_t key,
+static bool admit_sharers(struct inclusive_sums *sums, struct ledger *ledger, uint64_t key,
                           int64_t since_ns) {
     uint64_t known = ledger->latest_sharer;
     for (struct name_run *run = sums->latest; run && run->number > known; run = run->earlier) {
@@ -159,8 +159,8 @@ static bool add_summit(struct ledger *ledger, int64_t level) {
            ARRAY_PUSH(ledger->summits, (struct summit){ledger->latest_sharer, level});
 }
 
-void open_sums_add(struct open_sums *sums, uint64_t key, int64_t since_ns,
-                   struct open_amounts amounts) {
+void inclusive_sums_add(struct inclusive_sums *sums, uint64_t key, int64_t since_ns,
+                        struct inclusive_amounts amounts) {
     if (!sums->latest)
         return;
     struct ledger *ledger = ledger_of(sums, key);
@@ -181,7 +181,7 @@ static void free_runs(struct name_run *run) {
     }
 }
 
-void open_sums_free(struct open_sums *sums) {
+void inclusive_sums_free(struct inclusive_sums *sums) {
     free_runs(sums->latest);
     free_runs(sums->spare);
     for (size_t index = 0; index < sums->ledgers.count; index++)

@@ -1,14 +1,14 @@
-#include "analysis/context/held_states.h"
+#include "analysis/context/active_states.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static void move_slots(struct state_list *list, size_t to, size_t from, size_t count) {
     memmove((void *)(list->slots.items + to), (void *)(list->slots.items + from),
-            count * sizeof(struct held_state *));
+            count * sizeof(struct active_state *));
 }
 
-bool state_list_add(struct state_list *list, struct held_state *state) {
+bool state_list_add(struct state_list *list, struct active_state *state) {
     size_t count = state_list_count(list);
     if (list->first > count) {
         move_slots(list, 0, list->first, count);
@@ -18,7 +18,7 @@ bool state_list_add(struct state_list *list, struct held_state *state) {
     return ARRAY_PUSH(list->slots, state);
 }
 
-void state_list_remove(struct state_list *list, const struct held_state *state) {
+void state_list_remove(struct state_list *list, const struct active_state *state) {
     if (state_list_last(list) == state) {
         list->slots.count--;
         return;

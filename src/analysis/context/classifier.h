@@ -1,24 +1,24 @@
-/* Judges records by a question: which of its conditions a value meets, and which group results. */
-#ifndef ANALYSIS_CONTEXT_CONTEXT_H
-#define ANALYSIS_CONTEXT_CONTEXT_H
+/* Judges records by a criteria: which of its conditions a value meets, and which group results. */
+#ifndef ANALYSIS_CONTEXT_CLASSIFIER_H
+#define ANALYSIS_CONTEXT_CLASSIFIER_H
 
+#include "analysis/context/criteria.h"
 #include "analysis/context/groups.h"
-#include "analysis/context/question.h"
 #include "analysis/symbols/symbols.h"
 
 /* What is in force at one time on one thread. It points to values that it does not own. */
 struct context {
-    const char *values[QUESTION_MOST_BY];
+    const char *values[CRITERIA_MOST_BY];
     uint32_t met; /* a bit for each condition */
 };
 
-/* The keys of a question that one attribute, or regions, give values to. */
+/* The keys of a criteria that one attribute, or regions, give values to. */
 struct key_bits {
     uint32_t by, where;
 };
 
-struct judge {
-    const struct question *question;
+struct classifier {
+    const struct criteria *criteria;
     struct symbols *symbols;
     struct groups *groups;
     struct error *error;
@@ -29,13 +29,13 @@ struct judge {
 };
 
 /* The first four members must be set. */
-void judge_start(struct judge *judge);
-void judge_free(struct judge *judge);
+void classifier_start(struct classifier *classifier);
+void classifier_free(struct classifier *classifier);
 
 /* `attribute` is NULL for regions. */
-struct key_bits keys_of(const struct question *question, const mpelog_attribute *attribute);
+struct key_bits keys_of(const struct criteria *criteria, const mpelog_attribute *attribute);
 /* Those of the conditions `where` that the value meets. */
-uint32_t conditions_met(struct judge *judge, uint32_t where, const char *value);
+uint32_t conditions_met(struct classifier *classifier, uint32_t where, const char *value);
 
 static inline void context_add(struct context *context, uint32_t by, uint32_t met,
                                const char *value) {
@@ -45,10 +45,10 @@ static inline void context_add(struct context *context, uint32_t by, uint32_t me
 }
 
 /* What is in force on a rank for the whole run. */
-struct context context_of_globals(struct judge *judge, int32_t rank);
+struct context context_of_globals(struct classifier *classifier, int32_t rank);
 /* The values last until the next call. */
-void context_add_snapshot(struct judge *judge, struct context *context, const char *text);
+void context_add_snapshot(struct classifier *classifier, struct context *context, const char *text);
 /* The group of a record with that site, or NO_GROUP. */
-uint32_t group_in(struct judge *judge, struct context context, uint64_t site);
+uint32_t group_in(struct classifier *classifier, struct context context, uint64_t site);
 
 #endif

@@ -1,14 +1,14 @@
-#include "analysis/context/values_in_force.h"
+#include "analysis/context/active_values.h"
 
 #include <stdlib.h>
 
-static void drop_until(struct values_in_force *values, int key, int64_t end_ns) {
+static void drop_until(struct active_values *values, int key, int64_t end_ns) {
     while (values->by[key].count &&
            values->by[key].items[values->by[key].count - 1].end_ns <= end_ns)
         free(values->by[key].items[--values->by[key].count].text);
 }
 
-bool values_add(struct values_in_force *values, uint32_t by, uint32_t met, const char *text,
+bool values_add(struct active_values *values, uint32_t by, uint32_t met, const char *text,
                 int64_t end_ns) {
     for (uint32_t left = met; left; left &= left - 1) {
         int64_t *until_ns = &values->met_until_ns[__builtin_ctz(left)];
@@ -27,15 +27,14 @@ bool values_add(struct values_in_force *values, uint32_t by, uint32_t met, const
     return true;
 }
 
-int64_t values_apply(const struct values_in_force *values, int64_t now_ns,
-                     struct context *context) {
+int64_t values_apply(const struct active_values *values, int64_t now_ns, struct context *context) {
     int64_t until_ns = INT64_MAX;
     for (uint32_t left = values->ever_met; left; left &= left - 1)
         if (values->met_until_ns[__builtin_ctz(left)] > now_ns) {
             context->met |= left & -left;
             until_ns = time_min(until_ns, values->met_until_ns[__builtin_ctz(left)]);
         }
-    for (int key = 0; key < QUESTION_MOST_BY; key++) {
+    for (int key = 0; key < CRITERIA_MOST_BY; key++) {
         const struct lasting_value *stack = values->by[key].items;
         size_t lasting = 0;
         for (size_t high = values->by[key].count; lasting < high;) {
@@ -53,8 +52,8 @@ int64_t values_apply(const struct values_in_force *values, int64_t now_ns,
     return until_ns;
 }
 
-void values_free(struct values_in_force *values) {
-    for (int key = 0; key < QUESTION_MOST_BY; key++) {
+void values_free(struct active_values *values) {
+    for (int key = 0; key < CRITERIA_MOST_BY; key++) {
         drop_until(values, key, INT64_MAX);
         free(values->by[key].items);
     }

@@ -1,0 +1,51 @@
+#include "analysis/thread_lifetimes.h"
+
+#include "base/map.h"
+#include "model/record.h"
+
+#include <stdlib.h>
+
+static int compare_lifetimes(const void *left_item, const void *right_item) {
+    const struct thread_lifetime *left = left_item, *right = right_item;
+    return THREE_WAY(timeline_key(left->rank, left->thread),
+                     timeline_key(right->rank, right->thread));
+}
+
+static struct map ranks_with_system_ids(mpelog_file *log, struct error *error) {
+    struct map ranks = {0};
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_THREAD);
+    for (const mpelog_thread *row; (row = mpelog_rows_next(rows));)
+        if (row->thread == 0 && row->system_id && !map_insert(&ranks, (uint64_t)row->rank))
+            fail_memory(error);
+    mpelog_rows_close(rows);
+    return ranks;
+}
+
+thread_lifetimes thread_lifetimes_read(mpelog_file *log, const struct filter *filter,
+                                       struct error *error) {
+    thread_lifetimes lifetimes = {0};
+    struct map with_ids = ranks_with_system_ids(log, error);
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_THREAD);
+    for (const mpelog_thread *row; (row = mpelog_rows_next(rows));) {
+        struct thread_lifetime lifetime = {row->rank, row->thread,
+                                           time_max(row->start_ns, filter->from_ns),
+                                           time_min(row->end_ns, filter->until_ns)};
+        /* The timeline of a process's attributes is no thread. */
+        bool is_thread = row->system_id || !map_find(&with_ids, (uint64_t)row->rank);
+        if (is_thread && lifetime.start_ns < lifetime.end_ns &&
+            filter_meets_ranks(filter, row->rank, row->rank) && !ARRAY_PUSH(lifetimes, lifetime))
+            fail_memory(error);
+    }
+    mpelog_rows_close(rows);
+    map_free(&with_ids);
+    if (lifetimes.count)
+        qsort(lifetimes.items, lifetimes.count, sizeof *lifetimes.items, compare_lifetimes);
+    return lifetimes;
+}
+
+uint64_t thread_lifetimes_ns(const thread_lifetimes *lifetimes) {
+    uint64_t ns = 0;
+    for (size_t index = 0; index < lifetimes->count; index++)
+        ns += (uint64_t)(lifetimes->items[index].end_ns - lifetimes->items[index].start_ns);
+    return ns;
+}
