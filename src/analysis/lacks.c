@@ -1,6 +1,7 @@
 #include "analysis/lacks.h"
 
 #include "base/units.h"
+#include "model/mpi_calls.h"
 #include "model/properties.h"
 #include "model/record.h"
 
@@ -128,7 +129,7 @@ static bool infer_omissions(mpelog_file *log, struct lacks *lacks) {
     bool has_memory = true, has_start = false;
     for (uint32_t id = 0; has_memory && id < mpelog_name_count(log); id++) {
         const mpelog_name *name = mpelog_name_at(log, id);
-        has_start |= is_init_call(name) || strcmp(name->text, "MPI_Session_init") == 0;
+        has_start |= is_init_call(name) || call_info_of(name).does == DOES_SESSION_INIT;
         if (kinds[id] == 1U << MPELOG_MESSAGE && strncmp(name->text, "MPI_", 4) == 0)
             has_memory = add_omission(lacks, name->family, name->text);
     }

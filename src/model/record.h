@@ -72,15 +72,6 @@ static inline bool is_mpi_family(uint32_t family) {
     return family >= MPELOG_FAMILY_ENVIRONMENT && family <= MPELOG_FAMILY_OTHER;
 }
 
-static inline bool is_init_call(const mpelog_name *name) {
-    return is_mpi_family(name->family) &&
-           (strcmp(name->text, "MPI_Init") == 0 || strcmp(name->text, "MPI_Init_thread") == 0);
-}
-
-static inline bool is_finalize_call(const mpelog_name *name) {
-    return is_mpi_family(name->family) && strcmp(name->text, "MPI_Finalize") == 0;
-}
-
 static inline bool is_region_family(uint32_t family) {
     return family == MPELOG_FAMILY_USER || family == MPELOG_FAMILY_REGION;
 }

@@ -1,21 +1,22 @@
 #include "model/transfers.h"
 
+#include "model/mpi_calls.h"
 #include "model/tally.h"
 
 enum transfer_way transfer_way_of(const mpelog_name *name) {
-    static const struct {
-        const char *start;
-        enum transfer_way way;
-    } calls[] = {{"Put", TRANSFER_PUT},          {"Rput", TRANSFER_PUT},
-                 {"Accumulate", TRANSFER_PUT},   {"Raccumulate", TRANSFER_PUT},
-                 {"Get", TRANSFER_GET},          {"Rget", TRANSFER_GET},
-                 {"Fetch_and_op", TRANSFER_GET}, {"Compare_and_swap", TRANSFER_GET}};
-    if (name->family != MPELOG_FAMILY_ONE_SIDED || strncmp(name->text, "MPI_", 4) != 0)
+    if (name->family != MPELOG_FAMILY_ONE_SIDED)
         return NO_TRANSFER;
-    for (size_t index = 0; index < COUNT_OF(calls); index++)
-        if (strncmp(name->text + 4, calls[index].start, strlen(calls[index].start)) == 0)
-            return calls[index].way;
-    return NO_TRANSFER;
+    switch (call_info_of(name).does) {
+    case DOES_PUT:
+    case DOES_ACCUMULATE:
+        return TRANSFER_PUT;
+    case DOES_GET:
+    case DOES_GET_ACCUMULATE:
+    case DOES_COMPARE_AND_SWAP:
+        return TRANSFER_GET;
+    default:
+        return NO_TRANSFER;
+    }
 }
 
 bool transfers_add_call(struct map *transfers, const mpelog_record *call, enum transfer_way way) {

@@ -17,10 +17,10 @@ FAMILIES = {
     WAIT: "Wait Waitall Waitany",
     TEST: "Test Iprobe",
     COLLECTIVE: "Barrier Ibarrier Allreduce Allreduce_init Bcast Bcast_c Ibcast Reduce Scan "
-    "Alltoallv Neighbor_alltoall",
+    "Alltoallv Gatherv Neighbor_alltoall Neighbor_alltoall_init Neighbor_allgather_init",
     COMMUNICATOR: "Comm_split Intercomm_create",
     ONE_SIDED: "Win_fence Win_wait",
-    IO: "File_write_all File_write",
+    IO: "File_write_all File_write File_set_atomicity File_seek_shared File_set_info",
 }
 FAMILY_OF = {f"MPI_{call}": family for family in FAMILIES for call in FAMILIES[family].split()}
 FAMILY_OF.update({"mpelog flush": TRACER, "loop": ATTRIBUTE, "iteration": ATTRIBUTE})

@@ -88,7 +88,7 @@ lint-python:
 	@$(RUFF) format --quiet --no-cache --diff .
 
 lint-types:
-	@$(MYPY) --strict --no-error-summary --cache-dir='$(BUILD)/mypy' $(wildcard wrappers/*.py tools/*/*.py)
+	@$(MYPY) --strict --no-error-summary --cache-dir='$(BUILD)/mypy' $(wildcard wrappers/*/*.py tools/*/*.py)
 
 format: format-js
 	$(CLANG_FORMAT) -i $(FORMATTED_FILES)

@@ -6,6 +6,12 @@ BASE := $(COMMON)/base.a
 $(BASE): $(call common_objects,src/base) $(MEMBERS)
 	$(archive)
 
+# src/model needs the table of MPI calls, which is made without MPI.
+CALL_TABLE := $(COMMON)/generated/call_table.o
+GENERATOR := wrappers/calls.txt $(wildcard wrappers/generator/*.py)
+$(CALL_TABLE:.o=.c): $(GENERATOR)
+	$(call step,GEN) $(PYTHON) -B wrappers/generator/write_call_table.py >$@
+
 READER_FOLDERS := src/model src/slog
 MERGE_FOLDERS := $(READER_FOLDERS) src/settings src/spill src/clock src/clog src/merge
 # The recorder, up to its sources of counters and samples.
@@ -16,7 +22,7 @@ SOURCE_FOLDERS := $(addprefix src/record/,notices process runtime source_driver 
 TOOL_FOLDERS := $(MERGE_FOLDERS) src/json src/import src/analysis src/integrity src/export \
     tools/mpelog tools/viewer \
     $(SOURCE_FOLDERS) src/record/output
-TOOL_OBJECTS := $(call common_objects,$(TOOL_FOLDERS)) $(COMMON)/generated/page.o
+TOOL_OBJECTS := $(call common_objects,$(TOOL_FOLDERS)) $(CALL_TABLE) $(COMMON)/generated/page.o
 TOOL_LIBS := -lz -ljansson -lm -ldl $(OPTIONAL_LIBS)
 TOOL := $(COMMON)/mpelog
 
@@ -71,14 +77,17 @@ $(LIBRARY).so.$(ABI): $(LIBRARY).whole.o src/record/exports.map
 	$(call link_shared,$(MPICC)) -Wl,-z,nodelete
 
 # The generator writes names.txt along with wrappers.c.
-$(GENERATED)/wrappers.c: $(wildcard wrappers/*.py wrappers/*.txt) $(MPI_BUILD)/flags
-	$(call step,GEN) $(PYTHON) -B wrappers/generate.py --mpicc '$(MPICC)' --output $(@D) && touch $@
+$(GENERATED)/wrappers.c: $(GENERATOR) $(MPI_BUILD)/flags
+	$(call step,GEN) $(PYTHON) -B wrappers/generator/write_wrappers.py --mpicc '$(MPICC)' \
+	    --output $(@D) && touch $@
 
 SERIAL := $(COMMON)/libmpelog-nompi
 $(SERIAL).whole.o: $(call common_objects,$(LOGGING_FOLDERS) src/api/mpe/without_mpi) $(BASE) \
     src/record/exports.map
 $(SERIAL).so.$(ABI): $(SERIAL).whole.o src/record/exports.map
 	$(call link_shared,$(CC)) -Wl,-z,nodelete
+
+$(addsuffix .whole.o,$(READER) $(SLOG) $(LIBRARY) $(SERIAL)): $(CALL_TABLE)
 
 # MPE's libraries that log nothing.
 NULL_LIBRARIES := $(COMMON)/libmpe_nompi_null.a $(MPI_BUILD)/libmpe_null.a

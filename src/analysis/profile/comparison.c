@@ -1,5 +1,6 @@
 #include "analysis/profile/comparison.h"
 
+#include "model/mpi_calls.h"
 #include "model/record.h"
 
 #include <math.h>

@@ -1,6 +1,7 @@
 #include "analysis/profile/traffic.h"
 
 #include "analysis/context/walk.h"
+#include "model/mpi_calls.h"
 #include "model/transfers.h"
 #include "slog/query.h"
 
@@ -27,7 +28,8 @@ struct traffic_reader {
 static struct name_traffic traffic_of_name(const struct filter *filter, const mpelog_name *name) {
     struct name_traffic use = {filter_takes_name(filter, name), transfer_way_of(name), 0};
     if (name->family == MPELOG_FAMILY_COLLECTIVE)
-        use.collective_kinds = strstr(name->text, "_init") ? 1 << MPELOG_EVENT : 1 << MPELOG_STATE;
+        use.collective_kinds =
+            call_info_of(name).form == FORM_PERSISTENT ? 1 << MPELOG_EVENT : 1 << MPELOG_STATE;
     return use;
 }
 

@@ -27,7 +27,7 @@ enum shape { NOT_COLLECTIVE, ALL_TO_ALL, FROM_ROOT, TO_ROOT, FROM_LOWER, FROM_NE
 struct role {
     uint8_t kind, shape;
     uint8_t pattern;      /* of a wait for the last member */
-    uint8_t operation;    /* the same for all forms of one collective */
+    uint16_t operation;   /* the same for all forms of one collective */
     bool has_equal_parts; /* so if it moves data, a member cannot do without those it needs */
     bool is_barrier, is_nonblocking, is_persistent;
     bool is_tracers, is_users, is_io, is_poll, is_probe, is_abort;

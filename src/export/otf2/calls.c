@@ -1,116 +1,78 @@
 #include "export/otf2/calls.h"
 
-#include "base/array.h"
+#include "model/mpi_calls.h"
 
-#include <stdio.h>
-#include <string.h>
-#include <strings.h>
+#define COLLECTIVE(name) [DOES_##name] = {CALL_COLLECTIVE, OTF2_COLLECTIVE_OP_##name}
 
-struct call_row {
-    const char *name;
+static const struct {
     enum call_action action;
-    OTF2_RegionRole role;
     uint8_t operation;
-};
+} operations[OPERATION_COUNT] = {
+    COLLECTIVE(BARRIER),
+    COLLECTIVE(BCAST),
+    COLLECTIVE(SCATTER),
+    COLLECTIVE(SCATTERV),
+    COLLECTIVE(GATHER),
+    COLLECTIVE(GATHERV),
+    COLLECTIVE(REDUCE),
+    COLLECTIVE(ALLGATHER),
+    COLLECTIVE(ALLGATHERV),
+    COLLECTIVE(ALLTOALL),
+    COLLECTIVE(ALLTOALLV),
+    COLLECTIVE(ALLTOALLW),
+    COLLECTIVE(ALLREDUCE),
+    COLLECTIVE(REDUCE_SCATTER),
+    COLLECTIVE(REDUCE_SCATTER_BLOCK),
+    COLLECTIVE(SCAN),
+    COLLECTIVE(EXSCAN),
+    [DOES_PUT] = {CALL_PUT, 0},
+    [DOES_GET] = {CALL_GET, 0},
+    [DOES_ACCUMULATE] = {CALL_ATOMIC, OTF2_RMA_ATOMIC_TYPE_ACCUMULATE},
+    [DOES_GET_ACCUMULATE] = {CALL_ATOMIC, OTF2_RMA_ATOMIC_TYPE_FETCH_AND_ACCUMULATE},
+    [DOES_COMPARE_AND_SWAP] = {CALL_ATOMIC, OTF2_RMA_ATOMIC_TYPE_COMPARE_AND_SWAP},
+    [DOES_FENCE] = {CALL_FENCE, 0},
+    [DOES_READ] = {CALL_READ, 0},
+    [DOES_WRITE] = {CALL_WRITE, 0}};
 
-#define COLLECTIVE(name, role)                                                                     \
-    { #name, CALL_COLLECTIVE, OTF2_REGION_ROLE_##role, OTF2_COLLECTIVE_OP_##name }
-
-static const struct call_row collectives[] = {
-    COLLECTIVE(BARRIER, BARRIER),
-    COLLECTIVE(BCAST, COLL_ONE2ALL),
-    COLLECTIVE(SCATTER, COLL_ONE2ALL),
-    COLLECTIVE(SCATTERV, COLL_ONE2ALL),
-    COLLECTIVE(GATHER, COLL_ALL2ONE),
-    COLLECTIVE(GATHERV, COLL_ALL2ONE),
-    COLLECTIVE(REDUCE, COLL_ALL2ONE),
-    COLLECTIVE(ALLGATHER, COLL_ALL2ALL),
-    COLLECTIVE(ALLGATHERV, COLL_ALL2ALL),
-    COLLECTIVE(ALLTOALL, COLL_ALL2ALL),
-    COLLECTIVE(ALLTOALLV, COLL_ALL2ALL),
-    COLLECTIVE(ALLTOALLW, COLL_ALL2ALL),
-    COLLECTIVE(ALLREDUCE, COLL_ALL2ALL),
-    COLLECTIVE(REDUCE_SCATTER, COLL_ALL2ALL),
-    COLLECTIVE(REDUCE_SCATTER_BLOCK, COLL_ALL2ALL),
-    COLLECTIVE(SCAN, COLL_OTHER),
-    COLLECTIVE(EXSCAN, COLL_OTHER),
-};
-
-static const struct call_row transfers[] = {
-    {"Put", CALL_PUT, OTF2_REGION_ROLE_RMA, 0},
-    {"Get", CALL_GET, OTF2_REGION_ROLE_RMA, 0},
-    {"Accumulate", CALL_ATOMIC, OTF2_REGION_ROLE_RMA, OTF2_RMA_ATOMIC_TYPE_ACCUMULATE},
-    {"Get_accumulate", CALL_ATOMIC, OTF2_REGION_ROLE_RMA,
-     OTF2_RMA_ATOMIC_TYPE_FETCH_AND_ACCUMULATE},
-    {"Fetch_and_op", CALL_ATOMIC, OTF2_REGION_ROLE_RMA, OTF2_RMA_ATOMIC_TYPE_FETCH_AND_ACCUMULATE},
-    {"Compare_and_swap", CALL_ATOMIC, OTF2_REGION_ROLE_RMA, OTF2_RMA_ATOMIC_TYPE_COMPARE_AND_SWAP},
-    {"Win_fence", CALL_FENCE, OTF2_REGION_ROLE_RMA, 0},
-};
-
-static bool drop_ending(char *name, const char *ending) {
-    size_t size = strlen(name), wanted = strlen(ending);
-    if (size < wanted || strcmp(name + size - wanted, ending) != 0)
-        return false;
-    name[size - wanted] = '\0';
-    return true;
+static OTF2_RegionRole role_of_collective(const struct call_info *call) {
+    return call->does == DOES_BARRIER                 ? OTF2_REGION_ROLE_BARRIER
+           : call->waits_for == WAITS_FOR_ALL_MEMBERS ? OTF2_REGION_ROLE_COLL_ALL2ALL
+           : call->waits_for == WAITS_FOR_ROOT        ? OTF2_REGION_ROLE_COLL_ONE2ALL
+           : call->waits_for == WAITS_FOR_ALL_AT_ROOT ? OTF2_REGION_ROLE_COLL_ALL2ONE
+                                                      : OTF2_REGION_ROLE_COLL_OTHER;
 }
 
-/* `letter` in front makes the nonblocking form. */
-static void look_up(struct call_meaning *call, const char *name, char letter,
-                    const struct call_row *rows, size_t count) {
-    for (const struct call_row *row = rows; row < rows + count; row++) {
-        bool is_nonblocking = name[0] == letter && strcasecmp(name + 1, row->name) == 0;
-        if (is_nonblocking || strcasecmp(name, row->name) == 0) {
-            call->action = row->action;
-            call->role = row->role;
-            call->operation = row->operation;
-            call->is_nonblocking = is_nonblocking || call->is_persistent;
-        }
-    }
-}
-
-static struct call_meaning file_call(const char *name) {
-    bool reads = strstr(name, "_read") || strstr(name, "_iread");
-    if (!reads && !strstr(name, "_write") && !strstr(name, "_iwrite"))
-        return (struct call_meaning){.role = OTF2_REGION_ROLE_FILE_IO_METADATA};
-    return (struct call_meaning){.action = reads ? CALL_READ : CALL_WRITE,
-                                 .role = OTF2_REGION_ROLE_FILE_IO,
-                                 .is_nonblocking = strstr(name, "File_i") != NULL,
-                                 .is_collective = strstr(name, "_all") || strstr(name, "_ordered")};
-}
-
-struct call_meaning call_meaning_of(const mpelog_name *name) {
-    const char *underscore = strchr(name->text, '_');
-    char bare[64];
-    snprintf(bare, sizeof bare, "%s", underscore ? underscore + 1 : name->text);
-    drop_ending(bare, "_c");
-    struct call_meaning call = {.role = OTF2_REGION_ROLE_FUNCTION};
-    switch (name->family) {
+static OTF2_RegionRole role_of(const struct call_info *call, enum call_action action) {
+    switch (call->family) {
     case MPELOG_FAMILY_USER:
     case MPELOG_FAMILY_REGION:
     case MPELOG_FAMILY_ATTRIBUTE:
-        call.role = OTF2_REGION_ROLE_CODE;
-        break;
+        return OTF2_REGION_ROLE_CODE;
     case MPELOG_FAMILY_TRACER:
-        call.role = OTF2_REGION_ROLE_ARTIFICIAL;
-        break;
+        return OTF2_REGION_ROLE_ARTIFICIAL;
     case MPELOG_FAMILY_SEND:
     case MPELOG_FAMILY_RECEIVE:
-        call.role = OTF2_REGION_ROLE_POINT2POINT;
-        break;
+        return OTF2_REGION_ROLE_POINT2POINT;
     case MPELOG_FAMILY_COLLECTIVE:
-        call.action = CALL_NEIGHBORHOOD;
-        call.role = OTF2_REGION_ROLE_COLL_OTHER;
-        call.is_persistent = drop_ending(bare, "_init");
-        look_up(&call, bare, 'I', collectives, COUNT_OF(collectives));
-        break;
+        return role_of_collective(call);
     case MPELOG_FAMILY_ONE_SIDED:
-        look_up(&call, bare, 'R', transfers, COUNT_OF(transfers));
-        break;
+        return action == CALL_PLAIN ? OTF2_REGION_ROLE_FUNCTION : OTF2_REGION_ROLE_RMA;
     case MPELOG_FAMILY_IO:
-        return file_call(bare);
+        return action == CALL_PLAIN ? OTF2_REGION_ROLE_FILE_IO_METADATA : OTF2_REGION_ROLE_FILE_IO;
     default:
-        break;
+        return OTF2_REGION_ROLE_FUNCTION;
     }
-    return call;
+}
+
+struct call_meaning call_meaning_of(const mpelog_name *name) {
+    struct call_info call = call_info_of(name);
+    enum call_action action = operations[call.does].action;
+    if (action == CALL_PLAIN && call.family == MPELOG_FAMILY_COLLECTIVE)
+        action = CALL_NEIGHBORHOOD;
+    return (struct call_meaning){.action = action,
+                                 .role = role_of(&call, action),
+                                 .operation = operations[call.does].operation,
+                                 .is_nonblocking = call.form != FORM_BLOCKING,
+                                 .is_persistent = call.form == FORM_PERSISTENT,
+                                 .is_collective = is_collective(&call)};
 }

@@ -1,4 +1,4 @@
-/* What OTF2 calls the operations behind our names. */
+/* Translates the table of MPI calls into OTF2's region roles and operations. */
 #ifndef EXPORT_OTF2_CALLS_H
 #define EXPORT_OTF2_CALLS_H
 

@@ -155,6 +155,7 @@ bool check_log(mpelog_file *log, struct check_report *report, struct error *erro
     map_free(&checker.comms);
     map_free(&checker.samples);
     map_free(&checker.transfers);
+    free(checker.transfer_ways);
     tally_free(&checker.tally);
     map_free(&attribute_names);
     return finished;

@@ -23,8 +23,9 @@ struct checker {
     struct error *error;
     struct map ranks, threads, comms; /* by rank, by timeline_key, and a set of ids */
     struct tally tally;
-    struct map transfers; /* of mpelog_transfer */
-    struct map samples;   /* their number, by rank_name_key */
+    struct map transfers;   /* of mpelog_transfer */
+    uint8_t *transfer_ways; /* by name */
+    struct map samples;     /* their number, by rank_name_key */
     uint64_t kinds[KIND_COUNT], warnings[COUNTED_WARNINGS];
 };
 

@@ -2,6 +2,7 @@
 #include "integrity/check/checker.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static void record_problem(struct checker *checker, const mpelog_record *record,
                            const char *fault) {
@@ -49,8 +50,7 @@ static void count(struct checker *checker, const mpelog_record *record) {
     checker->report->records++;
     checker->kinds[record->kind]++;
     count_warnings(checker->warnings, record);
-    if (!transfers_add_call(&checker->transfers, record,
-                            transfer_way_of(mpelog_name_at(checker->log, record->name))))
+    if (!transfers_add_call(&checker->transfers, record, checker->transfer_ways[record->name]))
         fail_memory(checker->error);
     if (!is_sample(record))
         return;
@@ -62,6 +62,12 @@ static void count(struct checker *checker, const mpelog_record *record) {
 }
 
 bool check_records(struct checker *checker) {
+    uint32_t names = mpelog_name_count(checker->log);
+    checker->transfer_ways = malloc(names + 1U);
+    if (!checker->transfer_ways)
+        return fail_memory(checker->error);
+    for (uint32_t id = 0; id < names; id++)
+        checker->transfer_ways[id] = (uint8_t)transfer_way_of(mpelog_name_at(checker->log, id));
     mpelog_query *query = mpelog_query_open(checker->log);
     mpelog_record previous = {.start_ns = INT64_MIN};
     for (const mpelog_record *record; (record = mpelog_query_next(query)); previous = *record) {

@@ -8,10 +8,10 @@ from pathlib import Path
 from cases import mpi_libraries_of, names_of, symbols_of
 from harness import MPI, MPICC, PREFIX, ROOT, MpiTestCase, select, traced
 
-sys.path.insert(0, str(ROOT / "wrappers"))
-import generate  # noqa: E402
+sys.path.insert(0, str(ROOT / "wrappers/generator"))
 import prototypes  # noqa: E402
 import table  # noqa: E402
+import write_wrappers  # noqa: E402
 
 UNWRAPPED = re.compile(
     r"MPI_(T_.*|Wtime|Wtick|Aint_add|Aint_diff|.*_((c|f|f08)2(c|f|f08)|toint|fromint))"
@@ -32,13 +32,12 @@ class Wrappers(MpiTestCase):
         )
 
     def test_each_function_that_moves_data_has_a_meaning(self):
-        functions = generate.wrapped_functions(MPICC)
+        functions = write_wrappers.wrapped_functions(MPICC)
         self.assertEqual([function.name for function in functions if function.lacks_meaning], [])
 
     def test_a_new_function_that_moves_data_is_noticed(self):
         header = "int PMPI_Fling(const void *data, int count, MPI_Datatype type, MPI_Comm comm);"
-        rows = table.read_rows(ROOT / "wrappers/calls.txt")
-        [function] = table.join(prototypes.parse(header), rows)
+        [function] = table.join(prototypes.parse(header), table.read_rows())
         self.assertEqual((function.row.family, function.lacks_meaning), ("other", True))
 
 

@@ -73,6 +73,12 @@ class Messages(AnalysisCase):
         run.message(0, 1, 100, 400, 430, "MPI_Isend", completed_ns=420)
         self.assertEqual(self.waits(run), {("late_receiver", 0, 1): 150})
 
+    def test_a_buffered_send_waits_for_no_receiver(self):
+        for name in "MPI_Ibsend", "MPI_Bsend_init":
+            run = Run(900, 900).call(0, "Wait", 250, 420).call(1, "Recv", 400, 430)
+            run.message(0, 1, 100, 400, 430, name, completed_ns=420)
+            self.assertEqual(self.waits(run), {}, name)
+
     def test_an_exchange_waits_for_its_sender_and_then_for_its_receiver(self):
         run = Run(900, 900, 900).call(0, "Sendrecv", 100, 520).send(1, 0, 300, 100, 520)
         run.call(2, "Recv", 500, 530).message(0, 2, 100, 500, 530, "MPI_Sendrecv")
@@ -124,6 +130,9 @@ class Collectives(AnalysisCase):
             ("Comm_split", "wait_at_collective"),
             ("Win_fence", "wait_at_fence"),
             ("File_write_all", "wait_at_io"),
+            ("File_set_atomicity", "wait_at_io"),
+            ("File_seek_shared", "wait_at_io"),
+            ("File_set_info", "wait_at_io"),
         ]:
             with self.subTest(name):
                 run = Run(900, 900, 900).collective(name, [100, 500, 300], 600)

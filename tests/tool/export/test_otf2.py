@@ -146,6 +146,12 @@ class Records(Otf2Case):
             ],
         )
 
+    def test_a_collective_under_its_name_from_mpe1(self):
+        records = [record("state", "REDUCE_SCATTER", 0, 0, 2, comm=0, bytes=8, value=2)]
+        self.save(log_of(records, [], COLLECTIVE))
+        [end] = self.read_back().of_type("MPI_COLLECTIVE_END")
+        self.assertEqual(field(end.text, "Operation"), "REDUCE_SCATTER")
+
     def test_what_a_log_lacks_of_a_collective_is_counted(self):
         records = [
             record("state", "MPI_Allgatherv", 0, 0, 2, comm=0, bytes=0),

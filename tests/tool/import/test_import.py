@@ -1,5 +1,4 @@
 import os
-import re
 import resource
 import signal
 import struct
@@ -89,16 +88,23 @@ class Alog(ImportCase):
         self.write("a", "-13 0 1 2 0 0 red work\n1 0 0 0 0 -100\n2 0 0 0 0 -90")
         self.assertEqual(self.columns("a", "end_ns flags"), ["-90000 -"])
 
-    def test_the_families_are_those_of_the_wrappers(self):
-        expected, family = {}, ""
-        for line in (Path(__file__).parents[3] / "wrappers" / "calls.txt").read_text().splitlines():
-            family = line.strip("[]") if line.startswith("[") else family
-            row = re.match(r"([\w+*][\w+* ]*?) ?(\(.*\))?: (?!unwrapped)", line)
-            for pattern in row[1].split() if row else []:
-                name = pattern.lstrip("+").replace("*", "x")
-                forms = [f"I{name.lower()}", f"{name}_init_c"] if pattern[0] == "+" else []
-                expected.update({f"MPI_{form}": family for form in [name, *forms]})
-        self.assertGreater(len(expected), 250)
+    def test_each_call_gets_its_family(self):
+        families = {
+            "environment": "Init Buffer_attach Win_create_errhandler",
+            "send": "Send Ibsend Ssend_init_c Sendrecv_replace Pready_list",
+            "receive": "Irecv Mprobe Precv_init",
+            "wait": "Waitany",
+            "test": "Testall Iprobe",
+            "request": "Startall Cancel",
+            "collective": "Barrier Ialltoallw Reduce_scatter_block_init Neighbor_allgather",
+            "query": "Comm_rank Get_count Type_size File_get_amode",
+            "communicator": "Comm_idup Cart_sub Group_incl Open_port",
+            "datatype": "Type_commit Pack Reduce_local",
+            "one-sided": "Get Rput Win_fence",
+            "io": "File_open File_iwrite_at_all",
+            "other": "Wtime Info_create",
+        }
+        expected = {f"MPI_{call}": key for key in families for call in families[key].split()}
         lines = [f"-9 0 0 {at} 0 0 {name}\n" for at, name in enumerate(expected)]
         lines += [f"{at} 0 0 0 0 {at}\n" for at in range(len(expected))]
         rows = self.rows(self.write("a", "".join(lines)))

@@ -7,8 +7,13 @@ from pathlib import Path
 
 from prototypes import Prototype
 
-_ROW = re.compile(r"([^():]+?)\s*(?:\(([^()]*)\))?:\s*(\w+)")
+CALLS_TXT = Path(__file__).parents[1] / "calls.txt"
+
+_ROW = re.compile(r"([^():]+?)\s*(?:\(([^()]*)\))?:\s*(\w+)(?:;([\w= ]*))?")
 _KEY = re.compile(r"\s+(\w+) = (.*)")
+_MORE_FACTS = re.compile(r"\s[\w= ]+")
+# The nonblocking form of a call on such an object has its "i" in the middle: File_iread.
+_OBJECT = re.compile(r"(Buffer|Comm|File|Session)_")
 
 # Parameters that a row has not named are named after their types.
 _ROLES_BY_TYPE = {
@@ -30,16 +35,28 @@ class Row:
     patterns: list[str]
     roles: list[str]
     meaning: str
+    facts: list[str] = field(default_factory=list)
     code: dict[str, str] = field(default_factory=dict)
+    line: int = 0
+
+    @property
+    def family_constant(self) -> str:
+        return f"MPELOG_FAMILY_{self.family.upper().replace('-', '_')}"
+
+    def forms_of(self, pattern: str) -> dict[str, str]:
+        """The globs that a pattern of this row stands for, each with the form that "+" gave it."""
+        base = pattern.removeprefix("+")
+        if base == pattern:
+            return {base: ""}
+        if _OBJECT.match(base):
+            return {base: "", base.replace("_", "_i", 1): "nonblocking"}
+        if self.family == "one-sided":
+            return {base: "", f"R{base.lower()}": "nonblocking"}
+        return {base: "", f"I{base.lower()}": "nonblocking", f"{base}_init": "persistent"}
 
     def fits(self, name: str) -> bool:
-        name = name.removesuffix("_c")
-        for pattern in self.patterns:
-            base = pattern.removeprefix("+")
-            forms = [base] if base == pattern else [base, f"I{base.lower()}", f"{base}_init"]
-            if any(fnmatchcase(name, form) for form in forms):
-                return True
-        return False
+        globs = (glob for pattern in self.patterns for glob in self.forms_of(pattern))
+        return any(fnmatchcase(name.removesuffix("_c"), glob) for glob in globs)
 
 
 @dataclass(frozen=True)
@@ -71,7 +88,7 @@ class Function:
         return moves_data and self.row.meaning == "timed"
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path = CALLS_TXT) -> list[Row]:
     rows: list[Row] = []
     family = key = ""
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
@@ -84,10 +101,14 @@ def read_rows(path: Path) -> list[Row]:
             rows[-1].code[key] = assignment[2]
         elif rows and key in rows[-1].code and line[0].isspace():
             rows[-1].code[key] += " " + line.strip()
+        elif rows and _MORE_FACTS.fullmatch(line):
+            rows[-1].facts += line.split()
         elif row := _ROW.fullmatch(line):
-            rows.append(Row(family, row[1].split(), re.findall(r"\w+", row[2] or ""), row[3]))
+            names, parameters, meaning, facts = row.groups("")
+            roles = re.findall(r"\w+", parameters)
+            rows.append(Row(family, names.split(), roles, meaning, facts.split(), line=number))
         else:
-            raise SystemExit(f"{path}:{number}: expected 'Names (parameters): meaning'")
+            raise SystemExit(f"{path}:{number}: expected 'Names (parameters): meaning; facts'")
     return rows
 
 

@@ -1,4 +1,4 @@
-"""What each meaning of calls.txt does around the call, as calls of the hooks in this folder."""
+"""What each meaning of calls.txt does around the call, as calls of the hooks in wrappers/hooks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
