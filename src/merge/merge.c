@@ -41,15 +41,16 @@ static void run_stages(struct worker *worker, const struct merge_request *reques
         names_use(&definitions.names, NAME_UNKNOWN); /* for receives that met no send */
         names_number(&definitions.names, worker, sink);
         if (no_worker_failed(worker)) {
-            struct emitted emitted = emit_records(worker, &logs, &definitions, &matches, &warnings,
-                                                  request->frame_records, sink);
+            struct slog_builder builder;
+            emit_records(worker, &logs, &definitions, &matches, &warnings, request->frame_records,
+                         sink, &builder);
             write_pending(worker, &logs, &definitions, sink);
             catalog_write(&definitions.catalog, worker, sink);
-            struct run_counts counts = write_tables(worker, &logs, &emitted, &warnings, sink);
+            struct run_counts counts = write_tables(worker, &logs, &warnings, &builder);
             result->records = counts.records;
             result->warnings = counts.warning_kinds;
             merge_output_finish(output, &result->file_size);
-            slog_summary_free(emitted.summary);
+            slog_builder_free(&builder);
         }
         matches_free(&matches);
         jump_file_free(&jumps);

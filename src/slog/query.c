@@ -2,6 +2,7 @@
  * its start, so that memory follows the number of frames that overlap one instant. */
 #include "slog/query.h"
 
+#include "base/heap.h"
 #include "model/record.h"
 #include "slog/frames/decoder.h"
 #include "slog/walk.h"
@@ -14,12 +15,26 @@ struct open_frame {
     uint64_t offset; /* settles ties, so that every query gives them in the same order */
 };
 
+typedef ARRAY_OF(struct open_frame) open_frames;
+
+static inline bool starts_earlier(const struct slog_entry *left, const struct slog_entry *right) {
+    return left->section.start_ns < right->section.start_ns;
+}
+
+static inline bool comes_before(const struct open_frame *left, const struct open_frame *right) {
+    int order = record_compare(left->record, right->record);
+    return order ? order < 0 : left->offset < right->offset;
+}
+
+DEFINE_HEAP(waiting, slog_entries, starts_earlier)
+DEFINE_HEAP(open_frames, open_frames, comes_before)
+
 struct mpelog_query {
     mpelog_file *file;
     struct filter filter;
-    bool *wanted_names;               /* set when reading starts */
-    slog_entries waiting;             /* a heap, by start */
-    ARRAY_OF(struct open_frame) open; /* a heap, by record */
+    bool *wanted_names;   /* set when reading starts */
+    slog_entries waiting; /* frames and directories not read yet: a heap, by start */
+    open_frames open;     /* a heap, by their next records */
     slog_entries listed;
     struct slog_frame_decoder *spare;
     bool trusts_flags;
@@ -85,9 +100,6 @@ mpelog_query *slog_query_filtered(mpelog_file *file, const struct filter *filter
 }
 
 static bool wait_for(mpelog_query *query, const slog_entries *entries) {
-    if (!ARRAY_RESERVE(query->waiting, query->waiting.count + entries->count))
-        return slog_fail_memory(query->file);
-    struct slog_entry *heap = query->waiting.items;
     for (size_t index = 0; index < entries->count; index++) {
         const struct slog_entry *entry = &entries->items[index];
         if (entry->section.type != SLOG_TYPE_FRAME ||
@@ -95,59 +107,28 @@ static bool wait_for(mpelog_query *query, const slog_entries *entries) {
             continue;
         if (!slog_count_visit(query->file, entry, &query->visited_size))
             return false;
-        size_t at = query->waiting.count++;
-        for (; at && heap[(at - 1) / 2].section.start_ns > entry->section.start_ns;
-             at = (at - 1) / 2)
-            heap[at] = heap[(at - 1) / 2];
-        heap[at] = *entry;
+        if (!waiting_push(&query->waiting, *entry))
+            return slog_fail_memory(query->file);
     }
     return true;
 }
 
-static struct slog_entry take_earliest(slog_entries *waiting) {
-    struct slog_entry *heap = waiting->items;
-    struct slog_entry earliest = heap[0], moved = heap[--waiting->count];
-    size_t at = 0;
-    for (size_t child = 1; child < waiting->count; at = child, child = 2 * at + 1) {
-        child += child + 1 < waiting->count &&
-                 heap[child + 1].section.start_ns < heap[child].section.start_ns;
-        if (heap[child].section.start_ns >= moved.section.start_ns)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moved;
-    return earliest;
-}
-
-static inline bool comes_before(const struct open_frame *left, const struct open_frame *right) {
-    int order = record_compare(left->record, right->record);
-    return order ? order < 0 : left->offset < right->offset;
-}
-
 /* Reads the top frame's next record, and moves the frame to its new place. */
 static inline void step_top(mpelog_query *query) {
-    struct open_frame *heap = query->open.items;
-    struct open_frame moved = heap[0];
-    moved.record = slog_frame_next(moved.decoder);
-    if (!moved.record) {
+    struct open_frame top = query->open.items[0];
+    top.record = slog_frame_next(top.decoder);
+    if (top.record) {
+        open_frames_replace_top(&query->open, top);
+    } else {
         slog_frame_decoder_free(query->spare);
-        query->spare = moved.decoder;
-        moved = heap[--query->open.count];
+        query->spare = open_frames_pop(&query->open).decoder;
     }
-    size_t at = 0;
-    for (size_t child = 1; child < query->open.count; at = child, child = 2 * at + 1) {
-        child += child + 1 < query->open.count && comes_before(&heap[child + 1], &heap[child]);
-        if (!comes_before(&heap[child], &moved))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moved;
 }
 
 static bool open_frame(mpelog_query *query, const struct slog_entry *entry) {
     if (!query->spare)
         query->spare = slog_frame_decoder_new(query->file);
-    if (!query->spare || !ARRAY_RESERVE(query->open, query->open.count + 1))
+    if (!query->spare)
         return slog_fail_memory(query->file);
     if (!slog_frame_load(query->spare, entry, &query->filter, query->wanted_names))
         return false;
@@ -156,17 +137,14 @@ static bool open_frame(mpelog_query *query, const struct slog_entry *entry) {
     struct open_frame frame = {slog_frame_next(query->spare), query->spare, entry->offset};
     if (!frame.record)
         return true;
+    if (!open_frames_push(&query->open, frame))
+        return slog_fail_memory(query->file);
     query->spare = NULL;
-    struct open_frame *heap = query->open.items;
-    size_t at = query->open.count++;
-    for (; at && comes_before(&frame, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = frame;
     return true;
 }
 
 static bool open_earliest(mpelog_query *query) {
-    struct slog_entry entry = take_earliest(&query->waiting);
+    struct slog_entry entry = waiting_pop(&query->waiting);
     if (entry.section.level == 0)
         return open_frame(query, &entry);
     query->listed.count = 0;

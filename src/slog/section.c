@@ -1,7 +1,5 @@
 #include "slog/section.h"
 
-#include "slog/tables/schema.h"
-
 #include <zlib.h>
 
 uint32_t slog_checksum(const void *data, size_t size) {
@@ -21,13 +19,4 @@ void slog_section_include(struct slog_section *directory, const struct slog_sect
     directory->flags |= below->flags & SLOG_REQUIRED;
     slog_section_cover_time(directory, below->start_ns, below->end_ns);
     slog_section_cover_ranks(directory, below->first_rank, below->last_rank);
-}
-
-const char *slog_section_word(const struct slog_section *section) {
-    if (section->level > 0)
-        return section->type == SLOG_TYPE_ROOT ? "root directory" : "directory";
-    if (section->type == SLOG_TYPE_FRAME)
-        return "frame";
-    const struct slog_schema *schema = slog_table_schema(section->type - SLOG_TYPE_TABLE);
-    return schema ? schema->name : "section";
 }

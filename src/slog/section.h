@@ -14,8 +14,6 @@ uint32_t slog_checksum(const void *data, size_t size);
 struct slog_section slog_section_empty(uint8_t type);
 /* Counts in the rows, bounds and required flag of a section below. */
 void slog_section_include(struct slog_section *directory, const struct slog_section *below);
-/* "frame", "directory", "rank table" and the like. */
-const char *slog_section_word(const struct slog_section *section);
 
 static inline void slog_section_cover_time(struct slog_section *section, int64_t start,
                                            int64_t end) {

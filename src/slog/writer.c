@@ -25,7 +25,7 @@ struct slog_writer {
     struct bytes gathered; /* small sections, which share a write */
     ARRAY_OF(struct tree) trees;
     struct slog_row_encoder entries;
-    struct slog_packer packer;
+    struct slog_section_encoder output;
     struct slog_entry latest;
     size_t frames_per_directory; /* 0 unless it was chosen */
 };
@@ -70,8 +70,8 @@ static bool write_directory(struct slog_writer *writer, struct slog_section head
         if (!slog_row_encode(&writer->entries, &entries[index], writer->error))
             return false;
     }
-    slog_row_encoder_pack(&writer->entries, &writer->packer);
-    return slog_packer_put(&writer->packer, header);
+    slog_row_encoder_emit(&writer->entries, &writer->output);
+    return slog_section_put(&writer->output, header);
 }
 
 static bool has_chosen_size(const struct slog_writer *writer, const struct tree *tree,
@@ -145,7 +145,8 @@ static struct slog_writer *start_writer(int file, const char *path, struct error
     }
     writer->error = error;
     writer->entries.schema = &slog_entry_schema;
-    writer->packer = (struct slog_packer){.sink = {append_section, writer}, .error = error};
+    writer->output =
+        (struct slog_section_encoder){.sink = {append_section, writer}, .error = error};
     struct slog_header header = {.version = SLOG_VERSION};
     memcpy(header.magic, SLOG_FILE_MAGIC, sizeof header.magic);
     header.checksum = SLOG_CHECKSUM_OF(&header);
@@ -190,7 +191,7 @@ static bool write_root(struct slog_writer *writer) {
 }
 
 bool slog_writer_finish(struct slog_writer *writer, uint64_t *file_size) {
-    bool good = !writer->failed && write_root(writer);
+    bool good = !writer->failed && !writer->error->failed && write_root(writer);
     struct slog_trailer trailer = {writer->latest.offset, SLOG_TRAILER_MAGIC, 0};
     trailer.checksum = SLOG_CHECKSUM_OF(&trailer);
     good = good && append(writer, &trailer, sizeof trailer) && write_gathered(writer) &&
@@ -212,6 +213,6 @@ void slog_writer_abandon(struct slog_writer *writer) {
     free(writer->trees.items);
     bytes_free(&writer->gathered);
     slog_row_encoder_free(&writer->entries);
-    slog_packer_free(&writer->packer);
+    slog_section_encoder_free(&writer->output);
     free(writer);
 }

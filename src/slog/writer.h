@@ -16,7 +16,8 @@ struct draft *slog_writer_draft(struct slog_writer *writer);
 struct slog_sink slog_writer_sink(struct slog_writer *writer);
 /* Gives each `count` frames a directory, in place of the usual number. Call it before the first. */
 void slog_writer_group_frames(struct slog_writer *writer, uint32_t count);
-/* Completes, syncs and renames the file, and frees the writer. A failure leaves no file behind. */
+/* Completes, syncs and renames the file, and frees the writer. If that fails, or the error has been
+ * set before, no file is left behind. */
 bool slog_writer_finish(struct slog_writer *writer, uint64_t *file_size);
 /* Removes the unfinished file, and frees the writer, which may be NULL. */
 void slog_writer_abandon(struct slog_writer *writer);

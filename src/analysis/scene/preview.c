@@ -1,7 +1,7 @@
 /* Chooses the layers of the preview that suit a request and the budget, and draws them. */
 #include "analysis/scene/parts.h"
 #include "slog/frames/framer.h"
-#include "slog/preview/rows.h"
+#include "slog/tables/rows.h"
 
 enum {
     /* The shortest window meets a few frames of each of up to 256 tiles and busy threads. */

@@ -2,7 +2,7 @@
 #ifndef API_SLOG_STREAM_H
 #define API_SLOG_STREAM_H
 
-#include "api/slog/interval.h"
+#include "api/slog/stored_interval.h"
 #include "base/files.h"
 #include "base/map.h"
 

@@ -1,8 +1,8 @@
 /* A log of the selected records alone. They stay whole, and keep their times and ranks. */
 #include "export/common/export.h"
 #include "model/record.h"
+#include "slog/copy.h"
 #include "slog/query.h"
-#include "slog/rebuild.h"
 #include "slog/writer.h"
 
 #include <limits.h>
@@ -22,7 +22,7 @@ static bool has_window(const struct filter *filter) {
 }
 
 /* The preview's bins follow from the bounds, so these are needed before the first record. */
-static void find_bounds(const struct export *export, struct rebuild *plan) {
+static void find_bounds(const struct export *export, struct slog_plan *plan) {
     const mpelog_run *run = mpelog_run_of(export->log);
     plan->start_ns = run->start_ns;
     plan->end_ns = run->end_ns;
@@ -47,38 +47,37 @@ static bool has_slog_details(mpelog_file *log) {
     return has_any;
 }
 
-static bool write_cut(const struct export *export, struct slog_sink sink) {
+static void write_cut(const struct export *export, struct slog_sink sink) {
     const struct filter *filter = export->filter;
-    struct rebuild plan = {.log = export->log,
-                           .filter = filter,
-                           .sink = sink,
-                           .error = export->error,
-                           .knows_ranks = true};
+    struct slog_plan plan = {0};
     find_bounds(export, &plan);
-    if (!rebuild_begin(&plan))
-        return false;
+    struct slog_builder builder;
+    slog_copy_start(&builder, export->log, filter, plan, sink, export->error);
     uint64_t counts[CUT_WARNINGS] = {0}, whole = mpelog_run_of(export->log)->records;
     mpelog_query *query = slog_query_filtered(export->log, filter);
     for (const mpelog_record *record;
          export_goes_on(export) && (record = mpelog_query_next(query));)
-        if (!rebuild_add(&plan, record))
+        if (!slog_builder_add_checked(&builder, record))
             export_lose(export, "records that fail mpelog check", 1);
         else if (record->kind == MPELOG_STATE)
             counts[OVERHANGING_STATES] +=
                 record->start_ns < filter->from_ns || record->end_ns > filter->until_ns;
     mpelog_query_close(query);
+    uint64_t kept = slog_counted_records(&builder.counts);
     if (has_slog_details(export->log))
-        export_lose(export, "details that only slog.h reads, of records in a cut", plan.records);
-    counts[CUT_RECORDS] = whole > plan.records ? whole - plan.records : 0;
+        export_lose(export, "details that only slog.h reads, of records in a cut", kept);
+    counts[CUT_RECORDS] = whole > kept ? whole - kept : 0;
     if (counts[CUT_RECORDS] && (has_window(filter) || filter->globs.count))
-        plan.caveats = MPELOG_HAS_GAPS;
-    return rebuild_finish(&plan) && rebuild_warn(&plan, cut_warnings, counts, CUT_WARNINGS);
+        builder.caveats = MPELOG_HAS_GAPS;
+    slog_copy_finish(&builder, export->log, filter);
+    slog_builder_warn(&builder, cut_warnings, counts, CUT_WARNINGS);
+    slog_builder_free(&builder);
 }
 
 bool export_slog(const struct export *export) {
     struct slog_writer *writer = slog_writer_create(export->output_name, export->error);
-    if (writer && write_cut(export, slog_writer_sink(writer)))
-        return slog_writer_finish(writer, NULL);
-    slog_writer_abandon(writer);
-    return false;
+    if (!writer)
+        return false;
+    write_cut(export, slog_writer_sink(writer));
+    return slog_writer_finish(writer, NULL);
 }

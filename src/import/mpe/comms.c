@@ -125,7 +125,7 @@ static void add_members(struct listing *listing, int64_t id) {
     }
 }
 
-static void write_row(struct listing *listing, struct slog_table *table, mpelog_comm row,
+static void write_row(struct listing *listing, struct slog_builder *builder, mpelog_comm row,
                       int64_t side, int64_t other_side) {
     listing->ranges.count = 0;
     add_members(listing, side);
@@ -134,10 +134,10 @@ static void write_row(struct listing *listing, struct slog_table *table, mpelog_
         add_members(listing, other_side);
     row.ranges = listing->ranges.items;
     row.range_count = listing->ranges.count;
-    slog_table_add(table, &row);
+    slog_builder_add_row(builder, MPELOG_TABLE_COMM, &row);
 }
 
-void import_comms_write(struct import_comms *comms, int32_t ranks, struct slog_table *table) {
+void import_comms_write(struct import_comms *comms, int32_t ranks, struct slog_builder *builder) {
     size_t count = comms->members.count, position = 0;
     struct listing listing = {
         .comms = comms, .ranks = ranks, .keys = calloc(count + 1, sizeof *listing.keys)};
@@ -149,19 +149,19 @@ void import_comms_write(struct import_comms *comms, int32_t ranks, struct slog_t
         map_next(&comms->members, &position, &listing.keys[index]);
     qsort(listing.keys, count, sizeof *listing.keys, compare_keys);
     if (ranks > 0)
-        write_row(&listing, table, (mpelog_comm){.name = "MPI_COMM_WORLD"}, 0, 0);
+        write_row(&listing, builder, (mpelog_comm){.name = "MPI_COMM_WORLD"}, 0, 0);
     for (size_t index = 0; index < count;) {
         int64_t id = (int64_t)(listing.keys[index] >> 32);
         const bool *is_used_self = map_find(&comms->selves, (uint64_t)id);
         if (!is_used_self || *is_used_self)
-            write_row(&listing, table,
+            write_row(&listing, builder,
                       (mpelog_comm){.id = id, .name = is_used_self ? "MPI_COMM_SELF" : ""}, id, id);
         index = first_member(&listing, id + 1);
     }
     position = 0;
     uint64_t sides;
     for (const int64_t *id; (id = map_next(&comms->pairs, &position, &sides));)
-        write_row(&listing, table, (mpelog_comm){.id = *id, .kind = MPELOG_INTERCOMM, .name = ""},
+        write_row(&listing, builder, (mpelog_comm){.id = *id, .kind = MPELOG_INTERCOMM, .name = ""},
                   (int64_t)(sides >> 32), (uint32_t)sides);
     free(listing.keys);
     free(listing.ranges.items);

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
-#include "slog/tables/table.h"
+#include "slog/builder.h"
 
 struct import_comms {
     struct error *error;
@@ -25,7 +25,7 @@ void import_comm_connect(struct import_comms *comms, int64_t side, int64_t other
 int32_t import_world_rank(const struct import_comms *comms, int64_t id, int32_t rank);
 /* The id for a record between these sides, which are the same on an intracommunicator. */
 int64_t import_comm_use(struct import_comms *comms, int64_t side, int64_t other_side);
-void import_comms_write(struct import_comms *comms, int32_t ranks, struct slog_table *table);
+void import_comms_write(struct import_comms *comms, int32_t ranks, struct slog_builder *builder);
 void import_comms_free(struct import_comms *comms);
 
 #endif

@@ -1,5 +1,15 @@
 /* Makes a log of the files that MPE wrote: CLOG2, CLOG and ALOG. doc/guide/import.md has the rules.
- */
+ *
+ * All three hold numbered events, and descriptions that say which numbers start and end a state. A
+ * description may stand anywhere in the file, so an import goes in stages:
+ *
+ *  1. import.c recognizes the format. Its reader (X_reader.c) hands events to events.c,
+ *     descriptions to names.c and communicators to comms.c. Damage is skipped and counted.
+ *  2. numbers.c names the numbers of MPE's own wrappers, if the file has not described them.
+ *  3. pairs.c pairs starts with ends into states, and sends with receives into messages.
+ *  4. write_log.c sorts these records and gives them to the builder.
+ *
+ * Times stay as the file has them, so the merge, which corrects clocks, plays no part. */
 #ifndef IMPORT_MPE_IMPORT_H
 #define IMPORT_MPE_IMPORT_H
 

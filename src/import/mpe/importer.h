@@ -1,6 +1,4 @@
-/* What the stages of an import share. A format's reader hands over descriptions, communicators and
- * numbered events. Once all are known, events are paired into states and messages, and those are
- * sorted into a log. No clock is corrected, so the merge of our own rank logs is not used. */
+/* The state of an import, and the functions of its stages. import.h tells how they fit. */
 #ifndef IMPORT_MPE_IMPORTER_H
 #define IMPORT_MPE_IMPORTER_H
 
@@ -105,7 +103,7 @@ void clog1_read(struct importer *importer);
 enum import_kind alog_kind(FILE *file);
 void alog_read(struct importer *importer);
 
-/* For the readers. */
+/* events.c, for the readers. */
 void import_add(struct importer *importer, const struct import_event *event);
 struct import_rank *import_note_rank(struct importer *importer, int32_t rank);
 /* `unit` is "byte" or "line". */
@@ -116,12 +114,17 @@ bool import_seconds(uint64_t bits, int64_t *ns);
 /* Reads the "tag size" of a message in CLOG and ALOG. */
 bool import_tag_and_size(const char *text, struct import_event *message);
 
+/* numbers.c */
 void import_note_number(struct importer *importer, const struct import_event *event);
 /* After the last file, for the numbers that have no description. */
 void import_presume_numbers(struct importer *importer);
 
-/* Turns the events into records. */
+/* pairs.c turns the events into records. */
 void import_pair(struct importer *importer);
+
+/* write_log.c takes records in any order, and then writes into an open, empty file. */
+struct sorter import_record_sorter(struct scratch *scratch);
 void import_put_record(struct importer *importer, const mpelog_record *record);
+void import_write_log(struct importer *importer, int file, const char *name);
 
 #endif

@@ -2,7 +2,7 @@
  */
 #include "integrity/check/checker.h"
 #include "slog/preview/layers.h"
-#include "slog/preview/rows.h"
+#include "slog/tables/rows.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,9 @@
-/* Makes a sound log of what is intact in a damaged one. */
+/* Makes a sound log of what is intact in a damaged one, and reports what was lost.
+ *
+ * The directories of a damaged file cannot be trusted, so scan.c searches it for intact sections.
+ * They are copied into an interim log, whose new directories let a query read the records in order
+ * with no list of frames in memory. salvage.c gives those records to the builder, which works out
+ * depths, threads, totals and the preview anew. */
 #ifndef INTEGRITY_SALVAGE_SALVAGE_H
 #define INTEGRITY_SALVAGE_SALVAGE_H
 

@@ -3,18 +3,13 @@
 #include "merge/emit/shared_tiles.h"
 #include "merge/scan/walk.h"
 #include "model/rules.h"
-#include "slog/tables/table.h"
-
-#include <stdlib.h>
 
 struct emitter {
     struct worker *worker;
     const struct rank_logs *logs;
     struct sorter *outcomes;
     int64_t *warnings;
-    struct emitted emitted;
-    struct slog_framer *framer;
-    struct slog_table *threads;
+    struct slog_builder *builder;
     struct shared_tiles tiles;
     const struct item *outcome; /* the next that is not used yet */
 
@@ -22,11 +17,6 @@ struct emitter {
     bool is_heavy;
     int64_t open_end_ns, last_start_ns;
     int32_t rank;
-    /* Of the rank's threads. They are kept to its end, as one thread may log the samples of
-     * another. */
-    ARRAY_OF(mpelog_thread) rows;
-    struct map row_numbers; /* plus one, by thread */
-    mpelog_thread *row, spare_row;
 };
 
 /* Outcomes are asked for in rising order. One lasts until the next is asked for. */
@@ -39,53 +29,34 @@ static inline const struct item *find_outcome(struct emitter *emitter, uint64_t 
     return order == 0 ? emitter->outcome : NULL;
 }
 
-static inline void count_record(struct emitter *emitter, const mpelog_record *record) {
-    emitter->emitted.kind_counts[record->kind]++;
-    slog_summary_add(emitter->emitted.summary, record);
-}
-
-static mpelog_thread *row_of(struct emitter *emitter, uint32_t thread) {
+static void add_thread(struct emitter *emitter, uint32_t thread) {
     const struct timeline *timeline =
         map_find(&emitter->logs->timelines, timeline_key(emitter->rank, thread));
-    mpelog_thread row = {.rank = emitter->rank,
-                         .thread = thread,
-                         .system_id = timeline->system_id,
-                         .is_alive = timeline->is_alive && timeline->system_id != 0};
-    uint32_t *number = map_insert(&emitter->row_numbers, thread);
-    if (number && !*number && ARRAY_PUSH(emitter->rows, row))
-        *number = (uint32_t)emitter->rows.count;
-    if (number && *number)
-        return &emitter->rows.items[*number - 1];
-    fail_memory(&emitter->worker->error);
-    return &emitter->spare_row;
+    slog_builder_thread(emitter->builder, (mpelog_thread){.rank = emitter->rank,
+                                                          .thread = thread,
+                                                          .system_id = timeline->system_id,
+                                                          .start_ns = SLOG_NOT_STARTED,
+                                                          .is_alive = timeline->is_alive &&
+                                                                      timeline->system_id != 0});
 }
 
-static inline void count_in_thread(mpelog_thread *row, const mpelog_record *record) {
-    if (row->records++ == 0 || record->start_ns < row->start_ns)
-        row->start_ns = record->start_ns;
-    int64_t own_end = record->kind == MPELOG_MESSAGE ? record->start_ns : record->end_ns;
-    if (own_end > row->end_ns)
-        row->end_ns = own_end;
-}
-
+/* One thread may log the samples of another. */
 __attribute__((noinline)) static void put_sample(struct emitter *emitter,
                                                  const mpelog_record *sample) {
-    count_in_thread(row_of(emitter, sample->thread), sample);
-    emitter->row = row_of(emitter, (uint32_t)emitter->timeline);
-    count_record(emitter, sample);
+    add_thread(emitter, sample->thread);
+    slog_builder_count(emitter->builder, sample);
     shared_tiles_add(&emitter->tiles, sample);
 }
 
 static inline void put_record(struct emitter *emitter, const mpelog_record *record) {
-    count_in_thread(emitter->row, record);
-    count_record(emitter, record);
+    slog_builder_count(emitter->builder, record);
     /* What a call has started is logged after the calls inside it, and in any order of kinds. */
     bool is_in_order =
         record->start_ns > emitter->last_start_ns ||
         (record->start_ns == emitter->last_start_ns && record->kind >= MPELOG_MESSAGE);
     if (emitter->is_heavy && is_in_order) {
         emitter->last_start_ns = record->start_ns;
-        slog_framer_add(emitter->framer, record);
+        slog_builder_frame(emitter->builder, record);
     } else {
         shared_tiles_add(&emitter->tiles, record);
     }
@@ -117,7 +88,6 @@ static void emit_begun(void *context, mpelog_record *state, uint64_t serial) {
     if (!ending) {
         state->end_ns = emitter->open_end_ns;
         state->flags |= MPELOG_OPEN;
-        emitter->warnings[WARN_OPEN_STATES]++;
     } else {
         uint32_t fields = (uint32_t)(ending->words[OUTCOME_TRAITS] >> 32);
         state->end_ns = ending->words[OUTCOME_TIME];
@@ -139,7 +109,6 @@ static void apply_match(struct emitter *emitter, mpelog_record *message, const i
     message->end_ns = match[OUTCOME_TIME];
     message->posted_ns = match[OUTCOME_TIME] - match[OUTCOME_DETAIL];
     message->peer_thread = (uint32_t)match[OUTCOME_THREAD];
-    emitter->warnings[WARN_AMBIGUOUS_MESSAGES] += (message->flags & MPELOG_AMBIGUOUS) != 0;
     emitter->warnings[WARN_OPEN_MESSAGES] += (message->flags & MPELOG_OPEN) != 0;
     if (message->end_ns >= message->start_ns)
         return;
@@ -167,31 +136,17 @@ static void emit_send(void *context, const struct resolved_signature *send, uint
     const struct item *match = find_outcome(emitter, serial, SEND_MATCHED);
     if (match ? match->words[OUTCOME_TRAITS] & END_IS_WITHDRAWN : call->is_hidden)
         return;
-    if (match) {
+    if (match)
         apply_match(emitter, &message, match->words);
-    } else {
+    else
         message.flags |= MPELOG_UNMATCHED;
-        emitter->warnings[WARN_UNMATCHED_SENDS]++;
-    }
     put_record(emitter, &message);
-}
-
-static void end_rank(struct emitter *emitter) {
-    slog_summary_flush(emitter->emitted.summary, emitter->logs->first_rank, emitter->rank);
-    for (size_t index = 0; index < emitter->rows.count; index++) {
-        if (emitter->rows.items[index].records > 0) {
-            slog_table_add(emitter->threads, &emitter->rows.items[index]);
-            emitter->emitted.thread_count++;
-        }
-    }
-    emitter->rows.count = 0;
-    map_free(&emitter->row_numbers);
 }
 
 static void start_timeline(void *context, struct rank_log *log, uint32_t thread) {
     struct emitter *emitter = context;
     if (log->rank != emitter->rank)
-        end_rank(emitter);
+        slog_builder_end_ranks(emitter->builder, emitter->logs->first_rank, emitter->rank);
     emitter->rank = log->rank;
     emitter->timeline = timeline_word(log->rank, thread);
     const struct timeline *timeline =
@@ -199,14 +154,14 @@ static void start_timeline(void *context, struct rank_log *log, uint32_t thread)
     emitter->is_heavy = timeline->log_bytes >= emitter->tiles.heavy_bytes;
     emitter->last_start_ns = -1;
     emitter->open_end_ns = log->open_end_ns;
-    emitter->row = row_of(emitter, thread);
+    add_thread(emitter, thread);
 }
 
 static void end_timeline(void *context, const struct last_call *in_progress) {
     (void)in_progress;
     struct emitter *emitter = context;
     if (emitter->is_heavy)
-        slog_framer_end_tile(emitter->framer);
+        slog_builder_end_tile(emitter->builder);
 }
 
 static void emit_unmatched_receives(struct emitter *emitter, struct items *receives,
@@ -235,8 +190,7 @@ static void emit_unmatched_receives(struct emitter *emitter, struct items *recei
             .posted_ns = receive[END_POSTED],
             .text = "",
             .end_text = ""};
-        emitter->warnings[WARN_UNMATCHED_RECEIVES]++;
-        count_record(emitter, &message);
+        slog_builder_count(emitter->builder, &message);
         shared_tiles_add(&emitter->tiles, &message);
     }
     items_close(&reader);
@@ -262,10 +216,9 @@ static int64_t find_ends(struct worker *worker, struct rank_logs *logs) {
     return end_ns;
 }
 
-struct emitted emit_records(struct worker *worker, struct rank_logs *logs,
-                            struct definitions *definitions, struct matches *matches,
-                            struct warnings *warnings, uint32_t frame_records,
-                            struct slog_sink sink) {
+void emit_records(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
+                  struct matches *matches, struct warnings *warnings, uint32_t frame_records,
+                  struct slog_sink sink, struct slog_builder *builder) {
     static const struct walk_visitor visitor = {.stage = "writing frames",
                                                 .start_timeline = start_timeline,
                                                 .end_timeline = end_timeline,
@@ -273,36 +226,33 @@ struct emitted emit_records(struct worker *worker, struct rank_logs *logs,
                                                 .begin = emit_begun,
                                                 .send = emit_send};
     struct error *error = &worker->error;
-    frame_records = frame_records ? frame_records : SLOG_FRAME_RECORDS;
-    struct slog_preview_plan preview = {.ranks = logs->ranks, .end_ns = find_ends(worker, logs)};
-    preview.records = (uint64_t)allreduce_sum(worker, (int64_t)matches->log_records);
-    struct slog_summary *summary = slog_summary_new(&preview, sink, error);
-    for (size_t index = 0; summary && index < definitions->names.list.count; index++) {
+    struct slog_plan plan = {.ranks = logs->ranks,
+                             .end_ns = find_ends(worker, logs),
+                             .tiling = SLOG_TILES_BY_CALLER,
+                             .frame_records = frame_records ? frame_records : SLOG_FRAME_RECORDS};
+    plan.records = (uint64_t)allreduce_sum(worker, (int64_t)matches->log_records);
+    slog_builder_start(builder, &plan, sink, error);
+    for (size_t index = 0; index < definitions->names.list.count; index++) {
         const struct name *name = &definitions->names.list.items[index];
         if (name->is_used)
-            slog_summary_describe(summary, &(mpelog_name){name->id, name->family, name->text, ""});
+            slog_builder_describe(builder, &(mpelog_name){name->id, name->family, name->text, ""});
     }
     sorter_finish(&matches->outcomes);
     struct emitter emitter = {.worker = worker,
                               .logs = logs,
                               .outcomes = &matches->outcomes,
                               .warnings = warnings->counts,
-                              .emitted = {.summary = summary, .end_ns = preview.end_ns},
-                              .framer = slog_framer_new(sink, frame_records, error),
-                              .threads = slog_table_new(SLOG_TABLE_THREAD, sink, error),
+                              .builder = builder,
                               .outcome = sorter_next(&matches->outcomes),
-                              .rank = logs->first_rank,
-                              .row_numbers = MAP_OF(uint32_t)};
-    shared_tiles_start(&emitter.tiles, worker, logs, frame_records);
+                              .rank = logs->first_rank};
+    shared_tiles_start(&emitter.tiles, worker, logs, plan.frame_records);
     if (!error->failed) {
         walk_logs(worker, logs, definitions, warnings, &visitor, &emitter);
         emit_unmatched_receives(&emitter, &matches->unmatched_receives, &definitions->names);
-        end_rank(&emitter);
+        slog_builder_end_ranks(builder, logs->first_rank, emitter.rank);
     }
-    free(emitter.rows.items);
     sorter_free(&matches->outcomes);
-    slog_table_finish(emitter.threads);
-    shared_tiles_write(&emitter.tiles, emitter.framer);
-    slog_framer_free(emitter.framer);
-    return emitter.emitted;
+    slog_builder_flush_rows(builder);
+    shared_tiles_write(&emitter.tiles, builder);
+    slog_builder_end_frames(builder);
 }

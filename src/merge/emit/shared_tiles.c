@@ -126,7 +126,7 @@ static mpelog_record record_of(const struct item *item) {
                            .end_text = item->blob.size ? text + strlen(text) + 1 : ""};
 }
 
-void shared_tiles_write(struct shared_tiles *tiles, struct slog_framer *framer) {
+void shared_tiles_write(struct shared_tiles *tiles, struct slog_builder *builder) {
     struct worker *worker = tiles->worker;
     worker_progress(worker, "sorting", 0);
     bytes_free(&tiles->texts);
@@ -137,13 +137,11 @@ void shared_tiles_write(struct shared_tiles *tiles, struct slog_framer *framer) 
     int64_t tile = 0;
     for (const struct item *item; !worker->error.failed && (item = sorter_next(&slice));) {
         if (item->words[WORD_TILE] != tile)
-            slog_framer_end_tile(framer);
+            slog_builder_end_tile(builder);
         tile = item->words[WORD_TILE];
         mpelog_record record = record_of(item);
-        slog_framer_add(framer, &record);
+        slog_builder_frame(builder, &record);
         worker->items_handled++;
     }
-    if (!worker->error.failed)
-        slog_framer_end_tile(framer);
     sorter_free(&slice);
 }

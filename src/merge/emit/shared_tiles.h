@@ -6,7 +6,7 @@
 
 #include "merge/load/rank_logs.h"
 #include "merge/transport/worker.h"
-#include "slog/frames/framer.h"
+#include "slog/builder.h"
 
 struct shared_tiles {
     struct worker *worker;
@@ -23,6 +23,6 @@ struct shared_tiles {
 void shared_tiles_start(struct shared_tiles *tiles, struct worker *worker,
                         const struct rank_logs *logs, uint32_t frame_records);
 void shared_tiles_add(struct shared_tiles *tiles, const mpelog_record *record);
-void shared_tiles_write(struct shared_tiles *tiles, struct slog_framer *framer);
+void shared_tiles_write(struct shared_tiles *tiles, struct slog_builder *builder);
 
 #endif

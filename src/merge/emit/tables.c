@@ -1,6 +1,5 @@
 /* Writes what describes the run: its ranks and their clocks, the preview, and the counts. */
 #include "merge/emit/emit.h"
-#include "slog/tables/table.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -19,13 +18,13 @@ static uint32_t caveats_of(const struct rank_log *log) {
            (has_unseen_threads(log) ? MPELOG_HAS_UNSEEN_THREADS : 0);
 }
 
-static void write_rank(const struct rank_log *log, int64_t origin_ns, struct slog_table *ranks,
-                       struct slog_table *syncs) {
+static void write_rank(const struct rank_log *log, int64_t origin_ns,
+                       struct slog_builder *builder) {
     const struct clock_fit *clock = &log->clock;
     /* A rank that ran alone is the root of a tree of its own. */
     bool is_measured = clock->owner_level > 0 || clock->owner == 0;
-    slog_table_add(
-        ranks,
+    slog_builder_add_row(
+        builder, MPELOG_TABLE_RANK,
         &(mpelog_rank){.rank = log->rank,
                        .clock_owner = clock->owner,
                        .process_id = log->process_id,
@@ -48,24 +47,21 @@ static void write_rank(const struct rank_log *log, int64_t origin_ns, struct slo
         if (sample->level != clock->owner_level || clock->owner != log->rank || sample->level == 0)
             continue;
         int64_t at_ns = line_at(&clock->line, sample->tick, &hint);
-        slog_table_add(
-            syncs, &(mpelog_sync){.rank = log->rank,
-                                  .at_ns = at_ns,
-                                  .offset_ns = wrapping_subtract(sample->monotonic_ns,
-                                                                 wrapping_add(at_ns, origin_ns)),
-                                  .error_ns = scale_ticks(sample->error_ticks, sample->tick_ns)});
+        slog_builder_add_row(
+            builder, MPELOG_TABLE_SYNC,
+            &(mpelog_sync){.rank = log->rank,
+                           .at_ns = at_ns,
+                           .offset_ns = wrapping_subtract(sample->monotonic_ns,
+                                                          wrapping_add(at_ns, origin_ns)),
+                           .error_ns = scale_ticks(sample->error_ticks, sample->tick_ns)});
     }
 }
 
-static void write_ranks(struct worker *worker, const struct rank_logs *logs,
-                        struct slog_sink sink) {
-    struct slog_table *ranks = slog_table_new(SLOG_TABLE_RANK, sink, &worker->error);
-    struct slog_table *syncs = slog_table_new(SLOG_TABLE_SYNC, sink, &worker->error);
+static void write_ranks(const struct rank_logs *logs, struct slog_builder *builder) {
     for (const struct rank_log *log = logs->begin; log < logs->end; log++)
         if (log->directory)
-            write_rank(log, logs->origin_ns, ranks, syncs);
-    slog_table_finish(ranks);
-    slog_table_finish(syncs);
+            write_rank(log, logs->origin_ns, builder);
+    slog_builder_flush_rows(builder);
 }
 
 static void add_preview_of(struct worker *worker, struct slog_summary *summary, int child) {
@@ -81,22 +77,22 @@ static void add_preview_of(struct worker *worker, struct slog_summary *summary, 
 }
 
 /* A group is written by the first worker that has heard of all its ranks. */
-static void settle_preview(const struct worker *worker, const struct rank_logs *logs,
-                           struct slog_summary *summary, int next_worker) {
+static void close_preview_groups(const struct worker *worker, const struct rank_logs *logs,
+                                 struct slog_summary *summary, int next_worker) {
     int workers = worker->count;
     int32_t next_rank =
         first_rank_of(next_worker < workers ? next_worker : workers, workers, logs->ranks);
     if (!worker->error.failed)
-        slog_preview_settle(slog_summary_preview(summary), logs->first_rank, next_rank - 1);
+        slog_preview_close_groups(slog_summary_preview(summary), logs->first_rank, next_rank - 1);
 }
 
 static void write_preview(struct worker *worker, const struct rank_logs *logs,
                           struct slog_summary *summary) {
-    settle_preview(worker, logs, summary, worker->index + 1);
+    close_preview_groups(worker, logs, summary, worker->index + 1);
     for (int index = 0, child; (child = tree_child(all_workers(worker), worker->index, index)) >= 0;
          index++) {
         add_preview_of(worker, summary, child);
-        settle_preview(worker, logs, summary, child + (1 << index));
+        close_preview_groups(worker, logs, summary, child + (1 << index));
     }
     struct tape packed = {.scratch = &worker->scratch};
     if (!worker->error.failed && worker->index == 0)
@@ -112,7 +108,7 @@ static void write_preview(struct worker *worker, const struct rank_logs *logs,
 
 /* They are taken from the lowest rank that left a log. */
 static void write_properties(struct worker *worker, const struct rank_logs *logs,
-                             struct slog_sink sink) {
+                             struct slog_builder *builder) {
     const struct rank_log *log = logs->begin;
     while (log < logs->end && !log->directory)
         log++;
@@ -132,60 +128,41 @@ static void write_properties(struct worker *worker, const struct rank_logs *logs
                                           {"mpi", text_or_empty(log->mpi)},
                                           {"started", started},
                                           {"version", MPELOG_VERSION}};
-    struct slog_table *table = slog_table_new(SLOG_TABLE_PROPERTY, sink, &worker->error);
     for (size_t index = 0; index < COUNT_OF(properties); index++)
-        slog_table_add(table, &properties[index]);
+        slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY, &properties[index]);
     if (*text_or_empty(log->job_array))
-        slog_table_add(table, &(mpelog_property){PROPERTY_JOB_ARRAY, log->job_array});
-    slog_table_finish(table);
+        slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY,
+                             &(mpelog_property){PROPERTY_JOB_ARRAY, log->job_array});
+    slog_builder_flush_rows(builder);
 }
 
 struct counts {
-    int64_t warnings[WARNINGS], kinds[MPELOG_COUNTER + 1], threads, named_lost_blocks;
+    struct slog_counts built;
+    uint64_t warnings[WARNINGS];
+    int64_t named_lost_blocks;
 };
 
-static void write_counts(struct worker *worker, const struct counts *counts, mpelog_run run,
-                         struct slog_sink sink) {
-    struct slog_table *table = slog_table_new(SLOG_TABLE_WARNING, sink, &worker->error);
-    for (size_t kind = 0; kind < WARNINGS; kind++)
-        if (counts->warnings[kind] > 0)
-            slog_table_add(table,
-                           &(mpelog_warning){warning_words[kind].key, warning_words[kind].text,
-                                             (uint64_t)counts->warnings[kind]});
-    slog_table_finish(table);
-    table = slog_table_new(SLOG_TABLE_RUN, sink, &worker->error);
-    run.threads = (uint64_t)counts->threads;
-    run.states = (uint64_t)counts->kinds[MPELOG_STATE];
-    run.events = (uint64_t)counts->kinds[MPELOG_EVENT];
-    run.messages = (uint64_t)counts->kinds[MPELOG_MESSAGE];
-    run.counters = (uint64_t)counts->kinds[MPELOG_COUNTER];
-    slog_table_add(table, &run);
-    slog_table_finish(table);
-}
-
 struct run_counts write_tables(struct worker *worker, const struct rank_logs *logs,
-                               const struct emitted *emitted, const struct warnings *warnings,
-                               struct slog_sink sink) {
-    write_ranks(worker, logs, sink);
-    write_preview(worker, logs, emitted->summary);
-    write_properties(worker, logs, sink);
-    struct counts counts = {.threads = emitted->thread_count,
-                            .named_lost_blocks = warnings->named_lost_blocks};
-    memcpy(counts.warnings, warnings->counts, sizeof counts.warnings);
-    memcpy(counts.kinds, emitted->kind_counts, sizeof counts.kinds);
+                               const struct warnings *warnings, struct slog_builder *builder) {
+    write_ranks(logs, builder);
+    write_preview(worker, logs, builder->summary);
+    write_properties(worker, logs, builder);
+    struct counts sums = {builder->counts, {0}, warnings->named_lost_blocks};
+    memcpy(sums.warnings, warnings->counts, sizeof sums.warnings);
+    sums.warnings[WARN_OPEN_STATES] = sums.built.warnings[OPEN_STATES];
+    sums.warnings[WARN_UNMATCHED_SENDS] = sums.built.warnings[UNMATCHED_SENDS];
+    sums.warnings[WARN_UNMATCHED_RECEIVES] = sums.built.warnings[UNMATCHED_RECEIVES];
+    sums.warnings[WARN_AMBIGUOUS_MESSAGES] = sums.built.warnings[AMBIGUOUS_MESSAGES];
     for (const struct rank_log *log = logs->begin; log < logs->end; log++)
-        counts.warnings[WARN_REPAIRED_TIMES] += (int64_t)log->repaired_times;
-    allreduce(worker, all_workers(worker), &counts, sizeof counts, combine_sums);
-    struct run_counts run = {0};
-    for (size_t kind = 0; kind < COUNT_OF(counts.kinds); kind++)
-        run.records += (uint64_t)counts.kinds[kind];
+        sums.warnings[WARN_REPAIRED_TIMES] += log->repaired_times;
+    allreduce(worker, all_workers(worker), &sums, sizeof sums, combine_sums);
+    struct run_counts run = {.records = slog_counted_records(&sums.built)};
     for (size_t kind = 0; kind < WARNINGS; kind++)
-        run.warning_kinds += counts.warnings[kind] > 0;
-    counts.warnings[WARN_TORN_BLOCKS] -= counts.named_lost_blocks;
-    if (worker->index == 0)
-        write_counts(
-            worker, &counts,
-            (mpelog_run){.ranks = logs->ranks, .end_ns = emitted->end_ns, .records = run.records},
-            sink);
+        run.warning_kinds += sums.warnings[kind] > 0;
+    sums.warnings[WARN_TORN_BLOCKS] -= (uint64_t)sums.named_lost_blocks;
+    if (worker->index == 0) {
+        slog_builder_warn(builder, warning_words, sums.warnings, WARNINGS);
+        slog_builder_write_run(builder, &sums.built);
+    }
     return run;
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "clog/definitions.h"
+#include "mpelog.h"
 #include "slog/sink.h"
 
 /* Those that a rank counts while it runs come first. */
@@ -31,10 +32,6 @@ struct warnings {
     struct error *error;
 };
 
-struct warning_words {
-    const char *key, *text;
-};
-
-extern const struct warning_words warning_words[WARNINGS];
+extern const mpelog_warning warning_words[WARNINGS];
 
 #endif

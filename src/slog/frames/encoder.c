@@ -31,7 +31,7 @@ struct placement {
 };
 
 struct slog_frame_encoder {
-    struct slog_packer packer;
+    struct slog_section_encoder output;
     struct slog_row_encoder signatures;
     struct map timeline_numbers; /* plus one, so that a new entry's 0 means none */
     ARRAY_OF(struct timeline) timelines;
@@ -48,7 +48,7 @@ struct slog_frame_encoder *slog_frame_encoder_new(struct slog_sink sink, struct 
     struct slog_frame_encoder *encoder = calloc(1, sizeof *encoder);
     if (!encoder)
         return NULL;
-    encoder->packer = (struct slog_packer){.sink = sink, .error = error};
+    encoder->output = (struct slog_section_encoder){.sink = sink, .error = error};
     encoder->signatures.schema = &slog_signature_schema;
     encoder->timeline_numbers = MAP_OF(uint32_t);
     return encoder;
@@ -302,23 +302,24 @@ static bool write_series(struct slog_frame_encoder *encoder, const struct slog_b
 
 /* Times are noise with a spread of its own for each signature; the other series repeat. */
 static void pack_columns(struct slog_frame_encoder *encoder) {
-    struct slog_packer *packer = &encoder->packer;
-    slog_row_encoder_pack(&encoder->signatures, packer);
-    slog_packer_column(packer, SLOG_COLUMN_INDEX, true, &encoder->index);
+    struct slog_section_encoder *output = &encoder->output;
+    slog_row_encoder_emit(&encoder->signatures, output);
+    slog_section_add_column(output, SLOG_COLUMN_INDEX, true, &encoder->index);
     for (uint32_t series = 0; series < SLOG_SERIES_COUNT; series++) {
         const struct bytes *content = &encoder->series[series];
         if (content->size == 0)
             continue;
-        size_t offset = slog_packer_column(packer, SLOG_COLUMN_SERIES + series, true, content);
+        size_t offset = slog_section_add_column(output, SLOG_COLUMN_SERIES + series, true, content);
         for (size_t at = 0; series >= SLOG_SERIES_INSIDE && at < encoder->groups.count; at++)
             if (encoder->groups.items[at].series_offsets[series] < content->size)
-                slog_packer_cut(packer, offset + encoder->groups.items[at].series_offsets[series]);
+                slog_section_mark_noise(output,
+                                        offset + encoder->groups.items[at].series_offsets[series]);
     }
 }
 
 bool slog_frame_encode(struct slog_frame_encoder *encoder, const struct slog_batch *batch,
                        uint8_t duration_class, int64_t earliest_ns, int64_t latest_ns) {
-    struct error *error = encoder->packer.error;
+    struct error *error = encoder->output.error;
     size_t count = batch->occurrences.count;
     struct slog_section header = slog_section_empty(SLOG_TYPE_FRAME);
     header.flags = SLOG_REQUIRED;
@@ -343,13 +344,13 @@ bool slog_frame_encode(struct slog_frame_encoder *encoder, const struct slog_bat
             return fail_memory(error);
     }
     pack_columns(encoder);
-    return slog_packer_put(&encoder->packer, header);
+    return slog_section_put(&encoder->output, header);
 }
 
 void slog_frame_encoder_free(struct slog_frame_encoder *encoder) {
     if (!encoder)
         return;
-    slog_packer_free(&encoder->packer);
+    slog_section_encoder_free(&encoder->output);
     slog_row_encoder_free(&encoder->signatures);
     map_free(&encoder->timeline_numbers);
     free(encoder->timelines.items);

@@ -11,6 +11,7 @@ struct slog_framer {
     struct error *error;
     struct slog_frame_encoder *encoder;
     uint32_t frame_records;
+    bool keeps_tiles_whole;
     int64_t latest_start_ns;
     struct slog_batch batches[DURATION_CLASSES];
 };
@@ -31,6 +32,10 @@ struct slog_framer *slog_framer_new(struct slog_sink sink, uint32_t frame_record
         framer->frame_records = SLOG_MOST_ITEMS / 2;
     framer->latest_start_ns = -LIMIT_TIME_NS;
     return framer;
+}
+
+void slog_framer_keep_tiles_whole(struct slog_framer *framer) {
+    framer->keeps_tiles_whole = true;
 }
 
 struct extent {
@@ -95,7 +100,7 @@ static bool write_batch(struct slog_framer *framer, int scale) {
     struct slog_batch *batch = &framer->batches[scale];
     slog_batch_attach_texts(batch);
     struct extent extent = extent_of(batch);
-    bool written = scale + 1 == DURATION_CLASSES ||
+    bool written = scale + 1 == DURATION_CLASSES || framer->keeps_tiles_whole ||
                    promote_long_records(batch, batch + 1, &extent) || fail_memory(framer->error);
     written = written && slog_frame_encode(framer->encoder, batch, (uint8_t)scale,
                                            extent.earliest_ns, extent.latest_ns);
@@ -109,6 +114,8 @@ static inline bool is_full(const struct slog_framer *framer, const struct slog_b
 }
 
 __attribute__((noinline)) static bool write_full_batches(struct slog_framer *framer) {
+    if (framer->keeps_tiles_whole)
+        return true;
     for (int scale = 0; scale < DURATION_CLASSES && is_full(framer, &framer->batches[scale]);
          scale++)
         if (!write_batch(framer, scale))

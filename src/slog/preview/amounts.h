@@ -1,4 +1,5 @@
-/* What one name comes to in a stretch of time. */
+/* What a bin of the preview holds for one name. A row of the preview table, mpelog_share, is these
+ * amounts together with the place of the bin. */
 #ifndef SLOG_PREVIEW_AMOUNTS_H
 #define SLOG_PREVIEW_AMOUNTS_H
 

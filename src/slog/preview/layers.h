@@ -1,5 +1,5 @@
-/* The layers of the preview. Each has a scope, which tells whose time its rows add up, and a grain:
- * its bins are 4^grain ns long. */
+/* The layers of the preview. Each has a scope, which tells whether its rows add up one thread, a
+ * group of ranks or the whole job, and a grain: its bins are 4^grain ns long. */
 #ifndef SLOG_PREVIEW_LAYERS_H
 #define SLOG_PREVIEW_LAYERS_H
 

@@ -60,12 +60,12 @@ size_t slog_row_encoder_size(const struct slog_row_encoder *encoder) {
     return size;
 }
 
-void slog_row_encoder_pack(struct slog_row_encoder *encoder, struct slog_packer *packer) {
-    slog_packer_begin(packer, encoder->rows);
+void slog_row_encoder_emit(struct slog_row_encoder *encoder, struct slog_section_encoder *output) {
+    slog_section_begin(output, encoder->rows);
     for (uint32_t id = 0; id < encoder->schema->column_count; id++) {
         struct column_encoder *column = &encoder->columns[id];
         if (column->used)
-            slog_packer_column(packer, id, false, &column->content);
+            slog_section_add_column(output, id, false, &column->content);
         column->content.size = 0;
         column->previous = 0;
         column->used = false;

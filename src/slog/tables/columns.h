@@ -3,7 +3,7 @@
 #ifndef SLOG_TABLES_COLUMNS_H
 #define SLOG_TABLES_COLUMNS_H
 
-#include "slog/packer.h"
+#include "slog/section_encoder.h"
 #include "slog/tables/schema.h"
 
 /* A row's value in a column. A signed number is widened with its sign. */
@@ -21,11 +21,11 @@ struct slog_row_encoder {
     } columns[SLOG_MOST_SCHEMA_COLUMNS];
 };
 
-/* Fails only for a text past the limit; slog_packer_put reports a lack of memory. */
+/* Fails only for a text past the limit; slog_section_put reports a lack of memory. */
 bool slog_row_encode(struct slog_row_encoder *encoder, const void *row, struct error *error);
 size_t slog_row_encoder_size(const struct slog_row_encoder *encoder);
 /* Begins a section with the rows so far, and forgets them. */
-void slog_row_encoder_pack(struct slog_row_encoder *encoder, struct slog_packer *packer);
+void slog_row_encoder_emit(struct slog_row_encoder *encoder, struct slog_section_encoder *output);
 void slog_row_encoder_free(struct slog_row_encoder *encoder);
 
 /* An inflated body, split up. A column that is absent has no `at`. */

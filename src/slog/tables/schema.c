@@ -215,3 +215,12 @@ static const struct slog_schema tables[SLOG_TABLE_COUNT] = {
 const struct slog_schema *slog_table_schema(int table) {
     return table >= 0 && table < SLOG_TABLE_COUNT ? &tables[table] : NULL;
 }
+
+const char *slog_section_word(const struct slog_section *section) {
+    if (section->level > 0)
+        return section->type == SLOG_TYPE_ROOT ? "root directory" : "directory";
+    if (section->type == SLOG_TYPE_FRAME)
+        return "frame";
+    const struct slog_schema *schema = slog_table_schema(section->type - SLOG_TYPE_TABLE);
+    return schema ? schema->name : "section";
+}

@@ -62,5 +62,7 @@ extern const struct slog_schema slog_entry_schema, slog_signature_schema;
 
 /* Takes an enum mpelog_table, and returns NULL for any other number. */
 const struct slog_schema *slog_table_schema(int table);
+/* "frame", "directory", "rank table" and the like. */
+const char *slog_section_word(const struct slog_section *section);
 
 #endif

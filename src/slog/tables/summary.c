@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { RECENT_ACCOUNTS = 64, MOST_LATE_INSTANTS = 4096 };
+enum { RECENT_ACCOUNTS = 64, MOST_WAITING_INSTANTS = 4096 };
 
 /* One sweep gives both the totals of its states and its part of the preview. */
 struct timeline {
@@ -18,7 +18,7 @@ struct timeline {
     struct map accounts;           /* plus one, by name */
     uint32_t recent_accounts[RECENT_ACCOUNTS];
     int64_t polls_end_ns; /* the latest end of folded polls */
-    struct tower tower;
+    struct preview_levels levels;
 };
 
 struct slog_summary {
@@ -29,7 +29,7 @@ struct slog_summary {
     struct map attribute_names;
     struct map transfer_ways, transfer_sums; /* by name, and by pair of ranks */
     struct slog_table *totals, *traffic, *transfers;
-    struct slog_preview *preview;
+    struct slog_preview preview;
 };
 
 struct slog_summary *slog_summary_new(const struct slog_preview_plan *plan, struct slog_sink sink,
@@ -47,8 +47,8 @@ struct slog_summary *slog_summary_new(const struct slog_preview_plan *plan, stru
     summary->transfer_ways = MAP_OF(enum transfer_way);
     summary->transfer_sums = MAP_OF(mpelog_transfer);
     summary->transfers = slog_table_new(SLOG_TABLE_TRANSFER, sink, error);
-    summary->preview = slog_preview_new(plan, sink, error);
-    if (summary->totals && summary->traffic && summary->transfers && summary->preview)
+    slog_preview_start(&summary->preview, plan, sink, error);
+    if (summary->totals && summary->traffic && summary->transfers && summary->preview.table)
         return summary;
     slog_summary_free(summary);
     return NULL;
@@ -70,7 +70,7 @@ static void free_timeline(struct timeline *timeline) {
     sweep_free(&timeline->sweep);
     free(timeline->totals.items);
     map_free(&timeline->accounts);
-    tower_free(&timeline->tower);
+    levels_free(&timeline->levels);
     free(timeline);
 }
 
@@ -84,8 +84,8 @@ static struct timeline *timeline_of(struct slog_summary *summary, const mpelog_r
     if (timeline) {
         *timeline =
             (struct timeline){.key = key, .accounts = MAP_OF(uint32_t), .polls_end_ns = INT64_MIN};
-        if (tower_start(&timeline->tower, slog_preview_rules(summary->preview), record->rank,
-                        record->thread, record->start_ns) &&
+        if (levels_start(&timeline->levels, &summary->preview, record->rank, record->thread,
+                         record->start_ns) &&
             ARRAY_PUSH(summary->timelines, timeline))
             *known = timeline;
         else
@@ -107,7 +107,7 @@ static inline void give(void *context, uint32_t account, int64_t from_ns, int64_
     struct timeline *timeline = context;
     mpelog_total *total = &timeline->totals.items[account];
     total->exclusive_ns += ns;
-    tower_give(&timeline->tower, total->name, from_ns, until_ns, ns);
+    levels_add_time(&timeline->levels, total->name, from_ns, until_ns, ns);
 }
 
 static inline bool add_state(struct slog_summary *summary, struct timeline *timeline,
@@ -123,23 +123,23 @@ static inline bool add_state(struct slog_summary *summary, struct timeline *time
     if (UNLIKELY(inclusive_ns < 0))
         return fail_sweep(summary->tally.error, &timeline->sweep, state);
     total->inclusive_ns = wrapping_add(total->inclusive_ns, inclusive_ns);
-    tower_count(&timeline->tower, state->start_ns);
+    levels_count_record(&timeline->levels, state->start_ns);
     return true;
 }
 
 /* Folded polls must be shared out in the steps of a tally, or they would be rounded in another
  * way. So an instant among them waits until the sweep has passed it. */
 static bool add_instant(struct timeline *timeline, const mpelog_record *record) {
-    struct tower *tower = &timeline->tower;
+    struct preview_levels *levels = &timeline->levels;
     struct amounts amounts = amounts_of_instant(record);
     if (record->start_ns < timeline->polls_end_ns &&
-        tower->instants.count - tower->placed_instants < MOST_LATE_INSTANTS)
-        return ARRAY_PUSH(tower->instants, (struct late_instant){record->start_ns, amounts});
+        levels->instants.count - levels->placed_instants < MOST_WAITING_INSTANTS)
+        return ARRAY_PUSH(levels->instants, (struct waiting_instant){record->start_ns, amounts});
     if (record->start_ns > timeline->sweep.now_ns)
         sweep_advance(&timeline->sweep, record->start_ns, (struct exclusive_sink){give, timeline});
-    tower_move(tower, record->start_ns);
-    amounts_add(tower_sum(tower, record->name), &amounts);
-    tower_count(tower, record->start_ns);
+    levels_advance(levels, record->start_ns);
+    amounts_add(levels_sum(levels, record->name), &amounts);
+    levels_count_record(levels, record->start_ns);
     return true;
 }
 
@@ -202,7 +202,7 @@ static void end_timelines(struct slog_summary *summary) {
     for (size_t index = 0; index < summary->timelines.count; index++) {
         struct timeline *timeline = summary->timelines.items[index];
         sweep_advance(&timeline->sweep, INT64_MAX, (struct exclusive_sink){give, timeline});
-        tower_close(&timeline->tower);
+        levels_close(&timeline->levels);
         for (size_t account = 0; account < timeline->totals.count; account++)
             tally_add_total(&summary->tally, &timeline->totals.items[account]);
     }
@@ -223,17 +223,21 @@ bool slog_summary_flush(struct slog_summary *summary, int32_t first_rank, int32_
     for (const mpelog_transfer *row; (row = map_next(&summary->transfer_sums, &position, NULL));)
         slog_table_add(summary->transfers, row);
     map_free(&summary->transfer_sums);
-    return slog_table_flush(summary->totals) && slog_table_flush(summary->traffic) &&
-           slog_table_flush(summary->transfers) &&
-           slog_preview_settle(summary->preview, first_rank, last_rank);
+    slog_table_flush(summary->totals);
+    slog_table_flush(summary->traffic);
+    slog_table_flush(summary->transfers);
+    slog_preview_close_groups(&summary->preview, first_rank, last_rank);
+    return !summary->preview.error->failed;
 }
 
 bool slog_summary_finish(struct slog_summary *summary) {
-    return slog_summary_flush(summary, 0, INT32_MAX) && slog_preview_finish(summary->preview);
+    if (slog_summary_flush(summary, 0, INT32_MAX))
+        slog_preview_finish(&summary->preview);
+    return !summary->preview.error->failed;
 }
 
 struct slog_preview *slog_summary_preview(struct slog_summary *summary) {
-    return summary->preview;
+    return &summary->preview;
 }
 
 void slog_summary_free(struct slog_summary *summary) {
@@ -248,6 +252,6 @@ void slog_summary_free(struct slog_summary *summary) {
     slog_table_free(summary->transfers);
     slog_table_free(summary->totals);
     slog_table_free(summary->traffic);
-    slog_preview_free(summary->preview);
+    slog_preview_free(&summary->preview);
     free(summary);
 }

@@ -12,7 +12,7 @@ enum { SECTION_ROWS = 8192, SECTION_SIZE = 256 << 10 };
 struct slog_table {
     struct slog_section header;
     struct slog_row_encoder encoder;
-    struct slog_packer packer;
+    struct slog_section_encoder output;
     bool failed;
 };
 
@@ -25,7 +25,7 @@ struct slog_table *slog_table_new(enum slog_table_type type, struct slog_sink si
     }
     table->header = slog_section_empty((uint8_t)(SLOG_TYPE_TABLE + type));
     table->encoder.schema = slog_table_schema((int)type);
-    table->packer = (struct slog_packer){.sink = sink, .error = error};
+    table->output = (struct slog_section_encoder){.sink = sink, .error = error};
     return table;
 }
 
@@ -35,8 +35,8 @@ bool slog_table_flush(struct slog_table *table) {
     if (table->encoder.rows == 0)
         return true;
     table->header.rows = table->encoder.rows;
-    slog_row_encoder_pack(&table->encoder, &table->packer);
-    table->failed = !slog_packer_put(&table->packer, table->header);
+    slog_row_encoder_emit(&table->encoder, &table->output);
+    table->failed = !slog_section_put(&table->output, table->header);
     table->header = slog_section_empty(table->header.type);
     return !table->failed;
 }
@@ -60,7 +60,7 @@ bool slog_table_add(struct slog_table *table, const void *row) {
         return false;
     table->header.scale = bounds.scale;
     slog_section_include(&table->header, &bounds);
-    table->failed = !slog_row_encode(&table->encoder, row, table->packer.error);
+    table->failed = !slog_row_encode(&table->encoder, row, table->output.error);
     if (table->encoder.rows >= SECTION_ROWS ||
         slog_row_encoder_size(&table->encoder) >= SECTION_SIZE)
         return slog_table_flush(table);
@@ -71,7 +71,7 @@ void slog_table_free(struct slog_table *table) {
     if (!table)
         return;
     slog_row_encoder_free(&table->encoder);
-    slog_packer_free(&table->packer);
+    slog_section_encoder_free(&table->output);
     free(table);
 }
 

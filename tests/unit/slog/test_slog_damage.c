@@ -1,7 +1,7 @@
 #include "base/files.h"
 #include "integrity/check/check.h"
-#include "slog/packer.h"
 #include "slog/section.h"
+#include "slog/section_encoder.h"
 #include "tests/unit/sample_log.h"
 #include "tests/unit/suite.h"
 
@@ -128,15 +128,15 @@ static const struct {
 START_TEST(the_unknown_is_skipped_unless_it_is_required) {
     struct sample_log log;
     sample_begin(&log, (mpelog_run){0}, 0, 8);
-    struct slog_packer packer = {.sink = log.sink, .error = &log.error};
+    struct slog_section_encoder encoder = {.sink = log.sink, .error = &log.error};
     struct slog_section header = slog_section_empty(additions[_i].type);
     header.flags = additions[_i].flags;
     header.rows = additions[_i].rows;
-    slog_packer_begin(&packer, header.rows);
-    slog_packer_column(&packer, UNKNOWN_COLUMN, additions[_i].required_column,
-                       &(struct bytes){.data = (uint8_t *)"new", .size = 3});
-    ck_assert(slog_packer_put(&packer, header));
-    slog_packer_free(&packer);
+    slog_section_begin(&encoder, header.rows);
+    slog_section_add_column(&encoder, UNKNOWN_COLUMN, additions[_i].required_column,
+                            &(struct bytes){.data = (uint8_t *)"new", .size = 3});
+    ck_assert(slog_section_put(&encoder, header));
+    slog_section_encoder_free(&encoder);
     sample_finish(&log);
     ck_assert_int_eq(read_and_check(true), additions[_i].refusal ? REFUSED : READ_WELL);
     if (additions[_i].refusal)

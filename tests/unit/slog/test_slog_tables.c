@@ -78,7 +78,8 @@ START_TEST(a_preview_from_two_workers_has_the_true_share_of_each_bin) {
     ck_assert(slog_summary_flush(first, 0, 0) && slog_summary_flush(second, 1, 1));
     struct bytes packed = {0};
     slog_preview_pack(slog_summary_preview(second), &packed);
-    ck_assert(slog_preview_unpack(slog_summary_preview(first), bytes_cursor(&packed)));
+    slog_preview_unpack(slog_summary_preview(first), bytes_cursor(&packed));
+    ck_assert(!log.error.failed);
     ck_assert(slog_summary_finish(first));
     bytes_free(&packed);
     slog_summary_free(first);

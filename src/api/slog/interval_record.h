@@ -1,6 +1,6 @@
 /* The inside of an interval record. */
-#ifndef API_SLOG_IREC_H
-#define API_SLOG_IREC_H
+#ifndef API_SLOG_INTERVAL_RECORD_H
+#define API_SLOG_INTERVAL_RECORD_H
 
 #include "base/array.h"
 #include "base/bytes.h"

@@ -1,4 +1,4 @@
-#include "api/slog/interval.h"
+#include "api/slog/stored_interval.h"
 
 #include "model/record.h"
 

@@ -1,5 +1,5 @@
 /* Makes, compares, prints and takes apart interval records. */
-#include "api/slog/irec.h"
+#include "api/slog/interval_record.h"
 
 #include "api/slog/refuse.h"
 

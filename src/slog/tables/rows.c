@@ -1,5 +1,4 @@
-/* Reads a table, a section at a time. */
-#include "slog/preview/rows.h"
+#include "slog/tables/rows.h"
 
 #include "model/record.h"
 #include "slog/walk.h"

@@ -1,6 +1,7 @@
-/* Reads the preview a layer at a time. */
-#ifndef SLOG_PREVIEW_ROWS_H
-#define SLOG_PREVIEW_ROWS_H
+/* Reads a table a section at a time, and checks each row. mpelog.h declares the functions for whole
+ * tables; these two are for single layers of the preview. */
+#ifndef SLOG_TABLES_ROWS_H
+#define SLOG_TABLES_ROWS_H
 
 #include "model/filter.h"
 #include "slog/preview/layers.h"

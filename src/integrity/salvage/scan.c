@@ -1,5 +1,5 @@
-/* Finds sections by their magic and checksums alone, and keeps those that read to their end. */
-#include "integrity/salvage/stages.h"
+#include "integrity/salvage/scan.h"
+
 #include "model/rules.h"
 #include "slog/frames/decoder.h"
 #include "slog/section.h"
@@ -17,8 +17,9 @@ struct extent {
     int64_t start_ns, end_ns;
 };
 
-struct gatherer {
-    struct salvage *salvage;
+struct scanner {
+    struct scan_result result;
+    struct error *error;
     mpelog_file *file;
     struct slog_sink sink;
     struct slog_frame_decoder *decoder;
@@ -29,10 +30,10 @@ struct gatherer {
 };
 
 /* Damage costs one section. Any other failure, such as a lack of memory, ends the salvage. */
-static void forgive_damage(struct gatherer *gatherer) {
-    mpelog_file *file = gatherer->file;
+static void clear_damage_error(struct scanner *scanner) {
+    mpelog_file *file = scanner->file;
     if (file->error.failed && !file->is_damaged)
-        fail(gatherer->salvage->error, "%s", file->error.text);
+        fail(scanner->error, "%s", file->error.text);
     file->error.failed = file->is_damaged = false;
 }
 
@@ -51,38 +52,37 @@ static void cover_time(struct extent *extent, int64_t start_ns, int64_t end_ns) 
     extent->end_ns = time_max(extent->end_ns, end_ns);
 }
 
-static void note_record(struct gatherer *gatherer, const mpelog_record *record) {
-    struct extent *extent = &gatherer->extent;
+static void note_record(struct scanner *scanner, const mpelog_record *record) {
+    struct extent *extent = &scanner->extent;
     cover_rank(&extent->ranks, record->rank);
     cover_rank(&extent->peers, record->peer);
     cover_name(extent, record->name);
     cover_time(extent, record_earliest(record), record_latest(record));
     if (is_unmatched_receive(record))
         return;
-    struct map *times = &gatherer->salvage->latest_times;
+    struct map *times = &scanner->result.latest_times;
     size_t count = times->count;
     int64_t *latest = map_insert(times, (uint64_t)record->rank);
     if (!latest)
-        fail_memory(gatherer->salvage->error);
+        fail_memory(scanner->error);
     else if (times->count > count || record_own_end(record) > *latest)
         *latest = record_own_end(record);
 }
 
-static void note_run(struct gatherer *gatherer, const mpelog_run *run) {
-    struct salvage *salvage = gatherer->salvage;
-    cover_rank(&gatherer->extent.ranks, run->ranks - 1);
-    cover_time(&gatherer->extent, run->start_ns, run->end_ns);
-    salvage->knows_ranks = salvage->knows_records = true;
-    salvage->stated_records = run->records;
+static void note_run(struct scanner *scanner, const mpelog_run *run) {
+    cover_rank(&scanner->extent.ranks, run->ranks - 1);
+    cover_time(&scanner->extent, run->start_ns, run->end_ns);
+    scanner->result.knows_ranks = scanner->result.knows_records = true;
+    scanner->result.stated_records = run->records;
 }
 
-static void keep_name(struct gatherer *gatherer, const mpelog_name *name) {
-    if (map_find(&gatherer->known_names, name->id))
+static void keep_name(struct scanner *scanner, const mpelog_name *name) {
+    if (map_find(&scanner->known_names, name->id))
         return;
-    if (!map_insert(&gatherer->known_names, name->id))
-        fail_memory(gatherer->salvage->error);
-    cover_name(&gatherer->extent, name->id);
-    slog_table_add(gatherer->names, name);
+    if (!map_insert(&scanner->known_names, name->id))
+        fail_memory(scanner->error);
+    cover_name(&scanner->extent, name->id);
+    slog_table_add(scanner->names, name);
 }
 
 static void note_members(struct extent *extent, const mpelog_comm *comm) {
@@ -93,15 +93,14 @@ static void note_members(struct extent *extent, const mpelog_comm *comm) {
     }
 }
 
-static void note_row(struct gatherer *gatherer, enum mpelog_table table,
-                     const union slog_row *row) {
-    struct extent *extent = &gatherer->extent;
+static void note_row(struct scanner *scanner, enum mpelog_table table, const union slog_row *row) {
+    struct extent *extent = &scanner->extent;
     switch (table) {
     case MPELOG_TABLE_RUN:
-        note_run(gatherer, &row->run);
+        note_run(scanner, &row->run);
         break;
     case MPELOG_TABLE_NAME:
-        keep_name(gatherer, &row->name);
+        keep_name(scanner, &row->name);
         break;
     case MPELOG_TABLE_COMM:
         note_members(extent, &row->comm);
@@ -125,68 +124,68 @@ static void note_row(struct gatherer *gatherer, enum mpelog_table table,
 }
 
 /* The section that was read last. */
-static bool copy_section(struct gatherer *gatherer, const struct slog_entry *entry) {
+static bool copy_section(struct scanner *scanner, const struct slog_entry *entry) {
     return entry->section.rows == 0 ||
-           gatherer->sink.put(gatherer->sink.context, gatherer->file->stored.data,
-                              slog_section_size(&entry->section));
+           scanner->sink.put(scanner->sink.context, scanner->file->stored.data,
+                             slog_section_size(&entry->section));
 }
 
-static bool take_frame(struct gatherer *gatherer, const struct slog_entry *entry) {
+static bool take_frame(struct scanner *scanner, const struct slog_entry *entry) {
     struct filter everything = filter_everything();
-    if (!slog_frame_load(gatherer->decoder, entry, &everything, NULL))
+    if (!slog_frame_load(scanner->decoder, entry, &everything, NULL))
         return false;
     mpelog_record previous = {.start_ns = INT64_MIN};
-    for (const mpelog_record *record; (record = slog_frame_next(gatherer->decoder));
+    for (const mpelog_record *record; (record = slog_frame_next(scanner->decoder));
          previous = *record) {
         if (record_compare(&previous, record) > 0)
             return false;
-        note_record(gatherer, record);
+        note_record(scanner, record);
     }
-    if (gatherer->file->error.failed)
+    if (scanner->file->error.failed)
         return false;
-    gatherer->salvage->found_records += entry->section.rows;
-    return copy_section(gatherer, entry);
+    scanner->result.found_records += entry->section.rows;
+    return copy_section(scanner, entry);
 }
 
-static bool take_table(struct gatherer *gatherer, const struct slog_entry *entry) {
-    mpelog_file *file = gatherer->file;
+static bool take_table(struct scanner *scanner, const struct slog_entry *entry) {
+    mpelog_file *file = scanner->file;
     enum mpelog_table table = entry->section.type - SLOG_TYPE_TABLE;
     file->tops.count = 0;
     if (!ARRAY_PUSH(file->tops, *entry))
         return slog_fail_memory(file);
     mpelog_rows *rows = mpelog_rows_open(file, table);
     for (const void *row; (row = mpelog_rows_next(rows));)
-        note_row(gatherer, table, row);
+        note_row(scanner, table, row);
     mpelog_rows_close(rows);
     return !file->error.failed && (table == MPELOG_TABLE_RUN || table == MPELOG_TABLE_NAME ||
-                                   copy_section(gatherer, entry));
+                                   copy_section(scanner, entry));
 }
 
 /* It tells how many records there were, should the run's row be lost. */
-static bool take_root(struct gatherer *gatherer, const struct slog_entry *entry) {
-    slog_entries *tops = &gatherer->file->tops;
+static bool take_root(struct scanner *scanner, const struct slog_entry *entry) {
+    slog_entries *tops = &scanner->file->tops;
     tops->count = 0;
-    if (!slog_load_directory(gatherer->file, entry, tops))
+    if (!slog_load_directory(scanner->file, entry, tops))
         return false;
-    gatherer->salvage->knows_records = true;
-    gatherer->salvage->stated_records = 0;
+    scanner->result.knows_records = true;
+    scanner->result.stated_records = 0;
     for (size_t index = 0; index < tops->count; index++)
         if (tops->items[index].section.type == SLOG_TYPE_FRAME)
-            gatherer->salvage->stated_records += tops->items[index].section.rows;
+            scanner->result.stated_records += tops->items[index].section.rows;
     return true;
 }
 
-static bool take_section(struct gatherer *gatherer, const struct slog_entry *entry) {
+static bool take_section(struct scanner *scanner, const struct slog_entry *entry) {
     const struct slog_section *section = &entry->section;
-    if (!slog_accept_type(gatherer->file, section))
+    if (!slog_accept_type(scanner->file, section))
         return false;
     if (section->type == SLOG_TYPE_ROOT)
-        return take_root(gatherer, entry);
+        return take_root(scanner, entry);
     if (section->level == 0 && section->type == SLOG_TYPE_FRAME)
-        return take_frame(gatherer, entry);
+        return take_frame(scanner, entry);
     if (section->level == 0 && slog_table_schema(section->type - SLOG_TYPE_TABLE))
-        return take_table(gatherer, entry);
-    return slog_verify(gatherer->file, entry);
+        return take_table(scanner, entry);
+    return slog_verify(scanner->file, entry);
 }
 
 /* Returns the offset of the next magic number, or the end of the sections. */
@@ -205,79 +204,78 @@ static uint64_t find_magic(mpelog_file *file, uint64_t offset) {
     return file->sections_end;
 }
 
-static void take_sections(struct gatherer *gatherer) {
-    mpelog_file *file = gatherer->file;
+static void take_sections(struct scanner *scanner) {
+    mpelog_file *file = scanner->file;
     uint64_t offset = sizeof(struct slog_header);
-    while (offset < file->sections_end && !gatherer->salvage->error->failed) {
+    while (offset < file->sections_end && !scanner->error->failed) {
         struct slog_entry entry;
-        if (slog_read_entry(file, offset, &entry) && take_section(gatherer, &entry)) {
+        if (slog_read_entry(file, offset, &entry) && take_section(scanner, &entry)) {
             offset += slog_section_size(&entry.section);
-            gatherer->intact_size += slog_section_size(&entry.section);
-            gatherer->intact_sections++;
+            scanner->intact_size += slog_section_size(&entry.section);
+            scanner->intact_sections++;
         } else {
-            forgive_damage(gatherer);
+            clear_damage_error(scanner);
             offset = find_magic(file, offset + 1);
         }
-        forgive_damage(gatherer);
+        clear_damage_error(scanner);
     }
 }
 
-static void take_file(struct gatherer *gatherer) {
-    mpelog_file *file = gatherer->file;
-    uint64_t *losses = gatherer->salvage->report->losses;
+static void take_file(struct scanner *scanner) {
+    mpelog_file *file = scanner->file;
     struct slog_trailer trailer;
-    gatherer->intact_size = slog_read_header(file) ? sizeof(struct slog_header) : 0;
-    forgive_damage(gatherer);
-    losses[SALVAGE_LOST_ENDS] = !slog_read_trailer(file, &trailer);
-    forgive_damage(gatherer);
-    take_sections(gatherer);
-    if (gatherer->intact_sections == 0)
-        fail(gatherer->salvage->error, "%s: no part of a log is intact in it", file->path);
+    scanner->intact_size = slog_read_header(file) ? sizeof(struct slog_header) : 0;
+    clear_damage_error(scanner);
+    scanner->result.has_lost_end = !slog_read_trailer(file, &trailer);
+    clear_damage_error(scanner);
+    take_sections(scanner);
+    if (scanner->intact_sections == 0)
+        fail(scanner->error, "%s: no part of a log is intact in it", file->path);
     else
-        losses[SALVAGE_DAMAGED_BYTES] = file->sections_end - gatherer->intact_size;
+        scanner->result.damaged_bytes = file->sections_end - scanner->intact_size;
 }
 
-static void add_stand_in_names(struct gatherer *gatherer) {
-    for (uint32_t id = 0; id < gatherer->extent.names; id++) {
-        if (map_find(&gatherer->known_names, id))
+static void add_stand_in_names(struct scanner *scanner) {
+    for (uint32_t id = 0; id < scanner->extent.names; id++) {
+        if (map_find(&scanner->known_names, id))
             continue;
         char text[32];
         snprintf(text, sizeof text, "lost_name_%u", id);
-        slog_table_add(gatherer->names, &(mpelog_name){id, MPELOG_FAMILY_OTHER, text, "gray"});
-        gatherer->salvage->report->losses[SALVAGE_STAND_INS]++;
+        slog_table_add(scanner->names, &(mpelog_name){id, MPELOG_FAMILY_OTHER, text, "gray"});
+        scanner->result.lost_names++;
     }
 }
 
-static void write_run(const struct gatherer *gatherer) {
-    const struct extent *extent = &gatherer->extent;
+static void write_run(const struct scanner *scanner) {
+    const struct extent *extent = &scanner->extent;
     mpelog_run run = {
         .ranks = extent->ranks, .start_ns = extent->start_ns, .end_ns = extent->end_ns};
-    if (!gatherer->salvage->knows_ranks && extent->peers > run.ranks)
+    if (!scanner->result.knows_ranks && extent->peers > run.ranks)
         run.ranks = extent->peers;
-    struct slog_table *table =
-        slog_table_new(SLOG_TABLE_RUN, gatherer->sink, gatherer->salvage->error);
+    struct slog_table *table = slog_table_new(SLOG_TABLE_RUN, scanner->sink, scanner->error);
     slog_table_add(table, &run);
     slog_table_finish(table);
 }
 
-bool salvage_gather(struct salvage *salvage, mpelog_file *damaged, struct slog_sink interim) {
+struct scan_result salvage_scan(mpelog_file *damaged, struct slog_sink sink, struct error *error) {
     /* With no run or names to go by, the reader holds sections to the limits alone. */
     damaged->run.ranks = LIMIT_RANKS;
     damaged->names.count = LIMIT_NAMES;
-    struct gatherer gatherer = {.salvage = salvage,
-                                .file = damaged,
-                                .sink = interim,
-                                .decoder = slog_frame_decoder_new(damaged),
-                                .names = slog_table_new(SLOG_TABLE_NAME, interim, salvage->error)};
-    if (gatherer.decoder && gatherer.names) {
-        take_file(&gatherer);
-        add_stand_in_names(&gatherer);
-        write_run(&gatherer);
+    struct scanner scanner = {.result.latest_times = MAP_OF(int64_t),
+                              .error = error,
+                              .file = damaged,
+                              .sink = sink,
+                              .decoder = slog_frame_decoder_new(damaged),
+                              .names = slog_table_new(SLOG_TABLE_NAME, sink, error)};
+    if (scanner.decoder && scanner.names) {
+        take_file(&scanner);
+        add_stand_in_names(&scanner);
+        write_run(&scanner);
     } else {
-        fail_memory(salvage->error);
+        fail_memory(error);
     }
-    slog_table_finish(gatherer.names);
-    slog_frame_decoder_free(gatherer.decoder);
-    map_free(&gatherer.known_names);
-    return !salvage->error->failed;
+    slog_table_finish(scanner.names);
+    slog_frame_decoder_free(scanner.decoder);
+    map_free(&scanner.known_names);
+    return scanner.result;
 }

@@ -1,8 +1,8 @@
 /* An interval record as a log holds it: a record, its text, and a row of details. */
-#ifndef API_SLOG_INTERVAL_H
-#define API_SLOG_INTERVAL_H
+#ifndef API_SLOG_STORED_INTERVAL_H
+#define API_SLOG_STORED_INTERVAL_H
 
-#include "api/slog/irec.h"
+#include "api/slog/interval_record.h"
 #include "mpelog.h"
 #include "spill/sorter.h"
 

@@ -1,0 +1,124 @@
+/* Sorts the finished records into the order of queries, and builds the log of them. */
+#include "import/mpe/importer.h"
+#include "slog/builder.h"
+#include "slog/writer.h"
+
+#include <inttypes.h>
+
+enum { RECORD_NUMBERS_SIZE = offsetof(mpelog_record, text) };
+enum {
+    RECORD_KEYS = 3, /* start, timeline, and kind with depth */
+    RECORD_WORDS = RECORD_KEYS + (RECORD_NUMBERS_SIZE + 7) / 8
+};
+
+_Static_assert((int)RECORD_WORDS <= (int)ITEM_MAX_WORDS, "a record fits an item");
+
+static const mpelog_warning warning_words[IMPORT_WARNINGS] = {
+    [IMPORT_DAMAGED_PLACES] = {"damaged_places", "damaged places that an import left out", 0},
+    [IMPORT_CUT_FILES] = {"cut_files", "imported files that had lost their end", 0},
+    [IMPORT_MISSING_EVENTS] = {"missing_events", "events that the imported header promised", 0},
+    [IMPORT_MISSING_RANKS] = {"missing_ranks", "ranks that left no log", 0},
+    [IMPORT_UNKNOWN_PROCESSES] = {"unknown_processes",
+                                  "events of undeclared members of communicators, left out", 0},
+    [IMPORT_UNKNOWN_PEERS] = {"unknown_peers", "sends and receives with an unknown peer, left out",
+                              0},
+    [IMPORT_UNUSED_RECORDS] = {"unused_records", "records of kinds that MPE never used, left out",
+                               0},
+    [IMPORT_UNSHOWN_PAYLOADS] = {"unshown_payloads", "payloads with no format that are no text", 0},
+    [IMPORT_SHARED_NUMBERS] = {"shared_numbers",
+                               "events whose number both the program and an MPI call use", 0},
+    [IMPORT_UNKNOWN_NUMBERS] = {"unknown_numbers",
+                                "states and events with no description, which may be MPI calls", 0},
+    [IMPORT_BACKWARD_STATES] = {"backward_states",
+                                "states that ran backwards, and now end where they start", 0},
+    [IMPORT_BACKWARD_MESSAGES] = {"backward_messages",
+                                  "messages that end before they start, by the imported clocks", 0},
+    [IMPORT_TOO_DEEP] = {"too_deep", "starts of states past the nesting limit, kept as events", 0}};
+
+struct sorter import_record_sorter(struct scratch *scratch) {
+    return sorter_empty(scratch, RECORD_WORDS, RECORD_KEYS);
+}
+
+void import_put_record(struct importer *importer, const mpelog_record *record) {
+    int64_t words[RECORD_WORDS] = {record->start_ns,
+                                   (int64_t)timeline_key(record->rank, record->thread),
+                                   (int64_t)record->kind * LIMIT_DEPTH + record->depth};
+    memcpy(words + RECORD_KEYS, record, RECORD_NUMBERS_SIZE);
+    struct bytes *texts = &importer->texts;
+    texts->size = 0;
+    if (*record->text || *record->end_text) {
+        bytes_append(texts, record->text, strlen(record->text) + 1);
+        bytes_append(texts, record->end_text, strlen(record->end_text) + 1);
+    }
+    if (texts->failed)
+        fail_memory(importer->error);
+    else
+        sorter_add(&importer->records, words, bytes_as_span(texts));
+}
+
+static void add_records(struct importer *importer, struct slog_builder *builder) {
+    sorter_finish(&importer->records);
+    for (const struct item *item;
+         !importer->error->failed && (item = sorter_next(&importer->records));) {
+        mpelog_record record = {0};
+        memcpy(&record, item->words + RECORD_KEYS, RECORD_NUMBERS_SIZE);
+        record.text = item->blob.size ? item->blob.data : "";
+        record.end_text = item->blob.size ? record.text + strlen(record.text) + 1 : "";
+        if (!slog_builder_add_checked(builder, &record))
+            fail(importer->error, "%s: more than %d states are open at once at %" PRId64 " ns",
+                 importer->request->paths[0], LIMIT_DEPTH, record.start_ns);
+    }
+}
+
+static void add_properties(const struct importer *importer, struct slog_builder *builder) {
+    char origin[PATH_MAX + 80];
+    size_t count = importer->request->path_count;
+    int size = snprintf(origin, sizeof origin, "%s file %s", importer->format_name,
+                        basename(importer->request->paths[0]));
+    if (count > 1)
+        snprintf(origin + size, sizeof origin - (size_t)size, " and %zu more", count - 1);
+    slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY, &(mpelog_property){"imported", origin});
+    if (*importer->creator)
+        slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY,
+                             &(mpelog_property){"creator", importer->creator});
+    slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY,
+                         &(mpelog_property){"version", MPELOG_VERSION});
+}
+
+static void add_ranks(const struct importer *importer, struct slog_builder *builder) {
+    for (int32_t rank = 0; rank < importer->ranks; rank++) {
+        const struct import_rank *known = map_find(&importer->known_ranks, (uint64_t)rank);
+        if (known)
+            slog_builder_add_row(builder, MPELOG_TABLE_RANK,
+                                 &(mpelog_rank){.rank = rank,
+                                                .clock_owner = rank,
+                                                .host = "",
+                                                .program = "",
+                                                .clock = "imported",
+                                                .error_ns = -1,
+                                                .status = known->status,
+                                                .caveats = known->caveats});
+    }
+}
+
+void import_write_log(struct importer *importer, int file, const char *name) {
+    struct slog_writer *writer = slog_writer_into(file, name, importer->error);
+    if (!writer)
+        return;
+    struct slog_plan plan = {.ranks = importer->ranks,
+                             .start_ns = importer->start_ns,
+                             .end_ns = importer->end_ns,
+                             .records = (uint64_t)importer->event_count / 2};
+    struct slog_builder builder;
+    slog_builder_start(&builder, &plan, slog_writer_sink(writer), importer->error);
+    add_properties(importer, &builder);
+    for (size_t index = 0; index < importer->names.used.count; index++)
+        slog_builder_add_row(&builder, MPELOG_TABLE_NAME, &importer->names.used.items[index]);
+    add_records(importer, &builder);
+    add_ranks(importer, &builder);
+    import_comms_write(&importer->comms, importer->ranks, &builder);
+    slog_builder_finish(&builder);
+    slog_builder_warn(&builder, warning_words, importer->warnings, IMPORT_WARNINGS);
+    slog_builder_free(&builder);
+    slog_writer_finish(writer, NULL);
+}
