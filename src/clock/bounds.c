@@ -37,7 +37,7 @@ static bool pass_bounds_on(struct clock_bounds *bounds) {
 }
 
 /* Clocks that no message ties to a known one are fitted to one of themselves. */
-static bool anchor_a_stray_clock(struct clock_bounds *bounds) {
+static bool fix_an_unbounded_clock(struct clock_bounds *bounds) {
     for (size_t index = 0; index < bounds->edges.count; index++) {
         struct adjustable_clock *clock =
             map_find(&bounds->clocks, (uint32_t)bounds->edges.items[index].sender);
@@ -63,7 +63,7 @@ void solve_clock_bounds(struct clock_bounds *bounds) {
     for (struct adjustable_clock *clock; (clock = map_next(&bounds->clocks, &position, NULL));)
         *clock = (struct adjustable_clock){clock->ahead, INT64_MIN, INT64_MAX, false};
     for (int pass = 0; pass < MOST_PASSES; pass++)
-        if (!pass_bounds_on(bounds) && !anchor_a_stray_clock(bounds))
+        if (!pass_bounds_on(bounds) && !fix_an_unbounded_clock(bounds))
             break;
     position = 0;
     for (struct adjustable_clock *clock; (clock = map_next(&bounds->clocks, &position, NULL));)

@@ -1,5 +1,6 @@
 #include "clock/fit.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Samples nearer than this many errors would give a slope that is mostly noise. */
@@ -15,16 +16,12 @@ static double difference(int64_t left, int64_t right) {
     return (double)wrapping_subtract(left, right);
 }
 
-static double magnitude(double value) {
-    return value < 0 ? -value : value;
-}
-
 static bool is_usable(const struct clock_sample *sample, int32_t level) {
     return sample->level == level && sample->tick_ns > 1e-4 && sample->tick_ns < 1e7 &&
            sample->error_ticks >= 0 && sample->error_ticks < INT64_C(1) << 48;
 }
 
-static struct level survey(const struct clock_sample *samples, size_t count, int32_t index) {
+static struct level level_of(const struct clock_sample *samples, size_t count, int32_t index) {
     struct level level = {.shares_clock = index > 0};
     for (const struct clock_sample *sample = samples; sample < samples + count; sample++) {
         if (!is_usable(sample, index))
@@ -34,7 +31,7 @@ static struct level survey(const struct clock_sample *samples, size_t count, int
         level.last = sample;
         if (sample->error_ticks > level.worst_error)
             level.worst_error = sample->error_ticks;
-        double offset = magnitude(difference(sample->tick, sample->reference));
+        double offset = fabs(difference(sample->tick, sample->reference));
         if (!sample->same_host || offset > (double)sample->error_ticks)
             level.shares_clock = false;
     }
@@ -48,8 +45,7 @@ static double outer_slope(const struct level *level, double nominal) {
     if (span <= uncertainty * KNOT_SPACING_IN_ERRORS)
         return nominal;
     double measured = difference(level->last->reference, level->first->reference) / span;
-    return measured > 0 && magnitude(measured / nominal - 1) > uncertainty / span ? measured
-                                                                                  : nominal;
+    return measured > 0 && fabs(measured / nominal - 1) > uncertainty / span ? measured : nominal;
 }
 
 static bool add_knot(struct line *line, int64_t tick, int64_t ns, int64_t error_ticks) {
@@ -100,7 +96,7 @@ bool clock_fit(struct clock_fit *fit, const struct clock_sample *samples, size_t
     *fit = (struct clock_fit){0};
     double parent_tick_ns = 1;
     for (int32_t index = 0; index < CLOCK_MAX_LEVELS; index++) {
-        struct level level = survey(samples, count, index);
+        struct level level = level_of(samples, count, index);
         if (!level.first)
             break;
         if (level.shares_clock)

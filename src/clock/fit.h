@@ -1,7 +1,12 @@
-/* Fits one rank's map from ticks to the common clock, which is rank 0's CLOCK_MONOTONIC.
+/* src/clock turns a rank's ticks into times on the common clock, which is rank 0's CLOCK_MONOTONIC.
  *
- * Clocks are measured along a tree, and a rank keeps the samples of all its ancestors. Level 0 ties
- * the root's ticks to nanoseconds, and each further level ties a rank's ticks to its parent's. */
+ * A running program reads ticks (ticks.h), and now and then compares them with its parent's in a
+ * tree of ranks. Such clock samples come in here, and out goes a piecewise linear map from ticks to
+ * nanoseconds (line.h). If messages still run backwards, the merge corrects that map with bounds.h
+ * and amortization.h.
+ *
+ * A rank keeps the samples of all its ancestors. Level 0 ties the root's ticks to nanoseconds, and
+ * each further level ties a rank's ticks to its parent's. */
 #ifndef CLOCK_FIT_H
 #define CLOCK_FIT_H
 

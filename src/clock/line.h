@@ -35,4 +35,9 @@ static inline int64_t line_at(const struct line *line, int64_t from, size_t *hin
     return wrapping_add(knots[piece].to, scale_ticks(distance, slope));
 }
 
+static inline void line_shift(struct line *line, int64_t amount) {
+    for (size_t index = 0; index < line->knots.count; index++)
+        line->knots.items[index].to = wrapping_add(line->knots.items[index].to, amount);
+}
+
 #endif

@@ -8,7 +8,6 @@
 #include "model/properties.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -69,10 +68,9 @@ static void take_process(struct peek *peek, const struct clog_definition *proces
 static bool look_for_process(void *context, const struct clog_found *block) {
     struct peek *peek = context;
     if (block->stream != CLOG_DEFINITIONS || (block->sequence != 0 && !peek->is_found) ||
-        (!block->slot && !clog_load(peek->file, block, &peek->records)))
+        !clog_load(peek->file, block, &peek->records))
         return true;
-    struct cursor records = block->slot ? cursor_over(block->live.data, block->live.size)
-                                        : bytes_cursor(&peek->records);
+    struct cursor records = bytes_cursor(&peek->records);
     for (struct clog_definition next; !peek->has_mpi && clog_definition_decode(&records, &next);)
         if (next.type == CLOG_DEFINE_PROCESS)
             take_process(peek, &next);
@@ -90,23 +88,22 @@ static void add_log(struct finder *finder, const char *directory, uint32_t rank)
     char log_path[PATH_MAX], live_path[PATH_MAX];
     clog_paths(directory, rank, log_path, live_path);
     struct candidate candidate = {.log.directory = directory};
-    struct peek peek = {.file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
-                        .candidate = &candidate};
-    struct clog_survey survey;
-    struct stat status = {0};
+    struct peek peek = {.file = clog_open_log(directory, rank), .candidate = &candidate};
+    struct clog_visitor visitor = {look_for_process, .context = &peek};
+    struct clog_status status;
+    struct stat file_status = {0};
     struct error ignored = {0}, *error = finder->looks_beside ? &ignored : finder->error;
     finder->log_files++;
-    if (clog_survey(directory, rank, false, look_for_process, &peek, &survey, error) &&
-        !peek.is_found)
-        clog_survey(directory, rank, true, look_for_process, &peek, &survey, error);
+    if (clog_visit_blocks(directory, rank, false, visitor, &status, error) && !peek.is_found)
+        clog_visit_blocks(directory, rank, true, visitor, &status, error);
     if (peek.file >= 0) {
-        fstat(peek.file, &status);
+        fstat(peek.file, &file_status);
         close(peek.file);
     }
     bytes_free(&peek.records);
-    candidate.log.identity = survey.identity;
-    candidate.log.size = (uint64_t)status.st_size;
-    bool is_sound = peek.is_found && survey.identity.rank == rank && rank < survey.identity.ranks;
+    candidate.log.identity = status.identity;
+    candidate.log.size = (uint64_t)file_status.st_size;
+    bool is_sound = peek.is_found && status.identity.rank == rank && rank < status.identity.ranks;
     bool is_wanted = !finder->looks_beside || map_find(&finder->lone_jobs, job_key(&candidate.log));
     candidate.log.is_named = !finder->looks_beside;
     if (is_sound && is_wanted && candidate.program && candidate.output &&

@@ -1,8 +1,14 @@
-/* The rank log, version 1. doc/internals/clog-format.md explains it.
+/* src/clog is the rank log, version 1: what one process records while it runs. This file is the
+ * format, which doc/internals/clog-format.md explains.
  *
  * rank-N.clog is a run of checksummed blocks. Each belongs to one stream: a thread's records, or
- * the rank's definitions. rank-N.live is a run of slots, each the buffer of one stream. A slot
- * holds the block that is being filled and the call in progress, and outlives the process. */
+ * the rank's definitions (definitions.h). rank-N.live is a run of slots, each the buffer of one
+ * stream. A slot holds the block that is being filled and the call in progress. The process maps
+ * its slots, so they survive if it is killed.
+ *
+ * In the traced process, writer.h encodes records into a slot, and spool.h owns the two files.
+ * To read them, finder.h finds the logs of a run, reader.h the blocks of a log, and decoder.h the
+ * records of a block. */
 #ifndef CLOG_FORMAT_H
 #define CLOG_FORMAT_H
 
@@ -187,6 +193,11 @@ struct clog_slot {
     };
     uint64_t dropped_from; /* the tick at which the first dropped block began */
 };
+
+/* The bytes of records that a slot's `position` stands for. */
+static inline uint64_t clog_used_size(uint64_t position) {
+    return position & ((1 << CLOG_POSITION_BITS) - 1);
+}
 
 #define CLOG_NO_OPERATION UINT64_MAX
 

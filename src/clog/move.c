@@ -60,10 +60,10 @@ void clog_spool_move(struct clog_spool *spool, const char *directory,
         sched_yield();
     struct path old_directory = directory_name(spool->log_path);
     uint32_t old_rank = spool->identity.rank;
-    struct clog_survey survey;
-    struct error ignored = {0};
     spool->identity = identity;
-    clog_survey(old_directory.text, old_rank, false, relabel_block, spool, &survey, &ignored);
+    clog_visit_blocks(old_directory.text, old_rank, false,
+                      (struct clog_visitor){relabel_block, .context = spool},
+                      &(struct clog_status){0}, &(struct error){0});
     relabel_live_file(spool);
     if (!rename_files(spool, directory))
         rename_files(spool, old_directory.text);

@@ -13,9 +13,9 @@
 
 enum { SNAPSHOT_TRIES = 100, SEARCH_STEP = 4096 };
 
-struct surveyor {
-    struct clog_auditor auditor;
-    struct clog_survey *survey;
+struct log_reader {
+    struct clog_visitor visitor;
+    struct clog_status *status;
     struct error *error;
     const char *path;
     int file;
@@ -23,29 +23,29 @@ struct surveyor {
     bool is_stopped;
 };
 
-static bool accept_identity(struct surveyor *surveyor, uint32_t version,
+static bool accept_identity(struct log_reader *reader, uint32_t version,
                             struct clog_identity identity) {
-    struct clog_survey *survey = surveyor->survey;
+    struct clog_status *status = reader->status;
     if (version > CLOG_VERSION)
-        return fail(surveyor->error, "%s: written by a newer mpelog (rank log version %u)",
-                    surveyor->path, version);
-    if (!survey->is_identified)
-        survey->identity = identity;
-    survey->is_identified = true;
-    return identity.run_id == survey->identity.run_id && identity.rank == survey->identity.rank;
+        return fail(reader->error, "%s: written by a newer mpelog (rank log version %u)",
+                    reader->path, version);
+    if (!status->is_identified)
+        status->identity = identity;
+    status->is_identified = true;
+    return identity.run_id == status->identity.run_id && identity.rank == status->identity.rank;
 }
 
 /* The owner may still be writing. Committed bytes stay as they are until the sequence moves on. */
-static bool copy_slot(const struct surveyor *surveyor, uint64_t offset, struct clog_slot *slot) {
+static bool copy_slot(const struct log_reader *reader, uint64_t offset, struct clog_slot *slot) {
     for (int attempt = 0; attempt < SNAPSHOT_TRIES; attempt++) {
         struct clog_slot after;
-        if (!file_read_at(surveyor->file, slot, sizeof *slot, offset) ||
+        if (!file_read_at(reader->file, slot, sizeof *slot, offset) ||
             slot->magic != CLOG_SLOT_MAGIC)
             return false;
-        size_t used = slot->position & ((1 << CLOG_POSITION_BITS) - 1);
+        size_t used = clog_used_size(slot->position);
         if (used > CLOG_SLOT_CAPACITY ||
-            !file_read_at(surveyor->file, slot + 1, used, offset + sizeof *slot) ||
-            !file_read_at(surveyor->file, &after, sizeof after, offset))
+            !file_read_at(reader->file, slot + 1, used, offset + sizeof *slot) ||
+            !file_read_at(reader->file, &after, sizeof after, offset))
             return false;
         if (after.stream == slot->stream &&
             after.position >> CLOG_POSITION_BITS == slot->position >> CLOG_POSITION_BITS)
@@ -77,98 +77,96 @@ static size_t complete_slot(struct clog_slot *slot, size_t used) {
     return (size_t)(writer.at - records);
 }
 
-static void visit_slot(struct surveyor *surveyor, struct clog_slot *slot) {
+static void visit_slot(struct log_reader *reader, struct clog_slot *slot) {
     struct clog_identity identity = {slot->run_id, slot->rank, slot->ranks};
-    if (!accept_identity(surveyor, slot->version, identity))
+    if (!accept_identity(reader, slot->version, identity))
         return;
-    surveyor->survey->has_busy_slots = true;
+    reader->status->has_busy_slots = true;
     struct clog_found found = {.stream = slot->stream,
                                .sequence = slot->position >> CLOG_POSITION_BITS};
-    size_t used = slot->position & ((1 << CLOG_POSITION_BITS) - 1);
+    size_t used = clog_used_size(slot->position);
     if (slot->stream != CLOG_DEFINITIONS)
         used = complete_slot(slot, used);
     found.live = (struct span){(const char *)(slot + 1), used};
     found.size = (uint32_t)used;
     found.slot = slot;
-    uint64_t *dropped_from = &surveyor->survey->dropped_from;
+    uint64_t *dropped_from = &reader->status->dropped_from;
     if (slot->discarding && (!*dropped_from || slot->dropped_from < *dropped_from))
         *dropped_from = slot->dropped_from;
     if (slot->stream == CLOG_DEFINITIONS)
-        surveyor->survey->all_seen_at = slot->all_seen_at;
-    if (slot->call_start > surveyor->survey->latest_call_start)
-        surveyor->survey->latest_call_start = slot->call_start;
+        reader->status->all_seen_at = slot->all_seen_at;
+    if (slot->call_start > reader->status->latest_call_start)
+        reader->status->latest_call_start = slot->call_start;
     if (slot->discarding)
-        surveyor->survey->dropped_records +=
+        reader->status->dropped_records +=
             slot->dropped_records + clog_count_records(cursor_over(slot + 1, used));
     else if (used > 0)
-        surveyor->is_stopped = !surveyor->auditor.visit(surveyor->auditor.context, &found);
+        reader->is_stopped = !reader->visitor.visit(reader->visitor.context, &found);
 }
 
-static void visit_free_slot(const struct surveyor *surveyor, uint64_t offset) {
+static void visit_free_slot(const struct log_reader *reader, uint64_t offset) {
     struct clog_slot slot;
-    if (surveyor->auditor.note_written &&
-        file_read_at(surveyor->file, &slot, sizeof slot, offset) && slot.magic == 0 &&
-        slot.version == CLOG_VERSION && slot.position != 0)
-        surveyor->auditor.note_written(surveyor->auditor.context, slot.stream,
-                                       slot.position >> CLOG_POSITION_BITS);
+    if (reader->visitor.note_written && file_read_at(reader->file, &slot, sizeof slot, offset) &&
+        slot.magic == 0 && slot.version == CLOG_VERSION && slot.position != 0)
+        reader->visitor.note_written(reader->visitor.context, slot.stream,
+                                     slot.position >> CLOG_POSITION_BITS);
 }
 
-static void survey_slots(struct surveyor *surveyor) {
+static void read_slots(struct log_reader *reader) {
     struct clog_slot *slot = malloc(CLOG_SLOT_SIZE + CLOG_RESERVE);
     if (!slot) {
-        fail_memory(surveyor->error);
+        fail_memory(reader->error);
         return;
     }
     /* The definitions are in the first slot. Read last, they cover all that the others use. */
-    for (uint64_t index = surveyor->size / CLOG_SLOT_SIZE; index-- > 0 && !surveyor->is_stopped;)
-        if (copy_slot(surveyor, index * CLOG_SLOT_SIZE, slot))
-            visit_slot(surveyor, slot);
+    for (uint64_t index = reader->size / CLOG_SLOT_SIZE; index-- > 0 && !reader->is_stopped;)
+        if (copy_slot(reader, index * CLOG_SLOT_SIZE, slot))
+            visit_slot(reader, slot);
         else
-            visit_free_slot(surveyor, index * CLOG_SLOT_SIZE);
+            visit_free_slot(reader, index * CLOG_SLOT_SIZE);
     free(slot);
 }
 
 /* Returns the offset of the next magic number, or the size of the file. */
-static uint64_t find_magic(const struct surveyor *surveyor, uint64_t offset) {
+static uint64_t find_magic(const struct log_reader *reader, uint64_t offset) {
     const uint32_t magic = CLOG_BLOCK_MAGIC;
     char window[SEARCH_STEP + sizeof magic - 1];
-    for (; offset < surveyor->size; offset += SEARCH_STEP) {
-        size_t size =
-            surveyor->size - offset < sizeof window ? surveyor->size - offset : sizeof window;
-        if (!file_read_at(surveyor->file, window, size, offset))
+    for (; offset < reader->size; offset += SEARCH_STEP) {
+        size_t size = reader->size - offset < sizeof window ? reader->size - offset : sizeof window;
+        if (!file_read_at(reader->file, window, size, offset))
             break;
         const char *hit = memmem(window, size, &magic, sizeof magic);
         if (hit)
             return offset + (uint64_t)(hit - window);
     }
-    return surveyor->size;
+    return reader->size;
 }
 
 /* A header whose write was cut off still has zeros at its end. */
-static void note_gap(const struct surveyor *surveyor, uint64_t offset,
+static void note_gap(const struct log_reader *reader, uint64_t offset,
                      const struct clog_block *header) {
-    bool is_blank = header->crc == 0 && surveyor->size - offset >= sizeof *header;
-    if (surveyor->auditor.note_gap)
-        surveyor->auditor.note_gap(surveyor->auditor.context, offset, is_blank);
+    bool is_blank = header->crc == 0 && reader->size - offset >= sizeof *header;
+    if (reader->visitor.note_gap)
+        reader->visitor.note_gap(reader->visitor.context, offset, is_blank);
 }
 
-static void survey_blocks(struct surveyor *surveyor) {
-    struct clog_survey *survey = surveyor->survey;
+static void read_blocks(struct log_reader *reader) {
+    struct clog_status *status = reader->status;
     struct flock lock = {.l_type = F_WRLCK};
-    survey->is_running = fcntl(surveyor->file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-    survey->log_size = surveyor->size;
+    status->is_running = fcntl(reader->file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    status->log_size = reader->size;
     bool is_in_gap = false;
     for (uint64_t offset = 0;
-         offset < surveyor->size && !surveyor->error->failed && !surveyor->is_stopped;) {
+         offset < reader->size && !reader->error->failed && !reader->is_stopped;) {
         struct clog_block block = {0};
-        if (!file_read_at(surveyor->file, &block, sizeof block, offset) ||
+        if (!file_read_at(reader->file, &block, sizeof block, offset) ||
             !clog_header_is_intact(&block) ||
-            !accept_identity(surveyor, block.version,
+            !accept_identity(reader, block.version,
                              (struct clog_identity){block.run_id, block.rank, block.ranks})) {
             if (!is_in_gap)
-                note_gap(surveyor, offset, &block);
+                note_gap(reader, offset, &block);
             is_in_gap = true;
-            offset = find_magic(surveyor, offset + 1);
+            offset = find_magic(reader, offset + 1);
             continue;
         }
         is_in_gap = false;
@@ -178,59 +176,98 @@ static void survey_blocks(struct surveyor *surveyor) {
                                    .offset = offset + sizeof block,
                                    .size = block.size,
                                    .crc = block.crc};
-        surveyor->is_stopped = !surveyor->auditor.visit(surveyor->auditor.context, &found);
+        reader->is_stopped = !reader->visitor.visit(reader->visitor.context, &found);
         offset = found.offset + block.size;
     }
 }
 
-static void survey_file(struct surveyor *surveyor, const char *path,
-                        void (*survey_content)(struct surveyor *)) {
-    surveyor->path = path;
-    surveyor->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (surveyor->file < 0) {
+static void read_file(struct log_reader *reader, const char *path,
+                      void (*read_content)(struct log_reader *)) {
+    reader->path = path;
+    reader->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (reader->file < 0) {
         if (errno != ENOENT)
-            fail_errno(surveyor->error, "cannot read %s", path);
+            fail_errno(reader->error, "cannot read %s", path);
         return;
     }
-    struct stat status;
-    if (fstat(surveyor->file, &status) == 0 && S_ISREG(status.st_mode)) {
-        surveyor->size = (uint64_t)status.st_size;
-        survey_content(surveyor);
+    struct stat file_status;
+    if (fstat(reader->file, &file_status) == 0 && S_ISREG(file_status.st_mode)) {
+        reader->size = (uint64_t)file_status.st_size;
+        read_content(reader);
     }
-    close(surveyor->file);
+    close(reader->file);
 }
 
-static bool survey_rank(const char *directory, uint32_t rank, bool reads_slots,
-                        struct clog_auditor auditor, struct clog_survey *survey,
-                        struct error *error) {
+bool clog_visit_blocks(const char *directory, uint32_t rank, bool reads_slots,
+                       struct clog_visitor visitor, struct clog_status *status,
+                       struct error *error) {
     char log_path[PATH_MAX], live_path[PATH_MAX];
     clog_paths(directory, rank, log_path, live_path);
-    *survey = (struct clog_survey){0};
-    struct surveyor surveyor = {.auditor = auditor, .survey = survey, .error = error};
+    *status = (struct clog_status){0};
+    struct log_reader reader = {.visitor = visitor, .status = status, .error = error};
     /* In this order, a flush between the two shows a block twice rather than not at all. */
     if (reads_slots)
-        survey_file(&surveyor, live_path, survey_slots);
-    survey_file(&surveyor, log_path, survey_blocks);
+        read_file(&reader, live_path, read_slots);
+    read_file(&reader, log_path, read_blocks);
     return !error->failed;
 }
 
-bool clog_survey(const char *directory, uint32_t rank, bool reads_slots, clog_visitor *visit,
-                 void *context, struct clog_survey *survey, struct error *error) {
-    return survey_rank(directory, rank, reads_slots,
-                       (struct clog_auditor){.visit = visit, .context = context}, survey, error);
-}
-
-bool clog_audit(const char *directory, uint32_t rank, const struct clog_auditor *auditor,
-                struct clog_survey *survey, struct error *error) {
-    return survey_rank(directory, rank, true, *auditor, survey, error);
+int clog_open_log(const char *directory, uint32_t rank) {
+    char log_path[PATH_MAX], live_path[PATH_MAX];
+    clog_paths(directory, rank, log_path, live_path);
+    return open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 bool clog_load(int log_file, const struct clog_found *found, struct bytes *records) {
     records->size = 0;
+    if (found->live.size > 0) {
+        bytes_append(records, found->live.data, found->live.size);
+        return !records->failed;
+    }
     if (!bytes_reserve(records, found->size) ||
         !file_read_at(log_file, records->data, found->size, found->offset) ||
         clog_crc(records->data, found->size) != found->crc)
         return false;
     records->size = found->size;
     return true;
+}
+
+struct list_reader {
+    const struct clog_slot *slot;
+    void (*visit)(void *context, uint64_t operation);
+    void *context;
+    uint64_t count;
+};
+
+/* A part of another edition is left from an earlier call, or the thread has moved on. */
+static bool read_part(void *context, const struct clog_found *found) {
+    struct list_reader *reader = context;
+    if (!found->slot)
+        return false;
+    if (found->stream != (CLOG_AWAITED_BY | reader->slot->stream) ||
+        found->sequence != reader->slot->long_list.edition)
+        return true;
+    for (size_t index = 0; index < found->live.size / sizeof(uint64_t); index++) {
+        uint64_t operation;
+        memcpy(&operation, found->live.data + index * sizeof operation, sizeof operation);
+        if (operation != CLOG_NO_OPERATION)
+            reader->visit(reader->context, operation);
+        reader->count++;
+    }
+    return true;
+}
+
+bool clog_visit_awaited(const char *directory, const struct clog_slot *slot,
+                        void (*visit)(void *context, uint64_t operation), void *context) {
+    bool is_whole = !(slot->awaits_others & CLOG_AWAITS_UNKNOWN);
+    if (!(slot->awaits_others & CLOG_AWAITS_LONG_LIST)) {
+        for (uint32_t index = 0; index < slot->awaited_count && index < CLOG_MOST_AWAITED; index++)
+            visit(context, slot->awaited[index]);
+        return is_whole;
+    }
+    struct list_reader reader = {slot, visit, context, 0};
+    clog_visit_blocks(directory, slot->rank, true,
+                      (struct clog_visitor){read_part, .context = &reader},
+                      &(struct clog_status){0}, &(struct error){0});
+    return is_whole && reader.count == slot->long_list.count;
 }

@@ -15,7 +15,7 @@ struct clog_found {
     const struct clog_slot *slot; /* and the head of that slot */
 };
 
-struct clog_survey {
+struct clog_status {
     struct clog_identity identity;
     bool is_identified;
     uint64_t dropped_records;                /* that the process counted after its log failed */
@@ -26,27 +26,30 @@ struct clog_survey {
     uint64_t log_size;
 };
 
-/* Returns false to end the survey. */
-typedef bool clog_visitor(void *context, const struct clog_found *found);
-
-/* Visits the slots, then the file. A block may come from both; the file's copy is the whole one. */
-bool clog_survey(const char *directory, uint32_t rank, bool reads_slots, clog_visitor *visit,
-                 void *context, struct clog_survey *survey, struct error *error);
-
-/* For a reader that must account for every block. */
-struct clog_auditor {
-    clog_visitor *visit;
+struct clog_visitor {
+    bool (*visit)(void *context, const struct clog_found *found); /* returns false to stop */
+    void *context;
+    /* The next two are for a reader that must account for every block, and may be NULL. */
     /* A free slot still names the last block that it wrote to the log file. */
     void (*note_written)(void *context, uint32_t stream, uint64_t sequence);
     /* A stretch of the log file that is no block. A write that never ended leaves a blank one. */
     void (*note_gap)(void *context, uint64_t offset, bool is_blank);
-    void *context;
 };
 
-bool clog_audit(const char *directory, uint32_t rank, const struct clog_auditor *auditor,
-                struct clog_survey *survey, struct error *error);
+/* Visits the slots, then the file. A block may come from both; the file's copy is the whole one. */
+bool clog_visit_blocks(const char *directory, uint32_t rank, bool reads_slots,
+                       struct clog_visitor visitor, struct clog_status *status,
+                       struct error *error);
 
-/* Reads a block of the log file. False if it is torn, or if `records` has failed. */
+/* The log file, for clog_load. -1 if it cannot be opened. */
+int clog_open_log(const char *directory, uint32_t rank);
+/* Gets a block's records from its slot or the file. False if it is torn, or `records` has failed.
+ */
 bool clog_load(int log_file, const struct clog_found *found, struct bytes *records);
+
+/* Visits each operation that the call in progress of `slot` waits for. False if there may be
+ * others. `directory` is the spool that the slot has been read from. */
+bool clog_visit_awaited(const char *directory, const struct clog_slot *slot,
+                        void (*visit)(void *context, uint64_t operation), void *context);
 
 #endif

@@ -286,7 +286,7 @@ void clog_spool_return_buffer(struct clog_spool *spool, struct clog_buffer buffe
 void clog_spool_publish(struct clog_spool *spool, struct clog_buffer buffer) {
     if (spool->maps_live_file)
         return;
-    size_t used = buffer.slot->position & ((1 << CLOG_POSITION_BITS) - 1);
+    size_t used = clog_used_size(buffer.slot->position);
     if (!file_write_at(clog_spool_live_file(spool), buffer.slot, sizeof *buffer.slot + used,
                        buffer.offset))
         stop(spool, errno);

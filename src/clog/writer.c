@@ -39,7 +39,7 @@ void clog_writer_start(struct clog_writer *writer, struct clog_spool *spool,
     writer->stream = buffer.slot->stream;
     writer->tick = tick;
     writer->serial = 0;
-    writer->finds = MAP_OF(uint64_t);
+    writer->probes = MAP_OF(uint64_t);
     writer->long_list = (struct clog_long_list){0};
     writer->limit = records_of(writer) + CLOG_SLOT_CAPACITY - CLOG_RESERVE;
     open_block(writer, 0);
@@ -89,7 +89,7 @@ void clog_writer_finish(struct clog_writer *writer) {
     bool is_written = !slot->discarding && append_buffer(writer);
     clog_spool_return_buffer(writer->spool, writer->buffer, is_written);
     clog_long_list_free(&writer->long_list, writer->spool);
-    map_free(&writer->finds);
+    map_free(&writer->probes);
 }
 
 void clog_save(struct clog_writer *writer) {
@@ -158,19 +158,19 @@ void clog_put_polls(struct clog_writer *writer) {
     slot->poll_run_count = 0;
 }
 
-__attribute__((noinline)) static uint64_t *add_find(struct clog_writer *writer, uint64_t key) {
-    enum { MOST_FINDS = 1 << 14 };
+__attribute__((noinline)) static uint64_t *add_probe(struct clog_writer *writer, uint64_t key) {
+    enum { MOST_PROBES = 1 << 14 };
     int saved_errno = errno;
-    if (writer->finds.count == MOST_FINDS)
-        map_free(&writer->finds);
-    uint64_t *mark = map_insert(&writer->finds, key);
+    if (writer->probes.count == MOST_PROBES)
+        map_free(&writer->probes);
+    uint64_t *mark = map_insert(&writer->probes, key);
     errno = saved_errno;
     return mark;
 }
 
-bool clog_repeats_find(struct clog_writer *writer, uint64_t comm, uint64_t where) {
-    uint64_t key = hash_word(comm, where), *mark = map_find(&writer->finds, key);
-    if (!mark && !(mark = add_find(writer, key)))
+bool clog_repeats_probe(struct clog_writer *writer, uint64_t comm, uint64_t where) {
+    uint64_t key = hash_word(comm, where), *mark = map_find(&writer->probes, key);
+    if (!mark && !(mark = add_probe(writer, key)))
         return false;
     bool repeats = *mark == writer->serial + 1;
     *mark = writer->serial + 1;

@@ -8,7 +8,7 @@
 
 #include "base/map.h"
 #include "base/varint.h"
-#include "clog/awaited.h"
+#include "clog/long_list.h"
 
 enum { CLOG_RESERVE = 1024, CLOG_TEXT_EVENT_HEAD = 2 + 4 * VARINT_MAX_SIZE };
 
@@ -20,7 +20,7 @@ struct clog_writer {
     struct clog_spool *spool;
     uint32_t stream;
     struct clog_signature entries[CLOG_ENTRIES];
-    struct map finds; /* see clog_repeats_find */
+    struct map probes; /* see clog_repeats_probe */
     struct clog_long_list long_list;
 };
 
@@ -46,7 +46,7 @@ void clog_put_signature(struct clog_writer *writer, unsigned entry, uint64_t wha
 void clog_put_polls(struct clog_writer *writer);
 /* Notes that a probe has found a message. True if a like probe has found one since the stream last
  * started an operation, such as a receive. */
-bool clog_repeats_find(struct clog_writer *writer, uint64_t comm, uint64_t where);
+bool clog_repeats_probe(struct clog_writer *writer, uint64_t comm, uint64_t where);
 void clog_put_settled(struct clog_writer *writer, enum clog_outcome outcome,
                       struct clog_signature signature, const struct clog_posting *posting);
 void clog_put_text_event(struct clog_writer *writer, uint64_t tick, int32_t number, int64_t value,

@@ -1,4 +1,8 @@
-/* The library's own traffic, on a private communicator. */
+/* The library's own MPI traffic, on a private communicator that the program never sees.
+ *
+ * It gives the merge its transport, with each rank as one worker. It also has a few collectives of
+ * its own for start-up, clock measurement and shutdown. All are made of point-to-point calls whose
+ * waits sleep, where MPI's own would spin. */
 #ifndef MPI_TRANSPORT_NETWORK_H
 #define MPI_TRANSPORT_NETWORK_H
 

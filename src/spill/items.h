@@ -1,6 +1,6 @@
-/* What the stages hand each other: rows of a fixed number of words, each with optional bytes.
- * On tape a row is a mask of the words that changed and their differences, as fresh pages of
- * scratch cost more than packing does. */
+/* A list of items: rows of a fixed number of 64-bit words, each with optional bytes. On tape a row
+ * is a mask of the words that changed since the row before, and their differences. Packing them so
+ * costs less than touching fresh pages of scratch would. */
 #ifndef SPILL_ITEMS_H
 #define SPILL_ITEMS_H
 
@@ -44,7 +44,6 @@ void items_close(struct item_reader *reader);
 
 /* Takes 1 to ITEM_MAX_KEYS words. */
 static inline int compare_words(const int64_t *left, const int64_t *right, int count) {
-
 #pragma GCC unroll ITEM_MAX_KEYS
     for (int index = 0; index < ITEM_MAX_KEYS; index++) {
         if (left[index] != right[index])

@@ -1,5 +1,7 @@
 #include "spill/sorter.h"
 
+#include "base/heap.h"
+
 #include <stdlib.h>
 
 enum { BATCH_BYTES = 1 << 20, FAN_IN = 192, DIGIT_BITS = 11 };
@@ -79,61 +81,50 @@ static void sort_batch(struct sorter *sorter) {
         sort_by_key(sorter, key);
 }
 
-static inline bool precedes(const struct item_reader *left, const struct item_reader *right,
-                            int keys) {
-    int order = compare_words(left->item.words, right->item.words, keys);
-    return order < 0 || (order == 0 && left < right);
+/* Of equal items, that of the earlier run comes first. */
+static inline bool precedes(struct run_reader *const *left, struct run_reader *const *right) {
+    int order = compare_words((*left)->items.item.words, (*right)->items.item.words, (*left)->keys);
+    return order < 0 || (order == 0 && *left < *right);
 }
 
-static inline void sift_down(struct run_heap *merge, size_t index, int keys) {
-    struct item_reader **heap = merge->heap;
-    for (size_t child; (child = 2 * index + 1) < merge->count; index = child) {
-        if (child + 1 < merge->count && precedes(heap[child + 1], heap[child], keys))
-            child++;
-        if (!precedes(heap[child], heap[index], keys))
-            break;
-        struct item_reader *parent = heap[index];
-        heap[index] = heap[child];
-        heap[child] = parent;
-    }
-}
+DEFINE_HEAP(heap, run_heap, precedes)
 
 static void start_merge(struct sorter *sorter, size_t first_run) {
-    struct run_heap *merge = &sorter->merge;
+    struct run_merge *merge = &sorter->merge;
     size_t count = sorter->runs.count - first_run;
-    *merge = (struct run_heap){.readers = calloc(count, sizeof(struct item_reader)),
-                               .heap = calloc(count, sizeof(struct item_reader *))};
-    if (!merge->readers || !merge->heap) {
+    *merge = (struct run_merge){.readers = calloc(count, sizeof *merge->readers)};
+    if (!merge->readers || !ARRAY_RESERVE(merge->heap, count)) {
         fail_memory(sorter->scratch->error);
         return;
     }
     merge->reader_count = count;
     for (size_t index = 0; index < count; index++) {
-        merge->readers[index] = items_drain(&sorter->runs.items[first_run + index].items);
-        if (items_next(&merge->readers[index]))
-            merge->heap[merge->count++] = &merge->readers[index];
+        struct run_reader *reader = &merge->readers[index];
+        *reader = (struct run_reader){items_drain(&sorter->runs.items[first_run + index].items),
+                                      sorter->keys};
+        if (items_next(&reader->items))
+            heap_push(&merge->heap, reader);
     }
-    for (size_t index = merge->count; index-- > 0;)
-        sift_down(merge, index, sorter->keys);
 }
 
 __attribute__((flatten)) static const struct item *next_merged(struct sorter *sorter) {
-    struct run_heap *merge = &sorter->merge;
-    if (merge->top_is_taken && merge->count > 0) {
-        if (!items_next(merge->heap[0]))
-            merge->heap[0] = merge->heap[--merge->count];
-        sift_down(merge, 0, sorter->keys);
+    run_heap *heap = &sorter->merge.heap;
+    if (sorter->merge.top_is_taken && heap->count > 0) {
+        if (items_next(&heap->items[0]->items))
+            heap_replace_top(heap, heap->items[0]);
+        else
+            heap_pop(heap);
     }
-    merge->top_is_taken = true;
-    return merge->count > 0 ? &merge->heap[0]->item : NULL;
+    sorter->merge.top_is_taken = true;
+    return heap->count > 0 ? &heap->items[0]->items.item : NULL;
 }
 
-static void end_merge(struct run_heap *merge) {
+static void end_merge(struct run_merge *merge) {
     for (size_t index = 0; index < merge->reader_count; index++)
-        items_close(&merge->readers[index]);
+        items_close(&merge->readers[index].items);
     free(merge->readers);
-    free(merge->heap);
-    *merge = (struct run_heap){0};
+    free(merge->heap.items);
+    *merge = (struct run_merge){0};
 }
 
 static void merge_last_runs(struct sorter *sorter, size_t count) {

@@ -1,5 +1,9 @@
-/* Sorts any number of items by their first words, in bounded memory. Equal keys keep their order.
- */
+/* An external merge sort, and the head of src/spill, which holds more data than fits in memory.
+ *
+ * Items (items.h) go in, in any order, and come out ordered by their first words. Items with equal
+ * keys keep their order, unless `uses_chains` is set. A batch of 1 MiB is sorted in memory and
+ * written as a run, and reading merges the runs. Runs, like other lists of items, lie on tapes
+ * (tape.h): streams of bytes that share one scratch file. */
 #ifndef SPILL_SORTER_H
 #define SPILL_SORTER_H
 
@@ -10,11 +14,18 @@ struct sorted_run {
     int merges; /* that its items have been through */
 };
 
-/* The merge of several runs. */
-struct run_heap {
-    struct item_reader *readers;
-    struct item_reader **heap;
-    size_t reader_count, count;
+/* A run that is being merged. Its current item is its next. */
+struct run_reader {
+    struct item_reader items;
+    int keys;
+};
+
+typedef ARRAY_OF(struct run_reader *) run_heap;
+
+struct run_merge {
+    struct run_reader *readers;
+    size_t reader_count;
+    run_heap heap;
     bool top_is_taken;
 };
 
@@ -39,7 +50,7 @@ struct sorter {
     /* While reading. */
     size_t next_row;
     struct item item;
-    struct run_heap merge;
+    struct run_merge merge;
 };
 
 struct sorter sorter_empty(struct scratch *scratch, int words, int keys);

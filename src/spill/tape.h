@@ -1,4 +1,4 @@
-/* A stream of bytes that is written once and then read. All but its last chunk is in the worker's
+/* A stream of bytes that is written once and then read. All but its last chunk is in a shared
  * scratch file. After a failure, which is kept in the scratch's error, tapes read as empty. */
 #ifndef SPILL_TAPE_H
 #define SPILL_TAPE_H
@@ -9,6 +9,7 @@
 
 enum { TAPE_CHUNK_SIZE = 32 * 1024 };
 
+/* A temporary file, handed out in chunks. It goes on in the spare directory if its disk fills. */
 struct scratch {
     const char *directory, *spare_directory;
     struct error *error;

@@ -77,7 +77,9 @@ bool seed_rank_logs(enum seed_ending ending, struct bytes *seed, struct error *e
         clog_paths(".", rank, log_path, live_path);
         struct copier copier = {.ending = ending, .previous.rank = rank, .seed = seed};
         if (fuzz_read_file(log_path, &copier.log))
-            clog_survey(".", rank, false, copy_block, &copier, &(struct clog_survey){0}, error);
+            clog_visit_blocks(".", rank, false,
+                              (struct clog_visitor){copy_block, .context = &copier},
+                              &(struct clog_status){0}, error);
         else
             fail_errno(error, "cannot read %s", log_path);
         bytes_free(&copier.log);

@@ -102,8 +102,8 @@ void leave_start(struct mpi_call *call, int result, struct watch *watch);
 static inline void leave_iprobe(struct mpi_call *call, int result, const int *flag) {
     const struct clog_signature *probe = &call->base.signature;
     leave_poll(call, result == MPI_SUCCESS && (!*flag || !has_partner(probe) ||
-                                               clog_repeats_find(&call->base.thread->writer,
-                                                                 probe->comm, probe->where)));
+                                               clog_repeats_probe(&call->base.thread->writer,
+                                                                  probe->comm, probe->where)));
 }
 
 /* A probe that matches a message is the posting of its receive. `flag` is NULL if it blocks. */

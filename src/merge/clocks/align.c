@@ -7,6 +7,7 @@
 #include "merge/clocks/correct.h"
 #include "merge/load/unify.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { LIKELY_LATENCY_NS = 2000, SHORTEST_BASE_NS = 1000000, BILLION = 1000000000 };
@@ -158,12 +159,10 @@ static void correct_drift(struct clock_fit *clock, const struct adjustable_clock
     clock->line.outer_slope /= 1 + (double)adjustable->ahead / BILLION;
     clock->line.knots.items[0].slope = clock->line.outer_slope;
     clock->drift_ppb = adjustable->ahead;
-    double uncertainty = (double)adjustable->most - (double)adjustable->least;
-    clock->error_ns =
-        has_both_bounds(adjustable)
-            ? clock->error_ns +
-                  scale_ticks(run_ns, (uncertainty < 0 ? -uncertainty : uncertainty) / BILLION)
-            : -1;
+    double uncertainty = fabs((double)adjustable->most - (double)adjustable->least);
+    clock->error_ns = has_both_bounds(adjustable)
+                          ? clock->error_ns + scale_ticks(run_ns, uncertainty / BILLION)
+                          : -1;
 }
 
 /* The correction runs straight from the middle of one window to the next. A step that would nearly

@@ -6,7 +6,6 @@
 #include "merge/transport/route.h"
 #include "model/limits.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -28,7 +27,7 @@ struct loader {
     struct warnings *warnings;
     struct rank_log *log;
     struct sorter blocks;
-    struct clog_survey survey;
+    struct clog_status status;
     struct gaps gaps;
     bool has_freed_definitions;
     int file;
@@ -36,9 +35,17 @@ struct loader {
     ARRAY_OF(uint32_t) functions;
 };
 
-static void note_slot(struct loader *loader, const struct clog_slot *slot) {
+/* Adds it if it is new. NULL on failure. */
+static struct timeline *timeline_of(struct loader *loader, uint32_t thread) {
     struct timeline *timeline =
-        map_insert(&loader->logs->timelines, timeline_key(loader->log->rank, slot->stream));
+        map_insert(&loader->logs->timelines, timeline_key(loader->log->rank, thread));
+    if (!timeline)
+        fail_memory(&loader->worker->error);
+    return timeline;
+}
+
+static void note_slot(struct loader *loader, const struct clog_slot *slot) {
+    struct timeline *timeline = timeline_of(loader, slot->stream);
     if (!timeline || timeline->is_alive)
         return;
     timeline->is_alive = true;
@@ -119,8 +126,7 @@ static bool define_function(struct loader *loader, const struct clog_definition 
 }
 
 static bool define_thread(struct loader *loader, const int64_t *numbers) {
-    int64_t key = timeline_word(loader->log->rank, (uint32_t)numbers[THREAD_INDEX]);
-    struct timeline *timeline = map_insert(&loader->logs->timelines, (uint64_t)key);
+    struct timeline *timeline = timeline_of(loader, (uint32_t)numbers[THREAD_INDEX]);
     if (timeline)
         timeline->system_id = numbers[THREAD_SYSTEM_ID];
     return timeline;
@@ -198,9 +204,7 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
 }
 
 static void read_definitions(struct loader *loader, const struct item *block) {
-    struct cursor records = block->words[BLOCK_IS_LIVE]
-                                ? cursor_over(block->blob.data, block->blob.size)
-                                : bytes_cursor(&loader->records);
+    struct cursor records = bytes_cursor(&loader->records);
     for (struct clog_definition definition; clog_definition_decode(&records, &definition);)
         if (!define(loader, &definition))
             fail_memory(&loader->worker->error);
@@ -209,12 +213,9 @@ static void read_definitions(struct loader *loader, const struct item *block) {
 }
 
 static void keep_block(struct loader *loader, const struct item *block) {
-    struct timeline *timeline =
-        map_insert(&loader->logs->timelines, (uint64_t)block->words[BLOCK_TIMELINE]);
-    if (!timeline) {
-        fail_memory(&loader->worker->error);
+    struct timeline *timeline = timeline_of(loader, (uint32_t)block->words[BLOCK_TIMELINE]);
+    if (!timeline)
         return;
-    }
     timeline->log_bytes += (uint64_t)block->words[BLOCK_SIZE];
     loader->logs->log_bytes += (uint64_t)block->words[BLOCK_SIZE];
     items_put(&loader->logs->blocks, block->words, block->blob);
@@ -222,10 +223,10 @@ static void keep_block(struct loader *loader, const struct item *block) {
 
 /* Every checksum is tested here, as the later stages must know from their start what is lost. */
 static bool take_copy(struct loader *loader, const struct item *block) {
-    struct clog_found found = found_in_file(block);
+    struct clog_found found = found_of(block);
     if (block->words[BLOCK_IS_LIVE] == ONLY_PROMISED)
         return false;
-    if (!block->words[BLOCK_IS_LIVE] && !clog_load(loader->file, &found, &loader->records))
+    if (!clog_load(loader->file, &found, &loader->records))
         return loader->records.failed && fail_memory(&loader->worker->error);
     if ((uint32_t)block->words[BLOCK_TIMELINE] == CLOG_DEFINITIONS)
         read_definitions(loader, block);
@@ -237,7 +238,7 @@ static bool take_copy(struct loader *loader, const struct item *block) {
 /* Of the copies of one block, the first that is whole counts. Returns the next block's first. */
 static const struct item *take_block(struct loader *loader, const struct item *copy,
                                      struct stream_place *place) {
-    uint64_t size = loader->survey.log_size;
+    uint64_t size = loader->status.log_size;
     uint64_t offset = copy->words[BLOCK_IS_LIVE] ? size : block_offset(copy);
     bool is_in_file = !copy->words[BLOCK_IS_LIVE], is_taken = false;
     int64_t key[] = {copy->words[BLOCK_TIMELINE], copy->words[BLOCK_SEQUENCE]};
@@ -265,18 +266,18 @@ static void sort_out_blocks(struct loader *loader) {
 }
 
 /* The last blocks of a stream leave no hole in its sequence. */
-static void find_lost_ends(struct loader *loader) {
+static void find_lost_last_blocks(struct loader *loader) {
     struct rank_log *log = loader->log;
-    const struct clog_survey *survey = &loader->survey;
-    if (survey->is_running)
+    const struct clog_status *status = &loader->status;
+    if (status->is_running)
         return;
     /* A write that failed or was cut off by death leaves its block in a slot. */
-    lose_gaps(loader->warnings, log, &loader->gaps, survey->has_busy_slots);
+    lose_gaps(loader->warnings, log, &loader->gaps, status->has_busy_slots);
     if (log->is_finished)
         return;
     log->has_lost_finish = loader->has_freed_definitions && log->lost_blocks > 0;
-    if (!survey->has_busy_slots && !loader->has_freed_definitions)
-        lose_blocks(loader->warnings, log, "has no buffers left, and stops at", survey->log_size,
+    if (!status->has_busy_slots && !loader->has_freed_definitions)
+        lose_blocks(loader->warnings, log, "has no buffers left, and stops at", status->log_size,
                     1);
 }
 
@@ -300,30 +301,28 @@ static void load_rank(struct loader loader, const struct rank_log *previous) {
     struct rank_log *log = loader.log;
     loader.blocks = sorter_empty(&loader.worker->scratch, BLOCK_WORDS, BLOCK_OFFSET);
     size_t other_timelines = loader.logs->timelines.count;
-    clog_audit(log->directory, (uint32_t)log->rank,
-               &(struct clog_auditor){note_block, note_written, note_gap, &loader}, &loader.survey,
-               &loader.worker->error);
-    const struct clog_survey survey = loader.survey;
-    char log_path[PATH_MAX], live_path[PATH_MAX];
-    clog_paths(log->directory, (uint32_t)log->rank, log_path, live_path);
-    loader.file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct clog_visitor visitor = {note_block, &loader, note_written, note_gap};
+    clog_visit_blocks(log->directory, (uint32_t)log->rank, true, visitor, &loader.status,
+                      &loader.worker->error);
+    const struct clog_status status = loader.status;
+    loader.file = clog_open_log(log->directory, (uint32_t)log->rank);
     sort_out_blocks(&loader);
-    find_lost_ends(&loader);
+    find_lost_last_blocks(&loader);
     log->thread_count = (uint32_t)(loader.logs->timelines.count - other_timelines);
     if (loader.file >= 0)
         close(loader.file);
     adopt_functions(&loader, previous);
-    log->is_running = survey.is_running && !log->is_finished;
-    log->has_dropped_records = survey.dropped_records > 0;
+    log->is_running = status.is_running && !log->is_finished;
+    log->has_dropped_records = status.dropped_records > 0;
     /* Threads that are in MPI start no others, so a count of threads holds for calls begun before
      * it. */
-    log->has_seen_all_threads = survey.all_seen_at > survey.latest_call_start;
-    log->dropped_from = survey.dropped_from;
+    log->has_seen_all_threads = status.all_seen_at > status.latest_call_start;
+    log->dropped_from = status.dropped_from;
     log->has_losses |= log->has_dropped_records || log->has_unlogged_threads;
     sorter_free(&loader.blocks);
     bytes_free(&loader.records);
     loader.warnings->counts[CLOG_DROPPED_RECORDS] +=
-        (int64_t)(survey.dropped_records & INT64_MAX >> 16);
+        (int64_t)(status.dropped_records & INT64_MAX >> 16);
     /* Without a clock its records cannot be placed. */
     if (!clock_fit(&log->clock, log->samples.items, log->samples.count))
         log->directory = NULL;
@@ -365,9 +364,7 @@ static void set_origin(struct worker *worker, struct rank_logs *logs) {
     negated_origin = allreduce_max(worker, negated_origin);
     logs->origin_ns = -negated_origin;
     for (struct rank_log *log = logs->begin; log < logs->end; log++)
-        for (size_t index = 0; index < log->clock.line.knots.count; index++)
-            log->clock.line.knots.items[index].to =
-                wrapping_add(log->clock.line.knots.items[index].to, negated_origin);
+        line_shift(&log->clock.line, negated_origin);
 }
 
 static void allocate_logs(struct worker *worker, int32_t ranks, struct rank_logs *logs) {

@@ -74,9 +74,7 @@ static inline bool add_blind_receive(struct rank_log *log, uint64_t key, int64_t
 }
 
 static inline void move_clock(struct rank_log *log, int64_t ns) {
-    for (size_t index = 0; index < log->clock.line.knots.count; index++)
-        log->clock.line.knots.items[index].to =
-            wrapping_add(log->clock.line.knots.items[index].to, ns);
+    line_shift(&log->clock.line, ns);
     log->clock.offset_ns = wrapping_subtract(log->clock.offset_ns, ns);
 }
 
@@ -109,10 +107,11 @@ enum {
     BLOCK_WORDS
 };
 
-static inline struct clog_found found_in_file(const struct item *block) {
+static inline struct clog_found found_of(const struct item *block) {
     return (struct clog_found){.offset = (uint64_t)block->words[BLOCK_OFFSET],
                                .size = (uint32_t)block->words[BLOCK_SIZE],
-                               .crc = (uint32_t)block->words[BLOCK_CRC]};
+                               .crc = (uint32_t)block->words[BLOCK_CRC],
+                               .live = block->blob};
 }
 
 #endif

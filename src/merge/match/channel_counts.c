@@ -1,5 +1,3 @@
-/* A lost block takes with it an unknown number of each channel's sends or receives. The other end
- * still has them all, so the difference between the two counts tells how many to pass over. */
 #include "merge/match/channel_counts.h"
 
 static bool is_new_channel(const int64_t *count, const int64_t *end) {

@@ -1,4 +1,7 @@
-/* Counts the sends, or the receives, of each channel ahead of pairing them. */
+/* Counts the sends, or the receives, of each channel ahead of pairing them.
+ *
+ * A lost block takes with it an unknown number of each channel's sends or receives. The other end
+ * still has them all, so the difference between the two counts tells how many to pass over. */
 #ifndef MERGE_MATCH_CHANNEL_COUNTS_H
 #define MERGE_MATCH_CHANNEL_COUNTS_H
 

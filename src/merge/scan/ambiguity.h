@@ -8,7 +8,7 @@
 #include "merge/scan/timestamp.h"
 
 struct ambiguity {
-    uint32_t always;
+    uint32_t always;                     /* END_TRAITS of all its operations */
     int64_t lost_from_ns, sure_after_ns; /* INT64_MAX for never */
     int64_t others_dropped_ns;           /* likewise */
     bool awaits_next_block;
@@ -34,7 +34,7 @@ static inline void ambiguity_note_loss(struct ambiguity *ambiguity, const struct
     ambiguity->sure_after_ns = INT64_MAX;
 }
 
-static inline void ambiguity_note_resumption(struct ambiguity *ambiguity, int64_t ns) {
+static inline void ambiguity_note_next_block(struct ambiguity *ambiguity, int64_t ns) {
     ambiguity->awaits_next_block = false;
     ambiguity->sure_after_ns = ns;
 }

@@ -1,6 +1,5 @@
 #include "merge/scan/pending.h"
 
-#include "clog/awaited.h"
 #include "merge/scan/message_ends.h"
 #include "merge/scan/walk.h"
 #include "slog/tables/table.h"

@@ -1,4 +1,4 @@
-/* Turns the signature of a call into the fields of a record. */
+/* Turns the signature of a call into the fields of a record, once for all calls that share it. */
 #ifndef MERGE_SCAN_SIGNATURE_H
 #define MERGE_SCAN_SIGNATURE_H
 
@@ -12,7 +12,7 @@ struct resolved_signature {
     int64_t lane_and_tag;
     uint32_t flags;
     bool is_shown_call; /* not hidden, and not one of our own functions */
-    uint64_t version;
+    uint64_t version;   /* of the decoder's entry that it was made from */
 };
 
 /* Only calls and samples have a site, and not what is derived from a call. */

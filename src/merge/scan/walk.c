@@ -2,7 +2,6 @@
 #include "merge/load/lost_blocks.h"
 #include "merge/scan/walker.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,14 +15,12 @@ static void lose_block(struct walker *walker) {
 }
 
 static void walk_block(struct walker *walker, const struct item *block) {
-    struct clog_found found = found_in_file(block);
-    bool is_live = block->words[BLOCK_IS_LIVE];
-    bool is_whole = is_live || clog_load(walker->file, &found, &walker->block);
+    struct clog_found found = found_of(block);
+    bool is_whole = clog_load(walker->file, &found, &walker->block);
     if (walker->block.failed)
         fail_memory(&walker->worker->error);
     if (is_whole)
-        walk_records(walker, is_live ? cursor_over(block->blob.data, block->blob.size)
-                                     : bytes_cursor(&walker->block));
+        walk_records(walker, bytes_cursor(&walker->block));
     if (!is_whole || walker->decoder.cursor.overrun) {
         if (walker->warnings)
             lose_malformed_block(walker->warnings, walker->log, block);
@@ -32,11 +29,9 @@ static void walk_block(struct walker *walker, const struct item *block) {
 }
 
 static void enter_rank(struct walker *walker, struct rank_log *log) {
-    char log_path[PATH_MAX], live_path[PATH_MAX];
-    clog_paths(log->directory, (uint32_t)log->rank, log_path, live_path);
     if (walker->file >= 0)
         close(walker->file);
-    walker->file = open(log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    walker->file = clog_open_log(log->directory, (uint32_t)log->rank);
     walker->log = log;
     walker->mapper = (struct tick_mapper){.log = log};
     log->last_ns = log->is_finished ? map_tick(walker, (uint64_t)log->finish_tick).ns : 0;

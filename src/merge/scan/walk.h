@@ -15,7 +15,7 @@ struct last_call {
     uint32_t name;
 };
 
-/* The end of a nonblocking operation, or of any receive. */
+/* How a nonblocking operation, or any receive, ended: it completed, or was cancelled or freed. */
 struct settlement {
     enum clog_outcome outcome;
     const struct resolved_signature *resolved; /* NULL if it merely completed */

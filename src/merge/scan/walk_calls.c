@@ -217,7 +217,7 @@ __attribute__((noinline)) static bool walk_any_record(struct walker *walker) {
 __attribute__((flatten)) void walk_records(struct walker *walker, struct cursor block) {
     clog_decoder_start(&walker->decoder, walker->thread, block);
     if (walker->ambiguity.awaits_next_block && cursor_take(&block, 1))
-        ambiguity_note_resumption(&walker->ambiguity, map_tick(walker, cursor_varint(&block)).ns);
+        ambiguity_note_next_block(&walker->ambiguity, map_tick(walker, cursor_varint(&block)).ns);
     uint64_t count = 0;
     for (;; count++) {
         struct clog_record record;

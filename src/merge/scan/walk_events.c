@@ -1,4 +1,4 @@
-/* The walk over what the program and the sources have logged beside its calls. */
+/* The walk over events, labelled states, counters and samples, and the stack of open states. */
 #include "merge/scan/walker.h"
 
 enum { UNTIDIED_STATES = 32 };
@@ -91,6 +91,15 @@ static inline const char *text_of(struct walker *walker, struct span text, uint3
                : formatted_text(&walker->text, text, format, &walker->definitions->names);
 }
 
+static void show_instant(struct walker *walker, mpelog_record *record, enum mpelog_kind kind,
+                         struct timestamp at) {
+    record->kind = kind;
+    record->start_ns = record->end_ns = at.ns;
+    record->flags |= repair_flag(at);
+    if (walker->visitor->record)
+        walker->visitor->record(walker->context, record, NO_SERIAL);
+}
+
 void walk_event(struct walker *walker, const struct clog_record *event) {
     struct names *names = &walker->definitions->names;
     const struct event_type *type = event_type_of(&walker->event_types, event->number, names);
@@ -128,14 +137,11 @@ void walk_event(struct walker *walker, const struct clog_record *event) {
                                         .start = at});
         return;
     }
-    record.kind = MPELOG_EVENT;
-    record.start_ns = record.end_ns = at.ns;
     record.depth = walker->depth;
-    record.flags = repair_flag(at) | (is_stray_end ? MPELOG_UNMATCHED : 0);
+    record.flags = is_stray_end ? MPELOG_UNMATCHED : 0;
     if (is_stray_end)
         count_warning(walker, WARN_UNMATCHED_ENDS);
-    if (walker->visitor->record)
-        walker->visitor->record(walker->context, &record, NO_SERIAL);
+    show_instant(walker, &record, MPELOG_EVENT, at);
 }
 
 static void add_value_and_text(struct walker *walker, const struct clog_record *note,
@@ -144,15 +150,6 @@ static void add_value_and_text(struct walker *walker, const struct clog_record *
     record->text = text_of(walker, note->text, NAME_UNKNOWN);
     record->fields |= (note->signature->what & CLOG_VALUE ? MPELOG_HAS_VALUE : 0) |
                       (*record->text ? MPELOG_HAS_TEXT : 0);
-}
-
-static void show_instant(struct walker *walker, mpelog_record *record, enum mpelog_kind kind,
-                         struct timestamp at) {
-    record->kind = kind;
-    record->start_ns = record->end_ns = at.ns;
-    record->flags |= repair_flag(at);
-    if (walker->visitor->record)
-        walker->visitor->record(walker->context, record, NO_SERIAL);
 }
 
 static void end_label(struct walker *walker, mpelog_record *record, uint64_t end_key,

@@ -196,7 +196,7 @@ static bool is_expected(const struct clog_record *found, const struct expected *
 
 struct reading {
     size_t blocks, torn_blocks, records;
-    struct clog_survey survey;
+    struct clog_status status;
 };
 
 /* Asserts that the log holds what was written, from record `first` on and without a gap. */
@@ -205,7 +205,9 @@ static struct reading read_back(size_t first) {
     struct blocks blocks = {.file = open(spool.log_path, O_RDONLY)};
     struct reading reading = {0};
     struct error error = {0};
-    ck_assert(clog_survey(".", RANK, true, keep_block, &blocks, &reading.survey, &error));
+    ck_assert(clog_visit_blocks(".", RANK, true,
+                                (struct clog_visitor){keep_block, .context = &blocks},
+                                &reading.status, &error));
     close(blocks.file);
     for (size_t index = 0; index < MOST_BLOCKS; index++) {
         clog_decoder_start(&decoder, THREAD, bytes_cursor(&blocks.records[index]));
@@ -231,8 +233,8 @@ START_TEST(records_written_are_the_records_read) {
     struct reading reading = read_back(0);
     ck_assert_uint_eq(reading.records, written.count);
     ck_assert_uint_gt(reading.blocks, 10);
-    ck_assert_uint_eq(reading.survey.identity.run_id, 42);
-    ck_assert_uint_eq(reading.survey.dropped_records, 0);
+    ck_assert_uint_eq(reading.status.identity.run_id, 42);
+    ck_assert_uint_eq(reading.status.dropped_records, 0);
 }
 END_TEST
 
@@ -306,7 +308,7 @@ START_TEST(what_a_full_log_drops_is_counted) {
     clog_writer_finish(&writer);
     struct reading reading = read_back(0);
     ck_assert_uint_eq(reading.blocks, 3);
-    ck_assert_uint_eq(reading.records + reading.survey.dropped_records, written.count);
+    ck_assert_uint_eq(reading.records + reading.status.dropped_records, written.count);
 }
 END_TEST
 

@@ -1,7 +1,7 @@
 /* The requests that a thread waits for, where they are too many for the head of its slot. They go
  * into further slots of the live file, so they outlive the process and add nothing to the log. */
-#ifndef CLOG_AWAITED_H
-#define CLOG_AWAITED_H
+#ifndef CLOG_LONG_LIST_H
+#define CLOG_LONG_LIST_H
 
 #include "clog/spool.h"
 
@@ -29,10 +29,5 @@ void clog_long_list_free(struct clog_long_list *list, struct clog_spool *spool);
 
 /* Makes `slot` refer to the first `count` entries. Call it before any is changed. */
 void clog_long_list_renew(struct clog_long_list *list, struct clog_slot *slot, size_t count);
-
-/* Visits each operation that the call in progress of `slot` waits for. False if there may be
- * others. `directory` is the spool that the slot has been read from. */
-bool clog_visit_awaited(const char *directory, const struct clog_slot *slot,
-                        void (*visit)(void *context, uint64_t operation), void *context);
 
 #endif
