@@ -37,6 +37,14 @@ static inline char *put_many_digits(char *out, uint64_t number) {
     return put_digits(out, number % eight, number >= eight);
 }
 
+/* Takes 0 too. */
+static inline char *put_count(char *out, uint64_t count) {
+    if (count >= 10)
+        return put_many_digits(out, count);
+    *out = (char)('0' + count);
+    return out + 1;
+}
+
 /* Sites are hashes. As text, they keep their digits in programs that read numbers as doubles. */
 static inline char *put_site(char *out, uint64_t site) {
     out = stpcpy(out, "0x");

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    SYNTAX_ROOM = 16,  /* for a comma, an indented line, a key's quotes and a colon */
+    SYNTAX_ROOM = 64,  /* for a comma, an indented line, a key's quotes and a colon */
     LONGEST_ESCAPE = 6 /* for one byte of text */
 };
 
@@ -39,7 +39,7 @@ static inline char *begin_value(struct json *json, const char *key, size_t size)
     size_t key_size = key ? strlen(key) : 0;
     if (level->has_lines)
         json_flush(json);
-    if (!bytes_reserve(json->out, SYNTAX_ROOM + 2 * JSON_MOST_DEPTH + key_size + size))
+    if (!bytes_reserve(json->out, SYNTAX_ROOM + key_size + size))
         return NULL;
     char *at = (char *)json->out->data + json->out->size;
     if (!key && (json->has_key || json->depth == 0)) {
@@ -96,7 +96,7 @@ void json_end(struct json *json) {
     const struct json_level *level = &json->levels[json->depth--];
     if (level->cut_size)
         json->out->size = level->cut_size;
-    if (!bytes_reserve(json->out, SYNTAX_ROOM + 2 * JSON_MOST_DEPTH))
+    if (!bytes_reserve(json->out, SYNTAX_ROOM))
         return;
     char *at = (char *)json->out->data + json->out->size;
     if (level->has_lines && level->count)
@@ -107,13 +107,6 @@ void json_end(struct json *json) {
     end_value(json, at);
     if (json->depth == 0)
         json_flush(json);
-}
-
-static char *put_count(char *at, uint64_t count) {
-    if (count >= 10)
-        return put_many_digits(at, count);
-    *at = (char)('0' + count);
-    return at + 1;
 }
 
 void json_add_int(struct json *json, const char *key, int64_t number) {
@@ -153,6 +146,16 @@ void json_add_real(struct json *json, const char *key, double number) {
     else if (!strchr(text, '.'))
         snprintf(end, room, ".0");
     json_add_raw(json, key, span_of(isfinite(number) ? text : "null"));
+}
+
+void json_add_thousandths(struct json *json, const char *key, uint64_t count) {
+    char *at = begin_value(json, key, DIGITS_ROOM);
+    if (!at)
+        return;
+    at = put_count(at, count / 1000);
+    const char fraction[] = {'.', (char)('0' + count / 100 % 10), (char)('0' + count / 10 % 10),
+                             (char)('0' + count % 10)};
+    end_value(json, mempcpy(at, fraction, sizeof fraction));
 }
 
 void json_add_bool(struct json *json, const char *key, bool is_true) {

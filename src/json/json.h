@@ -9,8 +9,7 @@
  *     json_end(json);                  gives {"rank":3,"peers":[5]}
  *
  * A `key` is a constant that needs no escapes, or NULL for a value that is not in an object. If
- * memory runs out, the buffer is marked as failed. records.h adds a log's records and table rows.
- */
+ * memory runs out, the buffer is marked as failed. records.h adds a log's records. */
 #ifndef JSON_JSON_H
 #define JSON_JSON_H
 
@@ -61,6 +60,8 @@ void json_add_int(struct json *json, const char *key, int64_t number);
 void json_add_count(struct json *json, const char *key, uint64_t count);
 /* Has 15 digits, and is null for NAN or an infinity. */
 void json_add_real(struct json *json, const char *key, double number);
+/* 1500 as 1.500, exactly. */
+void json_add_thousandths(struct json *json, const char *key, uint64_t count);
 void json_add_bool(struct json *json, const char *key, bool is_true);
 void json_add_null(struct json *json, const char *key);
 void json_add_int_or_null(struct json *json, const char *key, bool is_known, int64_t number);

@@ -3,6 +3,7 @@
  * - An arrow joins the slices that came last on its two tracks, and points to the one that began
  *   later. A call may begin long before its message is sent, so each end gets a mark of its own.
  * - Thread ids count across processes, and id 0 is the kernel's. */
+#include "base/digits.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/units.h"
@@ -10,7 +11,7 @@
 #include "export/common/edges.h"
 #include "export/common/stream.h"
 #include "model/record.h"
-#include "json/json_text.h"
+#include "json/records.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -44,11 +45,11 @@ struct mark {
 struct perfetto {
     const struct export *export;
     struct export_stream stream;
-    struct json_text json;
+    struct json json;
+    struct json_names names;
     struct captions captions;
     struct map lanes, track_ids;
     uint32_t last_track_id;
-    bool has_events;
     int64_t origin_ns, fits_until_ns;
     struct mark mark;
 };
@@ -61,32 +62,39 @@ static uint32_t process_of(int32_t rank) {
     return (uint32_t)rank + 1;
 }
 
-static void put_microseconds(struct json_text *json, const char *key, int64_t ns) {
-    json_put_number(json, key, ns / 1000);
-    char fraction[] = {'.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
-                       (char)('0' + ns % 10), '\0'};
-    json_put(json, fraction);
+/* The caller adds further members, and ends the object. Times are in microseconds. */
+static void begin_event(struct perfetto *out, char phase, struct track track, int64_t ns) {
+    struct json *json = &out->json;
+    json_begin_object(json, NULL);
+    json_add_raw(json, "ph", (struct span){(char[]){'"', phase, '"'}, 3});
+    json_add_int(json, "pid", track.process);
+    json_add_int(json, "tid", track.id);
+    json_add_thousandths(json, "ts", (uint64_t)time_max(ns - out->origin_ns, 0));
 }
 
-static void begin_event(struct perfetto *out, const char *phase, struct track track, int64_t ns) {
-    json_put(&out->json, out->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
-    out->has_events = true;
-    json_put(&out->json, phase);
-    json_put_number(&out->json, "\",\"pid\":", track.process);
-    json_put_number(&out->json, ",\"tid\":", track.id);
-    put_microseconds(&out->json, ",\"ts\":", time_max(ns - out->origin_ns, 0));
+static void begin_args(struct json *json, const char *event_name) {
+    json_add_text(json, "name", event_name);
+    json_begin_object(json, "args");
 }
 
-static void describe(struct perfetto *out, const char *what, struct track track, const char *name,
+/* Ends the args and their event. */
+static void end_args(struct json *json) {
+    json_end(json);
+    json_end(json);
+}
+
+static void describe(struct perfetto *out, bool is_process, struct track track, const char *name,
                      int64_t place) {
-    begin_event(out, "M", track, out->origin_ns);
-    stream_printf(&out->stream, ",\"name\":\"%s_name\"", what);
-    json_put_text(&out->json, ",\"args\":{\"name\":", name);
-    json_put(&out->json, "}}");
-    begin_event(out, "M", track, out->origin_ns);
-    stream_printf(&out->stream,
-                  ",\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%" PRId64 "}}", what,
-                  time_min(place, INT32_MAX));
+    struct json *json = &out->json;
+    begin_event(out, 'M', track, out->origin_ns);
+    begin_args(json, is_process ? "process_name" : "thread_name");
+    json_add_text(json, "name", name);
+    end_args(json);
+    begin_event(out, 'M', track, out->origin_ns);
+    begin_args(json, is_process ? "process_sort_index" : "thread_sort_index");
+    json_add_int(json, "sort_index", time_min(place, INT32_MAX));
+    end_args(json);
+    stream_drain(&out->stream);
 }
 
 static void describe_ranks(struct perfetto *out) {
@@ -97,7 +105,7 @@ static void describe_ranks(struct perfetto *out) {
         char name[320];
         snprintf(name, sizeof name, "rank %d%s%s", row->rank, *row->host ? " on " : "", row->host);
         uint32_t process = process_of(row->rank);
-        describe(out, "process", (struct track){process, process}, name, row->rank);
+        describe(out, true, (struct track){process, process}, name, row->rank);
     }
     mpelog_rows_close(rows);
 }
@@ -111,7 +119,7 @@ static void describe_track(struct perfetto *out, const struct edge *edge, struct
     int64_t lane = time_min(edge->lane % FIRST_LANE_APART, 49);
     int64_t place =
         ((int64_t)edge->thread * 100 + lane + (edge->lane >= FIRST_LANE_APART) * 50) * 100;
-    describe(out, "thread", track, name, place + time_min(level, 99));
+    describe(out, false, track, name, place + time_min(level, 99));
 }
 
 static struct track track_at(struct perfetto *out, const struct edge *edge, uint32_t depth) {
@@ -146,51 +154,50 @@ static uint32_t step_depth(struct perfetto *out, const struct edge *edge) {
     return lane->open_states + lane->pile++;
 }
 
-/* Ends the object that the caller has begun. */
-static void put_details(struct json_text *json, const mpelog_record *record) {
-    json_put_count(json, "\"calls\":", record->calls);
-    json_put_fields(json, record);
+static void add_details(struct json *json, const mpelog_record *record) {
+    json_add_count(json, "calls", record->calls);
+    json_add_fields(json, record);
     if (record->flags)
-        json_put_flags(json, ",\"flags\":", record->flags);
-    json_put(json, "}");
+        json_add_flags(json, record->flags);
 }
 
 static void write_slice(struct perfetto *out, const struct edge *edge) {
     const mpelog_record *record = &edge->record;
-    struct json_text *json = &out->json;
+    struct json *json = &out->json;
     struct track track = track_at(out, edge, step_depth(out, edge));
-    begin_event(out, record->kind == MPELOG_STATE ? "X" : "i", track, edge->ns);
+    begin_event(out, record->kind == MPELOG_STATE ? 'X' : 'i', track, edge->ns);
     if (record->kind == MPELOG_STATE)
-        put_microseconds(json, ",\"dur\":", record_latest(record) - record->start_ns);
+        json_add_thousandths(json, "dur", (uint64_t)(record_latest(record) - record->start_ns));
     const char *caption = caption_of(&out->captions, record);
     if (caption)
-        json_put_text(json, ",\"name\":", caption);
+        json_add_text(json, "name", caption);
     else
-        json_put_name(json, ",\"name\":", record->name);
-    json_put(json, ",\"cat\":\"");
-    json_put(json, mpelog_family_word(mpelog_name_at(json->log, record->name)->family));
-    json_put(json, "\"");
+        json_add_name(json, "name", &out->names, record->name);
+    json_add_text(json, "cat",
+                  mpelog_family_word(mpelog_name_at(out->export->log, record->name)->family));
     if (record->fields || record->flags || record->calls != 1) {
         const char *place = symbols_label(out->captions.symbols, record->site);
-        json_put(json, ",\"args\":{");
+        json_begin_object(json, "args");
         if (caption)
-            json_put_name(json, "\"attribute\":", record->name);
+            json_add_name(json, "attribute", &out->names, record->name);
         else if (*place)
-            json_put_text(json, "\"place\":", place);
-        json_put(json, caption || *place ? "," : "");
-        put_details(json, record);
+            json_add_text(json, "place", place);
+        add_details(json, record);
+        json_end(json);
     }
-    json_put(json, "}");
+    json_end(json);
 }
 
 /* Counters belong to a process, and the key becomes part of the track's name. */
 static void write_counter(struct perfetto *out, const struct edge *edge) {
     const mpelog_record *record = &edge->record;
-    begin_event(out, "C", track_at(out, edge, 0), edge->ns);
-    json_put_name(&out->json, ",\"name\":", record->name);
-    json_put_number(&out->json, ",\"args\":{\"thread ", record->thread);
-    json_put_number(&out->json, "\":", record->value);
-    json_put(&out->json, "}}");
+    char key[2 * DIGITS_ROOM];
+    *put_count(stpcpy(key, "thread "), record->thread) = '\0';
+    begin_event(out, 'C', track_at(out, edge, 0), edge->ns);
+    json_add_name(&out->json, "name", &out->names, record->name);
+    json_begin_object(&out->json, "args");
+    json_add_int(&out->json, key, record->value);
+    end_args(&out->json);
     export_lose(out->export, "last digits of counter readings past 2^53",
                 record->value > exact_in_double || record->value < -exact_in_double);
     export_lose(out->export, "details of counter readings",
@@ -200,13 +207,19 @@ static void write_counter(struct perfetto *out, const struct edge *edge) {
 static void end_mark(struct perfetto *out) {
     struct mark *mark = &out->mark;
     bool is_send = mark->first.kind == EDGE_SEND;
-    if (mark->messages)
-        json_put(&out->json, "]}}");
+    struct json *json = &out->json;
+    if (mark->messages) {
+        json_end(json);
+        end_args(json);
+    }
     for (size_t index = 0; index < mark->arrow_count; index++) {
-        begin_event(out, is_send ? "s" : "f", mark->track, mark->first.ns);
-        json_put_count(&out->json, ",\"id\":", mark->arrows[index] + 1);
-        json_put(&out->json, is_send ? ",\"name\":\"message\",\"cat\":\"message\"}"
-                                     : ",\"name\":\"message\",\"cat\":\"message\",\"bp\":\"e\"}");
+        begin_event(out, is_send ? 's' : 'f', mark->track, mark->first.ns);
+        json_add_count(json, "id", mark->arrows[index] + 1);
+        json_add_text(json, "name", "message");
+        json_add_text(json, "cat", "message");
+        if (!is_send)
+            json_add_text(json, "bp", "e");
+        json_end(json);
     }
     mark->messages = mark->arrow_count = 0;
 }
@@ -221,9 +234,11 @@ static void begin_mark(struct perfetto *out, const struct edge *edge) {
     struct mark *mark = &out->mark;
     mark->first = *edge;
     mark->track = track_at(out, edge, step_depth(out, edge));
-    begin_event(out, "i", mark->track, edge->ns);
-    json_put(&out->json, edge->kind == EDGE_SEND ? ",\"name\":\"send\"" : ",\"name\":\"receive\"");
-    json_put(&out->json, ",\"cat\":\"message\",\"args\":{\"messages\":[");
+    begin_event(out, 'i', mark->track, edge->ns);
+    json_add_text(&out->json, "name", edge->kind == EDGE_SEND ? "send" : "receive");
+    json_add_text(&out->json, "cat", "message");
+    json_begin_object(&out->json, "args");
+    json_begin_array(&out->json, "messages");
 }
 
 static bool has_both_ends(const struct perfetto *out, const mpelog_record *message) {
@@ -234,24 +249,22 @@ static bool has_both_ends(const struct perfetto *out, const mpelog_record *messa
 
 static void write_message_end(struct perfetto *out, const struct edge *edge) {
     const mpelog_record *message = &edge->record;
-    struct json_text *json = &out->json;
+    struct json *json = &out->json;
     struct mark *mark = &out->mark;
     if (mark->messages++ == 0)
         begin_mark(out, edge);
-    else
-        json_put(json, ",");
-    json_put_number(json, "{\"rank\":", message->rank);
+    json_begin_object(json, NULL);
+    json_add_int(json, "rank", message->rank);
     if (edge->kind == EDGE_SEND || message->flags & MPELOG_UNMATCHED) {
-        json_put_name(json, ",\"name\":", message->name);
-        json_put_number(json, ",\"end_ns\":", message->end_ns);
-        json_put(json, ",");
-        put_details(json, message);
+        json_add_name(json, "name", &out->names, message->name);
+        json_add_int(json, "end_ns", message->end_ns);
+        add_details(json, message);
     } else {
         mpelog_record brief = *message;
         brief.fields &= MPELOG_HAS_TAG | MPELOG_HAS_BYTES;
-        json_put_fields(json, &brief);
-        json_put(json, "}");
+        json_add_fields(json, &brief);
     }
+    json_end(json);
     if (!has_both_ends(out, message))
         return;
     if (message->end_ns >= message->start_ns)
@@ -279,15 +292,20 @@ static void write_edge(struct perfetto *out, const struct edge *edge) {
 }
 
 static void begin_trace(struct perfetto *out) {
-    json_put(&out->json, "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"creator\":\"mpelog\"");
+    struct json *json = &out->json;
+    json_begin_object(json, NULL);
+    json_add_text(json, "displayTimeUnit", "ns");
+    json_begin_object(json, "otherData");
+    json_add_text(json, "creator", "mpelog");
     mpelog_rows *rows = mpelog_rows_open(out->export->log, MPELOG_TABLE_PROPERTY);
     for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
-        json_put_text(&out->json, ",", row->key);
-        json_put_text(&out->json, ":", row->value);
+        json_add_key(json, row->key);
+        json_add_text(json, NULL, row->value);
         stream_drain(&out->stream);
     }
     mpelog_rows_close(rows);
-    json_put(&out->json, "},\"traceEvents\":[");
+    json_end(json);
+    json_begin_lines(json, "traceEvents");
 }
 
 static void advise_on_size(const struct perfetto *out) {
@@ -310,12 +328,13 @@ bool export_perfetto(const struct export *export) {
     const mpelog_run *run = mpelog_run_of(export->log);
     struct perfetto out = {.export = export,
                            .stream.export = export,
+                           .names.log = export->log,
                            .lanes = MAP_OF(struct lane),
                            .track_ids = MAP_OF(uint32_t),
                            .last_track_id = process_of(run->ranks),
                            .origin_ns = time_min(run->start_ns, 0),
                            .fits_until_ns = INT64_MIN};
-    out.json = (struct json_text){.log = export->log, .out = &out.stream.pending};
+    out.json.out = &out.stream.pending;
     if (!captions_open(&out.captions, export))
         return false;
     struct edges *edges = edges_open(export, 0, &out.captions.names_apart);
@@ -329,11 +348,13 @@ bool export_perfetto(const struct export *export) {
     }
     edges_close(edges);
     end_mark(&out);
-    json_put(&out.json, "\n]}\n");
+    json_end(&out.json);
+    json_end(&out.json);
+    bytes_append(&out.stream.pending, "\n", 1);
     captions_close(&out.captions, export);
     advise_on_size(&out);
     export_lose(export, LOSS_NOT_UTF8, out.json.mended_texts);
-    json_text_free(&out.json);
+    json_names_free(&out.names);
     map_free(&out.lanes);
     map_free(&out.track_ids);
     return stream_finish(&out.stream);

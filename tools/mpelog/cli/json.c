@@ -2,10 +2,9 @@
 
 #include "base/text.h"
 #include "output.h"
-#include "slog/tables/columns.h"
-#include "json/json_text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static json_t *made(json_t *value) {
     if (!value)
@@ -14,12 +13,13 @@ static json_t *made(json_t *value) {
 }
 
 static void write_value(json_t *value) {
-    static struct bytes room;
-    room.size = 0;
-    json_put_value(&room, value);
-    if (room.failed)
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    if (!text)
         out_of_memory();
-    fwrite(room.data, 1, room.size, stdout);
+    for (const char *at = text; *at; at++)
+        *at == '\x7f' ? fputs("\\u007F", stdout) : putchar(*at);
+    free(text);
+    json_decref(value);
 }
 
 static void write_key(struct document *document, const char *key) {
@@ -85,33 +85,4 @@ json_t *value_of_text(const char *text) {
 
 json_t *value_of_count(uint64_t count) {
     return made(count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count));
-}
-
-static json_t *value_of_ranges(const mpelog_comm *comm) {
-    json_t *list = made(json_array());
-    for (size_t index = 0; index < comm->range_count; index++) {
-        mpelog_range range = comm->ranges[index];
-        list_add(list, json_pack("{sisisi}", "first", range.first, "stride", range.stride, "count",
-                                 range.count));
-    }
-    return list;
-}
-
-json_t *value_of_row(enum mpelog_table table, const void *row) {
-    const struct slog_schema *schema = slog_table_schema((int)table);
-    json_t *object = made(json_object());
-    for (size_t id = 0; id < schema->column_count; id++) {
-        const struct slog_column *column = &schema->columns[id];
-        json_t *value;
-        if (column->type == SLOG_TEXT)
-            value = value_of_text(slog_column_text(column, row));
-        else if (column->type == SLOG_RANGES)
-            value = value_of_ranges(row);
-        else if (column->type == SLOG_SIGNED)
-            value = json_integer((json_int_t)slog_column_number(column, row));
-        else
-            value = value_of_count(slog_column_number(column, row));
-        object_set(object, column->name, value);
-    }
-    return object;
 }

@@ -79,6 +79,13 @@ void out_of_memory(void) {
     _exit(EXIT_FAILURE);
 }
 
+char *copy_text(struct span text) {
+    char *copy = strndup(text.data, text.size);
+    if (!copy)
+        out_of_memory();
+    return copy;
+}
+
 const char *printable(const char *text) {
     static struct bytes room;
     const char *shown = text_printable(&room, text);

@@ -22,6 +22,8 @@ void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same for what is no failure. */
 void remark(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void out_of_memory(void);
+/* Terminated, and to be freed. Ends the tool if memory runs out. */
+char *copy_text(struct span text);
 
 /* The text with its control characters spelled out. It lasts until the next call. */
 const char *printable(const char *text);

@@ -4,7 +4,6 @@
 #include "import/mpe/import.h"
 #include "integrity/salvage/salvage.h"
 #include "tools/mpelog/cli/command.h"
-#include "tools/mpelog/cli/json.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/files/input.h"
 
@@ -17,16 +16,16 @@ static size_t shown_problems(const struct check_report *report) {
 }
 
 static void write_json(const struct check_report *report) {
-    struct document document = {0};
-    document_member(&document, "ok", json_boolean(report->problem_count == 0));
-    document_member(&document, "sections", value_of_count(report->sections));
-    document_member(&document, "records", value_of_count(report->records));
-    document_member(&document, "problem_count", value_of_count(report->problem_count));
-    document_begin_list(&document, "problems");
+    struct json *json = begin_document();
+    json_add_bool(json, "ok", report->problem_count == 0);
+    json_add_count(json, "sections", report->sections);
+    json_add_count(json, "records", report->records);
+    json_add_count(json, "problem_count", report->problem_count);
+    json_begin_lines(json, "problems");
     for (size_t index = 0; index < shown_problems(report); index++)
-        document_item(&document, value_of_text(report->problems[index]));
-    document_end_list(&document);
-    document_end(&document);
+        json_add_text(json, NULL, report->problems[index]);
+    json_end(json);
+    json_end(json);
 }
 
 static void write_text(const char *path, const struct check_report *report) {
@@ -65,12 +64,11 @@ static bool check_usage(const struct request *request) {
 }
 
 static void write_salvage_json(const struct salvage_report *report) {
-    struct document document = {0};
-    document_member(&document, "records", value_of_count(report->records));
+    struct json *json = begin_document();
+    json_add_count(json, "records", report->records);
     for (size_t loss = 0; loss < SALVAGE_LOSSES; loss++)
-        document_member(&document, salvage_warnings[loss].key,
-                        value_of_count(report->losses[loss]));
-    document_end(&document);
+        json_add_count(json, salvage_warnings[loss].key, report->losses[loss]);
+    json_end(json);
 }
 
 static void write_salvage_text(const char *output, const struct salvage_report *report) {

@@ -2,19 +2,19 @@
 #include "analysis/lacks_json.h"
 #include "analysis/profile/comparison.h"
 #include "model/record.h"
-#include "tools/mpelog/cli/json.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/cli/table.h"
 #include "tools/mpelog/files/input.h"
 #include "tools/mpelog/files/selection.h"
 #include "tools/mpelog/views/lacks_text.h"
+#include "tools/mpelog/views/measures.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { SHOWN_ROWS = 12 };
 
-static const char *const side_letters[SIDES] = {"A", "B"};
+static const char *const side_letters[SIDES] = {"A", "B"}, *const side_keys[SIDES] = {"a", "b"};
 
 /* A number below 1 with no sign could be a fraction or a percentage. */
 static bool parse_percentage(const char *text, double *fraction) {
@@ -40,7 +40,7 @@ static bool check_usage(const struct request *request) {
                         "--fail-over %.60s: expected a percentage, such as 5%% or 0.5%%", limit);
 }
 
-static struct label time_label(double ns) {
+static struct label mean_time_label(double ns) {
     return duration_label((int64_t)llround(fmin(ns, (double)LIMIT_TIME_NS)));
 }
 
@@ -56,8 +56,8 @@ static void print_run_time(const struct compared_run *runs) {
     double before = (double)runs[BEFORE].working_ns, after = (double)runs[AFTER].working_ns;
     int32_t ranks_before = mpelog_run_of(runs[BEFORE].log)->ranks,
             ranks_after = mpelog_run_of(runs[AFTER].log)->ranks;
-    printf("\nRun time: %s%s %s", after < before ? "-" : "+", time_label(fabs(after - before)).text,
-           percent_label(before, after).text);
+    printf("\nRun time: %s%s %s", after < before ? "-" : "+",
+           mean_time_label(fabs(after - before)).text, percent_label(before, after).text);
     if (ranks_before != ranks_after && ranks_before > 0 && after > 0)
         printf("; B is %.3g times as fast, on %.3g times the ranks", before / after,
                (double)ranks_after / ranks_before);
@@ -119,10 +119,10 @@ static void add_change(struct grid *grid, const struct comparison *comparison,
     for (int side = 0; side < SIDES; side++)
         grid_text(grid, change->is_left_out[side]
                             ? "not logged"
-                            : time_label(side == BEFORE ? before : after).text);
+                            : mean_time_label(side == BEFORE ? before : after).text);
     if (is_comparable(comparison, change)) {
         grid_format(grid, "%s%s", after < before ? "-" : "+",
-                    time_label(fabs(after - before)).text);
+                    mean_time_label(fabs(after - before)).text);
         grid_text(grid, !change->is_present[BEFORE]  ? "new"
                         : !change->is_present[AFTER] ? "gone"
                                                      : percent_label(before, after).text);
@@ -132,7 +132,7 @@ static void add_change(struct grid *grid, const struct comparison *comparison,
     for (int side = 0; side < SIDES; side++)
         grid_text(grid, change->is_left_out[side]
                             ? ""
-                            : time_label((double)change->most_inclusive_ns[side]).text);
+                            : mean_time_label((double)change->most_inclusive_ns[side]).text);
     for (int side = 0; side < SIDES; side++) {
         double calls = change->measures[side][MEASURE_CALLS];
         if (change->is_left_out[side] || change == &comparison->outside)
@@ -184,62 +184,61 @@ static void print_comparison(const struct request *request, const struct compari
              "slowest rank's.");
 }
 
-static json_t *value_of_run(const char *path, const struct compared_run *run) {
-    json_t *object = json_object();
-    object_set(object, "file", value_of_text(path));
-    object_set(object, "ranks", value_of_count(run->ranks));
-    object_set(object, "run_ns", json_integer(run->working_ns));
-    object_set(object, "messages", value_of_count(run->messages));
-    object_set(object, "bytes", value_of_count(run->message_bytes));
-    object_set(object, "cut_short", json_boolean(run->is_cut_short));
-    object_set(object, "has_gaps", json_boolean(run->has_gaps));
-    object_set(object, "lacks", lacks_as_json(&run->lacks));
-    return object;
+static void write_run(struct json *json, const char *path, const struct compared_run *run) {
+    json_add_text(json, "file", path);
+    json_add_count(json, "ranks", run->ranks);
+    json_add_int(json, "run_ns", run->working_ns);
+    json_add_count(json, "messages", run->messages);
+    json_add_count(json, "bytes", run->message_bytes);
+    json_add_bool(json, "cut_short", run->is_cut_short);
+    json_add_bool(json, "has_gaps", run->has_gaps);
+    json_add_lacks(json, &run->lacks, false);
 }
 
-static json_t *value_of_side(const struct change *change, int side) {
-    static const char *const keys[MEASURE_COUNT] = {"calls", "inclusive_ns", "exclusive_ns",
-                                                    "bytes"};
-    if (!change->is_present[side])
-        return json_null();
-    json_t *object = json_object();
+static void write_side(struct json *json, const struct change *change, int side) {
+    if (!change->is_present[side]) {
+        json_add_null(json, side_keys[side]);
+        return;
+    }
+    json_begin_object(json, side_keys[side]);
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
-        object_set(object, keys[measure], json_real(change->measures[side][measure]));
-    object_set(object, "most_inclusive_ns", value_of_count(change->most_inclusive_ns[side]));
-    return object;
+        json_add_real(json, measure_keys[measure], change->measures[side][measure]);
+    json_add_count(json, "most_inclusive_ns", change->most_inclusive_ns[side]);
+    json_end(json);
 }
 
-static json_t *value_of_change(const struct comparison *comparison, const struct change *change) {
-    json_t *object = json_object();
-    object_set(object, "name", value_of_text(change->name));
+static void write_change(struct json *json, const char *key, const struct comparison *comparison,
+                         const struct change *change) {
+    json_begin_object(json, key);
+    json_add_text(json, "name", change->name);
     if (change != &comparison->outside)
-        object_set(object, "family", json_string(mpelog_family_word(change->family)));
-    object_set(object, "change_ns",
-               is_comparable(comparison, change) ? json_real(change_in_ns(change)) : json_null());
-    object_set(object, "a", value_of_side(change, BEFORE));
-    object_set(object, "b", value_of_side(change, AFTER));
-    return object;
+        json_add_text(json, "family", mpelog_family_word(change->family));
+    json_add_real(json, "change_ns",
+                  is_comparable(comparison, change) ? change_in_ns(change) : NAN);
+    write_side(json, change, BEFORE);
+    write_side(json, change, AFTER);
+    json_end(json);
 }
 
 static void write_comparison(const struct request *request, const struct comparison *comparison,
                              bool has_failed) {
-    struct document document = {0};
-    document_member(&document, "a",
-                    value_of_run(request->operands.items[BEFORE], &comparison->runs[BEFORE]));
-    document_member(&document, "b",
-                    value_of_run(request->operands.items[AFTER], &comparison->runs[AFTER]));
-    document_member(&document, "failed", json_boolean(has_failed));
-    document_member(&document, "run_times_compare",
-                    json_boolean(has_comparable_run_times(comparison)));
-    const struct change *outside = &comparison->outside;
-    document_member(&document, "outside_mpi",
-                    outside->is_present[BEFORE] ? value_of_change(comparison, outside)
-                                                : json_null());
-    document_begin_list(&document, "names");
+    struct json *json = begin_document();
+    for (int side = 0; side < SIDES; side++) {
+        json_begin_object(json, side_keys[side]);
+        write_run(json, request->operands.items[side], &comparison->runs[side]);
+        json_end(json);
+    }
+    json_add_bool(json, "failed", has_failed);
+    json_add_bool(json, "run_times_compare", has_comparable_run_times(comparison));
+    if (comparison->outside.is_present[BEFORE])
+        write_change(json, "outside_mpi", comparison, &comparison->outside);
+    else
+        json_add_null(json, "outside_mpi");
+    json_begin_lines(json, "names");
     for (size_t at = 0; at < comparison->changes.count; at++)
-        document_item(&document, value_of_change(comparison, &comparison->changes.items[at]));
-    document_end_list(&document);
-    document_end(&document);
+        write_change(json, NULL, comparison, &comparison->changes.items[at]);
+    json_end(json);
+    json_end(json);
 }
 
 static void judge_time(const char *what, double before, double after, const char *limit,
@@ -249,7 +248,7 @@ static void judge_time(const char *what, double before, double after, const char
     /* The margin keeps a change of exactly the limit from failing by a rounding. */
     if (after - before > before * fraction * (1 + 1e-12))
         fail(verdict, "%.200s went from %s to %s, which is over %g%%", what,
-             time_label(before).text, time_label(after).text, 100 * fraction);
+             mean_time_label(before).text, mean_time_label(after).text, 100 * fraction);
 }
 
 /* A check that has nothing to go by must not pass. */

@@ -2,8 +2,8 @@
 #include "analysis/lacks_json.h"
 #include "model/record.h"
 #include "slog/file.h"
+#include "slog/tables/columns.h"
 #include "tools/mpelog/cli/command.h"
-#include "tools/mpelog/cli/json.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/cli/table.h"
 #include "tools/mpelog/files/recovery.h"
@@ -130,15 +130,12 @@ static void print_run(const struct request *request, const struct lacks *lacks) 
     bytes_free(&grid.cells);
 }
 
-static const char *copy_of(const char *text) {
-    const char *copy = strdup(text);
-    if (!copy)
-        out_of_memory();
-    return copy;
-}
-
 static int compare_ranks(const void *left, const void *right) {
     return THREE_WAY(((const mpelog_rank *)left)->rank, ((const mpelog_rank *)right)->rank);
+}
+
+static double drift_ppm(const mpelog_rank *row) {
+    return (double)row->drift_ppb / 1000;
 }
 
 static void add_rank(struct grid *grid, const mpelog_rank *row) {
@@ -150,7 +147,7 @@ static void add_rank(struct grid *grid, const mpelog_rank *row) {
     else
         grid_format(grid, "%s of rank %d", row->clock, row->clock_owner);
     grid_text(grid, duration_label(row->offset_ns).text);
-    grid_format(grid, "%.3f ppm", (double)row->drift_ppb / 1000);
+    grid_format(grid, "%.3f ppm", drift_ppm(row));
     grid_text(grid, row->error_ns < 0 ? "unknown" : duration_label(row->error_ns).text);
     grid_text(grid, count_label(row->repaired_times).text);
     grid_text(grid, row->repaired_times ? duration_label(row->largest_repair_ns).text : "");
@@ -196,8 +193,8 @@ static void print_ranks(const struct request *request) {
         if (!selected(request, row->rank))
             continue;
         mpelog_rank copy = *row;
-        copy.host = copy_of(row->host);
-        copy.clock = copy_of(row->clock);
+        copy.host = copy_text(span_of(row->host));
+        copy.clock = copy_text(span_of(row->clock));
         if (!ARRAY_PUSH(ranks, copy))
             out_of_memory();
     }
@@ -298,17 +295,42 @@ static void print_comms(const struct request *request) {
     print_list(request, &grid, shown, count, "communicators");
 }
 
-static json_t *value_of_info_row(enum mpelog_table table, const void *row) {
-    json_t *object = value_of_row(table, row);
+static void write_ranges(struct json *json, const char *key, const mpelog_comm *comm) {
+    json_begin_array(json, key);
+    for (size_t index = 0; index < comm->range_count; index++) {
+        json_begin_object(json, NULL);
+        json_add_int(json, "first", comm->ranges[index].first);
+        json_add_int(json, "stride", comm->ranges[index].stride);
+        json_add_int(json, "count", comm->ranges[index].count);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+/* An object with the fields of the table's struct. Kinds and families are given as words. */
+static void write_row(struct json *json, const char *key, enum mpelog_table table,
+                      const void *row) {
+    const struct slog_schema *schema = slog_table_schema((int)table);
+    json_begin_object(json, key);
+    for (size_t id = 0; id < schema->column_count; id++) {
+        const struct slog_column *column = &schema->columns[id];
+        const char *name = column->name;
+        if (table == MPELOG_TABLE_COMM && strcmp(name, "kind") == 0)
+            json_add_text(json, name, comm_kind_word(((const mpelog_comm *)row)->kind));
+        else if (table == MPELOG_TABLE_NAME && strcmp(name, "family") == 0)
+            json_add_text(json, name, mpelog_family_word(((const mpelog_name *)row)->family));
+        else if (column->type == SLOG_TEXT)
+            json_add_text(json, name, slog_column_text(column, row));
+        else if (column->type == SLOG_RANGES)
+            write_ranges(json, name, row);
+        else if (column->type == SLOG_SIGNED)
+            json_add_int(json, name, (int64_t)slog_column_number(column, row));
+        else
+            json_add_count(json, name, slog_column_number(column, row));
+    }
     if (table == MPELOG_TABLE_RANK)
-        object_set(object, "drift_ppm",
-                   json_real((double)((const mpelog_rank *)row)->drift_ppb / 1000));
-    if (table == MPELOG_TABLE_COMM)
-        object_set(object, "kind", json_string(comm_kind_word(((const mpelog_comm *)row)->kind)));
-    if (table == MPELOG_TABLE_NAME)
-        object_set(object, "family",
-                   json_string(mpelog_family_word(((const mpelog_name *)row)->family)));
-    return object;
+        json_add_real(json, "drift_ppm", drift_ppm(row));
+    json_end(json);
 }
 
 static void write_json(struct request *request, const struct lacks *lacks) {
@@ -326,24 +348,24 @@ static void write_json(struct request *request, const struct lacks *lacks) {
                  {"pending", MPELOG_TABLE_PENDING, true},
                  {"slog_types", MPELOG_TABLE_SLOG_TYPE, false},
                  {"slog_threads", MPELOG_TABLE_SLOG_THREAD, true}};
-    struct document document = {0};
-    document_member(&document, "file", value_of_text(request->path));
-    document_member(&document, "size", value_of_count(file_size(request)));
-    document_member(&document, "run", value_of_row(MPELOG_TABLE_RUN, mpelog_run_of(request->log)));
-    document_member(&document, "lacks", lacks_as_json(lacks));
+    struct json *json = begin_document();
+    json_add_text(json, "file", request->path);
+    json_add_count(json, "size", file_size(request));
+    write_row(json, "run", MPELOG_TABLE_RUN, mpelog_run_of(request->log));
+    json_add_lacks(json, lacks, false);
     for (size_t index = 0; index < COUNT_OF(lists); index++) {
-        document_begin_list(&document, lists[index].key);
+        json_begin_lines(json, lists[index].key);
         mpelog_rows *rows = mpelog_rows_open(request->log, lists[index].table);
         for (const void *row; (row = mpelog_rows_next(rows));)
             if (!lists[index].begins_with_rank || selected(request, *(const int32_t *)row))
-                document_item(&document, value_of_info_row(lists[index].table, row));
+                write_row(json, NULL, lists[index].table, row);
         mpelog_rows_close(rows);
         if (mpelog_error(request->log))
             return;
-        document_end_list(&document);
+        json_end(json);
     }
-    if (write_attributes(request, &document))
-        document_end(&document);
+    if (write_attributes(request, json))
+        json_end(json);
 }
 
 static int info(struct request *request) {

@@ -5,10 +5,9 @@
 #include "slog/section.h"
 #include "slog/walk.h"
 #include "tools/mpelog/cli/command.h"
-#include "tools/mpelog/cli/json.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/views/sites.h"
-#include "json/json_text.h"
+#include "json/records.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -82,12 +81,14 @@ static void print_record(const mpelog_file *log, const mpelog_record *record, st
     putchar('\n');
 }
 
-static void print_json(struct document *json, struct json_text *item, const mpelog_record *record) {
-    item->out->size = 0;
-    json_put_record(item, record);
-    if (item->out->failed)
+/* Unlike the rest of the document, a record has no spaces: it is its line of JSON Lines. */
+static void write_record(struct json *json, struct json *line, struct json_names *names,
+                         const mpelog_record *record) {
+    line->out->size = 0;
+    json_add_record(line, names, record);
+    if (line->out->failed)
         out_of_memory();
-    document_written_item(json, bytes_as_span(item->out));
+    json_add_raw(json, NULL, bytes_as_span(line->out));
 }
 
 /* Adds the site and its callers to those that the document will list. */
@@ -99,29 +100,30 @@ static void note_site(struct map *used, struct symbols *symbols, uint64_t site) 
             out_of_memory();
 }
 
-static void write_sites(struct document *json, const struct map *used, struct symbols *symbols) {
-    document_end_list(json);
-    document_begin_list(json, "sites");
+static void write_sites(struct json *json, const struct map *used, struct symbols *symbols) {
+    json_end(json);
+    json_begin_lines(json, "sites");
     uint64_t site;
     for (size_t position = 0; map_next(used, &position, &site);)
-        document_item(json, value_of_place(symbols_place(symbols, site)));
+        write_place(json, symbols_place(symbols, site));
 }
 
-static void print_records(struct request *request, struct document *json) {
+static void print_records(struct request *request, struct json *json) {
     struct symbols *symbols = open_symbols(request);
     struct map used_sites = {0};
     struct widths widths = widths_of(request->log);
     if (json)
-        document_begin_list(json, "records");
+        json_begin_lines(json, "records");
     else
         printf("%*s  %8s  %*s  %6s  %-7s  %-*s  %s\n", widths.time, "start (s)", "length",
                widths.rank, "rank", "thread", "kind", NAME_WIDTH, "name", "details");
     struct bytes room = {0};
-    struct json_text item = {.log = request->log, .out = &room};
+    struct json line = {.out = &room};
+    struct json_names names = {.log = request->log};
     mpelog_query *query = slog_query_filtered(request->log, &request->filter);
     for (const mpelog_record *record; !ferror(stdout) && (record = mpelog_query_next(query));) {
         if (json) {
-            print_json(json, &item, record);
+            write_record(json, &line, &names, record);
             note_site(&used_sites, symbols, record->site);
         } else {
             print_record(request->log, record, widths, symbols);
@@ -132,18 +134,24 @@ static void print_records(struct request *request, struct document *json) {
         write_sites(json, &used_sites, symbols);
     map_free(&used_sites);
     close_symbols(symbols);
-    json_text_free(&item);
+    json_names_free(&names);
     bytes_free(&room);
 }
 
-static json_t *value_of_entry(const struct slog_entry *entry) {
+static void write_entry(struct json *json, const struct slog_entry *entry) {
     const struct slog_section *section = &entry->section;
-    return json_pack("{sssisisIsIsIsIsIsisi}", "type", slog_section_word(section), "level",
-                     section->level, "class", section->scale, "offset", (json_int_t)entry->offset,
-                     "size", (json_int_t)slog_section_size(section), "records",
-                     (json_int_t)section->rows, "start_ns", (json_int_t)section->start_ns, "end_ns",
-                     (json_int_t)section->end_ns, "first_rank", section->first_rank, "last_rank",
-                     section->last_rank);
+    json_begin_object(json, NULL);
+    json_add_text(json, "type", slog_section_word(section));
+    json_add_int(json, "level", section->level);
+    json_add_int(json, "class", section->scale);
+    json_add_count(json, "offset", entry->offset);
+    json_add_count(json, "size", slog_section_size(section));
+    json_add_count(json, "records", section->rows);
+    json_add_int(json, "start_ns", section->start_ns);
+    json_add_int(json, "end_ns", section->end_ns);
+    json_add_int(json, "first_rank", section->first_rank);
+    json_add_int(json, "last_rank", section->last_rank);
+    json_end(json);
 }
 
 static void print_entry(const struct slog_entry *entry, struct widths widths) {
@@ -158,10 +166,10 @@ static void print_entry(const struct slog_entry *entry, struct widths widths) {
     putchar('\n');
 }
 
-static void print_frames(const struct request *request, struct document *json) {
+static void print_frames(const struct request *request, struct json *json) {
     struct widths widths = widths_of(request->log);
     if (json)
-        document_begin_list(json, "frames");
+        json_begin_lines(json, "frames");
     else
         printf("%-9s  %5s  %5s  %12s  %9s  %13s  %*s  %*s  %s\n", "section", "level", "class",
                "offset", "size", "records", widths.time, "start (s)", widths.time, "end (s)",
@@ -170,7 +178,7 @@ static void print_frames(const struct request *request, struct document *json) {
     walk.filter = &request->filter;
     for (const struct slog_entry *entry; !ferror(stdout) && (entry = slog_walk_next(&walk));)
         if (json)
-            document_item(json, value_of_entry(entry));
+            write_entry(json, entry);
         else
             print_entry(entry, widths);
     slog_walk_end(&walk);
@@ -182,14 +190,14 @@ static bool check_usage(const struct request *request) {
 }
 
 static int print(struct request *request) {
-    struct document document = {0}, *json = request->given[OPTION_JSON] ? &document : NULL;
+    struct json *json = request->given[OPTION_JSON] ? begin_document() : NULL;
     if (request->given[OPTION_FRAMES])
         print_frames(request, json);
     else
         print_records(request, json);
     if (json && !mpelog_error(request->log) && !request->error.failed) {
-        document_end_list(json);
-        document_end(json);
+        json_end(json);
+        json_end(json);
     }
     return EXIT_SUCCESS;
 }

@@ -40,18 +40,11 @@ static bool resolve_word(const struct resolver *resolver, struct name_glob *glob
     return glob->is_met = fits_any_name(resolver, glob);
 }
 
-static char *copy_of(struct span word) {
-    char *text = strndup(word.data, word.size);
-    if (!text)
-        out_of_memory();
-    return text;
-}
-
 /* A name may hold blanks, so they part words only if each could be meant. */
 static bool is_list_with_blanks(const struct resolver *resolver, const char *text) {
     bool is_list = strpbrk(text, NAME_WORD_BLANKS);
     for (struct span word; is_list && (word = next_name_word(&text, NAME_WORD_BLANKS)).size;) {
-        struct name_glob glob = {.text = copy_of(word), .is_word = true};
+        struct name_glob glob = {.text = copy_text(word), .is_word = true};
         is_list = strncasecmp(glob.text, "MPI_", 4) == 0 || fits_any_name(resolver, &glob);
         free(glob.text);
     }
@@ -61,7 +54,8 @@ static bool is_list_with_blanks(const struct resolver *resolver, const char *tex
 static void split(struct filter *filter, size_t index, const char *separators) {
     const char *text = filter->globs.items[index].text;
     for (struct span word; (word = next_name_word(&text, separators)).size;) {
-        struct name_glob part = {.text = copy_of(word), .whole = filter->globs.items[index].whole};
+        struct name_glob part = {.text = copy_text(word),
+                                 .whole = filter->globs.items[index].whole};
         if (!ARRAY_PUSH(filter->globs, part))
             out_of_memory();
         filter->globs.items[index].is_split = true;

@@ -3,10 +3,10 @@
 #define MPELOG_VIEWS_INFO_ATTRIBUTES_H
 
 #include "tools/mpelog/cli/command.h"
-#include "tools/mpelog/cli/json.h"
+#include "json/json.h"
 
 void print_attributes(struct request *request);
 /* False if they cannot be read. */
-bool write_attributes(struct request *request, struct document *document);
+bool write_attributes(struct request *request, struct json *json);
 
 #endif

@@ -1,7 +1,7 @@
 #include "sites.h"
 
-#include "base/digits.h"
 #include "tools/mpelog/cli/output.h"
+#include "json/records.h"
 
 struct symbols *open_symbols(struct request *request) {
     struct symbols *symbols = symbols_open(request->log, &request->error);
@@ -16,27 +16,30 @@ void close_symbols(struct symbols *symbols) {
     symbols_close(symbols);
 }
 
-static json_t *value_of_site_id(uint64_t id) {
-    char text[DIGITS_ROOM];
-    *put_site(text, id) = 0;
-    return id ? json_string(text) : json_null();
+static void write_site_id(struct json *json, const char *key, uint64_t id) {
+    if (id)
+        json_add_site(json, key, id);
+    else
+        json_add_null(json, key);
 }
 
-static json_t *value_of_frame(const struct source_frame *frame) {
-    json_t *object = json_object();
-    object_set(object, "label", value_of_text(frame->label));
-    object_set(object, "function", *frame->function ? value_of_text(frame->function) : json_null());
-    object_set(object, "file", frame->line ? value_of_text(frame->file) : json_null());
-    object_set(object, "line", frame->line ? json_integer(frame->line) : json_null());
-    return object;
-}
-
-json_t *value_of_place(const struct source_place *place) {
-    json_t *object = value_of_row(MPELOG_TABLE_SITE, &place->site), *frames = json_array();
-    object_set(object, "id", value_of_site_id(place->site.id));
-    object_set(object, "caller", value_of_site_id(place->site.caller));
-    for (size_t index = 0; index < place->frame_count; index++)
-        list_add(frames, value_of_frame(&place->frames[index]));
-    object_set(object, "frames", frames);
-    return object;
+void write_place(struct json *json, const struct source_place *place) {
+    json_begin_object(json, NULL);
+    write_site_id(json, "id", place->site.id);
+    write_site_id(json, "caller", place->site.caller);
+    json_add_count(json, "offset", place->site.offset);
+    json_add_text(json, "module", place->site.module);
+    json_add_text(json, "build_id", place->site.build_id);
+    json_begin_array(json, "frames");
+    for (size_t index = 0; index < place->frame_count; index++) {
+        const struct source_frame *frame = &place->frames[index];
+        json_begin_object(json, NULL);
+        json_add_text(json, "label", frame->label);
+        json_add_text(json, "function", *frame->function ? frame->function : NULL);
+        json_add_text(json, "file", frame->line ? frame->file : NULL);
+        json_add_int_or_null(json, "line", frame->line, frame->line);
+        json_end(json);
+    }
+    json_end(json);
+    json_end(json);
 }

@@ -4,12 +4,12 @@
 
 #include "analysis/symbols/symbols.h"
 #include "tools/mpelog/cli/command.h"
-#include "tools/mpelog/cli/json.h"
+#include "json/json.h"
 
 struct symbols *open_symbols(struct request *request);
 /* First says on standard error which modules gave no names, and why. */
 void close_symbols(struct symbols *symbols);
 
-json_t *value_of_place(const struct source_place *place);
+void write_place(struct json *json, const struct source_place *place);
 
 #endif

@@ -1,8 +1,10 @@
 /* mpelog stats --matrix: messages and one-sided transfers from rank to rank. */
 #include "analysis/profile/traffic.h"
 #include "lacks_text.h"
-#include "stats_parts.h"
+#include "stats.h"
+#include "stats_scope.h"
 #include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/cli/table.h"
 
 enum { MOST_RANKS_IN_A_SQUARE = 8 };
 
@@ -79,38 +81,37 @@ static void print_matrix(const struct request *request, const struct traffic *tr
     print_unplaced(&traffic->unplaced, lacks);
 }
 
-static json_t *value_of_amount(const char *count_key, uint64_t count, uint64_t bytes,
-                               json_t *object) {
-    object_set(object, count_key, value_of_count(count));
-    object_set(object, "bytes", value_of_count(bytes));
-    return object;
-}
-
-static void write_pairs(struct document *document, const char *key, const traffic_list *pairs,
+static void write_pairs(struct json *json, const char *key, const traffic_list *pairs,
                         const char *count_key) {
-    document_begin_list(document, key);
+    json_begin_lines(json, key);
     for (size_t at = 0; at < pairs->count; at++) {
         const mpelog_traffic *pair = &pairs->items[at];
-        json_t *ranks = json_pack("{sisi}", "sender", pair->sender, "receiver", pair->receiver);
-        document_item(document, value_of_amount(count_key, pair->messages, pair->bytes, ranks));
+        json_begin_object(json, NULL);
+        json_add_int(json, "sender", pair->sender);
+        json_add_int(json, "receiver", pair->receiver);
+        json_add_count(json, count_key, pair->messages);
+        json_add_count(json, "bytes", pair->bytes);
+        json_end(json);
     }
-    document_end_list(document);
+    json_end(json);
 }
 
 static void write_matrix(const struct request *request, const struct traffic *traffic,
                          const struct lacks *lacks) {
     const struct unplaced_traffic *unplaced = &traffic->unplaced;
-    struct document document = stats_document(request, lacks);
-    document_member(&document, "may_lack_traffic", json_boolean(may_lack_traffic(lacks)));
-    write_pairs(&document, "matrix", &traffic->messages, "messages");
-    write_pairs(&document, "one_sided", &traffic->one_sided, "calls");
-    document_member(
-        &document, "collectives",
-        value_of_amount("calls", unplaced->collectives, unplaced->collective_bytes, json_object()));
-    document_member(&document, "other_jobs",
-                    value_of_amount("messages", unplaced->outside_messages, unplaced->outside_bytes,
-                                    json_object()));
-    document_end(&document);
+    struct json *json = begin_stats_document(request, lacks);
+    json_add_bool(json, "may_lack_traffic", may_lack_traffic(lacks));
+    write_pairs(json, "matrix", &traffic->messages, "messages");
+    write_pairs(json, "one_sided", &traffic->one_sided, "calls");
+    json_begin_object(json, "collectives");
+    json_add_count(json, "calls", unplaced->collectives);
+    json_add_count(json, "bytes", unplaced->collective_bytes);
+    json_end(json);
+    json_begin_object(json, "other_jobs");
+    json_add_count(json, "messages", unplaced->outside_messages);
+    json_add_count(json, "bytes", unplaced->outside_bytes);
+    json_end(json);
+    json_end(json);
 }
 
 uint32_t stats_of_traffic(struct request *request, const struct breakdown_request *asked,

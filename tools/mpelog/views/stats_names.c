@@ -1,6 +1,8 @@
 /* mpelog stats: the tables by name, for each group of --by. */
+#include "measures.h"
 #include "model/record.h"
-#include "stats_parts.h"
+#include "stats.h"
+#include "stats_scope.h"
 #include "tools/mpelog/cli/output.h"
 
 #include <errno.h>
@@ -237,102 +239,135 @@ static void print_tables(struct sheet *sheet) {
 }
 
 /* As in the log, a double stays text, and so keeps all its digits. */
-static json_t *value_of_typed(const struct key *key, const char *text) {
+static void write_typed(struct json *json, const struct key *key, const char *text) {
     const char *type = key->kind == KEY_ATTRIBUTE ? key->attribute->type : "";
-    if (strcmp(type, "bool") == 0 && (strcmp(text, "true") == 0 || strcmp(text, "false") == 0))
-        return json_boolean(*text == 't');
     char *end;
     errno = 0;
     long long number = strtoll(text, &end, 10);
-    bool is_integer = (strcmp(type, "int") == 0 || strcmp(type, "uint") == 0) && errno == 0 &&
-                      end != text && !*end;
-    return is_integer ? json_integer(number) : value_of_text(text);
+    bool is_integer = errno == 0 && end != text && !*end;
+    if (strcmp(type, "bool") == 0 && (strcmp(text, "true") == 0 || strcmp(text, "false") == 0))
+        json_add_bool(json, NULL, *text == 't');
+    else if (is_integer && (strcmp(type, "int") == 0 || strcmp(type, "uint") == 0))
+        json_add_int(json, NULL, number);
+    else
+        json_add_text(json, NULL, text);
 }
 
-static json_t *object_in_group(const struct sheet *sheet, uint32_t group) {
-    json_t *object = json_object();
-    if (sheet->criteria->by_count == 0)
-        return object;
-    json_t *values = group == GROUP_OTHERS ? json_null() : json_object();
-    for (size_t index = 0; group != GROUP_OTHERS && index < sheet->criteria->by_count; index++) {
+/* --by may name a key twice, and an object may not. */
+static bool is_repeated(const struct criteria *criteria, size_t index) {
+    for (size_t earlier = 0; earlier < index; earlier++)
+        if (strcmp(criteria->by[earlier].name, criteria->by[index].name) == 0)
+            return true;
+    return false;
+}
+
+static void write_group(struct json *json, const struct sheet *sheet, uint32_t group) {
+    json_begin_object(json, "by");
+    for (size_t index = 0; index < sheet->criteria->by_count; index++) {
+        if (is_repeated(sheet->criteria, index))
+            continue;
         const struct key *key = &sheet->criteria->by[index];
         struct span value = groups_value(&sheet->breakdown->groups, group, index);
-        char *text = value.data ? strndup(value.data, value.size) : NULL;
-        if (value.data && !text)
-            out_of_memory();
-        object_set_under_text(values, key->name, text ? value_of_typed(key, text) : json_null());
+        char *text = value.data ? copy_text(value) : NULL;
+        json_add_key(json, key->name);
+        if (text)
+            write_typed(json, key, text);
+        else
+            json_add_null(json, NULL);
         free(text);
     }
-    object_set(object, "by", values);
-    return object;
+    json_end(json);
 }
 
-static void set_name(json_t *object, const mpelog_name *name) {
-    object_set(object, "name", name ? value_of_text(name->text) : json_null());
-    object_set(object, "family",
-               name ? json_string(mpelog_family_word(name->family)) : json_null());
+static void begin_row(struct json *json, const struct sheet *sheet, uint32_t group) {
+    json_begin_object(json, NULL);
+    if (sheet->criteria->by_count && group == GROUP_OTHERS)
+        json_add_null(json, "by");
+    else if (sheet->criteria->by_count)
+        write_group(json, sheet, group);
 }
 
-static json_t *value_of_name_row(const struct sheet *sheet, const struct breakdown_row *grouped) {
-    struct profile_row row = grouped->row;
-    json_t *object = object_in_group(sheet, grouped->group);
-    object_set(object, "kind", json_string(mpelog_kind_word(row.kind)));
-    set_name(object, mpelog_name_at(sheet->request->log, row.name));
-    object_set(object, "records", value_of_count(row.records));
-    bool is_of_samples = table_of(sheet->request->log, &row) == TABLE_OF_SAMPLES;
-    if (is_of_samples)
-        row.measures[MEASURE_INCLUSIVE] = (struct spread){0};
-    object_set_measures(object, row.measures);
-    if (is_of_samples)
-        object_set_spread(object, "cpu_ns", &grouped->row.measures[MEASURE_INCLUSIVE]);
-    return object;
+static void write_name(struct json *json, const mpelog_name *name) {
+    json_add_text(json, "name", name ? name->text : NULL);
+    json_add_text(json, "family", name ? mpelog_family_word(name->family) : NULL);
 }
 
-static json_t *value_of_outside(const struct sheet *sheet, const struct breakdown_row *grouped) {
-    json_t *object = object_in_group(sheet, grouped->group);
-    object_set(object, "name", json_string(outside_label(lacks_mpi_time(sheet->lacks))));
-    object_set(object, "may_hold_calls", json_boolean(may_hold_calls(sheet->lacks)));
-    object_set_spread(object, "inclusive_ns", &grouped->row.measures[MEASURE_INCLUSIVE]);
-    object_set_spread(object, "exclusive_ns", &grouped->row.measures[MEASURE_EXCLUSIVE]);
-    return object;
-}
-
-static json_t *value_of_change(const struct sheet *sheet, const struct counter_change *change) {
-    const mpelog_file *log = sheet->request->log;
-    json_t *object = object_in_group(sheet, change->group);
-    object_set(object, "counter", value_of_text(mpelog_name_at(log, change->counter)->text));
-    set_name(object, change->state == WHOLE_THREADS ? NULL : mpelog_name_at(log, change->state));
-    object_set(object, "measured_ns", value_of_count(change->measured_ns));
-    object_set(object, "inclusive_ns", value_of_count(change->state_ns));
-    object_set_spread(object, "inclusive", &change->inclusive);
-    object_set_spread(object, "exclusive", &change->exclusive);
-    if (change->is_level) {
-        object_set_spread(object, "highest", &change->highest);
-        object_set(object, "highest", json_integer((json_int_t)change->highest.most));
+/* Samples keep their CPU time in the place of inclusive time, and it gets a key of its own. */
+static void write_name_row(struct json *json, const struct sheet *sheet,
+                           const struct breakdown_row *grouped) {
+    enum { CPU_TIME = MEASURE_COUNT };
+    const struct profile_row *row = &grouped->row;
+    bool is_of_samples = table_of(sheet->request->log, row) == TABLE_OF_SAMPLES;
+    const char *keys[MEASURE_COUNT + 1] = {[CPU_TIME] = "cpu_ns"};
+    struct spread spreads[MEASURE_COUNT + 1] = {{0}};
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        keys[measure] = measure_keys[measure];
+        spreads[is_of_samples && measure == MEASURE_INCLUSIVE ? CPU_TIME : measure] =
+            row->measures[measure];
     }
-    return object;
+    begin_row(json, sheet, grouped->group);
+    json_add_text(json, "kind", mpelog_kind_word(row->kind));
+    write_name(json, mpelog_name_at(sheet->request->log, row->name));
+    json_add_count(json, "records", row->records);
+    write_sums(json, keys, spreads, MEASURE_COUNT);
+    write_spreads(json, keys, spreads, MEASURE_COUNT + is_of_samples);
+    if (is_of_samples)
+        json_add_int(json, keys[CPU_TIME], (int64_t)spreads[CPU_TIME].sum);
+    json_end(json);
+}
+
+static void write_outside(struct json *json, const struct sheet *sheet,
+                          const struct breakdown_row *grouped) {
+    static const char *const keys[] = {"inclusive_ns", "exclusive_ns"};
+    const struct spread *measures = grouped->row.measures;
+    const struct spread spreads[] = {measures[MEASURE_INCLUSIVE], measures[MEASURE_EXCLUSIVE]};
+    begin_row(json, sheet, grouped->group);
+    json_add_text(json, "name", outside_label(lacks_mpi_time(sheet->lacks)));
+    json_add_bool(json, "may_hold_calls", may_hold_calls(sheet->lacks));
+    json_add_int(json, "inclusive_ns", (int64_t)spreads[0].sum);
+    write_spreads(json, keys, spreads, COUNT_OF(keys));
+    json_add_int(json, "exclusive_ns", (int64_t)spreads[1].sum);
+    json_end(json);
+}
+
+static void write_change(struct json *json, const struct sheet *sheet,
+                         const struct counter_change *change) {
+    static const char *const keys[] = {"inclusive", "exclusive", "highest"};
+    const struct spread spreads[] = {change->inclusive, change->exclusive, change->highest};
+    const mpelog_file *log = sheet->request->log;
+    begin_row(json, sheet, change->group);
+    json_add_text(json, "counter", mpelog_name_at(log, change->counter)->text);
+    write_name(json, change->state == WHOLE_THREADS ? NULL : mpelog_name_at(log, change->state));
+    json_add_count(json, "measured_ns", change->measured_ns);
+    json_add_count(json, "inclusive_ns", change->state_ns);
+    json_add_int(json, "inclusive", (int64_t)change->inclusive.sum);
+    write_spreads(json, keys, spreads, change->is_level ? 3 : 2);
+    json_add_int(json, "exclusive", (int64_t)change->exclusive.sum);
+    if (change->is_level)
+        json_add_int(json, "highest", (int64_t)change->highest.most);
+    json_end(json);
 }
 
 static void write_tables(struct sheet *sheet) {
     const struct breakdown *breakdown = sheet->breakdown;
-    struct document document = stats_document(sheet->request, sheet->lacks);
-    document_member(&document, "ranks", value_of_count(breakdown->ranks));
-    document_member(&document, "thread_ns", value_of_count(breakdown->thread_ns));
-    document_begin_list(&document, "names");
+    struct json *json = begin_stats_document(sheet->request, sheet->lacks);
+    json_add_count(json, "ranks", breakdown->ranks);
+    json_add_count(json, "thread_ns", breakdown->thread_ns);
+    json_begin_lines(json, "names");
     for (size_t index = 0; index < breakdown->rows.count; index++)
         if (breakdown->rows.items[index].row.name != OUTSIDE_NAME)
-            document_item(&document, value_of_name_row(sheet, &breakdown->rows.items[index]));
-    document_end_list(&document);
-    document_begin_list(&document, "outside_mpi");
+            write_name_row(json, sheet, &breakdown->rows.items[index]);
+    json_end(json);
+    json_begin_lines(json, "outside_mpi");
     for (size_t index = 0; index < breakdown->rows.count; index++)
         if (breakdown->rows.items[index].row.name == OUTSIDE_NAME)
-            document_item(&document, value_of_outside(sheet, &breakdown->rows.items[index]));
-    document_end_list(&document);
-    document_begin_list(&document, "counters");
+            write_outside(json, sheet, &breakdown->rows.items[index]);
+    json_end(json);
+    json_begin_lines(json, "counters");
     for (size_t index = 0; index < breakdown->changes.count; index++)
-        document_item(&document, value_of_change(sheet, &breakdown->changes.items[index]));
-    document_end_list(&document);
-    document_end(&document);
+        write_change(json, sheet, &breakdown->changes.items[index]);
+    json_end(json);
+    json_end(json);
 }
 
 uint32_t stats_of_names(struct request *request, const struct breakdown_request *asked,

@@ -1,7 +1,9 @@
 /* mpelog stats --tree: time by path of states, and CPU time by path of sampled functions. */
 #include "analysis/profile/call_tree.h"
+#include "measures.h"
 #include "model/record.h"
-#include "stats_parts.h"
+#include "stats.h"
+#include "stats_scope.h"
 #include "tools/mpelog/cli/output.h"
 
 enum { SOURCES = TREE_OF_SAMPLES + 1, DEEPEST_INDENT = 60, SHOWN_SHARE_DIVISOR = 200 };
@@ -65,35 +67,35 @@ static void print_trees(const struct request *request, const struct call_tree tr
             print_tree(request, &trees[source], source, lacks);
 }
 
-static json_t *value_of_node(const mpelog_file *log, const struct tree_node *node) {
+static void write_node(struct json *json, const mpelog_file *log, const struct tree_node *node) {
     static const char *const kinds[] = {"root", "group", "state", "function", "others", "outside"};
-    json_t *object = json_object();
-    object_set(object, "kind", json_string(kinds[node->kind]));
-    object_set(object, "label", value_of_text(node->label));
+    json_begin_object(json, NULL);
+    json_add_text(json, "kind", kinds[node->kind]);
+    json_add_text(json, "label", node->label);
     if (node->kind == NODE_STATE) {
         const mpelog_name *name = mpelog_name_at(log, node->name);
-        object_set(object, "name", value_of_text(name->text));
-        object_set(object, "family", json_string(mpelog_family_word(name->family)));
+        json_add_text(json, "name", name->text);
+        json_add_text(json, "family", mpelog_family_word(name->family));
     }
-    object_set(object, "parent", node->depth ? json_integer(node->parent) : json_null());
-    object_set(object, "depth", json_integer(node->depth));
-    object_set_measures(object, node->measures);
-    return object;
+    json_add_int_or_null(json, "parent", node->depth, node->parent);
+    json_add_int(json, "depth", node->depth);
+    write_sums(json, measure_keys, node->measures, MEASURE_COUNT);
+    write_spreads(json, measure_keys, node->measures, MEASURE_COUNT);
+    json_end(json);
 }
 
 static void write_trees(const struct request *request, const struct call_tree trees[SOURCES],
                         const struct lacks *lacks) {
-    struct document document = stats_document(request, lacks);
-    document_member(&document, "ranks", value_of_count(trees[0].ranks));
-    document_member(&document, "thread_ns", value_of_count(trees[TREE_OF_STATES].whole_ns));
+    struct json *json = begin_stats_document(request, lacks);
+    json_add_count(json, "ranks", trees[0].ranks);
+    json_add_count(json, "thread_ns", trees[TREE_OF_STATES].whole_ns);
     for (int source = 0; source < SOURCES; source++) {
-        document_begin_list(&document, source == TREE_OF_STATES ? "tree" : "samples");
+        json_begin_lines(json, source == TREE_OF_STATES ? "tree" : "samples");
         for (size_t index = 0; index < trees[source].nodes.count; index++)
-            document_item(&document,
-                          value_of_node(request->log, &trees[source].nodes.items[index]));
-        document_end_list(&document);
+            write_node(json, request->log, &trees[source].nodes.items[index]);
+        json_end(json);
     }
-    document_end(&document);
+    json_end(json);
 }
 
 uint32_t stats_of_paths(struct request *request, const struct breakdown_request *asked,

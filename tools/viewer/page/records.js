@@ -31,7 +31,7 @@ const OPTIONAL_FIELDS = [
 ];
 
 /**
- * Reads what reply_record wrote.
+ * Reads what put_record wrote.
  * @type {(list: Exact[]) => LogRecord}
  */
 export function readRecord(list) {

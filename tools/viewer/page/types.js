@@ -1,4 +1,4 @@
-/** The answers of the tool, as answers.c and studies.c write them, and what the page makes of them. */
+/** The answers of the tool, as ../server writes them, and what the page makes of them. */
 
 /** @typedef {number | string} Exact An integer; a string if it is past 2^53. */
 

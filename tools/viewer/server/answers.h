@@ -6,7 +6,7 @@
 #include "analysis/scene/range_profile.h"
 #include "analysis/scene/search.h"
 #include "analysis/symbols/symbols.h"
-#include "reply.h"
+#include "json/json.h"
 
 enum { MATRIX_MOST_CELLS = 256 };
 
@@ -15,7 +15,7 @@ struct viewer {
     const char *path;
     struct scene_source *scene_source;
     struct symbols *symbols;
-    struct json_text json; /* its `out` is where the answers go */
+    struct json json; /* its `out` is where the answers go */
     struct error *error;
 };
 
@@ -38,6 +38,5 @@ bool answer_range(struct viewer *viewer, const struct scene_request *range, size
 bool answer_search(struct viewer *viewer, const struct search_request *request);
 bool answer_matrix(struct viewer *viewer, const struct matrix_request *request);
 bool answer_scene(struct viewer *viewer, const struct scene_request *request);
-void put_scene(struct json_text *json, const struct scene *scene);
 
 #endif

@@ -64,7 +64,9 @@ static bool collect(const struct errand *errand, struct viewer *viewer) {
 bool errand_answer(struct errand *errand, struct viewer *viewer) {
     if (errand->board || start(errand, viewer)) {
         if (errand->child > 0 && waitpid(errand->child, NULL, WNOHANG) == 0) {
-            reply_value(&viewer->json, json_pack("{sf}", "working", errand->board->done), 0);
+            json_begin_object(&viewer->json, NULL);
+            json_add_real(&viewer->json, "working", errand->board->done);
+            json_end(&viewer->json);
             return viewer_is_well(viewer);
         }
         errand->child = 0;

@@ -1,9 +1,11 @@
 #include "report.h"
 
+#include "base/digits.h"
 #include "base/map.h"
 #include "base/units.h"
 #include "model/record.h"
 #include "page.h"
+#include "scene_answer.h"
 #include "whole_log_answers.h"
 
 #include <math.h>
@@ -24,6 +26,7 @@ enum {
 struct report {
     struct viewer viewer;
     struct bytes part, data; /* an attempt at a part, and all that have been accepted */
+    struct json json;        /* writes to `data` */
     size_t room;             /* that is left for parts */
     json_t *analysis;
     struct trees trees;
@@ -32,13 +35,13 @@ struct report {
     size_t detail_count;
 };
 
-static void put_syntax(struct report *report, const char *syntax) {
-    bytes_append(&report->data, syntax, strlen(syntax));
+static void put_html(struct report *report, const char *html) {
+    bytes_append(&report->data, html, strlen(html));
 }
 
 /* Moves the part to the data if it fits in `room`. No "<" gets in, so no text can end the script
  * element that holds the data. */
-static bool accept_part(struct report *report, const char *syntax, size_t room) {
+static bool accept_part(struct report *report, const char *key, size_t room) {
     static const char escaped[] = "\\u003c";
     struct span part = bytes_as_span(&report->part);
     size_t size = part.size;
@@ -48,18 +51,18 @@ static bool accept_part(struct report *report, const char *syntax, size_t room) 
     if (size > room)
         return false;
     report->room -= size;
-    put_syntax(report, syntax);
+    json_add_raw(&report->json, key, span_of(""));
     for (const char *at = part.data, *end = at + part.size; at < end; at++)
         bytes_append(&report->data, *at == '<' ? escaped : at, *at == '<' ? strlen(escaped) : 1);
     return true;
 }
 
 /* `put` aims at a size, which is halved until the result fits in the given part of the room. */
-static bool add_part(struct report *report, const char *syntax, size_t divisor,
+static bool add_part(struct report *report, const char *key, size_t divisor,
                      bool (*put)(struct report *report, size_t aim)) {
     size_t room = report->room / divisor;
     for (size_t aim = room - room / 8; aim > 0 && put(report, aim); aim /= 2)
-        if (accept_part(report, syntax, room))
+        if (accept_part(report, key, room))
             return true;
     return fail(report->viewer.error, "the report does not fit in --max-size");
 }
@@ -99,22 +102,21 @@ static bool put_overview(struct report *report, size_t aim) {
 }
 
 static bool put_sites(struct report *report, size_t aim) {
-    struct json_text *json = &report->viewer.json;
+    struct json *json = &report->viewer.json;
     size_t position = 0;
-    json_put(json, "{");
+    json_begin_object(json, NULL);
     for (uint64_t site; report->part.size < aim && map_next(&report->sites, &position, &site);) {
-        reply_comma(json);
-        reply_site(json, "", site);
-        json_put(json, ":");
+        char key[DIGITS_ROOM];
+        *put_site(key, site) = '\0';
+        json_add_key(json, key);
         answer_site(&report->viewer, site);
     }
-    json_put(json, "}");
+    json_end(json);
     return viewer_is_well(&report->viewer);
 }
 
 /* Adds the window with all of its records, if they fit. */
-static bool add_records(struct report *report, const char *syntax, struct scene_request window,
-                        size_t room) {
+static bool add_records(struct report *report, struct scene_request window, size_t room) {
     struct viewer *viewer = &report->viewer;
     struct scene scene;
     window.width = 1;
@@ -123,7 +125,7 @@ static bool add_records(struct report *report, const char *syntax, struct scene_
         scene_make(viewer->scene_source, &window, &scene, viewer->error) && scene.has_records;
     if (fits)
         put_scene(&viewer->json, &scene);
-    fits = fits && viewer_is_well(viewer) && accept_part(report, syntax, room);
+    fits = fits && viewer_is_well(viewer) && accept_part(report, NULL, room);
     for (size_t at = 0; fits && at < scene.records.count; at++) {
         const mpelog_record *record = &scene.records.items[at].record;
         if (record->site && !map_insert(&report->sites, record->site))
@@ -162,7 +164,7 @@ static void add_detail(struct report *report, struct stretch stretch, size_t roo
         int64_t from = time_max(stretch.from_ns - margin, stretch.until_ns - 2 * margin);
         window.from_ns = time_max(from, whole.from_ns);
         window.until_ns = time_min(stretch.until_ns + margin, whole.until_ns);
-        if (add_records(report, ",", window, room)) {
+        if (add_records(report, window, room)) {
             report->details[report->detail_count++] = window;
             return;
         }
@@ -212,14 +214,14 @@ static void add_details(struct report *report, size_t kept_room) {
             add_detail(report, stretches[index], (report->room - kept_room) / (count - index));
 }
 
-static bool add_timeline(struct report *report, struct export_notes *notes) {
+static bool add_scenes(struct report *report, struct export_notes *notes) {
     uint64_t records = mpelog_run_of(report->viewer.log)->records;
     size_t kept_room = report->room / 16, room = report->room - kept_room;
     struct scene_request whole = whole_run(&report->viewer);
     whole.most_records = room / LEAST_RECORD_SIZE;
-    if (records <= whole.most_records && add_records(report, ",\"scenes\":[", whole, room))
+    if (records <= whole.most_records && add_records(report, whole, room))
         return true;
-    if (!add_part(report, ",\"scenes\":[", 2, put_overview))
+    if (!add_part(report, NULL, 2, put_overview))
         return false;
     add_details(report, kept_room);
     snprintf(notes->advice, sizeof notes->advice,
@@ -229,22 +231,31 @@ static bool add_timeline(struct report *report, struct export_notes *notes) {
     return viewer_is_well(&report->viewer);
 }
 
+static bool add_timeline(struct report *report, struct export_notes *notes) {
+    json_begin_array(&report->json, "scenes");
+    bool is_added = add_scenes(report, notes);
+    json_end(&report->json);
+    return is_added;
+}
+
 /* The names come last, so that they get what the others leave besides their own room. */
 static bool gather(struct report *report, struct export_notes *notes) {
     struct viewer *viewer = &report->viewer;
     size_t names_room = report->room / 6;
     report->room -= names_room;
-    put_syntax(report, "<script id=\"report\" type=\"application/json\">");
-    bool is_done = (report->analysis = study_analysis(viewer, &(double){0})) &&
-                   study_trees(viewer, &report->trees) &&
-                   add_part(report, "{\"analysis\":", 2, put_analysis) &&
-                   add_part(report, ",\"profile\":", 8, put_profile) &&
-                   add_part(report, ",\"trees\":", 8, put_trees) &&
-                   add_part(report, ",\"matrix\":", 5, put_matrix) && add_timeline(report, notes) &&
-                   add_part(report, "],\"sites\":", 1, put_sites);
+    put_html(report, "<script id=\"report\" type=\"application/json\">");
+    report->json.out = &report->data;
+    json_begin_object(&report->json, NULL);
+    bool is_done =
+        (report->analysis = study_analysis(viewer, &(double){0})) &&
+        study_trees(viewer, &report->trees) && add_part(report, "analysis", 2, put_analysis) &&
+        add_part(report, "profile", 8, put_profile) && add_part(report, "trees", 8, put_trees) &&
+        add_part(report, "matrix", 5, put_matrix) && add_timeline(report, notes) &&
+        add_part(report, "sites", 1, put_sites);
     report->room += names_room;
-    is_done = is_done && add_part(report, ",\"run\":", 1, put_run);
-    put_syntax(report, "}</script>\n");
+    is_done = is_done && add_part(report, "run", 1, put_run);
+    json_end(&report->json);
+    put_html(report, "</script>\n");
     return is_done && (!report->data.failed || fail_memory(viewer->error));
 }
 

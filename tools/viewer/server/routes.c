@@ -142,8 +142,7 @@ bool routes_open(struct routes *routes, mpelog_file *log, const char *path, stru
 static void answer_with_failure(struct routes *routes) {
     struct viewer *viewer = &routes->viewer;
     bytes_free(&routes->answer);
-    routes->answer = (struct bytes){0};
-    json_put(&viewer->json, viewer->error->text);
+    bytes_append(&routes->answer, viewer->error->text, strlen(viewer->error->text));
     *viewer->error = (struct error){0};
     if (!mpelog_error(viewer->log))
         return;
@@ -174,7 +173,8 @@ enum outcome routes_answer(struct routes *routes, const struct inquiry *inquiry)
         answer_with_failure(routes);
         return asking.is_bad ? BAD_INQUIRY : ANSWER_FAILED;
     }
-    json_put(&routes->viewer.json, "there is no such page");
+    static const char refusal[] = "there is no such page";
+    bytes_append(&routes->answer, refusal, strlen(refusal));
     return NO_SUCH_ROUTE;
 }
 

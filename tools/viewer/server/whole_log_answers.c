@@ -14,33 +14,54 @@ json_t *study_analysis(struct viewer *viewer, volatile double *done) {
     return diagnose(viewer->log, &request, viewer->error);
 }
 
-static void put_member(struct json_text *json, const char *syntax, json_t *object, const char *key,
-                       size_t most_items) {
-    json_t *value = json_object_get(object, key);
-    json_put(json, syntax);
-    reply_text(json, "", key);
-    json_put(json, ":");
-    reply_value(json, value ? json_incref(value) : json_null(), most_items);
+static void put_value(struct json *json, const char *key, json_t *value) {
+    const char *name;
+    json_t *part;
+    size_t index;
+    if (json_is_object(value)) {
+        json_begin_object(json, key);
+        json_object_foreach(value, name, part) put_value(json, name, part);
+        json_end(json);
+    } else if (json_is_array(value)) {
+        json_begin_array(json, key);
+        json_array_foreach(value, index, part) put_value(json, NULL, part);
+        json_end(json);
+    } else if (json_is_integer(value)) {
+        json_add_int(json, key, json_integer_value(value));
+    } else if (json_is_real(value)) {
+        json_add_real(json, key, json_real_value(value));
+    } else if (json_is_boolean(value)) {
+        json_add_bool(json, key, json_is_true(value));
+    } else {
+        json_add_text(json, key, json_string_value(value));
+    }
+}
+
+static void put_member(struct json *json, json_t *object, const char *key, size_t most_items) {
+    json->most_items = most_items;
+    put_value(json, key, json_object_get(object, key));
+    json->most_items = 0;
 }
 
 /* A part of the path would look like the whole, so it is all there or left out. */
 bool answer_analysis(struct viewer *viewer, json_t *analysis, size_t room) {
-    struct json_text *json = &viewer->json;
+    struct json *json = &viewer->json;
     size_t items = room / BYTES_AN_ITEM + FEWEST_ITEMS,
            rows = items < MOST_ROWS ? items : MOST_ROWS;
     json_t *path = json_object_get(analysis, "critical_path");
     size_t segments = json_array_size(json_object_get(path, "segments"));
-    put_member(json, "{", analysis, "from_ns", rows);
-    put_member(json, ",", analysis, "until_ns", rows);
-    put_member(json, ",", analysis, "notes", SIZE_MAX);
-    put_member(json, ",", analysis, "caveats", SIZE_MAX);
-    put_member(json, ",", analysis, "no_findings", rows);
-    put_member(json, ",", analysis, "findings", MOST_ROWS);
-    put_member(json, ",", analysis, "efficiency", rows);
-    put_member(json, ",", analysis, "critical_path", rows);
+    json_begin_object(json, NULL);
+    put_member(json, analysis, "from_ns", rows);
+    put_member(json, analysis, "until_ns", rows);
+    put_member(json, analysis, "notes", SIZE_MAX);
+    put_member(json, analysis, "caveats", SIZE_MAX);
+    put_member(json, analysis, "no_findings", rows);
+    put_member(json, analysis, "findings", MOST_ROWS);
+    put_member(json, analysis, "efficiency", rows);
+    put_member(json, analysis, "critical_path", rows);
     if (segments && segments <= items)
-        put_member(json, ",", path, "segments", items);
-    json_put(json, "}");
+        put_member(json, path, "segments", items);
+    json_end(json);
     return viewer_is_well(viewer);
 }
 
@@ -72,50 +93,54 @@ static size_t count_from(const struct call_tree *tree, uint64_t least_ns) {
 }
 
 /* No child is longer than its parent, so what is left of a tree by a least time is a tree. */
-static void put_tree(struct json_text *json, const char *syntax, const struct call_tree *tree,
+static void put_tree(struct json *json, const char *key, const struct call_tree *tree,
                      size_t most_nodes) {
     uint64_t least_ns = 0;
     while (count_from(tree, least_ns) > most_nodes && least_ns <= UINT64_MAX / 2)
         least_ns = least_ns * 2 + 1;
-    json_put(json, syntax);
-    json_put_count(json, "{\"left_out\":", count_from(tree, 0) - count_from(tree, least_ns));
-    json_put(json, ",\"nodes\":[");
+    json_begin_object(json, key);
+    json_add_count(json, "left_out", count_from(tree, 0) - count_from(tree, least_ns));
+    json_begin_array(json, "nodes");
     for (size_t at = 1; at < tree->nodes.count; at++) {
         const struct tree_node *node = &tree->nodes.items[at];
         if (time_of(node) < least_ns)
             continue;
-        reply_comma(json);
-        json_put_count(json, "{\"depth\":", node->depth - 1);
-        reply_text(json, ",\"label\":", node->label);
-        json_put_number(json, ",\"name\":", node->kind == NODE_STATE ? (int64_t)node->name : -1);
-        json_put_count(json, ",\"ns\":", time_of(node));
-        json_put_count(json, ",\"calls\":", node->measures[MEASURE_CALLS].sum);
-        json_put(json, "}");
+        json_begin_object(json, NULL);
+        json_add_count(json, "depth", node->depth - 1);
+        json_add_text(json, "label", node->label);
+        json_add_int(json, "name", node->kind == NODE_STATE ? (int64_t)node->name : -1);
+        json_add_count(json, "ns", time_of(node));
+        json_add_count(json, "calls", node->measures[MEASURE_CALLS].sum);
+        json_end(json);
     }
-    json_put(json, "]}");
+    json_end(json);
+    json_end(json);
 }
 
 bool answer_trees(struct viewer *viewer, const struct trees *trees, size_t room) {
-    put_tree(&viewer->json, "{\"states\":", &trees->states, room / 2 / BYTES_AN_ITEM);
-    put_tree(&viewer->json, ",\"samples\":", &trees->samples, room / 2 / BYTES_AN_ITEM);
-    json_put(&viewer->json, "}");
+    json_begin_object(&viewer->json, NULL);
+    put_tree(&viewer->json, "states", &trees->states, room / 2 / BYTES_AN_ITEM);
+    put_tree(&viewer->json, "samples", &trees->samples, room / 2 / BYTES_AN_ITEM);
+    json_end(&viewer->json);
     return viewer_is_well(viewer);
 }
 
 bool answer_site(struct viewer *viewer, uint64_t site) {
-    struct json_text *json = &viewer->json;
+    struct json *json = &viewer->json;
     size_t frames = 0;
     bool lacks_names = false;
-    json_put(json, "{\"frames\":[");
+    json_begin_object(json, NULL);
+    json_begin_array(json, "frames");
     for (const struct source_place *place;
          frames < MOST_FRAMES && (place = symbols_place(viewer->symbols, site));
          site = place->site.caller) {
-        for (size_t at = 0; at < place->frame_count && frames < MOST_FRAMES; at++)
-            reply_text(json, frames++ ? "," : "", place->frames[at].label);
+        for (size_t at = 0; at < place->frame_count && frames < MOST_FRAMES; at++, frames++)
+            json_add_text(json, NULL, place->frames[at].label);
         lacks_names |= !*place->frames[0].function;
     }
     const char *note = lacks_names ? symbols_note(viewer->symbols, 0) : NULL;
-    reply_text(json, "],\"note\":", note ? note : "");
-    json_put(json, "}");
+    json_end(json);
+    json_add_text(json, "note", note ? note : "");
+    json_end(json);
     return viewer_is_well(viewer);
 }

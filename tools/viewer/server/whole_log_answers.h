@@ -5,6 +5,8 @@
 #include "analysis/profile/call_tree.h"
 #include "answers.h"
 
+#include <jansson.h>
+
 /* What `mpelog analyze` finds, or NULL. It keeps the share that is done in `*done`. */
 json_t *study_analysis(struct viewer *viewer, volatile double *done);
 bool answer_analysis(struct viewer *viewer, json_t *analysis, size_t room);

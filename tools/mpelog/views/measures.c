@@ -1,0 +1,57 @@
+#include "measures.h"
+
+#include <math.h>
+
+struct label time_label(uint64_t ns) {
+    return duration_label((int64_t)ns);
+}
+
+struct label change_label(uint64_t change) {
+    struct label label = count_label((int64_t)change < 0 ? 0 - change : change);
+    if ((int64_t)change < 0) {
+        memmove(label.text + 1, label.text, sizeof label.text - 1);
+        label.text[0] = '-';
+    }
+    return label;
+}
+
+void grid_mean(struct grid *grid, const struct spread *spread,
+               struct label (*label)(uint64_t amount)) {
+    if ((label == count_label || label == change_label) && fabs(spread->mean) < 1000)
+        grid_format(grid, "%.4g", spread->mean);
+    else if (spread->mean < (double)(int64_t)spread->most)
+        grid_text(grid, label((uint64_t)llround(spread->mean)).text);
+    else
+        grid_text(grid, label(spread->most).text);
+}
+
+void grid_spread(struct grid *grid, const struct spread *spread,
+                 struct label (*label)(uint64_t amount)) {
+    grid_text(grid, label(spread->least).text);
+    grid_mean(grid, spread, label);
+    grid_text(grid, label(spread->most).text);
+}
+
+const char *const measure_keys[MEASURE_COUNT] = {"calls", "inclusive_ns", "exclusive_ns", "bytes"};
+
+void write_sums(struct json *json, const char *const *keys, const struct spread *spreads,
+                size_t count) {
+    for (size_t index = 0; index < count; index++)
+        json_add_int(json, keys[index], (int64_t)spreads[index].sum);
+}
+
+void write_spreads(struct json *json, const char *const *keys, const struct spread *spreads,
+                   size_t count) {
+    json_begin_object(json, "least");
+    for (size_t index = 0; index < count; index++)
+        json_add_int(json, keys[index], (int64_t)spreads[index].least);
+    json_end(json);
+    json_begin_object(json, "mean");
+    for (size_t index = 0; index < count; index++)
+        json_add_real(json, keys[index], spreads[index].mean);
+    json_end(json);
+    json_begin_object(json, "most");
+    for (size_t index = 0; index < count; index++)
+        json_add_int(json, keys[index], (int64_t)spreads[index].most);
+    json_end(json);
+}

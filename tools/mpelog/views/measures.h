@@ -1,0 +1,28 @@
+/* Calls, time and bytes, and their spread over the ranks, as table cells and as JSON. */
+#ifndef MPELOG_VIEWS_MEASURES_H
+#define MPELOG_VIEWS_MEASURES_H
+
+#include "analysis/profile/profile.h"
+#include "base/units.h"
+#include "tools/mpelog/cli/table.h"
+#include "json/json.h"
+
+struct label time_label(uint64_t ns);
+/* Of a count that may be negative. */
+struct label change_label(uint64_t change);
+void grid_mean(struct grid *grid, const struct spread *spread,
+               struct label (*label)(uint64_t amount));
+/* Adds the cells of least, mean and most. */
+void grid_spread(struct grid *grid, const struct spread *spread,
+                 struct label (*label)(uint64_t amount));
+
+extern const char *const measure_keys[MEASURE_COUNT];
+
+/* Adds the sums of the first `count` spreads. */
+void write_sums(struct json *json, const char *const *keys, const struct spread *spreads,
+                size_t count);
+/* Adds the objects "least", "mean" and "most", each with a member for each spread. */
+void write_spreads(struct json *json, const char *const *keys, const struct spread *spreads,
+                   size_t count);
+
+#endif
