@@ -1,6 +1,6 @@
 #include "merge/scan/timestamp.h"
 
-void mapper_map_slowly(struct tick_mapper *mapper, uint64_t tick) {
+void map_tick_slowly(struct tick_mapper *mapper, uint64_t tick) {
     enum { SAFE_BITS = 40 };
     const struct line *line = &mapper->log->clock.line;
     mapper->last_mapped = timestamp_of(mapper->log, tick, mapper->hints);

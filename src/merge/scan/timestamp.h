@@ -52,25 +52,25 @@ struct tick_mapper {
     uint64_t piece_ticks;
 };
 
-void mapper_map_slowly(struct tick_mapper *mapper, uint64_t tick);
+void map_tick_slowly(struct tick_mapper *mapper, uint64_t tick);
 
 static inline bool mapper_is_plain_at(const struct tick_mapper *mapper, uint64_t tick) {
     return tick - (uint64_t)mapper->piece.from < mapper->piece_ticks;
 }
 
-static inline struct timestamp mapper_map_plainly(const struct tick_mapper *mapper, uint64_t tick) {
+static inline struct timestamp map_tick_plainly(const struct tick_mapper *mapper, uint64_t tick) {
     int64_t distance = (int64_t)(tick - (uint64_t)mapper->piece.from);
     int64_t ns = mapper->piece.to + (int64_t)((double)distance * mapper->piece.slope);
     return (struct timestamp){ns, ns, ns, tick};
 }
 
 /* The same as timestamp_of. */
-static inline struct timestamp mapper_map(struct tick_mapper *mapper, uint64_t tick) {
+static inline struct timestamp mapped_timestamp(struct tick_mapper *mapper, uint64_t tick) {
     if (UNLIKELY(!mapper_is_plain_at(mapper, tick))) {
-        mapper_map_slowly(mapper, tick);
+        map_tick_slowly(mapper, tick);
         return mapper->last_mapped;
     }
-    return mapper_map_plainly(mapper, tick);
+    return map_tick_plainly(mapper, tick);
 }
 
 #endif

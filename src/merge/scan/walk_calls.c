@@ -46,8 +46,8 @@ static inline void walk_call(struct walker *walker, const struct clog_record *ca
         walk_any_call(walker, resolved, call->start, call->end, call->serial);
         return;
     }
-    struct timestamp start = mapper_map_plainly(&walker->mapper, call->start),
-                     end = mapper_map_plainly(&walker->mapper, call->end);
+    struct timestamp start = map_tick_plainly(&walker->mapper, call->start),
+                     end = map_tick_plainly(&walker->mapper, call->end);
     start.ns = time_max(start.ns, walker->latest_ns + 1);
     walker->latest_ns = end.ns = time_max(end.ns, start.ns + 1);
     remember_call(walker, resolved, start, end);

@@ -57,7 +57,7 @@ struct walker {
 };
 
 static inline struct timestamp map_tick(struct walker *walker, uint64_t tick) {
-    return mapper_map(&walker->mapper, tick);
+    return mapped_timestamp(&walker->mapper, tick);
 }
 
 static inline struct timestamp timestamp_after(struct walker *walker, uint64_t tick,
