@@ -45,7 +45,7 @@ enum clog2_comm_event {
     CLOG2_INTERCOMM_MADE = 1000
 };
 
-struct clog2_look {
+struct clog2_display {
     char color[24], name[32], format[40];
 };
 
@@ -55,11 +55,11 @@ struct clog2_record {
     union {
         struct {
             int32_t id, start, end, unused;
-            struct clog2_look look;
+            struct clog2_display display;
         } state;
         struct {
             int32_t number, unused;
-            struct clog2_look look;
+            struct clog2_display display;
         } solo;
         struct {
             int32_t number, unused;

@@ -43,8 +43,7 @@ static void put_row(struct slog_builder *builder, enum mpelog_table table, const
     if (builder->error->failed)
         return;
     if (!builder->tables[table]) {
-        builder->tables[table] =
-            slog_table_new((enum slog_table_type)table, builder->sink, builder->error);
+        builder->tables[table] = slog_table_new(table, builder->sink, builder->error);
         builder->table_order[builder->open_tables++] = table;
     }
     slog_table_add(builder->tables[table], row);

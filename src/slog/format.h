@@ -1,4 +1,17 @@
-/* The layout of a merged log. doc/internals/slog-format.md is the full specification.
+/* The merged log: one file that holds a run's records, its tables and a preview. The code of this
+ * folder writes and reads it, and doc/internals/slog-format.md is the full specification.
+ *
+ * The file is a row of sections, each with its own checksum and its bounds in time and ranks.
+ * Sections stand alone, so many workers can make them at once, and damage costs only those that it
+ * hits. Directories list the bounds, so a reader skips what lies outside its window.
+ *
+ *     writing  builder.h takes records and rows. frames/, tables/ and preview/ turn them into
+ *              columns, section_encoder.h deflates those into sections, and writer.h puts the
+ *              sections into the file under directories. copy.h supplies another log's tables.
+ *     reading  open.c and file.h check and inflate sections, and walk.h follows the directories.
+ *              query.c merges frames into one stream of records, and tables/rows.c reads tables.
+ *
+ * This header has the layout:
  *
  *     file     header, section..., root directory, trailer
  *     section  struct slog_section, body

@@ -1,4 +1,5 @@
-/* Where finished sections go: into the file, or towards the worker that writes it. */
+/* A callback that takes finished sections. Code that makes sections need not know whether they go
+ * into the file (slog_writer_sink), or wait for the worker of a merge that writes it. */
 #ifndef SLOG_SINK_H
 #define SLOG_SINK_H
 

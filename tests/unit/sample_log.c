@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void sample_add_row(struct sample_log *log, enum slog_table_type type, const void *row) {
+void sample_add_row(struct sample_log *log, enum mpelog_table type, const void *row) {
     struct slog_table *table = slog_table_new(type, log->sink, &log->error);
     slog_table_add(table, row);
     ck_assert_msg(slog_table_finish(table), "%s", log->error.text);
@@ -18,8 +18,8 @@ void sample_begin(struct sample_log *log, mpelog_run run, uint32_t names, uint32
     ck_assert_msg(log->writer, "%s", log->error.text);
     log->sink = slog_writer_sink(log->writer);
     log->framer = slog_framer_new(log->sink, frame_records, &log->error);
-    sample_add_row(log, SLOG_TABLE_RUN, &run);
-    struct slog_table *table = slog_table_new(SLOG_TABLE_NAME, log->sink, &log->error);
+    sample_add_row(log, MPELOG_TABLE_RUN, &run);
+    struct slog_table *table = slog_table_new(MPELOG_TABLE_NAME, log->sink, &log->error);
     for (uint32_t id = names; id-- > 0;) {
         char text[32];
         snprintf(text, sizeof text, "name%u", id);

@@ -22,7 +22,7 @@ struct sample_log {
 /* Starts SAMPLE_PATH with its run and the names "name0", "name1" and so on. */
 void sample_begin(struct sample_log *log, mpelog_run run, uint32_t names, uint32_t frame_records);
 void sample_add(struct sample_log *log, const mpelog_record *record);
-void sample_add_row(struct sample_log *log, enum slog_table_type type, const void *row);
+void sample_add_row(struct sample_log *log, enum mpelog_table type, const void *row);
 /* Returns the file's size. */
 uint64_t sample_finish(struct sample_log *log);
 mpelog_file *sample_open(void);

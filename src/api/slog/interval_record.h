@@ -1,4 +1,4 @@
-/* The inside of an interval record. */
+/* The inside of an interval record, which SLOG-1's interface calls an Irec. */
 #ifndef API_SLOG_INTERVAL_RECORD_H
 #define API_SLOG_INTERVAL_RECORD_H
 

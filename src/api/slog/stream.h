@@ -1,4 +1,10 @@
-/* What the parts of an open stream share. */
+/* The SLOG_ functions of include/slog.h, with which programs written for MPE1's SLOG-1 write and
+ * read interval records. The file that they get is a merged log.
+ *
+ * An output stream takes threads and types (tables.c) and intervals (output.c), which wait in a
+ * sorter. At the close, write_log.c gives them all to the builder. An input stream (input.c) reads
+ * any log as intervals. interval_record.c has the SLOG_Irec_ functions, and stored_interval.c turns
+ * such a record into a log's record and back. This header has the state of an open stream. */
 #ifndef API_SLOG_STREAM_H
 #define API_SLOG_STREAM_H
 
@@ -6,6 +12,7 @@
 #include "base/files.h"
 #include "base/map.h"
 
+/* SLOG-1 knows an interval in four pieces, told by its two "bebits": first, middle, last, whole. */
 enum { FRAME_HEADER_SIZE = 32, PIECES = 4 };
 
 /* One key of the profile and the definitions. */

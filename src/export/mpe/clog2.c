@@ -166,19 +166,20 @@ static const char *format_of(const struct numbered_slot *slot) {
 }
 
 /* The converter trims a name, and takes an empty one as missing. */
-static struct clog2_look look_of(const struct clog2 *clog2, const struct numbered_slot *slot) {
-    struct clog2_look look = {0};
+static struct clog2_display display_of(const struct clog2 *clog2,
+                                       const struct numbered_slot *slot) {
+    struct clog2_display display = {0};
     if (clog2->is_rehearsing)
-        return look;
+        return display;
     const char *text = slot->name->text;
     while (*text && (uint8_t)*text <= ' ')
         text++;
     struct span name = span_of(*text ? text : "unnamed");
-    memcpy(look.name, name.data, fitting_size(name, sizeof look.name - 1));
-    lose(clog2, "names in full", strcmp(look.name, slot->name->text) != 0);
-    stpcpy(look.color, mpe_color_of(clog2->export, slot->name->color).text);
-    stpcpy(look.format, format_of(slot));
-    return look;
+    memcpy(display.name, name.data, fitting_size(name, sizeof display.name - 1));
+    lose(clog2, "names in full", strcmp(display.name, slot->name->text) != 0);
+    stpcpy(display.color, mpe_color_of(clog2->export, slot->name->color).text);
+    stpcpy(display.format, format_of(slot));
+    return display;
 }
 
 static void put_definitions(struct clog2 *clog2) {
@@ -191,11 +192,11 @@ static void put_definitions(struct clog2 *clog2) {
             record.state.id = place;
             record.state.start = 2 * place;
             record.state.end = 2 * place + 1;
-            record.state.look = look_of(clog2, slot);
+            record.state.display = display_of(clog2, slot);
         } else {
             record.type = CLOG2_EVENT_DEFINITION;
             record.solo.number = 2 * place;
-            record.solo.look = look_of(clog2, slot);
+            record.solo.display = display_of(clog2, slot);
         }
         put(clog2, &record);
     }

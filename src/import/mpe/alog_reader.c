@@ -113,7 +113,7 @@ static void describe_event(struct reader *reader) {
     struct import_names *names = &reader->importer->names;
     int32_t number = (int32_t)reader->line.fields[DATA];
     struct import_role role = import_role_of(names, 0, number);
-    const struct import_meaning *known = role.own.happens;
+    const struct import_event_type *known = role.own.happens;
     bool is_name = reader->line.fields[TYPE] == ALOG_EVENT_NAME;
     import_describe(names,
                     &(struct import_description){.number = number,

@@ -234,10 +234,10 @@ static bool locate(const struct reader *reader, const struct clog2_record *recor
 static void describe(const struct reader *reader, const struct clog2_record *record) {
     struct import_event place;
     bool is_state = record->type == CLOG2_STATE_DEFINITION;
-    const struct clog2_look *look = is_state ? &record->state.look : &record->solo.look;
+    const struct clog2_display *display = is_state ? &record->state.display : &record->solo.display;
     /* MPE2 gives the slot of MPI_Comm_split the name of MPI_Comm_split_type. */
     bool is_split = is_state && reader->importer->has_wrappers && record->state.id == SPLIT_SLOT &&
-                    strncmp(look->name, "MPI_Comm_split_type", sizeof look->name) == 0;
+                    strncmp(display->name, "MPI_Comm_split_type", sizeof display->name) == 0;
     import_describe(
         &reader->importer->names,
         &(struct import_description){
@@ -246,9 +246,9 @@ static void describe(const struct reader *reader, const struct clog2_record *rec
             .end_number = is_state ? record->state.end : 0,
             .is_state = is_state,
             .may_be_built_in = !is_state || record->state.id < CLOG2_BUILT_IN_STATES,
-            .name = {look->name, is_split ? strlen("MPI_Comm_split") : sizeof look->name},
-            .color = {look->color, sizeof look->color},
-            .format = {look->format, sizeof look->format}});
+            .name = {display->name, is_split ? strlen("MPI_Comm_split") : sizeof display->name},
+            .color = {display->color, sizeof display->color},
+            .format = {display->format, sizeof display->format}});
 }
 
 static bool take_event(struct reader *reader, const struct clog2_record *record, int64_t ns) {

@@ -28,64 +28,63 @@ static char *trimmed_copy(struct span text) {
 }
 
 /* Takes over the texts. */
-static struct import_meaning *keep(struct import_names *names, struct import_meaning meaning) {
-    struct import_meaning *kept = malloc(sizeof *kept);
-    if (kept && meaning.name && meaning.color && meaning.format &&
-        ARRAY_PUSH(names->meanings, kept)) {
-        *kept = meaning;
+static struct import_event_type *keep(struct import_names *names, struct import_event_type type) {
+    struct import_event_type *kept = malloc(sizeof *kept);
+    if (kept && type.name && type.color && type.format && ARRAY_PUSH(names->types, kept)) {
+        *kept = type;
         return kept;
     }
     free(kept);
-    free(meaning.name);
-    free(meaning.color);
-    free(meaning.format);
+    free(type.name);
+    free(type.color);
+    free(type.format);
     fail_memory(names->error);
     return NULL;
 }
 
-struct import_meaning *import_meaning_new(struct import_names *names, uint32_t family,
-                                          const char *name, const char *color) {
-    return keep(names, (struct import_meaning){.family = family,
-                                               .name = strdup(name),
-                                               .color = strdup(color),
-                                               .format = strdup("")});
+struct import_event_type *import_event_type_new(struct import_names *names, uint32_t family,
+                                                const char *name, const char *color) {
+    return keep(names, (struct import_event_type){.family = family,
+                                                  .name = strdup(name),
+                                                  .color = strdup(color),
+                                                  .format = strdup("")});
 }
 
 enum use { STARTS, ENDS, HAPPENS };
 
-static void bind_number(struct import_names *names, struct import_meaning *meaning, int32_t number,
+static void bind_number(struct import_names *names, struct import_event_type *type, int32_t number,
                         enum use use) {
-    const int32_t ranks[] = {meaning->rank, ANY_RANK};
+    const int32_t ranks[] = {type->rank, ANY_RANK};
     for (size_t index = 0; index < COUNT_OF(ranks); index++) {
         struct import_uses *uses = map_insert(
-            &names->by_number, key_of(ranks[index], meaning->family != MPELOG_FAMILY_USER, number));
+            &names->by_number, key_of(ranks[index], type->family != MPELOG_FAMILY_USER, number));
         if (!uses) {
             fail_memory(names->error);
             return;
         }
-        struct import_meaning **place = use == STARTS ? &uses->starts
-                                        : use == ENDS ? &uses->ends
-                                                      : &uses->happens;
-        if (!*place || (*place)->rank >= meaning->rank)
-            *place = meaning;
+        struct import_event_type **place = use == STARTS ? &uses->starts
+                                           : use == ENDS ? &uses->ends
+                                                         : &uses->happens;
+        if (!*place || (*place)->rank >= type->rank)
+            *place = type;
     }
 }
 
-static bool is_same(const struct import_meaning *known, const struct import_meaning *meaning) {
-    return known && known->rank == meaning->rank && known->end_number == meaning->end_number &&
-           strcmp(known->name, meaning->name) == 0 && strcmp(known->color, meaning->color) == 0 &&
-           strcmp(known->format, meaning->format) == 0;
+static bool is_same(const struct import_event_type *known, const struct import_event_type *type) {
+    return known && known->rank == type->rank && known->end_number == type->end_number &&
+           strcmp(known->name, type->name) == 0 && strcmp(known->color, type->color) == 0 &&
+           strcmp(known->format, type->format) == 0;
 }
 
-static void free_meaning(struct import_meaning *meaning) {
-    free(meaning->name);
-    free(meaning->color);
-    free(meaning->format);
-    free(meaning);
+static void free_type(struct import_event_type *type) {
+    free(type->name);
+    free(type->color);
+    free(type->format);
+    free(type);
 }
 
-struct import_meaning *import_describe(struct import_names *names,
-                                       const struct import_description *description) {
+struct import_event_type *import_describe(struct import_names *names,
+                                          const struct import_description *description) {
     char *name = trimmed_copy(description->name);
     bool is_nameless = name && !*name;
     if (is_nameless) {
@@ -95,32 +94,32 @@ struct import_meaning *import_describe(struct import_names *names,
             name = NULL;
     }
     struct span format = description->format.size ? description->format : span_of("");
-    struct import_meaning *meaning =
-        keep(names, (struct import_meaning){.rank = description->rank,
-                                            .end_number = description->end_number,
-                                            .is_nameless = is_nameless,
-                                            .name = name,
-                                            .color = trimmed_copy(description->color),
-                                            .format = strndup(format.data, format.size)});
-    if (!meaning)
+    struct import_event_type *type =
+        keep(names, (struct import_event_type){.rank = description->rank,
+                                               .end_number = description->end_number,
+                                               .is_nameless = is_nameless,
+                                               .name = name,
+                                               .color = trimmed_copy(description->color),
+                                               .format = strndup(format.data, format.size)});
+    if (!type)
         return NULL;
     if (description->may_be_built_in)
-        meaning->family = import_family(meaning->name, description->number, description->is_state);
+        type->family = import_family(type->name, description->number, description->is_state);
     /* Some programs describe their states anew in every iteration. */
     const struct import_uses *uses =
         map_find(&names->by_number,
-                 key_of(meaning->rank, meaning->family != MPELOG_FAMILY_USER, description->number));
-    struct import_meaning *known = !uses                   ? NULL
-                                   : description->is_state ? uses->starts
-                                                           : uses->happens;
-    if (is_same(known, meaning)) {
-        free_meaning(names->meanings.items[--names->meanings.count]);
+                 key_of(type->rank, type->family != MPELOG_FAMILY_USER, description->number));
+    struct import_event_type *known = !uses                   ? NULL
+                                      : description->is_state ? uses->starts
+                                                              : uses->happens;
+    if (is_same(known, type)) {
+        free_type(names->types.items[--names->types.count]);
         return known;
     }
-    bind_number(names, meaning, description->number, description->is_state ? STARTS : HAPPENS);
+    bind_number(names, type, description->number, description->is_state ? STARTS : HAPPENS);
     if (description->is_state)
-        bind_number(names, meaning, description->end_number, ENDS);
-    return meaning;
+        bind_number(names, type, description->end_number, ENDS);
+    return type;
 }
 
 static bool is_described(const struct import_names *names, int32_t number) {
@@ -147,12 +146,12 @@ struct import_role import_role_of(const struct import_names *names, int32_t rank
                                 uses_of(names, rank, true, number)};
 }
 
-uint32_t import_name_id(struct import_names *names, struct import_meaning *meaning) {
-    if (meaning->id_plus_one)
-        return meaning->id_plus_one - 1;
-    uint32_t *id = map_insert(&names->ids, hash_span(meaning->family, span_of(meaning->name)));
-    mpelog_name row = {(uint32_t)names->used.count, meaning->family, meaning->name,
-                       *meaning->color ? meaning->color : "gray"};
+uint32_t import_name_id(struct import_names *names, struct import_event_type *type) {
+    if (type->id_plus_one)
+        return type->id_plus_one - 1;
+    uint32_t *id = map_insert(&names->ids, hash_span(type->family, span_of(type->name)));
+    mpelog_name row = {(uint32_t)names->used.count, type->family, type->name,
+                       *type->color ? type->color : "gray"};
     if (id && !*id && row.id == LIMIT_NAMES) {
         fail(names->error, "the run has more than %d different names", LIMIT_NAMES);
         return 0;
@@ -163,14 +162,14 @@ uint32_t import_name_id(struct import_names *names, struct import_meaning *meani
     }
     if (!*id)
         *id = row.id + 1;
-    meaning->id_plus_one = *id;
+    type->id_plus_one = *id;
     return *id - 1;
 }
 
 void import_names_free(struct import_names *names) {
-    for (size_t index = 0; index < names->meanings.count; index++)
-        free_meaning(names->meanings.items[index]);
-    free(names->meanings.items);
+    for (size_t index = 0; index < names->types.count; index++)
+        free_type(names->types.items[index]);
+    free(names->types.items);
     free(names->used.items);
     map_free(&names->by_number);
     map_free(&names->ids);

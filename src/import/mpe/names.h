@@ -16,7 +16,8 @@ struct import_description {
     struct span name, color, format;
 };
 
-struct import_meaning {
+/* A kind of state or event, as kept from its description. */
+struct import_event_type {
     int32_t rank, end_number;
     uint32_t family;
     bool is_nameless; /* its name only gives its number */
@@ -24,9 +25,9 @@ struct import_meaning {
     uint32_t id_plus_one; /* of its name, once that is used */
 };
 
-/* Any of them may be NULL. */
+/* The state that a number starts, the one that it ends, and the event that it is; or NULL. */
 struct import_uses {
-    struct import_meaning *starts, *ends, *happens;
+    struct import_event_type *starts, *ends, *happens;
 };
 
 static inline bool import_is_used(struct import_uses uses) {
@@ -40,23 +41,23 @@ struct import_role {
 
 struct import_names {
     struct error *error;
-    ARRAY_OF(struct import_meaning *) meanings;
+    ARRAY_OF(struct import_event_type *) types;
     struct map by_number;       /* struct import_uses by rank, origin and number */
-    ARRAY_OF(mpelog_name) used; /* their texts belong to the meanings */
+    ARRAY_OF(mpelog_name) used; /* their texts belong to the types */
     struct map ids;             /* uint32_t, plus one, by the hash of family and text */
 };
 
 struct import_names import_names_empty(struct error *error);
 /* Trims and copies the texts. NULL on failure. */
-struct import_meaning *import_describe(struct import_names *names,
-                                       const struct import_description *description);
+struct import_event_type *import_describe(struct import_names *names,
+                                          const struct import_description *description);
 /* The same, unless one of its numbers has a description. */
 void import_presume(struct import_names *names, const struct import_description *description);
 struct import_role import_role_of(const struct import_names *names, int32_t rank, int32_t number);
 /* A name that belongs to no number. NULL on failure. */
-struct import_meaning *import_meaning_new(struct import_names *names, uint32_t family,
-                                          const char *name, const char *color);
-uint32_t import_name_id(struct import_names *names, struct import_meaning *meaning);
+struct import_event_type *import_event_type_new(struct import_names *names, uint32_t family,
+                                                const char *name, const char *color);
+uint32_t import_name_id(struct import_names *names, struct import_event_type *type);
 void import_names_free(struct import_names *names);
 
 /* The family of what MPE's wrappers log under this name and first number, else the user's. */

@@ -125,8 +125,8 @@ static void presume_calls(struct importer *importer) {
 
 /* A whole file describes all the calls of its run, or none. */
 static bool may_lack_calls(const struct importer *importer) {
-    for (size_t index = 0; index < importer->names.meanings.count; index++)
-        if (is_mpi_family(importer->names.meanings.items[index]->family))
+    for (size_t index = 0; index < importer->names.types.count; index++)
+        if (is_mpi_family(importer->names.types.items[index]->family))
             return importer->request->damage.failed;
     return true;
 }

@@ -31,14 +31,14 @@ enum {
 
 struct open_state {
     mpelog_record record; /* which owns its text */
-    struct import_meaning *meaning;
+    struct import_event_type *type;
     int64_t sequence, gaps;
 };
 
 struct pairer {
     struct importer *importer;
     struct sorter sends, receives;
-    struct import_meaning *arrow, *unknown;
+    struct import_event_type *arrow, *unknown;
     int32_t rank;
     uint32_t thread;
     ARRAY_OF(struct open_state) open;
@@ -48,8 +48,8 @@ struct pairer {
     struct bytes text;
 };
 
-/* What an event brings along. */
-struct cargo {
+/* The value and text that were logged with an event. */
+struct event_data {
     bool has_value;
     int64_t value;
     const char *text;
@@ -77,24 +77,24 @@ static const char *payload_as_string(struct pairer *pairer, struct span payload)
     return is_text ? copy_text(pairer, (struct span){payload.data, size}) : "";
 }
 
-static struct cargo unpack(struct pairer *pairer, const char *format, struct span payload) {
+static struct event_data unpack(struct pairer *pairer, const char *format, struct span payload) {
     bool has_number = strcmp(format, CLOG2_VALUE_FORMAT) == 0;
-    struct cargo cargo = {has_number || strcmp(format, CLOG2_ZERO_FORMAT) == 0, 0, ""};
+    struct event_data data = {has_number || strcmp(format, CLOG2_ZERO_FORMAT) == 0, 0, ""};
     if (payload.size != PAYLOAD_CAPACITY)
-        return cargo;
+        return data;
     if (has_number) {
         uint32_t bits;
         memcpy(&bits, payload.data, sizeof bits);
-        cargo.value = (int32_t)__builtin_bswap32(bits);
+        data.value = (int32_t)__builtin_bswap32(bits);
         payload = (struct span){payload.data + sizeof bits, payload.size - sizeof bits};
     }
     char logged[PAYLOAD_HEAD + PAYLOAD_CAPACITY] = "";
     memcpy(logged + PAYLOAD_HEAD, payload.data, payload.size);
-    cargo.text = *format
-                     ? event_text(&pairer->text, (struct span){logged, PAYLOAD_HEAD + payload.size},
-                                  cargo.has_value ? "%s" : format)
-                     : payload_as_string(pairer, payload);
-    return cargo;
+    data.text = *format
+                    ? event_text(&pairer->text, (struct span){logged, PAYLOAD_HEAD + payload.size},
+                                 data.has_value ? "%s" : format)
+                    : payload_as_string(pairer, payload);
+    return data;
 }
 
 /* An ALOG format is printf's, for the event's one number. */
@@ -111,21 +111,21 @@ static const char *fill_in(struct pairer *pairer, const char *format, int64_t va
 }
 
 /* The number that MPE1's wrappers log with a call only counts the calls. */
-static struct cargo cargo_of(struct pairer *pairer, const struct item *event,
-                             const struct import_meaning *meaning) {
-    struct cargo cargo = {meaning->family == MPELOG_FAMILY_USER, event->words[EVENT_VALUE], ""};
+static struct event_data data_of(struct pairer *pairer, const struct item *event,
+                                 const struct import_event_type *type) {
+    struct event_data data = {type->family == MPELOG_FAMILY_USER, event->words[EVENT_VALUE], ""};
     if (pairer->importer->has_payloads)
-        cargo = unpack(pairer, meaning->format, event->blob);
+        data = unpack(pairer, type->format, event->blob);
     else if (event->blob.size > 0)
-        cargo.text = copy_text(pairer, event->blob);
-    else if (*meaning->format)
-        cargo.text = fill_in(pairer, meaning->format, cargo.value);
-    if (!cargo.text) {
+        data.text = copy_text(pairer, event->blob);
+    else if (*type->format)
+        data.text = fill_in(pairer, type->format, data.value);
+    if (!data.text) {
         fail_memory(pairer->importer->error);
-        cargo.text = "";
+        data.text = "";
     }
-    cargo.value = cargo.has_value ? cargo.value : 0;
-    return cargo;
+    data.value = data.has_value ? data.value : 0;
+    return data;
 }
 
 /* MPE logs whatever has no communicator on the world. */
@@ -141,34 +141,34 @@ static void set_comm(struct pairer *pairer, mpelog_record *record, const int64_t
 }
 
 static mpelog_record record_of(struct pairer *pairer, const struct item *event,
-                               struct import_meaning *meaning, uint32_t flags) {
-    struct cargo cargo = cargo_of(pairer, event, meaning);
+                               struct import_event_type *type, uint32_t flags) {
+    struct event_data data = data_of(pairer, event, type);
     mpelog_record record = {.start_ns = event->words[EVENT_TIME],
                             .end_ns = event->words[EVENT_TIME],
                             .rank = pairer->rank,
                             .thread = pairer->thread,
                             .kind = MPELOG_EVENT,
-                            .name = import_name_id(&pairer->importer->names, meaning),
+                            .name = import_name_id(&pairer->importer->names, type),
                             .depth = (uint32_t)pairer->open.count,
                             .flags = flags,
-                            .fields = (cargo.has_value ? MPELOG_HAS_VALUE : 0) |
-                                      (*cargo.text ? MPELOG_HAS_TEXT : 0),
+                            .fields = (data.has_value ? MPELOG_HAS_VALUE : 0) |
+                                      (*data.text ? MPELOG_HAS_TEXT : 0),
                             .calls = 1,
-                            .value = cargo.value,
-                            .text = cargo.text,
+                            .value = data.value,
+                            .text = data.text,
                             .end_text = ""};
-    set_comm(pairer, &record, event->words, meaning->family);
+    set_comm(pairer, &record, event->words, type->family);
     struct importer *importer = pairer->importer;
     importer->warnings[IMPORT_UNKNOWN_NUMBERS] +=
-        meaning->is_nameless &&
+        type->is_nameless &&
         event->words[EVENT_NUMBER] <
             (importer->has_payloads ? IMPORT_FIRST_USER_NUMBER : IMPORT_FIRST_USER_NUMBER_OF_MPE1);
     return record;
 }
 
 static void start_state(struct pairer *pairer, const struct item *event,
-                        struct import_meaning *meaning, uint32_t flags) {
-    struct open_state state = {record_of(pairer, event, meaning, flags), meaning,
+                        struct import_event_type *type, uint32_t flags) {
+    struct open_state state = {record_of(pairer, event, type, flags), type,
                                event->words[EVENT_SEQUENCE], event->words[EVENT_GAPS]};
     if (pairer->open.count + 1 >= LIMIT_DEPTH) {
         pairer->importer->warnings[IMPORT_TOO_DEEP]++;
@@ -210,31 +210,31 @@ static void close_state(struct pairer *pairer, size_t index) {
     memmove(state, state + 1, (--pairer->open.count - index) * sizeof *state);
 }
 
-/* Ends the latest state that the event fits, and returns its meaning, or else NULL. */
-static const struct import_meaning *end_state(struct pairer *pairer, const struct item *event,
-                                              uint32_t flags) {
+/* Ends the latest state that the event fits, and returns its type, or else NULL. */
+static const struct import_event_type *end_state(struct pairer *pairer, const struct item *event,
+                                                 uint32_t flags) {
     size_t index = pairer->open.count;
     while (index > 0 &&
-           pairer->open.items[index - 1].meaning->end_number != event->words[EVENT_NUMBER])
+           pairer->open.items[index - 1].type->end_number != event->words[EVENT_NUMBER])
         index--;
     if (index == 0)
         return NULL;
     struct open_state *state = &pairer->open.items[index - 1];
-    const struct import_meaning *meaning = state->meaning;
-    struct cargo cargo = cargo_of(pairer, event, meaning);
+    const struct import_event_type *type = state->type;
+    struct event_data data = data_of(pairer, event, type);
     mpelog_record *record = &state->record;
     record->end_ns = time_max(record->start_ns, event->words[EVENT_TIME]);
     record->fields |=
-        (cargo.has_value ? MPELOG_HAS_END_VALUE : 0) | (*cargo.text ? MPELOG_HAS_END_TEXT : 0);
-    record->end_value = cargo.value;
-    record->end_text = cargo.text;
+        (data.has_value ? MPELOG_HAS_END_VALUE : 0) | (*data.text ? MPELOG_HAS_END_TEXT : 0);
+    record->end_value = data.value;
+    record->end_text = data.text;
     record->flags |= flags | (state->gaps != event->words[EVENT_GAPS] ? MPELOG_AMBIGUOUS : 0);
     if (record->end_ns != event->words[EVENT_TIME]) {
         record->flags |= MPELOG_REPAIRED;
         pairer->importer->warnings[IMPORT_BACKWARD_STATES]++;
     }
     close_state(pairer, index - 1);
-    return meaning;
+    return type;
 }
 
 static void take_numbered(struct pairer *pairer, const struct item *event) {
@@ -247,11 +247,11 @@ static void take_numbered(struct pairer *pairer, const struct item *event) {
     uint32_t flags =
         import_is_used(role.own) && import_is_used(role.built_in) ? MPELOG_AMBIGUOUS : 0;
     importer->warnings[IMPORT_SHARED_NUMBERS] += flags != 0;
-    const struct import_meaning *ended =
+    const struct import_event_type *ended =
         role.own.ends || role.built_in.ends ? end_state(pairer, event, flags) : NULL;
     if (ended) {
         /* One number may end a state and start the next, or switch one state on and off. */
-        struct import_meaning *next = role.own.starts;
+        struct import_event_type *next = role.own.starts;
         if (ended->family == MPELOG_FAMILY_USER && next && next->end_number != number)
             start_state(pairer, event, next, flags);
         return;
@@ -273,7 +273,7 @@ static void take_numbered(struct pairer *pairer, const struct item *event) {
 static struct open_state *enclosing_call(struct pairer *pairer, int64_t gaps) {
     for (size_t index = pairer->open.count; index-- > 0;) {
         struct open_state *state = &pairer->open.items[index];
-        uint32_t family = state->meaning->family;
+        uint32_t family = state->type->family;
         if (family != MPELOG_FAMILY_TRACER)
             return family >= MPELOG_FAMILY_SEND && family <= MPELOG_FAMILY_REQUEST &&
                            state->gaps == gaps
@@ -284,12 +284,11 @@ static struct open_state *enclosing_call(struct pairer *pairer, int64_t gaps) {
 }
 
 static void take_send(struct pairer *pairer, int64_t *send, struct open_state *call) {
-    send[END_NAME] = import_name_id(&pairer->importer->names, call ? call->meaning : pairer->arrow);
+    send[END_NAME] = import_name_id(&pairer->importer->names, call ? call->type : pairer->arrow);
     if (call)
         send[END_TIME] = time_min(send[END_TIME], call->record.start_ns);
     sorter_add(&pairer->sends, send, NO_BLOB);
-    if (!call || call->meaning->family != MPELOG_FAMILY_SEND ||
-        call->record.fields & MPELOG_HAS_PEER)
+    if (!call || call->type->family != MPELOG_FAMILY_SEND || call->record.fields & MPELOG_HAS_PEER)
         return;
     call->record.fields |= MESSAGE_FIELDS | (send[END_BYTES] >= 0 ? MPELOG_HAS_BYTES : 0);
     call->record.peer = (int32_t)send[END_RECEIVER];
@@ -305,7 +304,7 @@ static void take_receive(struct pairer *pairer, int64_t *receive, struct open_st
         return;
     }
     /* Nothing tells which earlier call posted the receive that a wait completes. */
-    bool is_blocking = call->meaning->family <= MPELOG_FAMILY_RECEIVE;
+    bool is_blocking = call->type->family <= MPELOG_FAMILY_RECEIVE;
     receive[END_POSTED] =
         is_blocking ? time_min(call->record.start_ns, receive[END_TIME]) : UNKNOWN_TIME;
     if (is_blocking)
@@ -428,8 +427,9 @@ void import_pair(struct importer *importer) {
         .importer = importer,
         .sends = sorter_empty(&importer->scratch, END_WORDS, END_KEYS),
         .receives = sorter_empty(&importer->scratch, END_WORDS, END_KEYS),
-        .arrow = import_meaning_new(&importer->names, MPELOG_FAMILY_SEND, "MPE_Log_send", "blue"),
-        .unknown = import_meaning_new(&importer->names, MPELOG_FAMILY_OTHER, "unknown", ""),
+        .arrow =
+            import_event_type_new(&importer->names, MPELOG_FAMILY_SEND, "MPE_Log_send", "blue"),
+        .unknown = import_event_type_new(&importer->names, MPELOG_FAMILY_OTHER, "unknown", ""),
         .held = items_empty(&importer->scratch, END_WORDS),
         .holder = -1};
     pair_states(&pairer);

@@ -6,29 +6,11 @@
 #include "slog/walk.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-
-void check_problem(struct checker *checker, const char *format, ...) {
-    uint64_t index = checker->report->problem_count++;
-    if (index >= CHECK_SHOWN_PROBLEMS)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(checker->report->problems[index], CHECK_PROBLEM_SIZE, format, arguments);
-    va_end(arguments);
-}
-
-bool check_goes_on(struct checker *checker) {
-    if (mpelog_error(checker->log))
-        fail(checker->error, "%s", mpelog_error(checker->log));
-    return !checker->error->failed;
-}
 
 /* The sections that the directories reach must be those that lie end to end in the file. A sum
  * of hashes compares the two sets in no memory. */
-bool check_layout(struct checker *checker) {
+static bool check_layout(struct checker *checker) {
     mpelog_file *log = checker->log;
     uint64_t reached = 0, present = 0;
     struct slog_walk walk = slog_walk_begin(log, SLOG_ANY_TYPE);
@@ -116,21 +98,18 @@ static bool check_details(struct checker *checker) {
     return true;
 }
 
-bool check_definitions(struct checker *checker) {
-    return read_table(checker, MPELOG_TABLE_RANK, note_rank) &&
-           read_table(checker, MPELOG_TABLE_THREAD, note_thread) &&
-           read_table(checker, MPELOG_TABLE_COMM, note_comm) &&
-           read_table(checker, MPELOG_TABLE_PROPERTY, NULL) &&
-           read_table(checker, MPELOG_TABLE_SYNC, NULL) &&
-           read_table(checker, MPELOG_TABLE_PENDING, NULL) &&
-           read_table(checker, MPELOG_TABLE_DEFINITION, NULL) &&
-           read_table(checker, MPELOG_TABLE_SITE, NULL) &&
-           read_table(checker, MPELOG_TABLE_ATTRIBUTE, NULL) &&
-           read_table(checker, MPELOG_TABLE_METADATA, NULL) &&
-           read_table(checker, MPELOG_TABLE_OMISSION, NULL) &&
-           read_table(checker, MPELOG_TABLE_SLOG_TYPE, NULL) &&
-           read_table(checker, MPELOG_TABLE_SLOG_THREAD, NULL) &&
-           read_table(checker, MPELOG_TABLE_SLOG_PREVIEW, NULL) && check_details(checker);
+static bool check_tables(struct checker *checker) {
+    static const enum mpelog_table only_read[] = {
+        MPELOG_TABLE_PROPERTY,    MPELOG_TABLE_SYNC,        MPELOG_TABLE_PENDING,
+        MPELOG_TABLE_DEFINITION,  MPELOG_TABLE_SITE,        MPELOG_TABLE_ATTRIBUTE,
+        MPELOG_TABLE_METADATA,    MPELOG_TABLE_OMISSION,    MPELOG_TABLE_SLOG_TYPE,
+        MPELOG_TABLE_SLOG_THREAD, MPELOG_TABLE_SLOG_PREVIEW};
+    bool is_read = read_table(checker, MPELOG_TABLE_RANK, note_rank) &&
+                   read_table(checker, MPELOG_TABLE_THREAD, note_thread) &&
+                   read_table(checker, MPELOG_TABLE_COMM, note_comm);
+    for (size_t index = 0; is_read && index < COUNT_OF(only_read); index++)
+        is_read = read_table(checker, only_read[index], NULL);
+    return is_read && check_details(checker);
 }
 
 bool check_log(mpelog_file *log, struct check_report *report, struct error *error) {
@@ -145,8 +124,8 @@ bool check_log(mpelog_file *log, struct check_report *report, struct error *erro
                               .tally = tally_new(error)};
     struct map attribute_names = attribute_names_of(log, error);
     checker.tally.attribute_names = &attribute_names;
-    bool finished = check_layout(&checker) && check_definitions(&checker) &&
-                    check_records(&checker) && check_sums(&checker) && check_preview(&checker);
+    bool finished = check_layout(&checker) && check_tables(&checker) && check_records(&checker) &&
+                    check_sums(&checker) && check_preview(&checker);
     size_t position = 0;
     for (struct checked_thread *thread; (thread = map_next(&checker.threads, &position, NULL));)
         free(thread->nesting.open.items);

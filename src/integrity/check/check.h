@@ -1,4 +1,9 @@
-/* Checks every byte of a log against its checksums, and its records against its invariants. */
+/* Checks every byte of a log against its checksums, and all that the log states against its
+ * records. In comes an open log, and out goes a list of problems.
+ *
+ * check.c verifies the sections and reads the tables. records.c then tests each record against the
+ * rules of model/rules.h, and adds the records up anew. sums.c compares those sums with the log's
+ * counts, totals and traffic, and preview.c with each layer of its preview. */
 #ifndef INTEGRITY_CHECK_CHECK_H
 #define INTEGRITY_CHECK_CHECK_H
 

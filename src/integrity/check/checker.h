@@ -1,4 +1,4 @@
-/* What the stages of a check share. */
+/* What a check has found in the tables and records so far, for its later stages to compare with. */
 #ifndef INTEGRITY_CHECK_CHECKER_H
 #define INTEGRITY_CHECK_CHECKER_H
 
@@ -38,9 +38,7 @@ void check_problem(struct checker *checker, const char *format, ...)
 /* Passes on the log's failure, if it has one, and tells whether all has been read well so far. */
 bool check_goes_on(struct checker *checker);
 
-/* The stages, in their order. Each returns false if it could not finish. */
-bool check_layout(struct checker *checker);
-bool check_definitions(struct checker *checker);
+/* The later stages, in their order. Each returns false if it could not finish. */
 bool check_records(struct checker *checker);
 bool check_sums(struct checker *checker);
 bool check_preview(struct checker *checker);

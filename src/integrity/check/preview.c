@@ -1,5 +1,4 @@
-/* Each layer of the preview must lie on its grid, and add up to the records of each of its groups.
- */
+/* Each layer of the preview must lie on its grid, and add up to the records of its groups. */
 #include "integrity/check/checker.h"
 #include "slog/preview/layers.h"
 #include "slog/tables/rows.h"
@@ -14,7 +13,6 @@ struct sum {
 };
 
 static struct sum *sum_of(struct checker *checker, struct map *sums, int32_t rank, uint32_t name) {
-
     struct sum *sum = map_insert(sums, rank_name_key(rank, name));
     if (!sum)
         fail_memory(checker->error);

@@ -252,7 +252,7 @@ static void write_run(const struct scanner *scanner) {
         .ranks = extent->ranks, .start_ns = extent->start_ns, .end_ns = extent->end_ns};
     if (!scanner->result.knows_ranks && extent->peers > run.ranks)
         run.ranks = extent->peers;
-    struct slog_table *table = slog_table_new(SLOG_TABLE_RUN, scanner->sink, scanner->error);
+    struct slog_table *table = slog_table_new(MPELOG_TABLE_RUN, scanner->sink, scanner->error);
     slog_table_add(table, &run);
     slog_table_finish(table);
 }
@@ -266,7 +266,7 @@ struct scan_result salvage_scan(mpelog_file *damaged, struct slog_sink sink, str
                               .file = damaged,
                               .sink = sink,
                               .decoder = slog_frame_decoder_new(damaged),
-                              .names = slog_table_new(SLOG_TABLE_NAME, sink, error)};
+                              .names = slog_table_new(MPELOG_TABLE_NAME, sink, error)};
     if (scanner.decoder && scanner.names) {
         take_file(&scanner);
         add_stand_in_names(&scanner);

@@ -14,7 +14,7 @@ void catalog_start(struct catalog *catalog, struct worker *worker) {
                                 .rows = items_empty(&worker->scratch, UNIFY_WORDS)};
 }
 
-static bool add_row(struct catalog *catalog, int32_t rank, enum slog_table_type table, uint64_t id,
+static bool add_row(struct catalog *catalog, int32_t rank, enum mpelog_table table, uint64_t id,
                     const uint64_t numbers[2], const struct span *texts) {
     struct bytes *blob = &catalog->texts;
     blob->size = 0;
@@ -28,7 +28,7 @@ static bool add_row(struct catalog *catalog, int32_t rank, enum slog_table_type 
                 : 0);
         bytes_append(blob, "", 1);
     }
-    bool is_global = table == SLOG_TABLE_ATTRIBUTE && numbers[0] & ATTRIBUTE_GLOBAL;
+    bool is_global = table == MPELOG_TABLE_ATTRIBUTE && numbers[0] & ATTRIBUTE_GLOBAL;
     int64_t words[UNIFY_WORDS] = {[KEY_TABLE] = table,
                                   [KEY_ID] = (int64_t)id,
                                   [KEY_RANK] = is_global ? rank : 0,
@@ -60,7 +60,8 @@ static bool define_site(struct catalog *catalog, int32_t rank, const struct clog
     if (!id)
         return false;
     *id = hash >> 1 | 1;
-    return add_row(catalog, rank, SLOG_TABLE_SITE, *id, (uint64_t[2]){caller, offset}, site->texts);
+    return add_row(catalog, rank, MPELOG_TABLE_SITE, *id, (uint64_t[2]){caller, offset},
+                   site->texts);
 }
 
 bool catalog_define(struct catalog *catalog, struct names *names, int32_t rank,
@@ -72,16 +73,16 @@ bool catalog_define(struct catalog *catalog, struct names *names, int32_t rank,
     case CLOG_DEFINE_SITE:
         return define_site(catalog, rank, definition);
     case CLOG_DEFINE_ATTRIBUTE:
-        return add_row(catalog, rank, SLOG_TABLE_ATTRIBUTE, hash_span(0, texts[ATTRIBUTE_NAME]),
+        return add_row(catalog, rank, MPELOG_TABLE_ATTRIBUTE, hash_span(0, texts[ATTRIBUTE_NAME]),
                        (uint64_t[2]){(uint64_t)definition->numbers[ATTRIBUTE_PROPERTIES]}, texts);
     case CLOG_DEFINE_METADATA:
-        return add_row(catalog, rank, SLOG_TABLE_METADATA,
+        return add_row(catalog, rank, MPELOG_TABLE_METADATA,
                        hash_span(hash_span(0, texts[METADATA_ATTRIBUTE]), texts[METADATA_KEY]),
                        (uint64_t[2]){0}, texts);
     case CLOG_DEFINE_OMISSION: {
         uint64_t family = (uint32_t)definition->numbers[OMISSION_FAMILY];
-        return add_row(catalog, rank, SLOG_TABLE_OMISSION, hash_span(family, texts[OMISSION_NAME]),
-                       (uint64_t[2]){family}, texts);
+        return add_row(catalog, rank, MPELOG_TABLE_OMISSION,
+                       hash_span(family, texts[OMISSION_NAME]), (uint64_t[2]){family}, texts);
     }
     default:
         return true;
@@ -104,14 +105,14 @@ static void write_row(struct slog_table *table, const struct item *item) {
     const char *texts[ROW_TEXTS] = {(const char *)blob.at};
     for (int index = 1; index < ROW_TEXTS; index++)
         texts[index] = texts[index - 1] + strlen(texts[index - 1]) + 1;
-    if (item->words[KEY_TABLE] == SLOG_TABLE_SITE)
+    if (item->words[KEY_TABLE] == MPELOG_TABLE_SITE)
         slog_table_add(table, &(mpelog_site){(uint64_t)item->words[KEY_ID], first, second,
                                              texts[SITE_MODULE], texts[SITE_BUILD_ID]});
-    else if (item->words[KEY_TABLE] == SLOG_TABLE_ATTRIBUTE)
+    else if (item->words[KEY_TABLE] == MPELOG_TABLE_ATTRIBUTE)
         slog_table_add(table, &(mpelog_attribute){texts[ATTRIBUTE_NAME], texts[ATTRIBUTE_TYPE],
                                                   (uint32_t)first, texts[ATTRIBUTE_VALUE],
                                                   (int32_t)item->words[KEY_RANK]});
-    else if (item->words[KEY_TABLE] == SLOG_TABLE_OMISSION)
+    else if (item->words[KEY_TABLE] == MPELOG_TABLE_OMISSION)
         slog_table_add(table, &(mpelog_omission){(uint32_t)first, texts[OMISSION_NAME]});
     else
         slog_table_add(table, &(mpelog_metadata){texts[METADATA_ATTRIBUTE], texts[METADATA_KEY],
@@ -138,7 +139,7 @@ void catalog_write(struct catalog *catalog, struct worker *worker, struct slog_s
     struct item_reader reader = items_drain(&catalog->rows);
     for (const struct item *item = worker->index == 0 ? items_next(&reader) : NULL; item;) {
         int64_t type = item->words[KEY_TABLE];
-        struct slog_table *table = slog_table_new((enum slog_table_type)type, sink, &worker->error);
+        struct slog_table *table = slog_table_new((enum mpelog_table)type, sink, &worker->error);
         struct lowest_row lowest = {0};
         for (; item && item->words[KEY_TABLE] == type; item = items_next(&reader))
             if (!repeats_lowest_rank(&lowest, item))

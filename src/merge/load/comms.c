@@ -79,7 +79,7 @@ static int compare_identities(const void *left, const void *right) {
 void comms_number(struct comms *comms, struct worker *worker, struct slog_sink sink) {
     unify_numbers(worker, &comms->definitions);
     struct slog_table *table =
-        worker->index == 0 ? slog_table_new(SLOG_TABLE_COMM, sink, &worker->error) : NULL;
+        worker->index == 0 ? slog_table_new(MPELOG_TABLE_COMM, sink, &worker->error) : NULL;
     struct item_reader reader = items_drain(&comms->definitions);
     for (const struct item *item; (item = items_next(&reader));) {
         struct comm_number number = {(uint64_t)item->words[KEY_IDENTITY],

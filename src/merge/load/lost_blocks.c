@@ -22,7 +22,8 @@ static void count_loss(struct warnings *warnings, struct rank_log *log, const ch
     log->named_losses++;
     warnings->named_losses++;
     warnings->named_lost_blocks += (int64_t)count;
-    struct slog_table *table = slog_table_new(SLOG_TABLE_WARNING, warnings->sink, warnings->error);
+    struct slog_table *table =
+        slog_table_new(MPELOG_TABLE_WARNING, warnings->sink, warnings->error);
     slog_table_add(table, &(mpelog_warning){warning_words[WARN_TORN_BLOCKS].key, place, count});
     slog_table_finish(table);
 }

@@ -81,7 +81,7 @@ void names_number(struct names *names, struct worker *worker, struct slog_sink s
     list_used(names, worker->index, &used);
     unify_numbers(worker, &used);
     struct slog_table *table =
-        worker->index == 0 ? slog_table_new(SLOG_TABLE_NAME, sink, &worker->error) : NULL;
+        worker->index == 0 ? slog_table_new(MPELOG_TABLE_NAME, sink, &worker->error) : NULL;
     struct item_reader reader = items_drain(&used);
     for (const struct item *item; (item = items_next(&reader));) {
         uint32_t id = (uint32_t)item->words[UNIFY_NUMBER];

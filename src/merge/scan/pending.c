@@ -264,7 +264,7 @@ struct items find_pending_receives(struct worker *worker, struct rank_logs *logs
 void write_pending(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
                    struct slog_sink sink) {
     struct slog_table *table =
-        has_log_cut_short(logs) ? slog_table_new(SLOG_TABLE_PENDING, sink, &worker->error) : NULL;
+        has_log_cut_short(logs) ? slog_table_new(MPELOG_TABLE_PENDING, sink, &worker->error) : NULL;
     if (table)
         track(&(struct tracker){worker, logs, definitions, .table = table});
     slog_table_finish(table);

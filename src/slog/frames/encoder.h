@@ -1,4 +1,5 @@
-/* Encodes a batch of records as one frame. */
+/* Encodes a batch of records as one frame. It groups them by signature (format.h), writes each
+ * signature once, and stores of each record only its times and the numbers that vary. */
 #ifndef SLOG_FRAMES_ENCODER_H
 #define SLOG_FRAMES_ENCODER_H
 

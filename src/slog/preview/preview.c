@@ -80,7 +80,7 @@ void slog_preview_start(struct slog_preview *preview, const struct slog_preview_
     preview->plan.start_ns = time_min(time_max(plan->start_ns, -LIMIT_TIME_NS), LIMIT_TIME_NS);
     preview->plan.end_ns =
         time_max(time_min(plan->end_ns, LIMIT_TIME_NS), preview->plan.start_ns + 1);
-    preview->table = slog_table_new(SLOG_TABLE_SHARE, sink, error);
+    preview->table = slog_table_new(MPELOG_TABLE_SHARE, sink, error);
     preview->error = error;
     preview->groups = MAP_OF(struct group);
     choose_grains(preview);

@@ -36,7 +36,7 @@ static void define(struct slog_table *table, uint32_t column, const char *name, 
 }
 
 bool slog_write_definitions(struct slog_sink sink, struct error *error) {
-    struct slog_table *table = slog_table_new(SLOG_TABLE_DEFINITION, sink, error);
+    struct slog_table *table = slog_table_new(MPELOG_TABLE_DEFINITION, sink, error);
     for (uint32_t id = 0; id < slog_signature_schema.column_count; id++) {
         const struct slog_column *column = &slog_signature_schema.columns[id];
         define(table, id, column->name, column->type == SLOG_TEXT ? "text" : "integer");

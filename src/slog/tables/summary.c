@@ -42,11 +42,11 @@ struct slog_summary *slog_summary_new(const struct slog_preview_plan *plan, stru
     summary->by_key = MAP_OF(struct timeline *);
     summary->tally = tally_new(error);
     summary->tally.attribute_names = &summary->attribute_names;
-    summary->totals = slog_table_new(SLOG_TABLE_TOTAL, sink, error);
-    summary->traffic = slog_table_new(SLOG_TABLE_TRAFFIC, sink, error);
+    summary->totals = slog_table_new(MPELOG_TABLE_TOTAL, sink, error);
+    summary->traffic = slog_table_new(MPELOG_TABLE_TRAFFIC, sink, error);
     summary->transfer_ways = MAP_OF(enum transfer_way);
     summary->transfer_sums = MAP_OF(mpelog_transfer);
-    summary->transfers = slog_table_new(SLOG_TABLE_TRANSFER, sink, error);
+    summary->transfers = slog_table_new(MPELOG_TABLE_TRANSFER, sink, error);
     slog_preview_start(&summary->preview, plan, sink, error);
     if (summary->totals && summary->traffic && summary->transfers && summary->preview.table)
         return summary;
@@ -102,8 +102,8 @@ static mpelog_total *account_of(struct timeline *timeline, const mpelog_record *
     return number && *number ? &timeline->totals.items[*number - 1] : NULL;
 }
 
-static inline void give(void *context, uint32_t account, int64_t from_ns, int64_t until_ns,
-                        int64_t ns) {
+static inline void add_exclusive_time(void *context, uint32_t account, int64_t from_ns,
+                                      int64_t until_ns, int64_t ns) {
     struct timeline *timeline = context;
     mpelog_total *total = &timeline->totals.items[account];
     total->exclusive_ns += ns;
@@ -119,7 +119,7 @@ static inline bool add_state(struct slog_summary *summary, struct timeline *time
     if (UNLIKELY(state->fields & MPELOG_HAS_INSIDE))
         timeline->polls_end_ns = time_max(timeline->polls_end_ns, state->end_ns);
     int64_t inclusive_ns = sweep_add(&timeline->sweep, account, state, INT64_MIN, INT64_MAX,
-                                     (struct exclusive_sink){give, timeline});
+                                     (struct exclusive_sink){add_exclusive_time, timeline});
     if (UNLIKELY(inclusive_ns < 0))
         return fail_sweep(summary->tally.error, &timeline->sweep, state);
     total->inclusive_ns = wrapping_add(total->inclusive_ns, inclusive_ns);
@@ -136,7 +136,8 @@ static bool add_instant(struct timeline *timeline, const mpelog_record *record) 
         levels->instants.count - levels->placed_instants < MOST_WAITING_INSTANTS)
         return ARRAY_PUSH(levels->instants, (struct waiting_instant){record->start_ns, amounts});
     if (record->start_ns > timeline->sweep.now_ns)
-        sweep_advance(&timeline->sweep, record->start_ns, (struct exclusive_sink){give, timeline});
+        sweep_advance(&timeline->sweep, record->start_ns,
+                      (struct exclusive_sink){add_exclusive_time, timeline});
     levels_advance(levels, record->start_ns);
     amounts_add(levels_sum(levels, record->name), &amounts);
     levels_count_record(levels, record->start_ns);
@@ -201,7 +202,8 @@ static void end_timelines(struct slog_summary *summary) {
               compare_timelines);
     for (size_t index = 0; index < summary->timelines.count; index++) {
         struct timeline *timeline = summary->timelines.items[index];
-        sweep_advance(&timeline->sweep, INT64_MAX, (struct exclusive_sink){give, timeline});
+        sweep_advance(&timeline->sweep, INT64_MAX,
+                      (struct exclusive_sink){add_exclusive_time, timeline});
         levels_close(&timeline->levels);
         for (size_t account = 0; account < timeline->totals.count; account++)
             tally_add_total(&summary->tally, &timeline->totals.items[account]);

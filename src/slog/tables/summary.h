@@ -1,4 +1,5 @@
-/* Gathers the totals, the traffic and the preview of the records that one worker sees. */
+/* The part of the builder that adds records up: into totals by rank and name, traffic and one-sided
+ * transfers by pair of ranks, and the preview. Readers then have these without reading a frame. */
 #ifndef SLOG_TABLES_SUMMARY_H
 #define SLOG_TABLES_SUMMARY_H
 
@@ -15,9 +16,9 @@ bool slog_summary_add(struct slog_summary *summary, const mpelog_record *record)
 /* Writes the totals and traffic so far. No more states will come of these ranks, nor of any
  * timeline that has had some. */
 bool slog_summary_flush(struct slog_summary *summary, int32_t first_rank, int32_t last_rank);
-/* For a lone writer: flushes, and writes the rest of the preview. */
+/* Flushes, and writes the rest of the preview. */
 bool slog_summary_finish(struct slog_summary *summary);
-/* Workers add theirs up instead. */
+/* The workers of a merge do not finish, but add up their previews. */
 struct slog_preview *slog_summary_preview(struct slog_summary *summary);
 
 void slog_summary_free(struct slog_summary *summary);

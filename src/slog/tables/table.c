@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-_Static_assert((int)SLOG_TABLE_TRANSFER == SLOG_TABLE_COUNT - 1, "both list all tables");
-
 enum { SECTION_ROWS = 8192, SECTION_SIZE = 256 << 10 };
 
 struct slog_table {
@@ -16,7 +14,7 @@ struct slog_table {
     bool failed;
 };
 
-struct slog_table *slog_table_new(enum slog_table_type type, struct slog_sink sink,
+struct slog_table *slog_table_new(enum mpelog_table type, struct slog_sink sink,
                                   struct error *error) {
     struct slog_table *table = calloc(1, sizeof *table);
     if (!table) {

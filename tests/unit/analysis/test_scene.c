@@ -96,10 +96,10 @@ static void write_log(const mpelog_run *run, const mpelog_thread *threads) {
     struct sample_log log;
     sample_begin(&log, *run, NAMES, 256);
     for (uint64_t index = 0; index < run->threads; index++) {
-        sample_add_row(&log, SLOG_TABLE_THREAD, &threads[index]);
+        sample_add_row(&log, MPELOG_TABLE_THREAD, &threads[index]);
         if (threads[index].thread == 0)
             sample_add_row(
-                &log, SLOG_TABLE_RANK,
+                &log, MPELOG_TABLE_RANK,
                 &(mpelog_rank){threads[index].rank, .host = "", .program = "", .clock = ""});
     }
     struct slog_preview_plan plan = {run->ranks, START, END, run->ranks > 8 ? 1 << 21 : 1 << 19, 0};

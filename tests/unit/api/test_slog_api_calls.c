@@ -237,7 +237,7 @@ END_TEST
 START_TEST(details_that_fit_no_record_are_noticed) {
     struct sample_log sample;
     sample_begin(&sample, (mpelog_run){0}, 0, 0);
-    sample_add_row(&sample, SLOG_TABLE_SLOG_DETAIL, &(mpelog_slog_detail){0});
+    sample_add_row(&sample, MPELOG_TABLE_SLOG_DETAIL, &(mpelog_slog_detail){0});
     sample_finish(&sample);
     SLOG slog = SLOG_OpenInputStream(SAMPLE_PATH);
     int status;

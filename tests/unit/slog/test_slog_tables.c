@@ -11,7 +11,7 @@ START_TEST(rows_from_many_sections_come_back) {
     enum { ROWS = 20000, SINGLE_ROWS = 5000 };
     struct sample_log log;
     sample_begin(&log, (mpelog_run){.ranks = ROWS}, 0, 8);
-    struct slog_table *table = slog_table_new(SLOG_TABLE_RANK, log.sink, &log.error);
+    struct slog_table *table = slog_table_new(MPELOG_TABLE_RANK, log.sink, &log.error);
     for (int32_t rank = 0; rank < ROWS; rank++) {
         mpelog_rank row = {.rank = rank, .host = rank % 2 ? "odd" : NULL, .error_ns = -rank};
         row.repaired_times = UINT64_MAX - (uint64_t)rank;
@@ -38,7 +38,8 @@ START_TEST(names_communicators_and_definitions_come_back) {
     const mpelog_range ranges[] = {{6, -2, 3}, {MPELOG_OUTSIDE, 0, 5}};
     struct sample_log log;
     sample_begin(&log, (mpelog_run){.ranks = 8, .end_ns = 77}, 3, 8);
-    sample_add_row(&log, SLOG_TABLE_COMM, &(mpelog_comm){9, MPELOG_INTERCOMM, "far", ranges, 2, 1});
+    sample_add_row(&log, MPELOG_TABLE_COMM,
+                   &(mpelog_comm){9, MPELOG_INTERCOMM, "far", ranges, 2, 1});
     sample_finish(&log);
     mpelog_file *file = sample_open();
     ck_assert_int_eq(mpelog_run_of(file)->end_ns, 77);
@@ -111,8 +112,8 @@ START_TEST(what_the_framer_and_summary_write_passes_the_check) {
         &log,
         (mpelog_run){.ranks = 1, .end_ns = END, .threads = 1, .records = COUNT, .states = COUNT},
         NAMES, 100);
-    sample_add_row(&log, SLOG_TABLE_RANK, &(mpelog_rank){0});
-    sample_add_row(&log, SLOG_TABLE_THREAD, &(mpelog_thread){.records = COUNT, .end_ns = END});
+    sample_add_row(&log, MPELOG_TABLE_RANK, &(mpelog_rank){0});
+    sample_add_row(&log, MPELOG_TABLE_THREAD, &(mpelog_thread){.records = COUNT, .end_ns = END});
     struct slog_preview_plan plan = {.ranks = 1, .end_ns = END, .records = 1 << 20};
     struct slog_summary *summary = slog_summary_new(&plan, log.sink, &log.error);
     static int64_t ends[COUNT];
