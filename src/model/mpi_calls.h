@@ -68,7 +68,13 @@ enum call_operation {
 /* The state of a persistent collective only prepares it. Each start is an event of that name. */
 enum call_form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT };
 
-enum call_mode { MODE_STANDARD, MODE_BUFFERED, MODE_SYNCHRONOUS, MODE_READY, MODE_PARTITIONED };
+enum send_mode {
+    SEND_MODE_STANDARD,
+    SEND_MODE_BUFFERED,
+    SEND_MODE_SYNCHRONOUS,
+    SEND_MODE_READY,
+    SEND_MODE_PARTITIONED
+};
 
 /* How to tell that two ranks are in the same instance of a collective. */
 enum call_order {
@@ -86,7 +92,7 @@ struct call_info {
     uint8_t waits_for;       /* enum call_waits_for */
     uint8_t does;            /* enum call_operation */
     uint8_t form;            /* enum call_form */
-    uint8_t mode;            /* enum call_mode */
+    uint8_t send_mode;       /* enum send_mode */
     uint8_t order;           /* enum call_order */
     bool has_varying_counts; /* a member of the collective may have nothing to give or get */
     uint16_t id;             /* the same for all forms of a call; 0 if it is not in the table */

@@ -99,10 +99,10 @@ static void read_totals(mpelog_file *log) {
     read_profile(log, &filter);
 }
 
-static void read_standstill(mpelog_file *log) {
-    struct standstill standstill;
-    standstill_read(&standstill, log, &(struct error){0});
-    standstill_free(&standstill);
+static void read_deadlock(mpelog_file *log) {
+    struct deadlock_analysis analysis;
+    deadlock_analyze(&analysis, log, &(struct error){0});
+    deadlock_analysis_free(&analysis);
 }
 
 static void read_diagnosis(mpelog_file *log) {
@@ -113,8 +113,8 @@ static void read_diagnosis(mpelog_file *log) {
 
 /* Each reader opens the log anew, as a failure would end all later reading. */
 void fuzz_read_all(const char *path) {
-    void (*const readers[])(mpelog_file *) = {read_tables, read_window, read_totals,
-                                              read_standstill, read_diagnosis};
+    void (*const readers[])(mpelog_file *) = {read_tables, read_window, read_totals, read_deadlock,
+                                              read_diagnosis};
     for (size_t index = 0; index < COUNT_OF(readers); index++) {
         mpelog_file *log = mpelog_open(path, NULL, 0);
         if (!log)

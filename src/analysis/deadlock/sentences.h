@@ -1,8 +1,8 @@
-/* Puts the parts of a standstill into words. */
+/* Puts the threads, mismatches and near misses of a deadlock analysis into words. */
 #ifndef ANALYSIS_DEADLOCK_SENTENCES_H
 #define ANALYSIS_DEADLOCK_SENTENCES_H
 
-#include "analysis/deadlock/deadlock.h"
+#include "analysis/deadlock/wait_graph.h"
 
 struct sentence {
     char text[1536];
@@ -14,10 +14,8 @@ void sentence_add(struct sentence *sentence, const char *format, ...)
 void sentence_add_ranks(struct sentence *sentence, const rising_ranks *ranks);
 
 /* Where a thread is and for whom it waits, without its rank or a time. */
-struct sentence halt_sentence(const struct standstill *standstill, const struct halt *halt);
-struct sentence mismatch_sentence(const struct standstill *standstill,
-                                  const struct mismatch *mismatch);
-struct sentence near_miss_sentence(const struct standstill *standstill,
-                                   const struct near_miss *miss);
+struct sentence thread_sentence(const struct wait_graph *graph, const struct thread_state *thread);
+struct sentence mismatch_sentence(const struct job_state *job, const struct mismatch *mismatch);
+struct sentence near_miss_sentence(const struct job_state *job, const struct near_miss *miss);
 
 #endif

@@ -1,3 +1,6 @@
+#include "analysis/deadlock/verdict.h"
+
+#include "analysis/deadlock/deadlock.h"
 #include "analysis/deadlock/sentences.h"
 #include "base/hash.h"
 #include "base/units.h"
@@ -7,94 +10,93 @@
 #include <string.h>
 
 /* Ranks of which the same is to be said. */
-struct likeness {
+struct rank_group {
     char *text;
     rising_ranks ranks;
     bool has_time;
     int64_t shortest_ns, longest_ns;
 };
 
-struct likenesses {
-    const struct standstill *standstill;
-    ARRAY_OF(struct likeness) list;
+struct rank_groups {
+    const struct job_state *job;
+    ARRAY_OF(struct rank_group) list;
     struct map by_hash;
 };
 
-static void add_sentence(const struct standstill *standstill, sentence_list *list,
+static void add_sentence(const struct job_state *job, sentence_list *list,
                          struct sentence sentence) {
     char *text = ARRAY_RESERVE(*list, list->count + 1) ? strdup(sentence.text) : NULL;
     if (text)
         list->items[list->count++] = text;
     else
-        fail_memory(standstill->error);
+        fail_memory(job->error);
 }
 
-static void add_rank_if(const struct standstill *standstill, bool is_listed, rising_ranks *ranks,
+static void add_rank_if(const struct job_state *job, bool is_listed, rising_ranks *ranks,
                         int32_t rank) {
-    if (is_listed && !ARRAY_PUSH(*ranks, rank))
-        fail_memory(standstill->error);
+    if (is_listed)
+        add_rank(job, ranks, rank);
 }
 
-/* `halt` is NULL if the sentence is about the whole rank. */
-static void join_likeness(struct likenesses *all, const char *text, int32_t rank,
-                          const struct halt *halt) {
+/* `thread` is NULL if the sentence is about the whole rank. */
+static void join_group(struct rank_groups *all, const char *text, int32_t rank,
+                       const struct thread_state *thread) {
     size_t *place = map_insert(&all->by_hash, hash_span(0, span_of(text)));
     if (place && *place == 0 &&
-        ARRAY_PUSH(all->list, (struct likeness){.shortest_ns = INT64_MAX})) {
+        ARRAY_PUSH(all->list, (struct rank_group){.shortest_ns = INT64_MAX})) {
         *place = all->list.count;
         all->list.items[*place - 1].text = strdup(text);
     }
-    struct likeness *likeness = place && *place ? &all->list.items[*place - 1] : NULL;
-    if (!likeness || !likeness->text || !ARRAY_PUSH(likeness->ranks, rank)) {
-        fail_memory(all->standstill->error);
-    } else if (halt && halt->is_alive) {
-        likeness->has_time = true;
-        likeness->shortest_ns = time_min(likeness->shortest_ns, time_there(all->standstill, halt));
-        likeness->longest_ns = time_max(likeness->longest_ns, time_there(all->standstill, halt));
+    struct rank_group *group = place && *place ? &all->list.items[*place - 1] : NULL;
+    if (!group || !group->text || !ARRAY_PUSH(group->ranks, rank)) {
+        fail_memory(all->job->error);
+    } else if (thread && thread->is_alive) {
+        group->has_time = true;
+        group->shortest_ns = time_min(group->shortest_ns, time_there(all->job, thread));
+        group->longest_ns = time_max(group->longest_ns, time_there(all->job, thread));
     }
 }
 
-static void group_rank(struct likenesses *all, int32_t index) {
-    const struct halted_rank *rank = &all->standstill->ranks[index];
-    if (!rank->has_log || rank->status == MPELOG_FINISHED || rank->halt_count == 0) {
-        join_likeness(all,
-                      !rank->has_log                    ? "no log here"
-                      : rank->status == MPELOG_FINISHED ? "finished"
-                                                        : "nothing logged",
-                      index, NULL);
+static void group_rank(struct rank_groups *all, const struct wait_graph *graph, int32_t index) {
+    const struct rank_state *rank = &all->job->ranks[index];
+    if (!rank->has_log || rank->status == MPELOG_FINISHED || rank->end_thread == 0) {
+        join_group(all,
+                   !rank->has_log                    ? "no log here"
+                   : rank->status == MPELOG_FINISHED ? "finished"
+                                                     : "nothing logged",
+                   index, NULL);
         return;
     }
-    for (size_t place = rank->first_halt; place < rank->first_halt + rank->halt_count; place++) {
-        const struct halt *halt = &all->standstill->halts.items[place];
-        join_likeness(all, halt_sentence(all->standstill, halt).text, index, halt);
+    for (size_t place = rank->first_thread; place < rank->end_thread; place++) {
+        const struct thread_state *thread = &all->job->threads.items[place];
+        join_group(all, thread_sentence(graph, thread).text, index, thread);
     }
 }
 
-static struct sentence likeness_sentence(const struct likeness *likeness, bool is_live) {
-    struct label shortest = duration_label(likeness->shortest_ns),
-                 longest = duration_label(likeness->longest_ns);
+static struct sentence group_sentence(const struct rank_group *group, bool is_live) {
+    struct label shortest = duration_label(group->shortest_ns),
+                 longest = duration_label(group->longest_ns);
     struct sentence sentence = {""};
-    sentence_add_ranks(&sentence, &likeness->ranks);
-    sentence_add(&sentence, ": %s", likeness->text);
-    if (likeness->has_time && (!is_live || strcmp(shortest.text, longest.text) == 0))
+    sentence_add_ranks(&sentence, &group->ranks);
+    sentence_add(&sentence, ": %s", group->text);
+    if (group->has_time && (!is_live || strcmp(shortest.text, longest.text) == 0))
         sentence_add(&sentence, " (for %s%s)", is_live ? "" : "at least ", shortest.text);
-    else if (likeness->has_time)
+    else if (group->has_time)
         sentence_add(&sentence, " (for %s to %s)", shortest.text, longest.text);
     return sentence;
 }
 
-static void describe_places(struct standstill_verdict *verdict,
-                            const struct standstill *standstill) {
-    struct likenesses all = {.standstill = standstill, .by_hash = MAP_OF(size_t)};
-    for (int32_t rank = 0; rank < standstill->rank_count; rank++)
-        group_rank(&all, rank);
+static void describe_places(struct deadlock_verdict *verdict, const struct wait_graph *graph) {
+    const struct job_state *job = graph->job;
+    struct rank_groups all = {.job = job, .by_hash = MAP_OF(size_t)};
+    for (int32_t rank = 0; rank < job->rank_count; rank++)
+        group_rank(&all, graph, rank);
     for (size_t index = 0; index < all.list.count; index++) {
-        struct likeness *likeness = &all.list.items[index];
-        if (!standstill->error->failed)
-            add_sentence(standstill, &verdict->places,
-                         likeness_sentence(likeness, standstill->is_live));
-        free(likeness->text);
-        free(likeness->ranks.items);
+        struct rank_group *group = &all.list.items[index];
+        if (!job->error->failed)
+            add_sentence(job, &verdict->places, group_sentence(group, job->is_live));
+        free(group->text);
+        free(group->ranks.items);
     }
     free(all.list.items);
     map_free(&all.by_hash);
@@ -105,46 +107,49 @@ struct rank_summary {
     uint32_t escapes;
 };
 
-static struct rank_summary summary_of(const struct standstill *standstill,
-                                      const struct halted_rank *rank) {
-    struct rank_summary summary = {.is_unfollowed = rank->may_hide_calls && rank->halt_count == 0};
-    for (size_t place = rank->first_halt; place < rank->first_halt + rank->halt_count; place++) {
-        const struct halt *halt = &standstill->halts.items[place];
-        summary.is_unfollowed |= halt->is_unfollowed;
-        for (size_t index = 0; index < halt->wishes.count; index++) {
-            const struct wish *wish = &halt->wishes.items[index];
-            if (wish->need == NO_NEED)
+static struct rank_summary summary_of(const struct wait_graph *graph,
+                                      const struct rank_state *rank) {
+    struct rank_summary summary = {.is_unfollowed = rank->may_hide_calls && rank->end_thread == 0};
+    for (size_t place = rank->first_thread; place < rank->end_thread; place++) {
+        const struct thread_state *thread = &graph->job->threads.items[place];
+        summary.is_unfollowed |= thread->is_unfollowed;
+        for (size_t index = 0; index < thread->awaited.count; index++) {
+            const struct awaited_request *awaited = &thread->awaited.items[index];
+            if (awaited->dependency == NO_DEPENDENCY)
                 continue;
-            const struct need *need = &standstill->needs.items[wish->need];
+            const struct dependency *dependency = &graph->dependencies.items[awaited->dependency];
             summary.waits = true;
             summary.escapes |=
-                wish->escapes |
-                (need->kind == NEEDS_SOME && need->ranks.count > 1 ? BY_EARLY_RETURN : 0);
+                awaited->escapes |
+                (dependency->kind == ON_SOME && dependency->ranks.count > 1 ? BY_EARLY_RETURN : 0);
         }
     }
     return summary;
 }
 
-static void list_ranks(struct standstill_verdict *verdict, const struct standstill *standstill) {
-    bool *is_needed = calloc((size_t)standstill->rank_count + 1, sizeof *is_needed);
-    if (!is_needed) {
-        fail_memory(standstill->error);
+static void list_ranks(struct deadlock_verdict *verdict, const struct deadlock_analysis *analysis) {
+    const struct job_state *job = &analysis->job;
+    const struct wait_graph *graph = &analysis->graph;
+    bool *is_awaited = calloc((size_t)job->rank_count + 1, sizeof *is_awaited);
+    if (!is_awaited) {
+        fail_memory(job->error);
         return;
     }
-    for (size_t need = 0; need < standstill->needs.count; need++)
-        for (size_t index = 0; index < standstill->needs.items[need].ranks.count; index++)
-            is_needed[standstill->needs.items[need].ranks.items[index]] = true;
-    for (int32_t index = 0; index < standstill->rank_count; index++) {
-        const struct halted_rank *rank = &standstill->ranks[index];
-        struct rank_summary summary = summary_of(standstill, rank);
-        add_rank_if(standstill, summary.is_unfollowed, &verdict->unfollowed, index);
+    for (size_t dependency = 0; dependency < graph->dependencies.count; dependency++)
+        for (size_t index = 0; index < graph->dependencies.items[dependency].ranks.count; index++)
+            is_awaited[graph->dependencies.items[dependency].ranks.items[index]] = true;
+    for (int32_t index = 0; index < job->rank_count; index++) {
+        const struct rank_state *rank = &job->ranks[index];
+        struct rank_summary summary = summary_of(graph, rank);
+        add_rank_if(job, summary.is_unfollowed, &verdict->unfollowed, index);
         verdict->has_finished &= rank->status == MPELOG_FINISHED;
-        add_rank_if(standstill, rank->is_in_cycle, &verdict->deadlocked, index);
-        add_rank_if(standstill, rank->may_be_in_cycle, &verdict->possibly_deadlocked, index);
-        add_rank_if(standstill, !rank->has_log, &verdict->missing, index);
-        add_rank_if(standstill, is_needed[index] && !summary.waits, &verdict->holding_up, index);
+        add_rank_if(job, analysis->cycles[index] == CERTAIN_CYCLE, &verdict->deadlocked, index);
+        add_rank_if(job, analysis->cycles[index] == POSSIBLE_CYCLE, &verdict->possibly_deadlocked,
+                    index);
+        add_rank_if(job, !rank->has_log, &verdict->missing, index);
+        add_rank_if(job, is_awaited[index] && !summary.waits, &verdict->holding_up, index);
     }
-    free(is_needed);
+    free(is_awaited);
 }
 
 static struct sentence cycle_sentence(const char *finding, const rising_ranks *ranks) {
@@ -156,16 +161,17 @@ static struct sentence cycle_sentence(const char *finding, const rising_ranks *r
     return sentence;
 }
 
-static struct sentence possible_cycle_sentence(const struct standstill *standstill,
+static struct sentence possible_cycle_sentence(const struct wait_graph *graph,
                                                const rising_ranks *ranks) {
+    const struct job_state *job = graph->job;
     uint32_t escapes = 0, caveats = 0;
     for (size_t index = 0; index < ranks->count; index++) {
-        escapes |= summary_of(standstill, &standstill->ranks[ranks->items[index]]).escapes;
-        caveats |= standstill->ranks[ranks->items[index]].caveats;
+        escapes |= summary_of(graph, &job->ranks[ranks->items[index]]).escapes;
+        caveats |= job->ranks[ranks->items[index]].caveats;
     }
-    /* The doubt may lie with a rank that they wait for. */
-    for (int32_t index = 0; !escapes && index < standstill->rank_count; index++)
-        caveats |= standstill->ranks[index].caveats;
+    /* The caveat may lie with a rank that they wait for. */
+    for (int32_t index = 0; !escapes && index < job->rank_count; index++)
+        caveats |= job->ranks[index].caveats;
     const char *const reasons[] = {
         escapes & BY_GIVING_UP ? "a rank that polls goes on to something else" : NULL,
         escapes & BY_BUFFERING ? "MPI buffers a send" : NULL,
@@ -185,9 +191,9 @@ static struct sentence possible_cycle_sentence(const struct standstill *standsti
     return sentence;
 }
 
-static struct sentence blind_spot_sentence(const struct standstill_verdict *verdict) {
+static struct sentence unfollowed_sentence(const struct deadlock_verdict *verdict) {
     struct sentence sentence = {""};
-    sentence_add(&sentence, verdict->outcome == STANDSTILL_UNDECIDED
+    sentence_add(&sentence, verdict->outcome == DEADLOCK_UNDECIDED
                                 ? "undecided: no cycle was found, but "
                                 : "there may be more: ");
     if (verdict->unfollowed.count > 0) {
@@ -202,61 +208,62 @@ static struct sentence blind_spot_sentence(const struct standstill_verdict *verd
     return sentence;
 }
 
-static void conclude(struct standstill_verdict *verdict, const struct standstill *standstill) {
-    bool has_blind_spot =
+static void conclude(struct deadlock_verdict *verdict, const struct wait_graph *graph) {
+    const struct job_state *job = graph->job;
+    bool has_unfollowed =
         !verdict->has_finished && verdict->unfollowed.count + verdict->missing.count > 0;
-    verdict->outcome = verdict->deadlocked.count            ? STANDSTILL_DEADLOCK
-                       : verdict->possibly_deadlocked.count ? STANDSTILL_POSSIBLE_DEADLOCK
-                       : has_blind_spot                     ? STANDSTILL_UNDECIDED
-                                                            : STANDSTILL_NO_CYCLE;
+    verdict->outcome = verdict->deadlocked.count            ? DEADLOCK_CERTAIN
+                       : verdict->possibly_deadlocked.count ? DEADLOCK_POSSIBLE
+                       : has_unfollowed                     ? DEADLOCK_UNDECIDED
+                                                            : DEADLOCK_NOT_FOUND;
     sentence_list *list = &verdict->conclusions;
     if (verdict->deadlocked.count > 0)
-        add_sentence(standstill, list, cycle_sentence("deadlock", &verdict->deadlocked));
+        add_sentence(job, list, cycle_sentence("deadlock", &verdict->deadlocked));
     if (verdict->possibly_deadlocked.count > 0)
-        add_sentence(standstill, list,
-                     possible_cycle_sentence(standstill, &verdict->possibly_deadlocked));
-    if (has_blind_spot)
-        add_sentence(standstill, list, blind_spot_sentence(verdict));
-    if (verdict->outcome == STANDSTILL_NO_CYCLE)
-        add_sentence(standstill, list,
-                     (struct sentence){"No ranks wait for each other in a cycle."});
+        add_sentence(job, list, possible_cycle_sentence(graph, &verdict->possibly_deadlocked));
+    if (has_unfollowed)
+        add_sentence(job, list, unfollowed_sentence(verdict));
+    if (verdict->outcome == DEADLOCK_NOT_FOUND)
+        add_sentence(job, list, (struct sentence){"No ranks wait for each other in a cycle."});
 }
 
-static void describe_job(struct standstill_verdict *verdict, const struct standstill *standstill) {
+static void describe_job(struct deadlock_verdict *verdict, const struct job_state *job) {
     struct sentence headline = {""};
     sentence_add(&headline, "%s %s after it started.",
                  verdict->is_live        ? "The job is running,"
                  : verdict->has_finished ? "The job finished"
                                          : "The job is dead; its last record is from",
-                 duration_label(standstill->end_ns).text);
+                 duration_label(job->end_ns).text);
     verdict->headline = strdup(headline.text);
     if (!verdict->headline)
-        fail_memory(standstill->error);
+        fail_memory(job->error);
 }
 
-bool standstill_verdict_of(struct standstill_verdict *verdict,
-                           const struct standstill *standstill) {
-    *verdict = (struct standstill_verdict){.is_live = standstill->is_live, .has_finished = true};
-    list_ranks(verdict, standstill);
-    describe_job(verdict, standstill);
-    describe_places(verdict, standstill);
-    conclude(verdict, standstill);
-    for (size_t index = 0; index < standstill->mismatches.count; index++)
-        add_sentence(standstill, &verdict->mismatches,
-                     mismatch_sentence(standstill, &standstill->mismatches.items[index]));
-    for (size_t index = 0; index < standstill->near_misses.count; index++)
-        add_sentence(standstill, &verdict->near_misses,
-                     near_miss_sentence(standstill, &standstill->near_misses.items[index]));
-    return !standstill->error->failed;
+bool deadlock_verdict_of(struct deadlock_verdict *verdict,
+                         const struct deadlock_analysis *analysis) {
+    const struct job_state *job = &analysis->job;
+    const struct wait_graph *graph = &analysis->graph;
+    *verdict = (struct deadlock_verdict){.is_live = job->is_live, .has_finished = true};
+    list_ranks(verdict, analysis);
+    describe_job(verdict, job);
+    describe_places(verdict, graph);
+    conclude(verdict, graph);
+    for (size_t index = 0; index < graph->mismatches.count; index++)
+        add_sentence(job, &verdict->mismatches,
+                     mismatch_sentence(job, &graph->mismatches.items[index]));
+    for (size_t index = 0; index < graph->near_misses.count; index++)
+        add_sentence(job, &verdict->near_misses,
+                     near_miss_sentence(job, &graph->near_misses.items[index]));
+    return !job->error->failed;
 }
 
-bool standstill_verdict_read(struct standstill_verdict *verdict, mpelog_file *log,
-                             struct error *error) {
-    struct standstill standstill;
-    *verdict = (struct standstill_verdict){0};
+bool deadlock_verdict_read(struct deadlock_verdict *verdict, mpelog_file *log,
+                           struct error *error) {
+    struct deadlock_analysis analysis;
+    *verdict = (struct deadlock_verdict){0};
     bool is_read =
-        standstill_read(&standstill, log, error) && standstill_verdict_of(verdict, &standstill);
-    standstill_free(&standstill);
+        deadlock_analyze(&analysis, log, error) && deadlock_verdict_of(verdict, &analysis);
+    deadlock_analysis_free(&analysis);
     return is_read;
 }
 
@@ -266,7 +273,7 @@ static void free_sentences(sentence_list *sentences) {
     free(sentences->items);
 }
 
-void standstill_verdict_free(struct standstill_verdict *verdict) {
+void deadlock_verdict_free(struct deadlock_verdict *verdict) {
     free(verdict->deadlocked.items);
     free(verdict->possibly_deadlocked.items);
     free(verdict->unfollowed.items);
@@ -279,7 +286,7 @@ void standstill_verdict_free(struct standstill_verdict *verdict) {
     free_sentences(&verdict->near_misses);
 }
 
-const char *standstill_outcome_text(enum standstill_outcome outcome) {
+const char *deadlock_outcome_text(enum deadlock_outcome outcome) {
     static const char *const texts[] = {"no cycle", "undecided", "possible deadlock", "deadlock"};
     return texts[outcome];
 }

@@ -2,24 +2,23 @@
 #ifndef ANALYSIS_DEADLOCK_VERDICT_H
 #define ANALYSIS_DEADLOCK_VERDICT_H
 
-#include "base/array.h"
+#include "analysis/deadlock/rising_ranks.h"
 #include "base/error.h"
 #include "mpelog.h"
 
 /* Where several apply, the outcome is the last of them. */
-enum standstill_outcome {
-    STANDSTILL_NO_CYCLE,
-    STANDSTILL_UNDECIDED, /* no cycle was found, but one may run through what was not followed */
-    STANDSTILL_POSSIBLE_DEADLOCK,
-    STANDSTILL_DEADLOCK
+enum deadlock_outcome {
+    DEADLOCK_NOT_FOUND,
+    DEADLOCK_UNDECIDED, /* no cycle was found, but one may run through what was not followed */
+    DEADLOCK_POSSIBLE,
+    DEADLOCK_CERTAIN
 };
 
-typedef ARRAY_OF(int32_t) rising_ranks;
 /* Names in them are the user's bytes, so a writer must make them printable or UTF-8. */
 typedef ARRAY_OF(char *) sentence_list;
 
-struct standstill_verdict {
-    enum standstill_outcome outcome;
+struct deadlock_verdict {
+    enum deadlock_outcome outcome;
     bool is_live, has_finished;
     rising_ranks deadlocked, possibly_deadlocked;
     rising_ranks unfollowed; /* in a call of which it is not known for whom it waits */
@@ -33,15 +32,15 @@ struct standstill_verdict {
 };
 
 /* Reads the whole log once. Free the verdict whether or not this succeeds. */
-bool standstill_verdict_read(struct standstill_verdict *verdict, mpelog_file *log,
-                             struct error *error);
-void standstill_verdict_free(struct standstill_verdict *verdict);
+bool deadlock_verdict_read(struct deadlock_verdict *verdict, mpelog_file *log, struct error *error);
+void deadlock_verdict_free(struct deadlock_verdict *verdict);
 
-/* The same from a standstill that has been read, whose error it sets. */
-struct standstill;
-bool standstill_verdict_of(struct standstill_verdict *verdict, const struct standstill *standstill);
+/* The same from an analysis that has been made, whose error it sets. */
+struct deadlock_analysis;
+bool deadlock_verdict_of(struct deadlock_verdict *verdict,
+                         const struct deadlock_analysis *analysis);
 
 /* "no cycle", "undecided", "possible deadlock" or "deadlock". */
-const char *standstill_outcome_text(enum standstill_outcome outcome);
+const char *deadlock_outcome_text(enum deadlock_outcome outcome);
 
 #endif

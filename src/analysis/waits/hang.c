@@ -65,12 +65,12 @@ static struct standing measure_standing(const struct study *study) {
     return standing;
 }
 
-static enum ending ending_of(const struct report *report, const struct standstill_verdict *verdict,
+static enum ending ending_of(const struct report *report, const struct deadlock_verdict *verdict,
                              const struct standing *standing) {
     const struct study *study = report->study;
-    if (verdict->outcome == STANDSTILL_DEADLOCK)
+    if (verdict->outcome == DEADLOCK_CERTAIN)
         return DEADLOCK;
-    if (verdict->outcome == STANDSTILL_POSSIBLE_DEADLOCK)
+    if (verdict->outcome == DEADLOCK_POSSIBLE)
         return POSSIBLE_DEADLOCK;
     if (standing->has_aborted)
         return ABORTED;
@@ -136,7 +136,7 @@ static void add_sentences(struct report *report, json_t *list, const sentence_li
         report_append(report, list, json_string("'mpelog stuck --all' shows the rest."));
 }
 
-static json_t *list_details(struct report *report, const struct standstill_verdict *verdict) {
+static json_t *list_details(struct report *report, const struct deadlock_verdict *verdict) {
     json_t *list = json_array();
     report_append(report, list, report_text(report, verdict->headline));
     add_sentences(report, list, &verdict->conclusions);
@@ -146,7 +146,7 @@ static json_t *list_details(struct report *report, const struct standstill_verdi
     return list;
 }
 
-static json_t *describe_verdict(struct report *report, const struct standstill_verdict *verdict) {
+static json_t *describe_verdict(struct report *report, const struct deadlock_verdict *verdict) {
     struct standing standing = measure_standing(report->study);
     enum ending ending = ending_of(report, verdict, &standing);
     struct finding finding = {.kind = wordings[ending].kind,
@@ -179,10 +179,10 @@ json_t *describe_unreturned(struct report *report) {
     struct study *study = report->study;
     if (!study->is_cut_short)
         return NULL;
-    struct standstill_verdict verdict;
-    json_t *finding = standstill_verdict_read(&verdict, study->log, study->error)
+    struct deadlock_verdict verdict;
+    json_t *finding = deadlock_verdict_read(&verdict, study->log, study->error)
                           ? describe_verdict(report, &verdict)
                           : NULL;
-    standstill_verdict_free(&verdict);
+    deadlock_verdict_free(&verdict);
     return finding;
 }

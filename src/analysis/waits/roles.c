@@ -61,8 +61,8 @@ static struct role role_of_call(const mpelog_name *name) {
         .is_abort = call.does == DOES_ABORT,
         .hides_partner = !shape && hides_partner(&call),
         /* A ready send starts after its receive. */
-        .is_blocking_send = is_blocking_send(&call) && call.mode != MODE_READY,
-        .is_buffered_send = call.mode == MODE_BUFFERED,
+        .is_blocking_send = is_blocking_send(&call) && call.send_mode != SEND_MODE_READY,
+        .is_buffered_send = call.send_mode == SEND_MODE_BUFFERED,
         .ends_polling = family >= MPELOG_FAMILY_RECEIVE && family <= MPELOG_FAMILY_TEST,
         .takes_any = call.waits_for == WAITS_FOR_ANY_REQUEST,
         .is_aside = family == MPELOG_FAMILY_QUERY,

@@ -17,9 +17,11 @@ static const struct {
     {"MPI_Comm_attach_buffer_c", {FAMILY(ENVIRONMENT)}},
     {"MPI_Comm_iflush_buffer", {FAMILY(ENVIRONMENT), WAITS(UNKNOWN), NONBLOCKING}},
     {"MPI_Send_c", {FAMILY(SEND), WAITS(RECEIVER)}},
-    {"MPI_Issend", {FAMILY(SEND), WAITS(RECEIVER), NONBLOCKING, .mode = MODE_SYNCHRONOUS}},
-    {"MPI_Bsend_init_c", {FAMILY(SEND), PERSISTENT, .mode = MODE_BUFFERED}},
-    {"MPI_Precv_init", {FAMILY(RECEIVE), WAITS(SENDER), PERSISTENT, .mode = MODE_PARTITIONED}},
+    {"MPI_Issend",
+     {FAMILY(SEND), WAITS(RECEIVER), NONBLOCKING, .send_mode = SEND_MODE_SYNCHRONOUS}},
+    {"MPI_Bsend_init_c", {FAMILY(SEND), PERSISTENT, .send_mode = SEND_MODE_BUFFERED}},
+    {"MPI_Precv_init",
+     {FAMILY(RECEIVE), WAITS(SENDER), PERSISTENT, .send_mode = SEND_MODE_PARTITIONED}},
     {"MPI_Mrecv", {FAMILY(RECEIVE)}},
     {"MPI_Iprobe", {FAMILY(TEST), WAITS(SENDER), .does = DOES_PROBE}},
     {"MPI_Waitsome", {FAMILY(WAIT), WAITS(ANY_REQUEST)}},
@@ -57,7 +59,7 @@ START_TEST(calls_mean_what_the_standard_says) {
     struct call_info found = call_info_named(known[_i].name), wanted = known[_i].info;
     ck_assert_msg(found.family == wanted.family && found.waits_for == wanted.waits_for &&
                       found.does == wanted.does && found.form == wanted.form &&
-                      found.mode == wanted.mode && found.order == wanted.order &&
+                      found.send_mode == wanted.send_mode && found.order == wanted.order &&
                       found.has_varying_counts == wanted.has_varying_counts,
                   "%s", known[_i].name);
 }

@@ -28,14 +28,14 @@ static mpelog_file *open_run(struct request *request) {
     return names_spools(request) ? take_snapshot(request) : open_input(request);
 }
 
-static void report(const struct request *request, const struct standstill *standstill) {
-    struct standstill_verdict verdict;
-    bool is_judged = standstill_verdict_of(&verdict, standstill);
+static void report(const struct request *request, const struct deadlock_analysis *analysis) {
+    struct deadlock_verdict verdict;
+    bool is_judged = deadlock_verdict_of(&verdict, analysis);
     if (is_judged && request->given[OPTION_JSON])
-        write_standstill_json(standstill, &verdict);
+        write_stuck_json(analysis, &verdict);
     else if (is_judged)
-        write_standstill_text(&verdict, request->given[OPTION_ALL]);
-    standstill_verdict_free(&verdict);
+        write_stuck_text(&verdict, request->given[OPTION_ALL]);
+    deadlock_verdict_free(&verdict);
 }
 
 /* False if it has reported nothing, because a later look will say more. */
@@ -43,12 +43,12 @@ static bool look(struct request *request, bool is_last_look) {
     mpelog_file *log = open_run(request);
     if (!log)
         return true;
-    struct standstill standstill;
-    bool is_read = standstill_read(&standstill, log, &request->error);
-    bool is_too_early = is_read && standstill.wants_later_look && !is_last_look;
+    struct deadlock_analysis analysis;
+    bool is_read = deadlock_analyze(&analysis, log, &request->error);
+    bool is_too_early = is_read && wants_later_look(&analysis) && !is_last_look;
     if (is_read && !is_too_early)
-        report(request, &standstill);
-    standstill_free(&standstill);
+        report(request, &analysis);
+    deadlock_analysis_free(&analysis);
     mpelog_close(log);
     return !is_too_early;
 }

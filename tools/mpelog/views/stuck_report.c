@@ -16,7 +16,7 @@ static void write_sentences(const sentence_list *sentences, size_t most) {
                plural(sentences->count - most));
 }
 
-void write_standstill_text(const struct standstill_verdict *verdict, bool lists_all) {
+void write_stuck_text(const struct deadlock_verdict *verdict, bool lists_all) {
     printf("%s\n\n", verdict->headline);
     write_sentences(&verdict->places, lists_all ? SIZE_MAX : SHOWN_PLACES);
     putchar('\n');
@@ -25,34 +25,35 @@ void write_standstill_text(const struct standstill_verdict *verdict, bool lists_
     write_sentences(&verdict->near_misses, lists_all ? SIZE_MAX : SHOWN_FINDINGS);
 }
 
-static json_t *value_of_halt(const struct standstill *standstill, const struct halt *halt) {
+static json_t *value_of_thread(const struct wait_graph *graph, const struct thread_state *thread) {
+    const struct job_state *job = graph->job;
     static const char *const statuses[] = {"finished", "died", "running"};
-    uint32_t status = standstill->ranks[halt->rank].status;
-    bool has_call = halt->is_in_call || halt->is_polling;
+    uint32_t status = job->ranks[thread->rank].status;
+    bool has_call = thread->is_in_call || thread->is_polling;
     json_t *object = json_object(), *ranks = json_array();
-    object_set(object, "rank", json_integer(halt->rank));
-    object_set(object, "thread", json_integer(halt->thread));
+    object_set(object, "rank", json_integer(thread->rank));
+    object_set(object, "thread", json_integer(thread->id));
     object_set(object, "status",
                value_of_text(status < COUNT_OF(statuses) ? statuses[status] : "unknown"));
     object_set(object, "call",
-               has_call ? value_of_text(name_of(standstill, halt->call.name)) : json_null());
-    object_set(object, "polling", json_boolean(has_call && !halt->is_in_call));
+               has_call ? value_of_text(name_of(job, thread->call.name)) : json_null());
+    object_set(object, "polling", json_boolean(has_call && !thread->is_in_call));
     object_set(object, "comm",
-               has_call && halt->call.fields & MPELOG_HAS_COMM ? json_integer(halt->call.comm)
-                                                               : json_null());
+               has_call && thread->call.fields & MPELOG_HAS_COMM ? json_integer(thread->call.comm)
+                                                                 : json_null());
     object_set(object, "peer",
-               has_call && halt->call.fields & MPELOG_HAS_PEER ? json_integer(halt->call.peer)
-                                                               : json_null());
+               has_call && thread->call.fields & MPELOG_HAS_PEER ? json_integer(thread->call.peer)
+                                                                 : json_null());
     object_set(object, "tag",
-               has_call && halt->call.fields & MPELOG_HAS_TAG ? json_integer(halt->call.tag)
-                                                              : json_null());
-    object_set(object, "for_ns", json_integer(time_there(standstill, halt)));
-    rising_ranks awaited = ranks_awaited_by(standstill, halt);
+               has_call && thread->call.fields & MPELOG_HAS_TAG ? json_integer(thread->call.tag)
+                                                                : json_null());
+    object_set(object, "for_ns", json_integer(time_there(job, thread)));
+    rising_ranks awaited = ranks_awaited_by(graph, thread);
     for (size_t index = 0; index < awaited.count; index++)
         json_array_append_new(ranks, json_integer(awaited.items[index]));
     free(awaited.items);
     object_set(object, "waiting_for", ranks);
-    object_set(object, "followed", json_boolean(!halt->is_unfollowed));
+    object_set(object, "followed", json_boolean(!thread->is_unfollowed));
     return object;
 }
 
@@ -61,10 +62,10 @@ static json_t *value_of_envelope(struct envelope envelope) {
                      envelope.tag, "comm", (json_int_t)envelope.comm);
 }
 
-static json_t *value_of_collective(const struct standstill *standstill, int32_t rank, uint32_t name,
+static json_t *value_of_collective(const struct job_state *job, int32_t rank, uint32_t name,
                                    int32_t root) {
-    return json_pack("{sisoso}", "rank", rank, "call", value_of_text(name_of(standstill, name)),
-                     "root", root < 0 ? json_null() : json_integer(root));
+    return json_pack("{sisoso}", "rank", rank, "call", value_of_text(name_of(job, name)), "root",
+                     root < 0 ? json_null() : json_integer(root));
 }
 
 static void write_rank_numbers(struct document *document, const char *key,
@@ -75,32 +76,34 @@ static void write_rank_numbers(struct document *document, const char *key,
     document_end_list(document);
 }
 
-void write_standstill_json(const struct standstill *standstill,
-                           const struct standstill_verdict *verdict) {
+void write_stuck_json(const struct deadlock_analysis *analysis,
+                      const struct deadlock_verdict *verdict) {
+    const struct job_state *job = &analysis->job;
+    const struct wait_graph *graph = &analysis->graph;
     struct document document = {0};
     document_member(&document, "running", json_boolean(verdict->is_live));
-    document_member(&document, "verdict", json_string(standstill_outcome_text(verdict->outcome)));
+    document_member(&document, "verdict", json_string(deadlock_outcome_text(verdict->outcome)));
     write_rank_numbers(&document, "deadlock", &verdict->deadlocked);
     write_rank_numbers(&document, "possible_deadlock", &verdict->possibly_deadlocked);
     write_rank_numbers(&document, "not_followed", &verdict->unfollowed);
     write_rank_numbers(&document, "missing", &verdict->missing);
     document_begin_list(&document, "ranks");
-    for (size_t index = 0; index < standstill->halts.count; index++)
-        document_item(&document, value_of_halt(standstill, &standstill->halts.items[index]));
+    for (size_t index = 0; index < job->threads.count; index++)
+        document_item(&document, value_of_thread(graph, &job->threads.items[index]));
     document_end_list(&document);
     document_begin_list(&document, "mismatches");
-    for (size_t index = 0; index < standstill->mismatches.count; index++) {
-        const struct mismatch *each = &standstill->mismatches.items[index];
+    for (size_t index = 0; index < graph->mismatches.count; index++) {
+        const struct mismatch *each = &graph->mismatches.items[index];
         document_item(&document,
                       json_pack("{sIs[oo]}", "comm", (json_int_t)each->comm, "calls",
-                                value_of_collective(standstill, each->rank, each->name, each->root),
-                                value_of_collective(standstill, each->other_rank, each->other_name,
+                                value_of_collective(job, each->rank, each->name, each->root),
+                                value_of_collective(job, each->other_rank, each->other_name,
                                                     each->other_root)));
     }
     document_end_list(&document);
     document_begin_list(&document, "near_misses");
-    for (size_t index = 0; index < standstill->near_misses.count; index++) {
-        const struct near_miss *each = &standstill->near_misses.items[index];
+    for (size_t index = 0; index < graph->near_misses.count; index++) {
+        const struct near_miss *each = &graph->near_misses.items[index];
         document_item(&document, json_pack("{soso}", "receive", value_of_envelope(each->receive),
                                            "send", value_of_envelope(each->send)));
     }
