@@ -73,6 +73,7 @@ for name in "mpelog-$MPI_NAME" mpelog; do
         ' -I${includedir}/mpelog'
 done
 
+install -m 755 "$COMMON/list-sources" "$lib/mpelog"
 if [ -e "$MPI_BUILD/preload-$MPI_NAME.so" ]; then
     install -m 755 "$MPI_BUILD/preload-$MPI_NAME.so" "$lib/mpelog"
 fi

@@ -14,14 +14,11 @@ $(CALL_TABLE:.o=.c): $(GENERATOR)
 
 READER_FOLDERS := src/model src/slog
 MERGE_FOLDERS := $(READER_FOLDERS) src/settings src/spill src/clock src/clog src/merge
-# The recorder, up to its sources of counters and samples.
-SOURCE_FOLDERS := $(addprefix src/record/,notices process runtime source_driver calls sampling sources)
 
 # The tool.
 
 TOOL_FOLDERS := $(MERGE_FOLDERS) src/json src/import src/analysis src/integrity src/export \
-    tools/mpelog tools/viewer \
-    $(SOURCE_FOLDERS) src/record/output
+    tools/mpelog tools/viewer
 TOOL_OBJECTS := $(call common_objects,$(TOOL_FOLDERS)) $(CALL_TABLE) $(COMMON)/generated/page.o
 TOOL_LIBS := -lz -ljansson -lm -ldl $(OPTIONAL_LIBS)
 TOOL := $(COMMON)/mpelog
@@ -64,6 +61,9 @@ $(SLOG).so.$(ABI): $(SLOG).whole.o src/api/slog/exports.map
 
 # The logging libraries. They are never unloaded, as threads and MPI keep pointers to their callbacks.
 
+# The recorder up to its sources. Its folders are listed from the bottom up, here and below: each
+# uses only those before it.
+SOURCE_FOLDERS := $(addprefix src/record/,notices process runtime source_driver calls sampling sources)
 LOGGING_FOLDERS := $(MERGE_FOLDERS) src/export/common src/export/mpe $(SOURCE_FOLDERS) \
     src/record/output src/record/lifecycle src/api/mpe/ src/api/mpe/logging src/api/caliper
 LOGGING_MPI_FOLDERS := src/mpi_transport src/record/mpi src/api/mpe/with_mpi \
@@ -101,7 +101,11 @@ ANCHORS := $(patsubst %,$(COMMON)/anchor-%.o,CALLS MANUAL ECHO)
 $(ANCHORS): $(COMMON)/anchor-%.o: $(call sources_in,src/record/anchor) $(COMMON)/flags
 	$(call step,CC) $(COMPILE) -DLINKED_FOR=LINKED_FOR_$*
 
-# What `mpelog run` preloads.
+# What `mpelog run` executes and preloads.
+
+LIST_SOURCES := $(COMMON)/list-sources
+$(LIST_SOURCES): $(call common_objects,$(SOURCE_FOLDERS) src/record/list_sources) $(INTERNAL)
+	$(call link_program,$(CC)) -lz -ldl
 
 SHIM := $(MPI_BUILD)/preload-$(MPI_NAME)
 $(SHIM).whole.o: $(call common_objects,src/record/preload) $(GENERATED)/trampolines.o $(BASE) \
@@ -127,4 +131,4 @@ reader: $(call shared_and_static,$(READER))
 slog: $(call shared_and_static,$(SLOG))
 manual: $(MANUAL)
 library: $(call shared_and_static,$(LIBRARY)) $(call shared_and_static,$(SERIAL)) $(NULL_LIBRARIES) \
-    $(ANCHORS) $(if $(IS_PORTED),$(SHIM).so) $(MERGER) $(MPI_BUILD)/mpi-soname
+    $(ANCHORS) $(if $(IS_PORTED),$(SHIM).so) $(LIST_SOURCES) $(MERGER) $(MPI_BUILD)/mpi-soname

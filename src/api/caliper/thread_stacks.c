@@ -1,7 +1,6 @@
 #include "api/caliper/thread_stacks.h"
 
 #include "api/caliper/control.h"
-#include "api/caliper/updates.h"
 #include "base/hash.h"
 #include "model/limits.h"
 #include "record/process/modules.h"
@@ -16,6 +15,7 @@ _Thread_local struct thread_stacks *own_stacks;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
+static void (*end_open_annotations)(void);
 
 static void free_stack(struct stack *stack) {
     for (size_t index = 0; index < stack->frames.capacity; index++)
@@ -26,7 +26,7 @@ static void free_stack(struct stack *stack) {
 static void free_thread_stacks(void *argument) {
     struct thread_stacks *own = argument;
     if (this_thread)
-        end_all_of_thread();
+        end_open_annotations();
     own_stacks = NULL;
     free_stack(&own->regions);
     for (size_t index = 0; index < own->attributes.count; index++)
@@ -36,9 +36,8 @@ static void free_thread_stacks(void *argument) {
     free(own);
 }
 
-/* Destructors run in the order of their keys, and this one must come while the thread still logs.
- */
-__attribute__((constructor(101))) static void create_exit_key(void) {
+void thread_stacks_at_exit(void (*end_open)(void)) {
+    end_open_annotations = end_open;
     has_exit_key = pthread_key_create(&exit_key, free_thread_stacks) == 0;
 }
 

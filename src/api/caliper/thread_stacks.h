@@ -35,6 +35,8 @@ struct thread_stacks {
 extern _Thread_local struct thread_stacks *own_stacks
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
+/* From now on a thread that ends calls `end_open`, if it logs, and then frees its stacks. */
+void thread_stacks_at_exit(void (*end_open)(void));
 struct thread_stacks *thread_stacks_create(void);
 
 /* NULL if memory runs out. */

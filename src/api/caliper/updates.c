@@ -211,7 +211,7 @@ cali_err attribute_end(struct attribute *attribute, const char *expected) {
     return counted(result, saved_errno);
 }
 
-void end_all_of_thread(void) {
+static void end_all_of_thread(void) {
     struct thread_stacks *own = own_stacks;
     for (size_t id = 0; id < own->attributes.count; id++)
         for (struct stack *stack = &own->attributes.items[id]; stack->frames.count;)
@@ -222,6 +222,12 @@ void end_all_of_thread(void) {
         SAY_ONCE("a thread has ended within the region '%.100s', which ends with it", name);
         region_end(NULL);
     }
+}
+
+/* Destructors run in the order of their keys, and this one must come while the thread still logs.
+ */
+__attribute__((constructor(101))) static void watch_thread_exits(void) {
+    thread_stacks_at_exit(end_all_of_thread);
 }
 
 cali_variant_t attribute_value(struct attribute *attribute) {

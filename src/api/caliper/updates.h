@@ -9,8 +9,6 @@ enum update { UPDATE_BEGIN, UPDATE_SET };
 cali_err attribute_update(struct attribute *attribute, enum update update, cali_variant_t value);
 /* `expected` may be NULL. If it is not the innermost value, that ends all the same. */
 cali_err attribute_end(struct attribute *attribute, const char *expected);
-/* Ends the values and regions of the calling thread, which has its stacks. */
-void end_all_of_thread(void);
 cali_variant_t attribute_value(struct attribute *attribute);
 
 #endif

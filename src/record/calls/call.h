@@ -2,7 +2,8 @@
 #ifndef RECORD_CALLS_CALL_H
 #define RECORD_CALLS_CALL_H
 
-#include "record/runtime/thread.h"
+#include "record/calls/call_filter.h"
+#include "record/calls/this_thread.h"
 
 struct call {
     struct thread *thread;

@@ -2,29 +2,10 @@
 #ifndef RECORD_CALLS_CALL_FILTER_H
 #define RECORD_CALLS_CALL_FILTER_H
 
+#include "record/runtime/functions.h"
 #include "settings/settings.h"
 
 #include <stdatomic.h>
-#include <stddef.h>
-
-enum { MAX_FUNCTIONS = 2048 };
-
-struct function {
-    const char *name;
-    uint8_t family;  /* enum mpelog_family */
-    bool is_tracked; /* later messages cannot be paired without it */
-};
-
-/* The first rows of the table of functions, in the order of clog/format.h. */
-#define OWN_FUNCTIONS                                                                              \
-    {"mpelog flush", MPELOG_FAMILY_TRACER, false}, {"MPE_Log_send", MPELOG_FAMILY_SEND, true}, {   \
-        "MPE_Log_sync_clocks", MPELOG_FAMILY_TRACER, false                                         \
-    }
-
-struct function_list {
-    const struct function *items;
-    size_t count;
-};
 
 /* A hidden call leaves no state, but its sends and receives are still followed. MODE_ECHO
  * stands in front of one of the others; see echo.h. */

@@ -1,8 +1,8 @@
 #include "record/lifecycle/lifecycle.h"
 
+#include "record/lifecycle/run_control.h"
 #include "record/output/output_claim.h"
 #include "record/output/output_name.h"
-#include "record/runtime/run.h"
 
 static _Atomic enum logging_phase phase;
 static bool has_finished_before;

@@ -1,16 +1,18 @@
 #include "record/lifecycle/serial.h"
 
+#include "base/array.h"
 #include "base/hash.h"
 #include "base/own_stack.h"
 #include "base/text.h"
 #include "model/properties.h"
 #include "mpelog.h"
 #include "record/lifecycle/lifecycle.h"
+#include "record/lifecycle/run_control.h"
 #include "record/notices/say.h"
 #include "record/output/final_merge.h"
 #include "record/output/output_name.h"
 #include "record/process/launcher.h"
-#include "record/runtime/run.h"
+#include "record/runtime/spool_directory.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -9,6 +9,7 @@
 #include "record/output/extra_outputs.h"
 #include "record/output/output_claim.h"
 #include "record/output/output_name.h"
+#include "record/runtime/spool_directory.h"
 
 enum { QUIET_SECONDS = 3, SECONDS_BETWEEN_REPORTS = 5 };
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,16 +60,48 @@ pid_t launcher_process(void) {
     return peer.pid > 0 ? peer.pid : -1;
 }
 
+/* The words of a command line, each with a NUL. Returns their size, or 0. */
+static size_t read_command_line(const char *path, char *words, size_t capacity) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    ssize_t length = read(file, words, capacity - 1);
+    close(file);
+    size_t size = length > 0 ? (size_t)length : 0;
+    words[size] = '\0';
+    return size;
+}
+
+static void find_script_name(char *name, size_t size) {
+    char words[4096];
+    size_t length = read_command_line("/proc/self/cmdline", words, sizeof words);
+    for (char *word = words; word < words + length; word += strlen(word) + 1) {
+        char *ending = strrchr(word, '.');
+        if (ending && ending > word && strcasecmp(ending, ".py") == 0) {
+            *ending = '\0';
+            snprintf(name, size, "%.*s", (int)size - 1, basename(word));
+            return;
+        }
+    }
+}
+
+const char *program_name(void) {
+    enum { LONGEST_PROGRAM_NAME = 200 };
+    static char name[LONGEST_PROGRAM_NAME];
+    if (!*name) {
+        snprintf(name, sizeof name, "%s",
+                 *program_invocation_short_name ? program_invocation_short_name : "program");
+        if (strncmp(name, "python", strlen("python")) == 0)
+            find_script_name(name, sizeof name);
+    }
+    return name;
+}
+
 /* The command line of Hydra's proxy has the address of mpiexec, and the job's number there. */
 static uint64_t hydra_job_key(void) {
     char path[32], words[4096];
     snprintf(path, sizeof path, "/proc/%d/cmdline", (int)launcher_process());
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    ssize_t length = read(file, words, sizeof words - 1);
-    close(file);
-    words[length > 0 ? length : 0] = '\0';
+    size_t length = read_command_line(path, words, sizeof words);
     const char *address = NULL, *job = NULL, *option = "";
     for (const char *word = words; word < words + length; option = word, word += strlen(word) + 1) {
         address = strcmp(option, "--control-port") == 0 ? word : address;

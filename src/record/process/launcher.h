@@ -8,6 +8,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* The program's name without its directory; for an interpreter, the script's. */
+const char *program_name(void);
+
 bool launcher_has_started_others(void);
 /* For what one process may say for all. */
 bool launcher_counts_this_first(void);

@@ -1,22 +1,13 @@
 #include "record/runtime/run.h"
 
 #include "base/own_stack.h"
-#include "clog/move.h"
 #include "model/limits.h"
 #include "record/notices/say.h"
-#include "record/output/output_claim.h"
-#include "record/output/output_name.h"
 #include "record/process/launcher.h"
-#include "record/runtime/thread.h"
+#include "record/runtime/spool_directory.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-
-#include <unistd.h>
-
-/* Longer than a timer interrupt, and shorter than computation worth seeing. */
-enum { POLL_GAP_NS = 20000 };
 
 struct run *_Atomic active_run;
 pthread_mutex_t run_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -25,23 +16,25 @@ static _Atomic int64_t uncounted_warnings[CLOG_WARNINGS], defined_warnings[CLOG_
 static _Atomic uint64_t active_number;
 static bool is_child;
 
-/* The buffers are shared with the parent, so the child must never touch them. */
-static void forget_in_child(void) {
-    int saved_errno = errno;
-    struct run *run = atomic_exchange(&active_run, NULL);
-    if (run)
-        clog_spool_close_in_child(&run->spool);
-    output_claim_release();
-    errno = saved_errno;
-    is_child = true;
-    active_number = 0;
-    run_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    thread_forget();
-    call_filter_disable_in_child();
+void run_activate(struct run *run) {
+    static uint64_t started_runs;
+    active_number = run->number = ++started_runs;
+    active_run = run;
 }
 
-static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, forget_in_child);
+struct run *run_deactivate(void) {
+    struct run *run = atomic_exchange(&active_run, NULL);
+    active_number = 0;
+    return run;
+}
+
+/* The buffers are shared with the parent, so the child must never touch them. */
+void run_forget_in_child(void) {
+    struct run *run = run_deactivate();
+    if (run)
+        clog_spool_close_in_child(&run->spool);
+    is_child = true;
+    run_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 bool is_forked_child(void) {
@@ -171,129 +164,9 @@ void run_count(enum clog_warning warning) {
     errno = saved_errno;
 }
 
-static void define_process(struct run *run, const struct run_plan *plan) {
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
-
-    int64_t started = realtime_ns(), realtime_offset = started - (int64_t)monotonic_ns();
-    run_define_locked(
-        run, (struct clog_definition){.type = CLOG_DEFINE_PROCESS,
-                                      .numbers = {[PROCESS_ID] = getpid(),
-                                                  [PROCESS_FIRST_TICK] = (int64_t)run->first_tick,
-                                                  [PROCESS_USES_COUNTER] = ticks_from_counter,
-                                                  [PROCESS_REALTIME_OFFSET] = realtime_offset,
-                                                  [PROCESS_STARTED] = started,
-                                                  [PROCESS_LAUNCHER] = plan->launcher,
-                                                  [PROCESS_IS_THREADED] = plan->is_threaded},
-                                      .texts = {[PROCESS_HOST] = span_of(host),
-                                                [PROCESS_PROGRAM] = span_of(program_name()),
-                                                [PROCESS_MPI] = span_of(plan->mpi),
-
-                                                [PROCESS_OUTPUT] = span_of(plan->output),
-                                                [PROCESS_JOB_ARRAY] = launcher_job_array()}});
-    for (size_t index = 0; index < plan->functions.count; index++)
-        run_define_locked(
-            run, (struct clog_definition){
-                     .type = CLOG_DEFINE_FUNCTION,
-                     .numbers = {[FUNCTION_INDEX] = (int64_t)index,
-                                 [FUNCTION_FAMILY] = plan->functions.items[index].family},
-                     .texts = {[FUNCTION_NAME] = span_of(plan->functions.items[index].name)}});
-}
-
-static struct run *create_run(const struct run_plan *plan, struct error *error) {
-    struct run *run = calloc(1, sizeof *run);
-    struct clog_buffer buffer, for_first_thread;
-    if (!run) {
-        fail_memory(error);
-    } else if (clog_spool_create(&run->spool, plan->directory, plan->identity, error)) {
-        bool has_buffer = clog_spool_take_buffer(&run->spool, CLOG_DEFINITIONS, &buffer, error);
-        /* A log in which no thread could write is not worth starting. */
-        if (has_buffer && clog_spool_take_buffer(&run->spool, 0, &for_first_thread, error)) {
-            clog_spool_return_buffer(&run->spool, for_first_thread, true);
-            clog_writer_start(&run->definitions, &run->spool, buffer, 0);
-            return run;
-        }
-        if (has_buffer)
-            clog_spool_return_buffer(&run->spool, buffer, true);
-        clog_spool_close(&run->spool);
-        clog_remove(plan->directory, plan->identity.rank);
-    }
-    free(run);
-    return NULL;
-}
-
-/* Needs run_lock. */
-static void follow_plan(struct run *run, const struct run_plan *plan) {
-    run->functions = plan->functions;
-    run->spool.size_limit = plan->size_limit;
-    run->spool.host_ranks = plan->host_ranks;
-    run->poll_gap_ticks =
-        plan->settings->fold_polls ? (uint64_t)(POLL_GAP_NS / plan->tick_ns) + 1 : 0;
-    run->logs_flushes = plan->settings->log_overhead;
-    define_process(run, plan);
-}
-
-bool run_start(const struct run_plan *plan, struct error *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static uint64_t started_runs;
-    pthread_once(&once, watch_forks);
-    struct run *run = create_run(plan, error);
-    if (!run)
-        return false;
-    run->users = 1;
-    run->reserved_indexes = MAP_OF(uint32_t);
-    run->first_tick = instant_tick(plan->began);
-    sources_start(run, plan);
-    pthread_mutex_lock(&run_lock);
-    follow_plan(run, plan);
-    active_number = run->number = ++started_runs;
-    active_run = run;
-    pthread_mutex_unlock(&run_lock);
-    thread_join(instant_tick(plan->began));
-    call_filter_enable(plan->functions, plan->settings, plan->warn);
-    return true;
-}
-
-static void for_each_buffer(struct run *run, void (*act)(struct clog_spool *, struct clog_buffer)) {
-    act(&run->spool, run->definitions.buffer);
-    if (run->process_timeline.spool)
-        act(&run->spool, run->process_timeline.buffer);
-    for (struct thread *thread = run->threads; thread; thread = thread->next)
-        act(&run->spool, thread->writer.buffer);
-}
-
-static void relabel(struct clog_spool *spool, struct clog_buffer buffer) {
-    clog_relabel(buffer.slot, spool->identity);
-}
-
-void run_replan(const struct run_plan *plan, char directory[PATH_MAX]) {
-    pthread_mutex_lock(&run_lock);
-    struct run *run = active_run;
-    clog_spool_move(&run->spool, plan->directory, plan->identity);
-    for_each_buffer(run, relabel);
-    memcpy(directory, directory_name(run->spool.log_path).text, PATH_MAX);
-    follow_plan(run, plan);
-    pthread_mutex_unlock(&run_lock);
-    if (!this_thread)
-        thread_join(instant_tick(plan->began));
-    call_filter_enable(plan->functions, plan->settings, plan->warn);
-}
-
-static void define_finish(struct run *run, uint64_t tick) {
+void run_define_counts(struct run *run) {
     for (int kind = 0; kind < CLOG_WARNINGS; kind++)
         define_warning(run, kind);
-    run_define_locked(run, (struct clog_definition){.type = CLOG_DEFINE_FINISH,
-                                                    .numbers = {[FINISH_TICK] = (int64_t)tick}});
-    for_each_buffer(run, clog_spool_publish);
-}
-
-void run_mark_finished(bool is_finished) {
-    sources_flush();
-    pthread_mutex_lock(&run_lock);
-    struct run *run = active_run;
-    if (run)
-        define_finish(run, is_finished ? ticks_now() : 0);
-    pthread_mutex_unlock(&run_lock);
 }
 
 void run_release(struct run *run) {
@@ -302,25 +175,4 @@ void run_release(struct run *run) {
     clog_spool_close(&run->spool);
     map_free(&run->reserved_indexes);
     free(run);
-}
-
-void run_stop(void) {
-    call_filter_disable();
-    /* An enclosing call still needs its buffer. */
-    if (this_thread && this_thread->entered_count == 0)
-        thread_leave();
-    sources_stop();
-    pthread_mutex_lock(&run_lock);
-    struct run *run = atomic_exchange(&active_run, NULL);
-    active_number = 0;
-    if (run) {
-        define_finish(run, ticks_now());
-        if (run->process_timeline.spool)
-            clog_writer_finish(&run->process_timeline);
-        clog_writer_finish(&run->definitions);
-        clog_spool_leave_shared_memory(&run->spool);
-        run_tell_failure(run);
-        run_release(run);
-    }
-    pthread_mutex_unlock(&run_lock);
 }

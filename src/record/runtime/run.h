@@ -7,7 +7,7 @@
 #include "clock/ticks.h"
 #include "clog/definitions.h"
 #include "clog/writer.h"
-#include "record/calls/call_filter.h"
+#include "record/runtime/functions.h"
 
 #include <pthread.h>
 
@@ -29,36 +29,17 @@ struct run {
     size_t users;
 };
 
-struct run_plan {
-    const struct settings *settings;
-    struct function_list functions;
-    struct clog_identity identity;
-    const char *directory, *mpi, *output;
-    struct instant began;
-    double tick_ns;
-    uint64_t size_limit;
-    uint32_t host_ranks;
-    int64_t launcher; /* see PROCESS_LAUNCHER */
-    bool is_threaded;
-    void (*warn)(const char *line);
-};
-
 extern struct run *_Atomic active_run __attribute__((visibility("hidden")));
 extern pthread_mutex_t run_lock __attribute__((visibility("hidden")));
 
-/* The calling thread becomes thread 0. */
-bool run_start(const struct run_plan *plan, struct error *error);
-/* The active run, which began before MPI_Init, goes on under this plan. Leaves the directory that
- * now holds its files in `directory`. */
-void run_replan(const struct run_plan *plan, char directory[PATH_MAX]);
-/* Lets a reader take the log so far for a whole one, or no longer. */
-void run_mark_finished(bool is_finished);
-/* Marks the log as finished. Threads that still run are not disturbed, and leave on their own. */
-void run_stop(void);
-/* Needs run_lock. */
+/* These three need run_lock. The second returns the run that was active, or NULL. */
+void run_activate(struct run *run);
+struct run *run_deactivate(void);
 void run_release(struct run *run);
 /* 0 if no run is active. */
 uint64_t run_number(void);
+/* The child of a fork never logs. */
+void run_forget_in_child(void);
 bool is_forked_child(void);
 
 /* These do nothing if no run is active, but for run_count, which keeps its count for the next. */
@@ -73,6 +54,8 @@ void run_sample_own_clock(int rank, double tick_ns);
 void run_save_definitions(void);
 void run_note_pause(void);
 void run_count(enum clog_warning warning);
+/* Needs run_lock. Brings the counts in the log up to date. */
+void run_define_counts(struct run *run);
 /* True once, for the first rank of the spool directory that asks. */
 bool run_is_first_to_tell(struct run *run);
 /* Says once why the log has stopped, if it has. */

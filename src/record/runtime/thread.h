@@ -2,9 +2,9 @@
 #ifndef RECORD_RUNTIME_THREAD_H
 #define RECORD_RUNTIME_THREAD_H
 
-#include "record/source_driver/source_driver.h"
+#include "record/runtime/run.h"
 
-enum { MAX_ENTERED_CALLS = 32, HANDLE_CACHE_SIZE = 64 };
+enum { MAX_ENTERED_CALLS = 32, HANDLE_CACHE_SIZE = 64, KNOWN_SITE_BITS = 9 };
 
 /* A call that already has a CLOG_ENTER record, because something was logged inside it. */
 struct entered_call {
@@ -22,6 +22,16 @@ struct cached_handle {
     };
 };
 
+/* A return address that stands for one site for the rest of the run. */
+struct known_site {
+    const void *caller;
+    uint64_t bits;
+};
+
+static inline size_t known_site_place(const void *caller) {
+    return (uintptr_t)caller * 0x9e3779b97f4a7c15U >> (64 - KNOWN_SITE_BITS);
+}
+
 struct thread {
     struct run *run;
     const void *call_frame, *caller; /* of the call in progress */
@@ -30,8 +40,7 @@ struct thread {
             uint32_t entered_count;
             uint32_t has_sources; /* that take part in its calls and regions */
         };
-        uint64_t
-            needs_preparing; /* both at once, so that sources cost nothing while they are off */
+        uint64_t needs_preparing; /* both at once, so that unused sources cost nothing */
     };
     uint64_t last_poll_end;
     uint32_t index;
@@ -48,14 +57,8 @@ struct thread {
     struct thread *next, **link;
 };
 
-extern _Thread_local struct thread *this_thread
-    __attribute__((tls_model("initial-exec"), visibility("hidden")));
-
-/* Joins the active run. NULL if there is none, or if the thread cannot have a buffer. */
-struct thread *thread_join(uint64_t first_tick);
-/* Writes what the thread holds, and gives up its buffer. Also runs when a thread ends. */
-void thread_leave(void);
-void thread_forget(void);
+/* Needs run_lock. Gives the calling thread an index and a buffer. */
+struct thread *thread_add(struct run *run, uint64_t first_tick, struct error *error);
 /* Needs run_lock. A stream for the samples of all threads, which is no thread of the program. */
 struct thread *thread_add_sample_stream(struct run *run, struct error *error);
 /* Gives an index to another thread, which keeps it if it joins later. False if it has joined. */
@@ -66,14 +69,6 @@ void thread_cancel_reservation(pid_t id);
 void thread_remove(struct thread *thread);
 /* Sets the bounds of the calling thread's stack. They hold no address if it is unknown. */
 void thread_find_stack(struct thread *thread);
-
-/* NULL if the thread cannot log. */
-static inline struct thread *thread_get(void) {
-    struct thread *thread = this_thread;
-    if (UNLIKELY(!thread || thread->run != atomic_load_explicit(&active_run, memory_order_relaxed)))
-        return thread_join(0);
-    return thread;
-}
 
 static inline struct cached_handle *cache_place(struct cached_handle *cache, uint64_t handle) {
     return &cache[(handle * 0x9e3779b97f4a7c15U) >> 58];
@@ -97,18 +92,12 @@ static inline void cache_put(struct cached_handle *cache, struct cached_handle e
 /* Flushes the buffer, and logs that as a state. */
 void thread_flush(struct thread *thread);
 
-/* The user's own event, on a settled thread. */
+/* The user's own event, on a thread that is ready. */
 void thread_log_text(struct thread *thread, int32_t number, int64_t value, struct span text);
 
 static inline void thread_make_room(struct thread *thread) {
     if (UNLIKELY(clog_is_full(&thread->writer)))
         thread_flush(thread);
-}
-
-/* Right after the begin or end of a region has been committed: logs the counters at that time. */
-static inline void thread_at_boundary(struct thread *thread) {
-    if (UNLIKELY(thread->has_sources))
-        sources_at_boundary(thread);
 }
 
 #endif

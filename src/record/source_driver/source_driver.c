@@ -1,15 +1,11 @@
 #include "record/source_driver/source_driver.h"
 
 #include "mpelog.h"
-#include "record/notices/say.h"
-#include "record/process/launcher.h"
 #include "record/runtime/labels.h"
 #include "record/runtime/thread_count.h"
-#include "record/sampling/sites.h"
 #include "record/source_driver/source_selection.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -27,21 +23,6 @@ _Thread_local const void *hook_caller;
 
 static struct source_selection *active_selection; /* under run_lock */
 
-/* For a log that starts without MPI, in a process that may yet turn out to be a rank. */
-static void say_line(const char *line) {
-    if (launcher_counts_this_first())
-        say("%s", line);
-}
-
-void source_tell_failure(struct source_use *use, const char *reason) {
-    run_count(CLOG_FAILED_SOURCES);
-    if (atomic_flag_test_and_set(&use->has_told_failure))
-        return;
-    char line[ERROR_TEXT_SIZE + 64];
-    snprintf(line, sizeof line, "MPE_SOURCES: %s is incomplete: %s", use->source->name, reason);
-    use->selection->warn(line);
-}
-
 /* Only rank 0 warns, so the log counts what all the ranks have left out. */
 static void define_selection(struct run *run, struct source_selection *selection) {
     for (size_t index = 0; index < selection->counter_count; index++) {
@@ -56,20 +37,16 @@ static void define_selection(struct run *run, struct source_selection *selection
                                                         }});
 }
 
-void sources_start(struct run *run, const struct run_plan *plan) {
-    if (!*plan->settings->sources)
-        return;
-    struct source_selection *selection =
-        source_selection_open(plan->settings->sources, plan->warn ? plan->warn : say_line);
+void sources_start(struct run *run, const struct source *const *registry, const char *list,
+                   double tick_ns, void (*warn)(const char *line)) {
+    struct source_selection *selection = source_selection_open(registry, list, warn);
     if (!selection) {
         run_count(CLOG_FAILED_SOURCES);
         return;
     }
-    sites_forget();
-    for (struct source_use *use = selection->uses; use < selection->uses + selection->use_count;
-         use++) {
+    FOR_EACH_USE(use, selection) {
         struct error error = {0};
-        use->period_ticks = use->rate ? (uint64_t)(1e9 / use->rate / plan->tick_ns) : 0;
+        use->period_ticks = use->rate ? (uint64_t)(1e9 / use->rate / tick_ns) : 0;
         if (use->source && use->source->start && !use->source->start(use, run, &error))
             source_selection_drop(use, error.text);
     }
@@ -95,10 +72,9 @@ void sources_stop(void) {
     pthread_mutex_unlock(&run_lock);
     if (!selection)
         return;
-    for (struct source_use *use = selection->uses; use < selection->uses + selection->use_count;
-         use++)
-        if (use->source && use->source->stop)
-            use->source->stop(use);
+    FOR_EACH_USE(use, selection)
+    if (use->source && use->source->stop)
+        use->source->stop(use);
     release(selection);
 }
 
@@ -117,10 +93,9 @@ void sources_pause(bool is_paused) {
     if (!selection)
         return;
     int saved_errno = errno;
-    for (struct source_use *use = selection->uses; use < selection->uses + selection->use_count;
-         use++)
-        if (use->source && use->source->pause)
-            use->source->pause(use, is_paused);
+    FOR_EACH_USE(use, selection)
+    if (use->source && use->source->pause)
+        use->source->pause(use, is_paused);
     release(selection);
     errno = saved_errno;
 }
@@ -129,10 +104,9 @@ void sources_flush(void) {
     struct source_selection *selection = hold_selection();
     if (!selection)
         return;
-    for (struct source_use *use = selection->uses; use < selection->uses + selection->use_count;
-         use++)
-        if (use->source && use->source->flush)
-            use->source->flush(use);
+    FOR_EACH_USE(use, selection)
+    if (use->source && use->source->flush)
+        use->source->flush(use);
     release(selection);
 }
 

@@ -1,5 +1,5 @@
-/* What a source of counters, call sites or samples implements. Each is a file in src/sources and a
- * row of the registry. A step that it leaves NULL does nothing, and succeeds. */
+/* What a source of counters, call sites or samples implements. A step that it leaves NULL does
+ * nothing, and succeeds. */
 #ifndef RECORD_SOURCE_DRIVER_SOURCE_INTERFACE_H
 #define RECORD_SOURCE_DRIVER_SOURCE_INTERFACE_H
 
@@ -60,9 +60,6 @@ struct source {
                        bool *is_final);
     void (*stop_thread)(struct source_thread *own);
 };
-
-/* Ends with NULL. */
-extern const struct source *const source_registry[];
 
 /* For set_up. The counter is named SOURCE.NAME. False, with a warning, if there are too many. */
 bool source_add_counter(struct source_use *use, const char *name);

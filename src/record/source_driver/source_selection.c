@@ -1,5 +1,7 @@
 #include "record/source_driver/source_selection.h"
 
+#include "base/array.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -22,6 +24,15 @@ void source_refuse(struct source_use *use, const char *argument, const char *rea
     refuse(use->selection, use->source->name, argument, reason);
 }
 
+void source_tell_failure(struct source_use *use, const char *reason) {
+    run_count(CLOG_FAILED_SOURCES);
+    if (atomic_flag_test_and_set(&use->has_told_failure))
+        return;
+    char line[ERROR_TEXT_SIZE + 64];
+    snprintf(line, sizeof line, "MPE_SOURCES: %s is incomplete: %s", use->source->name, reason);
+    use->selection->warn(line);
+}
+
 bool source_add_counter(struct source_use *use, const char *name) {
     struct source_selection *selection = use->selection;
     struct error error = {0};
@@ -39,21 +50,21 @@ bool source_add_counter(struct source_use *use, const char *name) {
     return true;
 }
 
-static const struct source *source_named(const char *word) {
+static const struct source *source_named(const struct source *const *registry, const char *word) {
     size_t length = strcspn(word, ":@=");
     /* PAPI has events such as perf::CYCLES. */
     if (strncmp(word + length, "::", 2) == 0)
         return NULL;
-    for (const struct source *const *source = source_registry; *source; source++)
+    for (const struct source *const *source = registry; *source; source++)
         if (strlen((*source)->name) == length && strncasecmp((*source)->name, word, length) == 0)
             return *source;
     return NULL;
 }
 
 static struct source_use *use_of(struct source_selection *selection, const struct source *source) {
-    for (size_t index = 0; index < selection->use_count; index++)
-        if (selection->uses[index].source == source)
-            return &selection->uses[index];
+    FOR_EACH_USE(use, selection)
+    if (use->source == source)
+        return use;
     selection->uses[selection->use_count] =
         (struct source_use){.source = source, .selection = selection, .rate = source->default_rate};
     return &selection->uses[selection->use_count++];
@@ -100,13 +111,13 @@ static void take_word(struct source_selection *selection, const struct source *s
 }
 
 /* In "papi:A,B" the B is a further event. */
-static void parse(struct source_selection *selection) {
+static void parse(struct source_selection *selection, const struct source *const *registry) {
     static const char separators[] = ",; \t\r\n";
     const struct source *latest = NULL;
     char *position = NULL;
     for (char *word = strtok_r(selection->words, separators, &position); word;
          word = strtok_r(NULL, separators, &position)) {
-        const struct source *source = source_named(word);
+        const struct source *source = source_named(registry, word);
         if (source) {
             word += strlen(source->name);
             take_word(selection, latest = source, word + (*word == ':' || *word == '='));
@@ -139,15 +150,15 @@ void source_selection_drop(struct source_use *use, const char *reason) {
     tear_down(use);
 }
 
-struct source_selection *source_selection_open(const char *list, void (*warn)(const char *line)) {
+struct source_selection *source_selection_open(const struct source *const *registry,
+                                               const char *list, void (*warn)(const char *line)) {
     struct source_selection *selection = calloc(1, sizeof *selection);
     if (!selection)
         return NULL;
     selection->warn = warn;
     snprintf(selection->words, sizeof selection->words, "%s", list);
-    parse(selection);
-    for (struct source_use *use = selection->uses; use < selection->uses + selection->use_count;
-         use++) {
+    parse(selection, registry);
+    FOR_EACH_USE(use, selection) {
         struct error error = {0};
         if (!set_up(use, &error))
             source_selection_drop(use, error.text);
@@ -158,8 +169,8 @@ struct source_selection *source_selection_open(const char *list, void (*warn)(co
 }
 
 void source_selection_close(struct source_selection *selection) {
-    for (size_t index = 0; index < selection->use_count; index++)
-        tear_down(&selection->uses[index]);
+    FOR_EACH_USE(use, selection)
+    tear_down(use);
     for (size_t index = 0; index < selection->counter_count; index++)
         free(selection->counter_names[index]);
     free(selection);

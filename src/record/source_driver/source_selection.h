@@ -1,4 +1,4 @@
-/* The sources that a list such as MPE_SOURCES asks for, as far as they could be selection up. */
+/* The sources that a list such as MPE_SOURCES selects, as far as they could be set up. */
 #ifndef RECORD_SOURCE_DRIVER_SOURCE_SELECTION_H
 #define RECORD_SOURCE_DRIVER_SOURCE_SELECTION_H
 
@@ -15,8 +15,14 @@ struct source_selection {
     char words[PATH_MAX];
 };
 
-/* `warn` hears of each word that is left out. NULL if memory runs out. */
-struct source_selection *source_selection_open(const char *list, void (*warn)(const char *line));
+#define FOR_EACH_USE(use, selection)                                                               \
+    for (struct source_use * (use) = (selection)->uses;                                            \
+         (use) < (selection)->uses + (selection)->use_count; (use)++)
+
+/* `registry` ends with NULL. `warn` hears of each word that is left out. NULL if memory runs out.
+ */
+struct source_selection *source_selection_open(const struct source *const *registry,
+                                               const char *list, void (*warn)(const char *line));
 /* Tears it down with a warning. Its place stays, with a NULL source. */
 void source_selection_drop(struct source_use *use, const char *reason);
 void source_selection_close(struct source_selection *selection);

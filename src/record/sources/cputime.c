@@ -1,5 +1,6 @@
 /* Samples of the call stack, from a timer on each thread's CPU clock. */
 #include "base/process.h"
+#include "record/calls/call_filter.h"
 #include "record/process/modules.h"
 #include "record/process/unwinder.h"
 #include "record/sampling/sample_collector.h"

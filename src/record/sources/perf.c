@@ -1,4 +1,5 @@
 /* Counters of perf_event_open, as one group for each thread. */
+#include "base/array.h"
 #include "record/source_driver/source_interface.h"
 
 #include <errno.h>

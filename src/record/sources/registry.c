@@ -1,9 +1,20 @@
-#include "record/source_driver/source_interface.h"
+#include "record/sources/registry.h"
 
-extern const struct source rusage_source, papi_source, perf_source, callsite_source, cputime_source;
+#include "base/array.h"
 
-const struct source *const source_registry[] = {&rusage_source,   &papi_source,    &perf_source,
-                                                &callsite_source, &cputime_source, NULL};
+/* A row stands for NAME_source, which NAME.c defines. */
+#define SOURCES(ROW)                                                                               \
+    ROW(rusage)                                                                                    \
+    ROW(papi)                                                                                      \
+    ROW(perf)                                                                                      \
+    ROW(callsite)                                                                                  \
+    ROW(cputime)
+
+#define DECLARE(name) extern const struct source name##_source;
+SOURCES(DECLARE)
+
+#define ADDRESS(name) &name##_source,
+const struct source *const source_registry[] = {SOURCES(ADDRESS) NULL};
 
 // NOLINTNEXTLINE(bugprone-sizeof-expression): the rows are pointers.
 _Static_assert(COUNT_OF(source_registry) - 1 <= MOST_SOURCES, "raise MOST_SOURCES");

@@ -1,5 +1,4 @@
 /* mpelog run: traces a program as it is, by preloading the shims that are installed beside us. */
-#include "record/source_driver/source_selection.h"
 #include "tools/mpelog/cli/commands.h"
 #include "tools/mpelog/cli/output.h"
 
@@ -61,21 +60,32 @@ static void print_help(void) {
     puts(run_exit_status);
 }
 
-static void print_event(const char *event, const char *obstacle) {
-    if (obstacle)
-        printf("    %-26s no: %s\n", event, obstacle);
-    else
-        printf("    %s\n", event);
+/* From PREFIX/bin/mpelog to PREFIX/lib/mpelog. */
+static bool find_private_directory(char directory[PATH_MAX], struct error *error) {
+    char prefix[PATH_MAX];
+    if (!realpath("/proc/self/exe", prefix))
+        return fail_errno(error, "cannot find where mpelog is installed");
+    for (int level = 0; level < 2; level++) {
+        char *slash = strrchr(prefix, '/');
+        if (slash)
+            *slash = '\0';
+    }
+    if (snprintf(directory, PATH_MAX, "%s/lib/mpelog", prefix) >= PATH_MAX)
+        return fail(error, "the path of mpelog is too long");
+    return true;
 }
 
-static void print_sources(void) {
-    for (const struct source *const *source = source_registry; *source; source++) {
-        struct error error = {0};
-        printf("%-20s %s\n", (*source)->usage, (*source)->summary);
-        if (!source_probe(*source, print_event, &error))
-            printf("    not available: %s\n", error.text);
+/* Returns only if it fails. */
+static int list_sources(void) {
+    char directory[PATH_MAX], path[PATH_MAX + NAME_MAX];
+    struct error error = {0};
+    if (find_private_directory(directory, &error)) {
+        snprintf(path, sizeof path, "%s/list-sources", directory);
+        execl(path, path, (char *)NULL);
+        fail_errno(&error, "cannot run %s", path);
     }
-    puts("\nExample: mpirun -n 4 mpelog run --sources rusage,callsite,cputime@200 ./app");
+    complain("%s", error.text);
+    return EXIT_FAILURE;
 }
 
 static int bad_usage(const char *problem, const char *subject) {
@@ -120,10 +130,8 @@ static int export_options(int argc, char **argv) {
             print_help();
             return EXIT_SUCCESS;
         }
-        if (code == LIST_SOURCES) {
-            print_sources();
-            return EXIT_SUCCESS;
-        }
+        if (code == LIST_SOURCES)
+            return list_sources();
         if (code == '?' || code == ':')
             return bad_usage(code == '?' ? "unknown option " : "a value must follow ", word);
         int row = (code == 'o' ? prefix_option : code) - FIRST_SETTING_OPTION;
@@ -155,21 +163,6 @@ static bool append_to_variable(const char *variable, const char *item, struct er
     return done;
 }
 
-/* From PREFIX/bin/mpelog to PREFIX/lib/mpelog. */
-static bool find_shim_directory(char directory[PATH_MAX], struct error *error) {
-    char prefix[PATH_MAX];
-    if (!realpath("/proc/self/exe", prefix))
-        return fail_errno(error, "cannot find where mpelog is installed");
-    for (int level = 0; level < 2; level++) {
-        char *slash = strrchr(prefix, '/');
-        if (slash)
-            *slash = '\0';
-    }
-    if (snprintf(directory, PATH_MAX, "%s/lib/mpelog", prefix) >= PATH_MAX)
-        return fail(error, "the path of mpelog is too long");
-    return true;
-}
-
 static bool preload(const char *directory, const char *name, struct error *error) {
     if (strchr(directory, ':'))
         return fail(error, "cannot preload from %s, as the path has a colon", directory);
@@ -188,7 +181,7 @@ static int is_shim(const struct dirent *entry) {
 
 static bool preload_shims(struct error *error) {
     char directory[PATH_MAX];
-    if (!find_shim_directory(directory, error))
+    if (!find_private_directory(directory, error))
         return false;
     struct dirent **shims = NULL;
     int count = scandir(directory, &shims, is_shim, alphasort);

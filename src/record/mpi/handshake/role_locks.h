@@ -3,7 +3,7 @@
 #ifndef RECORD_MPI_HANDSHAKE_ROLE_LOCKS_H
 #define RECORD_MPI_HANDSHAKE_ROLE_LOCKS_H
 
-#include "record/mpi/handshake/traced_ranks.h"
+#include "record/mpi/handshake/rank_role.h"
 
 void role_locks_announce(enum rank_role role);
 bool role_locks_have_announced(void);

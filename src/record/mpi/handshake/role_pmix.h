@@ -2,7 +2,7 @@
 #ifndef RECORD_MPI_HANDSHAKE_ROLE_PMIX_H
 #define RECORD_MPI_HANDSHAKE_ROLE_PMIX_H
 
-#include "record/mpi/handshake/traced_ranks.h"
+#include "record/mpi/handshake/rank_role.h"
 
 /* Before MPI starts. The role is stored once MPI has connected to the launcher. */
 void pmix_announce(enum rank_role role);

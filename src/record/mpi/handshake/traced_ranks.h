@@ -7,9 +7,7 @@
 #ifndef RECORD_MPI_HANDSHAKE_TRACED_RANKS_H
 #define RECORD_MPI_HANDSHAKE_TRACED_RANKS_H
 
-#include <stdbool.h>
-
-enum rank_role { ROLE_UNKNOWN, ROLE_UNTRACED, ROLE_SHAKES_HANDS, ROLE_ALONE };
+#include "record/mpi/handshake/rank_role.h"
 
 struct traced_ranks {
     enum rank_role

@@ -1,10 +1,12 @@
 #include "record/mpi/imports/fortran_routines.h"
 
-#include "record/mpi/job/tracing.h"
+#include "record/mpi/imports/wrapper_tables.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
+#include <mpi.h>
 #include <stdio.h>
+#include <string.h>
 
 #define FOR_EACH_ROUTINE(routine)                                                                  \
     for (struct routine * (routine) = bypassing_routines.items;                                    \

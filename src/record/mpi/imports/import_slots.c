@@ -15,7 +15,6 @@
 enum { MAX_BINDINGS = 8 };
 
 struct patch {
-    struct entry_points entries;
     bool bypasses_all;
     void *other_mpi;                    /* from dlopen; if set, it serves all calls */
     const char *bindings[MAX_BINDINGS]; /* the paths of those that have been met */
@@ -115,23 +114,24 @@ typedef void any_function(void);
 /* Returns where the slot of this symbol is to point, or NULL if it stays as it is. */
 typedef any_function *chooser(const char *name, const struct patch *patch);
 
-static const struct entry_point *entry_named(const char *name, const struct patch *patch) {
+static const struct entry_point *entry_named(const char *name) {
     if (strncmp(name, "MPI_", 4) != 0)
         return NULL;
-    return bsearch(name, patch->entries.items, patch->entries.count, sizeof(struct entry_point),
+    return bsearch(name, wrapped_entries.items, wrapped_entries.count, sizeof(struct entry_point),
                    compare_name);
 }
 
 static any_function *past_wrappers(const char *name, const struct patch *patch) {
     if (patch->other_mpi && strncmp(name + (*name == 'P'), "MPI_", 4) == 0)
         return (any_function *)dlsym(patch->other_mpi, name);
-    const struct entry_point *entry = entry_named(name, patch);
+    const struct entry_point *entry = entry_named(name);
     return entry ? entry->real : NULL;
 }
 
 static any_function *to_wrappers(const char *name, const struct patch *patch) {
+    (void)patch;
     routines_note_import(name);
-    const struct entry_point *entry = *name == 'P' ? entry_named(name + 1, patch) : NULL;
+    const struct entry_point *entry = *name == 'P' ? entry_named(name + 1) : NULL;
     return entry ? entry->wrapper : NULL;
 }
 
@@ -208,13 +208,13 @@ static int read_load_count(struct dl_phdr_info *object, size_t size, void *count
     return true;
 }
 
-void imports_redirect(struct entry_points entries) {
+void imports_redirect(void) {
     static _Atomic uint64_t patched_loads;
     uint64_t loads = 0;
     dl_iterate_phdr(read_load_count, &loads);
     if (loads == patched_loads)
         return;
-    struct patch patch = {.entries = entries};
+    struct patch patch = {0};
     dl_iterate_phdr(patch_object, &patch);
     for (size_t index = 0; index < patch.binding_count; index++)
         routines_find_in(patch.bindings[index]);
@@ -236,10 +236,8 @@ bool imports_missed_a_binding(void) {
     return dl_iterate_phdr(is_unknown_binding, NULL);
 }
 
-void imports_bypass(struct entry_points entries, void *other_mpi) {
-    dl_iterate_phdr(
-        patch_object,
-        &(struct patch){.entries = entries, .bypasses_all = true, .other_mpi = other_mpi});
+void imports_bypass(void *other_mpi) {
+    dl_iterate_phdr(patch_object, &(struct patch){.bypasses_all = true, .other_mpi = other_mpi});
 }
 
 static int hook_in_mpi(struct dl_phdr_info *object, size_t size, void *patch) {

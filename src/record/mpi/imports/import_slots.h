@@ -2,27 +2,16 @@
 #ifndef RECORD_MPI_IMPORTS_IMPORT_SLOTS_H
 #define RECORD_MPI_IMPORTS_IMPORT_SLOTS_H
 
-#include "record/calls/call_filter.h"
-
-/* The two ends of one wrapper. The list is sorted by name. */
-struct entry_point {
-    const char *name;
-    void (*wrapper)(void), (*real)(void);
-};
-
-struct entry_points {
-    const struct entry_point *items;
-    size_t count;
-};
+#include "record/mpi/imports/wrapper_tables.h"
 
 /* Fortran bindings call PMPI_* directly, so their slots are pointed at our wrappers. The MPI
  * library's calls to its own MPI_* names are pointed past them, and the program's calls to the
  * Fortran routines that pass C by are pointed at their detours. */
-void imports_redirect(struct entry_points entries);
+void imports_redirect(void);
 /* Whether a Fortran binding has been loaded since then. */
 bool imports_missed_a_binding(void);
 /* Points every object's MPI_* slots past our wrappers, and into `other_mpi` if that is set. */
-void imports_bypass(struct entry_points entries, void *other_mpi);
+void imports_bypass(void *other_mpi);
 /* Sends the MPI library's calls of a function that it imports to `hook`. */
 void imports_hook(const char *name, void (*hook)(void));
 /* The MPI that only this library needs may come before the program's own in the search order, as

@@ -4,8 +4,8 @@
 #include "record/mpi/job/log_summary.h"
 #include "record/mpi/job/traced_job.h"
 #include "record/output/final_merge.h"
-#include "record/output/output_name.h"
 #include "record/process/launcher.h"
+#include "record/runtime/spool_directory.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+/* The linker script refers to it, so that --as-needed keeps the library. */
+__attribute__((visibility("default"))) int mpelog_anchor;
+
 static bool is_under_mpelog_run(void) {
     if (dlsym(RTLD_DEFAULT, "mpelog_preload_state_1"))
         return true;

@@ -3,11 +3,12 @@
 #include "record/mpi/handshake/traced_ranks.h"
 #include "record/mpi/job/tracing.h"
 #include "record/notices/say.h"
+#include "record/preload/mark.h"
 
 #include <dlfcn.h>
 
-/* The linker script refers to it, so that --as-needed keeps the library. */
-__attribute__((visibility("default"))) int mpelog_anchor;
+/* Tells `mpelog run` that a program has the library already. */
+MARK_THIS_OBJECT(MARK_LIBRARY);
 
 #if defined(OPEN_MPI)
 static const bool is_built_for_open_mpi = true;
@@ -40,7 +41,7 @@ static bool is_fitting;
 __attribute__((visibility("default"))) void mpelog_redirect(void);
 void mpelog_redirect(void) {
     if (is_fitting)
-        imports_redirect(wrapped_entries);
+        imports_redirect();
 }
 
 static void prepare(void *unused) {
@@ -48,10 +49,10 @@ static void prepare(void *unused) {
     void *displaced_mpi = imports_displaced_mpi();
     is_fitting = fits_the_programs_mpi(displaced_mpi);
     if (is_fitting) {
-        imports_redirect(wrapped_entries);
+        imports_redirect();
     } else {
         tracing_disable();
-        imports_bypass(wrapped_entries, displaced_mpi);
+        imports_bypass(displaced_mpi);
     }
 }
 

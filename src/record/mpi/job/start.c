@@ -2,14 +2,15 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "record/lifecycle/lifecycle.h"
+#include "record/lifecycle/run_control.h"
 #include "record/mpi/handles/requests.h"
+#include "record/mpi/imports/import_slots.h"
 #include "record/mpi/job/clock_sync.h"
 #include "record/mpi/job/log_summary.h"
 #include "record/mpi/job/traced_job.h"
-#include "record/mpi/job/tracing.h"
 #include "record/notices/say.h"
-#include "record/output/output_name.h"
 #include "record/process/launcher.h"
+#include "record/runtime/spool_directory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -10,7 +10,7 @@
 #include "record/mpi/job/link_line.h"
 #include "record/mpi/job/traced_job.h"
 #include "record/notices/say.h"
-#include "record/output/output_name.h"
+#include "record/process/launcher.h"
 #include "record/runtime/thread_count.h"
 
 #include <errno.h>
@@ -125,7 +125,7 @@ static void join_world(void *unused) {
     find_finished_send_key(MPI_COMM_SELF);
     groups_set_world(world, job.rank, job.ranks);
     groups_add_predefined();
-    imports_redirect(wrapped_entries);
+    imports_redirect();
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish_in_finalize, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     PMPI_Comm_free_keyval(&key);
@@ -252,7 +252,7 @@ void tracing_sync_clocks(void) {
 static void prepare_without_world(void *unused) {
     (void)unused;
     take_settings();
-    imports_redirect(wrapped_entries);
+    imports_redirect();
 }
 
 void tracing_start_alone(unsigned function, struct instant began, int rank, int ranks) {

@@ -7,10 +7,6 @@
 
 #include <mpi.h>
 
-/* The generated wrappers define these. */
-extern const struct function_list wrapped_functions;
-extern const struct entry_points wrapped_entries;
-
 /* Between MPI_Init and MPI_Finalize. */
 bool tracing_has_world(void);
 
