@@ -97,8 +97,7 @@ void slog_builder_add(struct slog_builder *builder, const mpelog_record *record)
 bool slog_builder_add_checked(struct slog_builder *builder, const mpelog_record *record);
 void slog_builder_end_tile(struct slog_builder *builder);
 
-/* Writes all that is left, with stand-ins for the ranks and communicators that were given no row.
- */
+/* Writes all that is left, with stand-ins for ranks and communicators that were given no row. */
 void slog_builder_finish(struct slog_builder *builder);
 /* Writes each warning whose count is not 0. It may follow slog_builder_finish, which writes those
  * of `counted_warnings` itself. */

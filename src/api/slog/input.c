@@ -110,8 +110,8 @@ static bool next_stored(SLOG_STREAM *slog, struct interval_parts *parts) {
     return true;
 }
 
-/* Records are stored by start. From the first that was written in another place, they are sorted.
- */
+/* Records are stored by start. From the first that was written in another place, they are sorted
+ * back into the order of writing. */
 static bool next_written(SLOG_STREAM *slog, struct interval_parts *parts) {
     struct input *input = &slog->input;
     if (!input->is_sorted) {
