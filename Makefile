@@ -1,4 +1,4 @@
-# Builds mpelog. `make help` lists the targets; doc/guide/install.md explains them.
+# Builds mpelog. `make help` lists the targets; doc/reference/build.md explains them.
 VERSION := 0.1.0
 
 MPICC ?= mpicc

@@ -1,5 +1,5 @@
-/* Caliper's C annotations, recorded by mpelog. Link with -lmpelog. doc/guide/annotations.md says
- * what each becomes in the log. Any thread may call these, before MPI_Init or with no MPI. */
+/* Caliper's C annotations, recorded by mpelog. Link with -lmpelog. doc/reference/annotations.md
+ * says what each becomes in the log. Any thread may call these, before MPI_Init or with no MPI. */
 #ifndef MPELOG_CALI_H
 #define MPELOG_CALI_H
 

@@ -1,6 +1,6 @@
 /* What a window of a log looks like in so many pixels: its records if they are few, and else the
  * share of time by name. The size of a scene follows from the pixels, and the work from a fixed
- * budget, whatever the log. doc/guide/pictures.md has the rules. */
+ * budget, whatever the log. doc/reference/timeline.md has the rules. */
 #ifndef ANALYSIS_SCENE_SCENE_H
 #define ANALYSIS_SCENE_SCENE_H
 

@@ -1,5 +1,5 @@
 /* Why a run was slow: wait states, root causes, the critical path and efficiency.
- * doc/guide/analyze.md defines each figure and the JSON. */
+ * doc/reference/analyze.md defines each figure and the JSON. */
 #ifndef ANALYSIS_WAITS_DIAGNOSIS_H
 #define ANALYSIS_WAITS_DIAGNOSIS_H
 

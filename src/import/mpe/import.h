@@ -1,4 +1,4 @@
-/* Makes a log of the files that MPE wrote: CLOG2, CLOG and ALOG. doc/guide/import.md has the rules.
+/* Makes a log of the files that MPE wrote: CLOG2, CLOG and ALOG. See doc/reference/import.md.
  *
  * All three hold numbered events, and descriptions that say which numbers start and end a state. A
  * description may stand anywhere in the file, so an import goes in stages:
