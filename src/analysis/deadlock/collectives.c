@@ -94,12 +94,13 @@ static enum call_waits_for waits_for_of(const struct member_view *own) {
     const struct call_info *info = own->info;
     if (info->form == FORM_PERSISTENT && own->kind != OF_STARTS)
         return WAITS_FOR_MAYBE_NOBODY;
+    enum call_waits_for all =
+        info->has_varying_counts ? WAITS_FOR_SOME_MEMBERS : WAITS_FOR_ALL_MEMBERS;
     switch (info->waits_for) {
     case WAITS_FOR_ALL_AT_ROOT:
-        return own->request->peer == own->request->rank ? WAITS_FOR_ALL_MEMBERS
-                                                        : WAITS_FOR_SOME_MEMBERS;
+        return own->request->peer == own->request->rank ? all : WAITS_FOR_SOME_MEMBERS;
     case WAITS_FOR_ALL_MEMBERS:
-        return info->has_varying_counts ? WAITS_FOR_SOME_MEMBERS : WAITS_FOR_ALL_MEMBERS;
+        return all;
     case WAITS_FOR_LOWER_RANKS:
     case WAITS_FOR_NEIGHBORS:
         return WAITS_FOR_SOME_MEMBERS;

@@ -13,6 +13,13 @@ class Endings(AnalysisCase):
     def kinds(self, run, *options):
         return [row["kind"] for row in self.analyze(run, *options)["findings"]]
 
+    def test_the_root_of_a_gatherv_may_not_wait_for_every_member(self):
+        """Rank 1 may have nothing to give, and then only the busy rank 2 holds up the root."""
+        for name, finding in ("Reduce", "deadlock"), ("Gatherv", "possible deadlock"):
+            run = Ending(3).enter(0, name, 1000 * MS, comm=0, peer=0).await_message(1, 0, 2000 * MS)
+            self.save(run.log())
+            self.assertIn(f"\n{finding}: ranks 0-1 wait", self.output("stuck", "a.slog"))
+
     def test_a_deadlock_comes_first_and_says_what_stuck_says(self):
         for status in DIED, RUNNING:
             found = self.analyze(deadlock(status).state(0, "solve", 0, END, flags=["open"]))
