@@ -122,7 +122,7 @@ static inline bool is_finalize_call(const mpelog_name *name) {
 
 /* The generated table. The first row that fits counts, and one with an id of 0 ends it. */
 extern const struct call_row {
-    char glob[32];
+    char glob[40];
     struct call_info info;
 } call_table[];
 

@@ -8,17 +8,19 @@ from table import Function
 
 @dataclass
 class Steps:
+    """The C statements of one wrapper, by where they go."""
+
     given: list[str] = field(default_factory=list)  # before the call's clock starts
     leave: list[str] = field(default_factory=list)  # after it stops
     # Bookkeeping, which is done even if the call is not logged.
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
-    # Between two stretches of logging, a request's handle must still mean the same request.
-    before_shut: list[str] = field(default_factory=list)
-    after_shut: list[str] = field(default_factory=list)
-    is_tracked: bool = False
+    # For a call that is off. When logging resumes, a handle must still mean the same request.
+    before_off: list[str] = field(default_factory=list)
+    after_off: list[str] = field(default_factory=list)
+    is_tracked: bool = False  # when it is paused or excluded, it is hidden and not off
     is_idle: str = ""  # a condition under which a hidden call has nothing to track
-    # A hidden poll's short way, which costs next to nothing while it finds nothing.
+    # A hidden poll's short path, which costs next to nothing while it finds nothing.
     may_glance: str = ""
     glance: list[str] = field(default_factory=list)
     after_glance: list[str] = field(default_factory=list)
@@ -206,8 +208,8 @@ def _start(function: Function) -> Steps:
         [*watch("call.base.thread"), *prepared],
         ["leave_start(&call, result, &watch)"],
         is_tracked=True,
-        before_shut=watch("NULL"),
-        after_shut=["watch_follow_handles(&watch)", "watch_end(&watch)"],
+        before_off=watch("NULL"),
+        after_off=["watch_follow_handles(&watch)", "watch_end(&watch)"],
     )
 
 
@@ -216,7 +218,7 @@ def _request_free(_: Function) -> Steps:
         ["struct freed_request freed", "given_freed_request(&freed, requests)"],
         ["leave_request_free(&call, result, &freed)"],
         is_tracked=True,
-        before_shut=["forget_request(requests)"],
+        before_off=["forget_request(requests)"],
     )
 
 

@@ -1,4 +1,17 @@
-"""Writes wrappers.c, with a wrapper for each function of the installed mpi.h, and names.txt."""
+"""Writes wrappers.c, with a wrapper for each function of the installed mpi.h, and names.txt.
+
+A wrapper is an MPI_X that calls PMPI_X and logs the call. prototypes.py reads the functions from
+mpi.h, table.py finds each one's row in calls.txt, and meanings.py turns the row into calls of the
+C code in wrappers/hooks. This file puts those calls into a function.
+
+A rare call gets one function. A common one gets several, so that its usual path stays short:
+
+    MPI_X               the call is logged, and no source of counters or samples is on
+    MPI_X_with_sources  it is logged, and such a source is on
+    hidden_MPI_X        it is paused, excluded or echoed
+    glancing_MPI_X      it is a hidden poll, which does next to nothing until it finds something
+    logged_MPI_X        the usual path of such a poll, taken out of MPI_X
+"""
 
 import argparse
 from pathlib import Path
@@ -22,7 +35,7 @@ _USED_BY_BINDINGS = {
     "Type_size",
 }
 
-_OWN_PLACE = "FRAME, CALLER"
+_OWN_FRAME = "FRAME, CALLER"
 _BEGIN = "mpi_begin(&call, {id}, mode, {is_poll}, FRAME, CALLER)"
 _BEGIN_PLAINLY = "mpi_begin_plainly(&call, {id}, mode, {is_poll}, FRAME, CALLER)"
 _TAKE_OVER = "mpi_take_over(&call, {id}, {is_poll})"
@@ -87,8 +100,8 @@ def _logging(function: Function, real_call: str, beginner: str, declined: str = 
     return lines + _when("is_logged", leave) + _statements([finish])
 
 
-def _body(function: Function, real_call: str, detour: str = "") -> list[str]:
-    """A body with a `detour` deals with MODE_LOGGED only, and otherwise makes that call."""
+def _body(function: Function, real_call: str, slow_path: str = "") -> list[str]:
+    """A body with a `slow_path` deals with MODE_LOGGED only, and leaves the rest to that."""
     identity = f"ID_{function.name}"
     if function.row.meaning == "by_hand":
         hook = function.row.code["body"].replace("ID", identity, 1)
@@ -99,34 +112,34 @@ def _body(function: Function, real_call: str, detour: str = "") -> list[str]:
     if function.prototype.name in _USED_BY_BINDINGS:
         is_own = f'is_bindings_own_call(CALLER, "{function.prototype.name}")'
         lines += _statements([f"if (mode != MODE_OFF && {is_own}) mode = MODE_OFF"])
-    if not detour:
+    if not slow_path:
         lines += [f"    {_echo(function)}"]
     if steps.is_idle:
         lines += _statements([f"if (mode < MODE_LOGGED && {steps.is_idle}) return {real_call}"])
-    if detour and steps.may_glance:
+    if slow_path and steps.may_glance:
         glance = f"glancing_{function.name}({', '.join(function.arguments)})"
         lines += _statements([f"if ({steps.may_glance}) return {glance}"])
-    if detour:
-        other_way = detour if steps.before_shut else f"mode ? {detour} : {real_call}"
+    if slow_path:
+        other_way = slow_path if steps.before_off else f"mode ? {slow_path} : {real_call}"
         lines += _statements([f"if (UNLIKELY(mode != MODE_LOGGED)) return {other_way}"])
-    elif steps.before_shut:
-        shut = [*steps.before_shut, f"int returned = {real_call}", *steps.after_shut]
-        lines += _when("mode == MODE_OFF", [*shut, "return returned"])
+    elif steps.before_off:
+        off = [*steps.before_off, f"int returned = {real_call}", *steps.after_off]
+        lines += _when("mode == MODE_OFF", [*off, "return returned"])
     if not _is_hot(function):
         return lines + _logging(function, real_call, _BEGIN)
-    if detour and steps.may_glance:
-        logged = f"logged_{function.name}({', '.join(function.arguments)}, {_OWN_PLACE})"
+    if slow_path and steps.may_glance:
+        logged = f"logged_{function.name}({', '.join(function.arguments)}, {_OWN_FRAME})"
         return lines + _statements([f"return {logged}"])
-    return lines + _hot_logging(function, real_call, _OWN_PLACE)
+    return lines + _hot_logging(function, real_call, _OWN_FRAME)
 
 
 def _hot_logging(function: Function, real_call: str, place: str) -> list[str]:
     sourced = f"{function.name}_with_sources({', '.join(function.arguments)})"
     declined = f"call_hands_over(mode, {place}) ? {sourced} : {real_call}"
-    return _logging(function, real_call, _BEGIN_PLAINLY.replace(_OWN_PLACE, place), declined)
+    return _logging(function, real_call, _BEGIN_PLAINLY.replace(_OWN_FRAME, place), declined)
 
 
-def _sourced(function: Function, listed: str, real_call: str) -> list[str]:
+def _with_sources(function: Function, listed: str, real_call: str) -> list[str]:
     return [
         f"__attribute__((noinline, flatten)) static int {function.name}_with_sources({listed}) {{",
         "    __attribute__((unused)) const enum call_mode mode = MODE_LOGGED;",
@@ -136,7 +149,7 @@ def _sourced(function: Function, listed: str, real_call: str) -> list[str]:
 
 
 def _glancing(function: Function, listed: str, real_call: str) -> list[str]:
-    """A poll's two ways are functions apart, so that the short one saves few registers."""
+    """A poll's two paths are separate functions, so that the short one saves few registers."""
     steps = meanings.steps_of(function)
     if not steps.may_glance:
         return []
@@ -180,18 +193,23 @@ def _wrapper(function: Function) -> str:
     ]
     listed = ", ".join(declared + ["..."] * prototype.is_variadic) or "void"
     real_call = f"P{function.name}({', '.join(function.arguments)})"
-    tuning, detour, general = "cold", "", []
+    tuning, slow_path, general = "cold", "", []
     if _is_hot(function):
-        tuning, detour = "flatten", f"hidden_{function.name}({', '.join(function.arguments)})"
+        tuning, slow_path = "flatten", f"hidden_{function.name}({', '.join(function.arguments)})"
         head = f"__attribute__((noinline)) static int hidden_{function.name}({listed}) {{"
-        general = [*_sourced(function, listed, real_call), head, *_body(function, real_call), "}"]
+        general = [
+            *_with_sources(function, listed, real_call),
+            head,
+            *_body(function, real_call),
+            "}",
+        ]
         general += _glancing(function, listed, real_call)
     return "\n".join(
         [
             *general,
             f"#undef {function.name}",
             f'__attribute__((visibility("default"), {tuning})) int {function.name}({listed}) {{',
-            *_body(function, real_call, detour),
+            *_body(function, real_call, slow_path),
             "}",
             f"extern __typeof__({function.name}) own_{function.name}",
             f'    __attribute__((alias("{function.name}"), visibility("hidden")));\n',
@@ -236,7 +254,7 @@ def wrapped_functions(mpicc: str) -> list[Function]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description="Writes wrappers.c and names.txt.")
     parser.add_argument("--mpicc", default="mpicc", help="the MPI's C compiler")
     parser.add_argument("--output", type=Path, required=True, help="the directory to write to")
     options = parser.parse_args()

@@ -1,4 +1,10 @@
-/* What every wrapper does: begin a call, and note the arguments that it was given. */
+/* The hooks are the hand-written half of the wrappers. In come the arguments and results of an MPI
+ * call, and out goes a record in the thread's buffer. A wrapper begins a call, notes its arguments
+ * with the given_* hooks, calls MPI, and writes the record with one of the leave_* hooks.
+ *
+ * This file has what all wrappers use. The others are for sends and receives (messages), waits and
+ * tests (completion, with watch and awaited), the bytes of collectives (volumes), the start and end
+ * of MPI (lifecycle), error handlers (handlers), and Fortran routines that bypass C (fortran). */
 #ifndef WRAPPERS_HOOKS_ARGUMENTS_H
 #define WRAPPERS_HOOKS_ARGUMENTS_H
 
@@ -7,7 +13,7 @@
 #include "record/calls/fortran_bindings.h"
 #include "record/mpi/handles/datatypes.h"
 #include "record/mpi/handles/request_outcome.h"
-#include "stand_in.h"
+#include "shared_handles.h"
 
 struct mpi_call {
     struct call base;
@@ -133,7 +139,7 @@ static inline void leave_poll(struct mpi_call *call, bool found_nothing) {
 /* For a nonblocking operation that is no message. */
 static inline void leave_started(struct mpi_call *call, int result, MPI_Request *request) {
     bool is_followed = result == MPI_SUCCESS && !(call->base.signature.what & CLOG_HIDDEN) &&
-                       (!is_shared_handle(*request) || replace_with_stand_in(request));
+                       (!is_shared_handle(*request) || replace_shared_handle(request));
     if (is_followed)
         call->base.signature.what |= CLOG_REQUEST;
     call_leave(&call->base);

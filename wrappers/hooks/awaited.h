@@ -1,4 +1,5 @@
-/* Before a wait blocks, it notes in the thread's slot on what, in case it never returns. */
+/* Before a wait blocks, it lists its requests in the thread's slot of the spool. If it never
+ * returns, `mpelog stuck` learns from that what it waits for. */
 #ifndef WRAPPERS_HOOKS_AWAITED_H
 #define WRAPPERS_HOOKS_AWAITED_H
 

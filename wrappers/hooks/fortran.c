@@ -5,7 +5,7 @@
 #include "record/calls/echo.h"
 #include "record/mpi/imports/fortran_routines.h"
 
-/* The name, the place of `ierror`, what the first argument is, and when C is passed by. */
+/* The name, the place of `ierror`, what the first argument is, and when the routine bypasses C. */
 #define ROUTINES(ROW)                                                                              \
     ROW(Attr_get, 4, COMM, IF_NO_TWIN)                                                             \
     ROW(Attr_put, 3, COMM, IF_NO_TWIN)                                                             \

@@ -1,10 +1,10 @@
-#include "stand_in.h"
+#include "shared_handles.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 /* MPICH aborts when its 2^18 requests are in use, so most of them are left to the program. */
-enum { MAX_STAND_INS = 1 << 14 };
+enum { MAX_REPLACEMENTS = 1 << 14 };
 
 static atomic_int outstanding;
 
@@ -24,16 +24,16 @@ static int ignore_cancel(void *kept, int is_complete) {
     return MPI_SUCCESS;
 }
 
-bool replace_with_stand_in(MPI_Request *request) {
+bool replace_shared_handle(MPI_Request *request) {
     int saved_errno = errno;
-    MPI_Request stand_in;
-    MPI_Status *kept = ++outstanding <= MAX_STAND_INS ? calloc(1, sizeof *kept) : NULL;
+    MPI_Request replacement;
+    MPI_Status *kept = ++outstanding <= MAX_REPLACEMENTS ? calloc(1, sizeof *kept) : NULL;
     bool is_replaced = kept && PMPI_Grequest_start(report_status, release, ignore_cancel, kept,
-                                                   &stand_in) == MPI_SUCCESS;
+                                                   &replacement) == MPI_SUCCESS;
     if (is_replaced) {
         PMPI_Wait(request, kept);
-        PMPI_Grequest_complete(stand_in);
-        *request = stand_in;
+        PMPI_Grequest_complete(replacement);
+        *request = replacement;
         requests_share();
     } else {
         release(kept);

@@ -1,7 +1,7 @@
 /* MPI returns one shared handle for operations that finish at once, so no wait would tell which of
  * them it completes. The program gets a finished generalized request in its place. */
-#ifndef WRAPPERS_HOOKS_STAND_IN_H
-#define WRAPPERS_HOOKS_STAND_IN_H
+#ifndef WRAPPERS_HOOKS_SHARED_HANDLES_H
+#define WRAPPERS_HOOKS_SHARED_HANDLES_H
 
 #include "record/mpi/handles/requests.h"
 
@@ -15,6 +15,6 @@ static inline bool is_shared_handle(MPI_Request request) {
 }
 
 /* If it cannot, the handle stays as it is and the loss is counted. */
-bool replace_with_stand_in(MPI_Request *request);
+bool replace_shared_handle(MPI_Request *request);
 
 #endif
