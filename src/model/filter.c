@@ -16,6 +16,25 @@ bool filter_add_ranks(struct filter *filter, int32_t first, int32_t last) {
     return ARRAY_PUSH(filter->ranks, (struct rank_range){first, last});
 }
 
+static int compare_ranges(const void *left, const void *right) {
+    return THREE_WAY(((const struct rank_range *)left)->first,
+                     ((const struct rank_range *)right)->first);
+}
+
+void filter_join_ranks(struct filter *filter, int32_t reach) {
+    struct rank_range *ranges = filter->ranks.items;
+    if (filter->ranks.count < 2)
+        return;
+    ARRAY_SORT(filter->ranks, compare_ranges);
+    size_t last = 0;
+    for (size_t index = 1; index < filter->ranks.count; index++)
+        if (ranges[index].first > (int64_t)ranges[last].last + reach)
+            ranges[++last] = ranges[index];
+        else if (ranges[index].last > ranges[last].last)
+            ranges[last].last = ranges[index].last;
+    filter->ranks.count = last + 1;
+}
+
 bool filter_add_glob(struct filter *filter, const char *glob) {
     char *copy = strdup(glob);
     size_t whole = filter->globs.count;

@@ -32,6 +32,8 @@ struct filter filter_everything(void);
 /* Both return false if memory runs out. */
 bool filter_add_ranks(struct filter *filter, int32_t first, int32_t last);
 bool filter_add_glob(struct filter *filter, const char *glob);
+/* Sorts the ranges, and joins each with those that start within `reach` of its end. */
+void filter_join_ranks(struct filter *filter, int32_t reach);
 void filter_free(struct filter *filter);
 
 static inline bool filter_meets_time(const struct filter *filter, int64_t start, int64_t end) {

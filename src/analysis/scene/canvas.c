@@ -211,8 +211,7 @@ static int compare_points(const void *left_item, const void *right_item) {
 }
 
 bool scene_add_tracks(struct scene *scene, track_points *points) {
-    if (points->count)
-        qsort(points->items, points->count, sizeof *points->items, compare_points);
+    ARRAY_SORT(*points, compare_points);
     struct scene_track *track = NULL;
     for (size_t index = 0; index < points->count; index++) {
         const struct track_point *each = &points->items[index];

@@ -12,6 +12,10 @@ enum {
     CANVAS_MOST_ROWS = 512
 };
 
+static inline uint32_t rows_for_bins(const struct scene_request *request) {
+    return request->rows < CANVAS_MOST_ROWS ? request->rows : CANVAS_MOST_ROWS;
+}
+
 struct canvas_cell {
     uint32_t place; /* row * bins + bin */
     uint32_t next;  /* the number of another cell of the place, or 0 */

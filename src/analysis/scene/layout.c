@@ -16,7 +16,7 @@ static bool select_ranks(struct layout *layout, const struct scene_request *requ
                                                (int32_t)time_min(last | (unit - 1), all.last)))
             return false;
     }
-    join_rank_ranges(&layout->ranks, 1);
+    filter_join_ranks(&layout->ranks, 1);
     return true;
 }
 
@@ -90,7 +90,7 @@ static bool split_into_threads(struct layout *layout, const struct scene_source 
 bool layout_make(struct layout *layout, const struct scene_source *source,
                  const struct scene_request *request, uint32_t most_rows, int32_t unit) {
     *layout = (struct layout){.ranks = filter_everything(), .is_by_timeline = true};
-    if (!select_ranks(layout, request, source->log->run.ranks, unit))
+    if (!select_ranks(layout, request, mpelog_run_of(source->log)->ranks, unit))
         return false;
     layout->rank_count = count_groups(&layout->ranks, 1);
     int32_t size = unit;

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_SCENE_LAYOUT_H
 #define ANALYSIS_SCENE_LAYOUT_H
 
+#include "analysis/scene/contents.h"
 #include "analysis/scene/source.h"
 
 struct layout {

@@ -1,7 +1,10 @@
-/* Chooses the layers of the preview that suit a request and the budget, and draws them. */
-#include "analysis/scene/parts.h"
+#include "analysis/scene/preview.h"
+
+#include "analysis/log_error.h"
+#include "analysis/scene/canvas.h"
 #include "slog/frames/framer.h"
 #include "slog/tables/rows.h"
+#include "slog/walk.h"
 
 enum {
     /* The shortest window meets a few frames of each of up to 256 tiles and busy threads. */
@@ -248,5 +251,5 @@ bool scene_from_preview(struct scene_source *source, const struct scene_request 
         while (!draw(&drawing, &choice))
             continue;
     layout_free(&choice.layout);
-    return scene_source_is_well(source, error);
+    return log_was_read(source->log, error);
 }

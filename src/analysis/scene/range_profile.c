@@ -1,6 +1,7 @@
 #include "analysis/scene/range_profile.h"
 
-#include "analysis/scene/parts.h"
+#include "analysis/log_error.h"
+#include "analysis/scene/preview.h"
 #include "analysis/thread_lifetimes.h"
 
 #include <stdlib.h>
@@ -72,8 +73,7 @@ static void add_up(const struct scene *scene, struct range_profile *result, stru
             fail_memory(error);
     }
     map_free(&rows);
-    if (profile->rows.count)
-        qsort(profile->rows.items, profile->rows.count, sizeof(struct profile_row), compare_rows);
+    ARRAY_SORT(profile->rows, compare_rows);
 }
 
 static void add_outside(const struct scene_source *source, struct range_profile *result,
@@ -112,7 +112,7 @@ static void read_preview(struct scene_source *source, const struct scene_request
 
 bool range_profile_read(struct scene_source *source, const struct scene_request *range,
                         struct range_profile *result, struct error *error) {
-    const mpelog_run *run = &source->log->run;
+    const mpelog_run *run = mpelog_run_of(source->log);
     *result =
         (struct range_profile){.from_ns = range->from_ns,
                                .until_ns = range->until_ns,
@@ -135,5 +135,5 @@ bool range_profile_read(struct scene_source *source, const struct scene_request 
     else
         read_preview(source, &request, result, error);
     filter_free(&filter);
-    return scene_source_is_well(source, error);
+    return log_was_read(source->log, error);
 }

@@ -1,4 +1,9 @@
-#include "analysis/scene/parts.h"
+#include "analysis/scene/scene.h"
+
+#include "analysis/log_error.h"
+#include "analysis/scene/canvas.h"
+#include "analysis/scene/preview.h"
+#include "analysis/scene/records.h"
 
 #include <stdlib.h>
 
@@ -18,7 +23,7 @@ static bool fill_scene(struct scene_source *source, const struct scene_request *
     struct filter filter = layout->ranks;
     filter.from_ns = request->from_ns;
     filter.until_ns = request->until_ns;
-    if (layout->rank_count == (uint64_t)source->log->run.ranks)
+    if (layout->rank_count == (uint64_t)mpelog_run_of(source->log)->ranks)
         filter.ranks.count = 0;
     if (needs_preview(source, request, &filter))
         return scene_from_preview(source, request, scene, error);
@@ -38,7 +43,7 @@ bool scene_make(struct scene_source *source, const struct scene_request *request
     else
         fill_scene(source, request, &layout, scene, error);
     layout_free(&layout);
-    return scene_source_is_well(source, error);
+    return log_was_read(source->log, error);
 }
 
 void scene_free(struct scene *scene) {

@@ -1,8 +1,9 @@
 #include "analysis/scene/search.h"
 
-#include "analysis/scene/source.h"
+#include "analysis/log_error.h"
 #include "model/rules.h"
 #include "slog/query.h"
+#include "slog/walk.h"
 
 #include <stdlib.h>
 
@@ -135,5 +136,5 @@ bool search_step(struct scene_source *source, const struct search_request *reque
         fail_memory(error);
     free(search.matching_names);
     filter_free(&search.filter);
-    return scene_source_is_well(source, error);
+    return log_was_read(source->log, error);
 }

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_SCENE_SEARCH_H
 #define ANALYSIS_SCENE_SEARCH_H
 
-#include "analysis/scene/scene.h"
+#include "analysis/scene/source.h"
 
 /* A place between records, in the order of queries: after all that start before `start_ns`, and
  * after the first `passed` matches that start at it. {t, 0} begins a search at the time t. */

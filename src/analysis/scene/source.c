@@ -1,10 +1,11 @@
 #include "analysis/scene/source.h"
 
+#include "analysis/log_error.h"
 #include "model/record.h"
 
 #include <stdlib.h>
 
-enum { RECORD_BUDGET = 1100000, GATHERING_ROOM = 48 << 20 };
+enum { RECORD_BUDGET = 1100000, PREFETCH_ROOM = 48 << 20 };
 
 static int compare_keys(const void *left, const void *right) {
     return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
@@ -17,15 +18,14 @@ struct scene_source *scene_source_open(mpelog_file *log, struct error *error) {
         return NULL;
     }
     *source = (struct scene_source){
-        .log = log, .record_budget = RECORD_BUDGET, .prefetch_room = GATHERING_ROOM};
+        .log = log, .record_budget = RECORD_BUDGET, .prefetch_room = PREFETCH_ROOM};
     mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_THREAD);
     for (const mpelog_thread *row; (row = mpelog_rows_next(rows));)
         if (!ARRAY_PUSH(source->timelines, timeline_key(row->rank, row->thread)))
             fail_memory(error);
     mpelog_rows_close(rows);
-    if (source->timelines.count)
-        qsort(source->timelines.items, source->timelines.count, sizeof(uint64_t), compare_keys);
-    if (scene_source_is_well(source, error))
+    ARRAY_SORT(source->timelines, compare_keys);
+    if (log_was_read(source->log, error))
         return source;
     scene_source_close(source);
     return NULL;
@@ -51,32 +51,8 @@ size_t scene_source_timelines_before(const struct scene_source *source, uint64_t
     return low;
 }
 
-bool scene_source_is_well(const struct scene_source *source, struct error *error) {
-    const char *failure = mpelog_error(source->log);
-    return failure ? fail(error, "%s", failure) : !error->failed;
-}
-
 bool scene_source_select_ranks(const struct scene_source *source, struct filter *filter,
                                int32_t first, int32_t last) {
-    return (first <= 0 && last >= source->log->run.ranks - 1) ||
+    return (first <= 0 && last >= mpelog_run_of(source->log)->ranks - 1) ||
            filter_add_ranks(filter, first < 0 ? 0 : first, last);
-}
-
-static int compare_ranges(const void *left, const void *right) {
-    return THREE_WAY(((const struct rank_range *)left)->first,
-                     ((const struct rank_range *)right)->first);
-}
-
-void join_rank_ranges(struct filter *filter, int32_t reach) {
-    struct rank_range *ranges = filter->ranks.items;
-    if (filter->ranks.count < 2)
-        return;
-    qsort(ranges, filter->ranks.count, sizeof *ranges, compare_ranges);
-    size_t last = 0;
-    for (size_t index = 1; index < filter->ranks.count; index++)
-        if (ranges[index].first > (int64_t)ranges[last].last + reach)
-            ranges[++last] = ranges[index];
-        else if (ranges[index].last > ranges[last].last)
-            ranges[last].last = ranges[index].last;
-    filter->ranks.count = last + 1;
 }

@@ -2,7 +2,8 @@
 #ifndef ANALYSIS_SYMBOLS_BINARY_H
 #define ANALYSIS_SYMBOLS_BINARY_H
 
-#include "analysis/symbols/symbols.h"
+#include "analysis/symbols/source_frame.h"
+#include "base/error.h"
 #include "base/text_set.h"
 
 typedef ARRAY_OF(struct source_frame) frame_list;

@@ -1,21 +1,16 @@
-/* Turns the sites of a log into functions, files and lines, from the binaries on this machine.
+/* A log knows a call site only as a module, an offset in it, and the site of its caller. This
+ * folder turns sites into functions, files and lines, from the binaries on this machine (binary.h).
  * A binary is used only if its build id is the one in the log. The network is never used.
  *
- * The logging library's frames are never given: callers lead past them, and a site in its own work
- * has the frames "(logging)" and, if that is known, the function that the program called. */
+ * The logging library's frames (own_frames.h) are never given: callers lead past them, and a site
+ * in its own work has the frames "(logging)" and, if that is known, the function that the program
+ * called. */
 #ifndef ANALYSIS_SYMBOLS_SYMBOLS_H
 #define ANALYSIS_SYMBOLS_SYMBOLS_H
 
+#include "analysis/symbols/source_frame.h"
 #include "base/error.h"
 #include "mpelog.h"
-
-struct source_frame {
-    const char *function; /* demangled, or "" if it is not known */
-    const char *file;     /* the whole path, or "" */
-    uint32_t line;        /* or 0 */
-    /* The best of "solve (grid.c:42)", "solve (app+0x11a9)" and "app+0x11a9". */
-    const char *label;
-};
 
 struct source_place {
     mpelog_site site; /* site.caller leads to the next place up the stack */

@@ -69,8 +69,7 @@ static int compare_extents(const void *left_item, const void *right_item) {
 }
 
 static void sort_extents(struct extents *extents) {
-    if (extents->all.count)
-        qsort(extents->all.items, extents->all.count, sizeof(struct extent), compare_extents);
+    ARRAY_SORT(extents->all, compare_extents);
 }
 
 static const struct extent *find_extent(const struct extents *extents, uint64_t address) {

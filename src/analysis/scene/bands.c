@@ -1,30 +1,29 @@
-/* Reads a window band by band of ranks. With many ranks most of the work is to decode frames of
- * which the window takes little, so other threads gather the last bands while the first are read.
- */
-#include "analysis/scene/source.h"
+#include "analysis/scene/bands.h"
+
 #include "model/record.h"
 #include "slog/query.h"
+#include "slog/walk.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { MOST_GATHERERS = 3, BANDS_FOR_A_GATHERER = 4, SIZE_STEP = 64 << 10 };
+enum { MOST_PREFETCHERS = 3, BANDS_FOR_A_PREFETCHER = 4, SIZE_STEP = 64 << 10 };
 
 struct band {
     struct rank_range ranks;
     atomic_bool is_claimed;
-    bool is_gathered;
+    bool is_prefetched;
     struct bytes records; /* each is followed by its two texts */
 };
 
 struct bands {
-    mpelog_file log; /* as it was at the start, for the gatherers to copy */
+    mpelog_file log; /* as it was at the start, for the prefetchers to copy */
     const struct filter *filter;
     struct band *items;
     size_t count;
-    atomic_int_fast64_t room; /* bytes that may still be gathered */
+    atomic_int_fast64_t room; /* bytes that may still be prefetched */
 };
 
 /* No frame has ranks of two bands. */
@@ -37,7 +36,7 @@ static bool find_bands(mpelog_file *log, struct bands *bands) {
         has_memory = entry->section.level > 0 ||
                      filter_add_ranks(&found, entry->section.first_rank, entry->section.last_rank);
     slog_walk_end(&walk);
-    join_rank_ranges(&found, 0);
+    filter_join_ranks(&found, 0);
     bands->items = has_memory ? calloc(found.ranks.count + 1, sizeof *bands->items) : NULL;
     for (; bands->items && bands->count < found.ranks.count; bands->count++)
         bands->items[bands->count].ranks = found.ranks.items[bands->count];
@@ -67,41 +66,41 @@ static bool read_band(mpelog_file *log, const struct filter *filter, struct rank
     return goes_on && !mpelog_error(log);
 }
 
-struct gathering {
+struct prefetching {
     struct bands *bands;
     struct bytes *records;
     size_t granted;
 };
 
-static bool gather_record(void *context, const mpelog_record *record) {
-    struct gathering *gathering = context;
-    struct bytes *records = gathering->records;
+static bool prefetch_record(void *context, const mpelog_record *record) {
+    struct prefetching *prefetching = context;
+    struct bytes *records = prefetching->records;
     bytes_append(records, record, sizeof *record);
     bytes_append(records, record->text, strlen(record->text) + 1);
     bytes_append(records, record->end_text, strlen(record->end_text) + 1);
-    for (; gathering->granted < records->size; gathering->granted += SIZE_STEP)
-        if (atomic_fetch_sub(&gathering->bands->room, SIZE_STEP) < SIZE_STEP)
+    for (; prefetching->granted < records->size; prefetching->granted += SIZE_STEP)
+        if (atomic_fetch_sub(&prefetching->bands->room, SIZE_STEP) < SIZE_STEP)
             return false;
     return !records->failed;
 }
 
 /* A band that it gives up is read again in its turn, which also reports any damage. */
-static void *gather(void *context) {
+static void *prefetch(void *context) {
     struct bands *bands = context;
     mpelog_file log = slog_borrow(&bands->log);
     bool goes_on = true;
     for (struct band *band = bands->items + bands->count; goes_on && band-- > bands->items + 1;) {
         if (atomic_exchange(&band->is_claimed, true))
             continue;
-        struct gathering gathering = {bands, &band->records, 0};
-        goes_on = band->is_gathered =
-            read_band(&log, bands->filter, band->ranks, gather_record, &gathering);
+        struct prefetching prefetching = {bands, &band->records, 0};
+        goes_on = band->is_prefetched =
+            read_band(&log, bands->filter, band->ranks, prefetch_record, &prefetching);
     }
     slog_free_buffers(&log);
     return NULL;
 }
 
-static bool give_gathered(const struct band *band, record_taker take, void *context) {
+static bool give_prefetched(const struct band *band, record_taker take, void *context) {
     for (size_t at = 0; at < band->records.size;) {
         mpelog_record record;
         memcpy(&record, band->records.data + at, sizeof record);
@@ -115,34 +114,34 @@ static bool give_gathered(const struct band *band, record_taker take, void *cont
     return true;
 }
 
-static size_t start_gatherers(struct bands *bands, pthread_t threads[MOST_GATHERERS]) {
+static size_t start_prefetchers(struct bands *bands, pthread_t threads[MOST_PREFETCHERS]) {
     cpu_set_t cores;
     int64_t spare = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) - 1 : 1;
     int64_t wanted =
-        time_min(time_min(spare, MOST_GATHERERS), (int64_t)bands->count / BANDS_FOR_A_GATHERER);
+        time_min(time_min(spare, MOST_PREFETCHERS), (int64_t)bands->count / BANDS_FOR_A_PREFETCHER);
     size_t count = 0;
-    while ((int64_t)count < wanted && pthread_create(&threads[count], NULL, gather, bands) == 0)
+    while ((int64_t)count < wanted && pthread_create(&threads[count], NULL, prefetch, bands) == 0)
         count++;
     return count;
 }
 
-void scene_source_read(const struct scene_source *source, const struct filter *filter,
-                       record_taker take, void *context, struct error *error) {
+void read_in_bands(const struct scene_source *source, const struct filter *filter,
+                   record_taker take, void *context, struct error *error) {
     struct bands bands = {.log = *source->log, .filter = filter, .room = source->prefetch_room};
     bool goes_on = find_bands(source->log, &bands) || fail_memory(error);
-    pthread_t threads[MOST_GATHERERS];
-    size_t gatherers = start_gatherers(&bands, threads);
+    pthread_t threads[MOST_PREFETCHERS];
+    size_t prefetchers = start_prefetchers(&bands, threads);
     struct band *band = bands.items, *end = bands.count ? band + bands.count : band;
     for (; goes_on && band < end && !atomic_exchange(&band->is_claimed, true); band++)
         goes_on = read_band(source->log, filter, band->ranks, take, context);
     if (!goes_on)
         bands.room = 0;
-    while (gatherers > 0)
-        pthread_join(threads[--gatherers], NULL);
+    while (prefetchers > 0)
+        pthread_join(threads[--prefetchers], NULL);
     for (; band < end; band++) {
-        goes_on = goes_on &&
-                  (band->is_gathered ? give_gathered(band, take, context)
-                                     : read_band(source->log, filter, band->ranks, take, context));
+        goes_on = goes_on && (band->is_prefetched
+                                  ? give_prefetched(band, take, context)
+                                  : read_band(source->log, filter, band->ranks, take, context));
         bytes_free(&band->records);
     }
     free(bands.items);
