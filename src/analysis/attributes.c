@@ -1,5 +1,7 @@
 #include "analysis/attributes.h"
 
+#include "analysis/log_error.h"
+
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -57,9 +59,7 @@ bool attributes_read(mpelog_file *log, struct attributes *attributes, struct err
                 add_own_row(attributes, (mpelog_attribute){name->text, "", 0, "", INT32_MAX});
     }
     has_memory = has_memory && pick_first_rows(attributes);
-    if (mpelog_error(log))
-        return fail(error, "%s", mpelog_error(log));
-    return has_memory || fail_memory(error);
+    return log_was_read(log, error) && (has_memory || fail_memory(error));
 }
 
 const mpelog_attribute *attributes_find(const struct attributes *attributes, const char *name) {

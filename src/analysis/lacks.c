@@ -1,5 +1,6 @@
 #include "analysis/lacks.h"
 
+#include "analysis/log_error.h"
 #include "base/units.h"
 #include "model/mpi_calls.h"
 #include "model/properties.h"
@@ -257,9 +258,7 @@ bool lacks_read(mpelog_file *log, const struct filter *filter, struct lacks *lac
     for (int kind = 0; kind < LACK_KINDS; kind++)
         if (lacks_has(lacks, kind))
             make_sentence(lacks, kind, counts.selected);
-    if (mpelog_error(log))
-        return fail(error, "%s", mpelog_error(log));
-    return has_memory || fail_memory(error);
+    return log_was_read(log, error) && (has_memory || fail_memory(error));
 }
 
 void lacks_free(struct lacks *lacks) {

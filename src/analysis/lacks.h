@@ -1,5 +1,9 @@
-/* What a log lacks. Whatever shows a total asks here, so that no figure passes for complete when
- * the records behind it are not. It reads a few tables and no records. */
+/* An analysis reads a merged log and returns a typed result, which a command then shows. Each has a
+ * folder here. The files beside them are what they share: the log's attributes, the lifetimes of
+ * its threads, and what it lacks.
+ *
+ * This file works out the last, from a few tables and no records. Whatever shows a total asks here,
+ * so that no figure passes for complete when the records behind it are not. */
 #ifndef ANALYSIS_LACKS_H
 #define ANALYSIS_LACKS_H
 

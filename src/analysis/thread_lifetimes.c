@@ -38,8 +38,7 @@ thread_lifetimes thread_lifetimes_read(mpelog_file *log, const struct filter *fi
     }
     mpelog_rows_close(rows);
     map_free(&with_ids);
-    if (lifetimes.count)
-        qsort(lifetimes.items, lifetimes.count, sizeof *lifetimes.items, compare_lifetimes);
+    ARRAY_SORT(lifetimes, compare_lifetimes);
     return lifetimes;
 }
 

@@ -1,4 +1,10 @@
-/* The first failure of a piece of work, as one line for the user. */
+/* src/base is what every program and library needs, and it knows nothing of MPI or of logs. It has
+ * containers (array, heap, map, bytes, text_set), numbers and text (varint, digits, units, text,
+ * hash), files (files, draft, disk, permissions), and what it takes to live in another program's
+ * process (held_file, own_stack, process).
+ *
+ * Nothing here exits or prints. A function that fails returns false or NULL, and an error, which
+ * is defined below, keeps the first failure of a piece of work as one line for the user. */
 #ifndef BASE_ERROR_H
 #define BASE_ERROR_H
 

@@ -20,7 +20,7 @@ static size_t home_of(const struct map *map, uint64_t key) {
 }
 
 /* Returns the key's slot, or the free one where it belongs. */
-static uint64_t *probe(const struct map *map, uint64_t key) {
+static inline uint64_t *probe(const struct map *map, uint64_t key) {
     for (size_t index = home_of(map, key);; index = (index + 1) & (map->capacity - 1)) {
         uint64_t *slot = slot_at(map, index);
         if (!slot[SLOT_USED] || slot[SLOT_KEY] == key)

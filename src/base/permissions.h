@@ -1,3 +1,4 @@
+/* Who may read a file that replaces another. */
 #ifndef BASE_PERMISSIONS_H
 #define BASE_PERMISSIONS_H
 

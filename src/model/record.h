@@ -1,4 +1,10 @@
-/* The order, extent and limits of records. */
+/* The model is what all parts of mpelog mean by a record, whatever file it comes from. It reads and
+ * writes nothing. A record (mpelog_record, in mpelog.h) is a state, an event, a message or a
+ * reading of a counter, and belongs to a timeline, which is one thread of one rank.
+ *
+ * This file has the order and extent of records, limits.h their limits, and rules.h what a sound
+ * log promises of them. filter.h selects records. sweep.h decides which state owns each stretch of
+ * time, and tally.h adds records up with it, so that every command gives the same numbers. */
 #ifndef MODEL_RECORD_H
 #define MODEL_RECORD_H
 

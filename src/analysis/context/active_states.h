@@ -11,21 +11,22 @@ enum state_role { ROLE_CALL, ROLE_REGION, ROLE_NESTED_ATTRIBUTE, ROLE_ATTRIBUTE 
 struct active_state {
     uint64_t number; /* rises in the order in which states begin */
     int64_t start_ns, end_ns;
-    uint32_t name;
+    uint32_t name, slot; /* no other open state has that slot */
     enum state_role role;
     bool is_folded;    /* polls, whose time is only a part of their length */
     bool is_nested;    /* it is in its thread's `nested` */
-    bool is_single;    /* it is in its thread's `singles` */
-    const char *value; /* if the criteria names it, or it is nested and is work */
-    /* Of a single, in the present stretch: */
+    bool is_separate;  /* it is in its thread's `separate` */
+    const char *value; /* if the criteria name it, or it is nested and is work */
+    /* Of a separate one, in the present stretch: */
     uint32_t group;
     int64_t inclusive_ns, exclusive_ns;
-    uint64_t marks[3]; /* the visitor's own; 0 at first */
+    uint64_t memos[3]; /* the visitor's own; 0 at first */
 
-    int64_t inside_ns, owed_ns;
+    int64_t inside_ns;
     uint64_t site;
     uint32_t met;
     char *own_value;
+    struct active_state *next_spare;
 };
 
 /* In the order in which they began. Starts as zeros. */

@@ -1,4 +1,4 @@
-/* What the open states of a thread, or of a process, give to the keys of a criteria. */
+/* What the open states of a thread, or of a process, give to the keys of the criteria. */
 #ifndef ANALYSIS_CONTEXT_ACTIVE_VALUES_H
 #define ANALYSIS_CONTEXT_ACTIVE_VALUES_H
 

@@ -35,8 +35,9 @@ static void add_value(struct classifier *classifier, struct context *context,
     context_add(context, keys.by, conditions_met(classifier, keys.where, value), value);
 }
 
-void classifier_start(struct classifier *classifier) {
-    classifier->met_by_site = MAP_OF(uint32_t);
+struct classifier classifier_new(const struct criteria *criteria, struct symbols *symbols,
+                                 struct groups *groups, struct error *error) {
+    return (struct classifier){criteria, symbols, groups, error, .met_by_site = MAP_OF(uint32_t)};
 }
 
 struct context context_of_globals(struct classifier *classifier, int32_t rank) {
@@ -61,7 +62,8 @@ void classifier_free(struct classifier *classifier) {
     bytes_free(&classifier->path);
 }
 
-void context_add_snapshot(struct classifier *classifier, struct context *context, const char *text) {
+void context_add_snapshot(struct classifier *classifier, struct context *context,
+                          const char *text) {
     snapshot_pairs(text, &classifier->pairs);
     if (classifier->pairs.failed) {
         fail_memory(classifier->error);
@@ -88,7 +90,8 @@ static uint32_t met_by_frame(struct classifier *classifier, uint32_t where,
     }
     uint32_t met = conditions_met(classifier, where, frame->label);
     if (*frame->function)
-        met |= conditions_met(classifier, where, frame->function) | conditions_met(classifier, where, bare);
+        met |= conditions_met(classifier, where, frame->function) |
+               conditions_met(classifier, where, bare);
     for (size_t at = 0; frame->line && frame->file[at]; at++)
         if (at == 0 || frame->file[at - 1] == '/')
             met |= conditions_met(classifier, where, frame->file + at) |

@@ -1,4 +1,4 @@
-/* Judges records by a criteria: which of its conditions a value meets, and which group results. */
+/* Applies criteria to a context: which conditions do its values meet, and which group results? */
 #ifndef ANALYSIS_CONTEXT_CLASSIFIER_H
 #define ANALYSIS_CONTEXT_CLASSIFIER_H
 
@@ -6,13 +6,13 @@
 #include "analysis/context/groups.h"
 #include "analysis/symbols/symbols.h"
 
-/* What is in force at one time on one thread. It points to values that it does not own. */
+/* What is active at one time on one thread. It points to values that it does not own. */
 struct context {
     const char *values[CRITERIA_MOST_BY];
     uint32_t met; /* a bit for each condition */
 };
 
-/* The keys of a criteria that one attribute, or regions, give values to. */
+/* The keys of the criteria that one attribute, or regions, give values to. */
 struct key_bits {
     uint32_t by, where;
 };
@@ -28,8 +28,8 @@ struct classifier {
     struct bytes pairs, path;
 };
 
-/* The first four members must be set. */
-void classifier_start(struct classifier *classifier);
+struct classifier classifier_new(const struct criteria *criteria, struct symbols *symbols,
+                                 struct groups *groups, struct error *error);
 void classifier_free(struct classifier *classifier);
 
 /* `attribute` is NULL for regions. */
@@ -44,7 +44,7 @@ static inline void context_add(struct context *context, uint32_t by, uint32_t me
         context->values[__builtin_ctz(by)] = value;
 }
 
-/* What is in force on a rank for the whole run. */
+/* What is active on a rank for the whole run. */
 struct context context_of_globals(struct classifier *classifier, int32_t rank);
 /* The values last until the next call. */
 void context_add_snapshot(struct classifier *classifier, struct context *context, const char *text);

@@ -1,5 +1,7 @@
 #include "analysis/context/criteria.h"
 
+#include "analysis/log_error.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -78,9 +80,8 @@ static bool take_key(struct criteria *criteria, mpelog_file *log, const struct k
     mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_SITE);
     bool has_sites = mpelog_rows_next(rows);
     mpelog_rows_close(rows);
-    if (mpelog_error(log))
-        return fail(error, "%s", mpelog_error(log));
-    return has_sites || fail(error, "the log has no call sites; run with MPE_SOURCES=callsite");
+    return log_was_read(log, error) &&
+           (has_sites || fail(error, "the log has no call sites; run with MPE_SOURCES=callsite"));
 }
 
 static bool add_key(struct criteria *criteria, mpelog_file *log, struct key key,

@@ -1,4 +1,4 @@
-/* What --by and --where ask of a log. */
+/* The keys to group by and the conditions to meet, as --by and --where give them. */
 #ifndef ANALYSIS_CONTEXT_CRITERIA_H
 #define ANALYSIS_CONTEXT_CRITERIA_H
 
@@ -25,7 +25,7 @@ struct criteria {
     bool uses_sites;              /* and so leaves out the records that have none */
 };
 
-/* Starts a criteria that selects everything as one group. Free it after a failure too. */
+/* Starts criteria that select everything as one group. Free them after a failure too. */
 bool criteria_start(struct criteria *criteria, mpelog_file *log, struct error *error);
 /* Both fail if the log has no such attribute. `key` may be a list with commas, and `condition`
  * is "KEY=VALUE". */

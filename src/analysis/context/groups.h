@@ -1,4 +1,4 @@
-/* Numbers the combinations of values that a criteria's --by meets, up to a limit. */
+/* Numbers the combinations of values that --by meets, up to a limit. */
 #ifndef ANALYSIS_CONTEXT_GROUPS_H
 #define ANALYSIS_CONTEXT_GROUPS_H
 
@@ -9,7 +9,7 @@ enum { MOST_GROUPS = 100000, MOST_GROUP_BYTES = 16 << 20 };
 
 /* All the combinations that came too late. So each of the others is complete. */
 #define GROUP_OTHERS ((uint32_t)MOST_GROUPS)
-/* Of what the criteria does not select, and the result if memory runs out. */
+/* Of what the criteria do not select, and the result if memory runs out. */
 #define NO_GROUP UINT32_MAX
 
 /* Starts as zeros. */

@@ -1,12 +1,13 @@
 #include "analysis/context/walk.h"
 
+#include "analysis/log_error.h"
 #include "analysis/thread_lifetimes.h"
 #include "model/rules.h"
-#include "model/sweep.h"
 
 #include <stdlib.h>
 
-/* A merge puts the ranks into at most this many tiles, so few frames are read twice. */
+/* The ranks are read in rounds, to bound the memory. A merge puts them into at most this many
+ * tiles, so with as many rounds few frames are read twice. */
 enum { MOST_ROUNDS = 128 };
 
 struct name_use {
@@ -21,16 +22,18 @@ struct process {
     struct context globals;
     struct active_values shared; /* on all of its threads */
     uint64_t version;
-    ARRAY_OF(struct strand *) listed; /* the strands whose time matters */
+    ARRAY_OF(struct walked_thread *) listed; /* the threads whose time matters */
 };
 
 struct walker {
     struct context_walk *walk;
-    struct classifier *classifier;
+    struct error *error;
+    struct classifier classifier;
     struct name_use *uses; /* by name */
-    struct map strands, processes;
+    struct map threads, processes;
     uint64_t records, states;
-    ARRAY_OF(struct active_state *) spare_states;
+    ARRAY_OF(struct active_state *) slots; /* open and spare states */
+    struct active_state *spare;
     thread_lifetimes lifetimes;
     size_t next_lifetime, round_lifetimes_end;
 };
@@ -54,63 +57,65 @@ static struct name_use use_of(const struct criteria *criteria, const mpelog_name
 
 static void discard(struct walker *walker, struct active_state *state) {
     free(state->own_value);
-    if (!ARRAY_PUSH(walker->spare_states, state))
-        free(state);
+    state->next_spare = walker->spare;
+    walker->spare = state;
 }
 
 /* Lets go of the states that ended before a time. */
-static void release_ended(struct walker *walker, struct strand *strand, int64_t before_ns) {
+static inline void release_ended(struct walker *walker, struct walked_thread *thread,
+                                 int64_t before_ns) {
     const struct context_visitor *visitor = &walker->walk->visitor;
-    size_t count = strand->ended.slots.count, kept = 0;
-    if (count == 0 || state_list_at(&strand->ended, 0)->end_ns >= before_ns)
+    size_t count = thread->ended.slots.count, kept = 0;
+    if (count == 0 || state_list_at(&thread->ended, 0)->end_ns >= before_ns)
         return;
     for (size_t index = 0; index < count; index++) {
-        struct active_state *state = strand->ended.slots.items[index];
+        struct active_state *state = thread->ended.slots.items[index];
         if (state->end_ns >= before_ns) {
-            strand->ended.slots.items[kept++] = state;
+            thread->ended.slots.items[kept++] = state;
             continue;
         }
         if (visitor->end_state)
-            visitor->end_state(visitor->self, strand, state);
+            visitor->end_state(visitor->self, thread, state);
         discard(walker, state);
     }
-    strand->ended.slots.count = kept;
+    thread->ended.slots.count = kept;
 }
 
-static void move_to(struct walker *walker, struct strand *strand, int64_t now_ns) {
-    strand->now_ns = now_ns;
-    while (strand->open.count && ends_earliest(&strand->open) <= now_ns) {
-        struct active_state *state = ends_pop(&strand->open).state;
+static inline void move_to(struct walker *walker, struct walked_thread *thread, int64_t now_ns) {
+    thread->now_ns = now_ns;
+    while (thread->open.count && ends_earliest(&thread->open) <= now_ns) {
+        struct active_state *state = ends_pop(&thread->open).state;
         if (state->is_nested)
-            state_list_remove(&strand->nested, state);
-        if (state->is_single)
-            state_list_remove(&strand->singles, state);
-        if (!state_list_add(&strand->ended, state)) {
-            fail_memory(walker->classifier->error);
+            state_list_remove(&thread->nested, state);
+        if (state->is_separate)
+            state_list_remove(&thread->separate, state);
+        if (!state_list_add(&thread->ended, state)) {
+            fail_memory(walker->error);
             discard(walker, state);
         }
     }
-    release_ended(walker, strand, now_ns);
+    release_ended(walker, thread, now_ns);
 }
 
-static uint32_t group_with_site(struct walker *walker, const struct strand *strand, uint64_t site) {
-    return walker->classifier->criteria->uses_sites
-               ? group_in(walker->classifier, strand->context, site)
-               : strand->group;
+static uint32_t group_with_site(struct walker *walker, const struct walked_thread *thread,
+                                uint64_t site) {
+    return walker->walk->criteria->uses_sites ? group_in(&walker->classifier, thread->context, site)
+                                              : thread->group;
 }
 
-static void refresh(struct walker *walker, const struct process *process, struct strand *strand) {
-    if (strand->now_ns < strand->context_until_ns && strand->shared_version == process->version)
+static inline void refresh(struct walker *walker, const struct process *process,
+                           struct walked_thread *thread) {
+    if (thread->now_ns < thread->context_until_ns && thread->shared_version == process->version)
         return;
-    strand->context = process->globals;
-    strand->shared_version = process->version;
-    int64_t shared_until_ns = values_apply(&process->shared, strand->now_ns, &strand->context);
-    strand->context_until_ns =
-        time_min(shared_until_ns, values_apply(&strand->values, strand->now_ns, &strand->context));
-    strand->group = group_in(walker->classifier, strand->context, 0);
-    for (size_t index = 0; index < state_list_count(&strand->singles); index++) {
-        struct active_state *state = state_list_at(&strand->singles, index);
-        state->group = group_with_site(walker, strand, state->site);
+    thread->context = process->globals;
+    thread->shared_version = process->version;
+    int64_t shared_until_ns = values_apply(&process->shared, thread->now_ns, &thread->context);
+    thread->context_until_ns =
+        time_min(shared_until_ns, values_apply(&thread->values, thread->now_ns, &thread->context));
+    thread->group = group_in(&walker->classifier, thread->context, 0);
+    for (size_t index = 0; index < state_list_count(&thread->separate); index++) {
+        struct active_state *state = state_list_at(&thread->separate, index);
+        state->group = group_with_site(walker, thread, state->site);
     }
 }
 
@@ -118,88 +123,100 @@ static bool is_work(const struct context_walk *walk, enum state_role role) {
     return role == ROLE_NESTED_ATTRIBUTE ? walk->nested_is_work : role != ROLE_ATTRIBUTE;
 }
 
-/* The rules are those of a tally. */
-static struct time_stretch share_out(const struct context_walk *walk, struct strand *strand,
-                                     int64_t until_ns) {
-    int64_t from_ns = strand->now_ns, length = until_ns - from_ns, left = length;
-    struct active_state *owner = state_list_last(&strand->nested);
-    for (size_t index = state_list_count(&strand->singles); index-- > 0;) {
-        struct active_state *state = state_list_at(&strand->singles, index);
-        state->inclusive_ns = length;
-        if (!state->is_folded)
-            continue;
-        bool has_turn = is_work(walk, state->role) && (!owner || owner->number < state->number);
-        int64_t rest = time_min(state->end_ns, walk->filter->until_ns) - from_ns;
-        state->inclusive_ns =
-            inside_between(state->start_ns, state->end_ns, state->inside_ns, from_ns, until_ns);
-        state->exclusive_ns =
-            has_turn ? time_min(time_share(state->owed_ns, length, rest), left) : 0;
-        state->owed_ns -= state->exclusive_ns;
-        left -= state->exclusive_ns;
+struct sharing {
+    struct active_state **slots;
+    struct time_stretch stretch;
+};
+
+static void add_exclusive(void *context, uint32_t slot, int64_t from_ns, int64_t until_ns,
+                          int64_t ns) {
+    struct sharing *sharing = context;
+    struct active_state *state = sharing->slots[slot];
+    (void)from_ns, (void)until_ns;
+    if (state->is_folded) {
+        state->exclusive_ns += ns;
+        sharing->stretch.own_ns -= ns;
+    } else {
+        sharing->stretch.owner = state;
+        if (state->is_separate)
+            sharing->stretch.group = state->group;
     }
-    return (struct time_stretch){length, left, owner,
-                                 owner && owner->is_single ? owner->group : strand->group};
 }
 
-static bool has_time(const struct strand *strand) {
-    return strand->open.count || strand->now_ns < strand->lifetime_end_ns;
+static void visit_stretch(struct walker *walker, struct walked_thread *thread, int64_t until_ns) {
+    int64_t from_ns = thread->now_ns, length = until_ns - from_ns;
+    for (size_t index = 0; index < state_list_count(&thread->separate); index++) {
+        struct active_state *state = state_list_at(&thread->separate, index);
+        state->exclusive_ns = 0;
+        state->inclusive_ns = state->is_folded ? inside_between(state->start_ns, state->end_ns,
+                                                                state->inside_ns, from_ns, until_ns)
+                                               : length;
+    }
+    struct sharing sharing = {walker->slots.items, {length, length, NULL, thread->group}};
+    if (sweep_has_open(&thread->sweep))
+        sweep_advance(&thread->sweep, until_ns, (struct exclusive_sink){add_exclusive, &sharing});
+    if (!sharing.stretch.owner && from_ns >= thread->lifetime_end_ns)
+        sharing.stretch.own_ns = 0;
+    walker->walk->visitor.stretch(walker->walk->visitor.self, thread, &sharing.stretch);
 }
 
-static void advance(struct walker *walker, const struct process *process, struct strand *strand,
-                    int64_t until_ns) {
+static bool has_time(const struct walked_thread *thread) {
+    return thread->open.count || thread->now_ns < thread->lifetime_end_ns;
+}
+
+static void advance(struct walker *walker, const struct process *process,
+                    struct walked_thread *thread, int64_t until_ns) {
     const struct context_walk *walk = walker->walk;
     until_ns = time_min(until_ns, walk->filter->until_ns);
-    if (strand->now_ns < walk->filter->from_ns)
-        move_to(walker, strand, time_min(until_ns, walk->filter->from_ns));
-    while (strand->now_ns < until_ns && has_time(strand) && !walker->classifier->error->failed) {
-        release_ended(walker, strand, INT64_MAX);
-        refresh(walker, process, strand);
+    if (thread->now_ns < walk->filter->from_ns)
+        move_to(walker, thread, time_min(until_ns, walk->filter->from_ns));
+    while (thread->now_ns < until_ns && has_time(thread) && !walker->error->failed) {
+        release_ended(walker, thread, INT64_MAX);
+        refresh(walker, process, thread);
         int64_t end_ns =
-            strand->open.count ? ends_earliest(&strand->open) : strand->lifetime_end_ns;
-        int64_t next_ns = time_min(time_min(until_ns, strand->context_until_ns), end_ns);
-        if (strand->last_group != strand->group) {
-            strand->last_group = strand->group;
-            strand->last_group_ns = strand->now_ns;
+            thread->open.count ? ends_earliest(&thread->open) : thread->lifetime_end_ns;
+        int64_t next_ns = time_min(time_min(until_ns, thread->context_until_ns), end_ns);
+        if (thread->last_group != thread->group) {
+            thread->last_group = thread->group;
+            thread->last_group_ns = thread->now_ns;
         }
-        if (walk->visitor.stretch) {
-            struct time_stretch stretch = share_out(walk, strand, next_ns);
-            if (!stretch.owner && strand->now_ns >= strand->lifetime_end_ns)
-                stretch.own_ns = 0;
-            walk->visitor.stretch(walk->visitor.self, strand, &stretch);
-        }
-        move_to(walker, strand, next_ns);
+        if (walk->visitor.stretch)
+            visit_stretch(walker, thread, next_ns);
+        move_to(walker, thread, next_ns);
     }
-    if (strand->now_ns < until_ns)
-        move_to(walker, strand, until_ns);
+    if (thread->now_ns < until_ns)
+        move_to(walker, thread, until_ns);
 }
 
 static void advance_all(struct walker *walker, struct process *process, int64_t until_ns) {
     size_t kept = 0;
     for (size_t index = 0; index < process->listed.count; index++) {
-        struct strand *strand = process->listed.items[index];
-        advance(walker, process, strand, until_ns);
-        strand->is_listed = has_time(strand);
-        if (strand->is_listed)
-            process->listed.items[kept++] = strand;
+        struct walked_thread *thread = process->listed.items[index];
+        advance(walker, process, thread, until_ns);
+        thread->is_listed = has_time(thread);
+        if (thread->is_listed)
+            process->listed.items[kept++] = thread;
     }
     process->listed.count = kept;
 }
 
-static bool hold(struct walker *walker, struct strand *strand, struct active_state *state) {
-    bool is_too_deep = strand->open.count > LIMIT_DEPTH;
-    if (is_too_deep)
-        fail(walker->classifier->error, "rank %d has more than %d states open at once",
-             strand->rank, LIMIT_DEPTH);
-    if (is_too_deep ||
-        !ends_push(&strand->open, (struct state_end){.ns = state->end_ns, .state = state})) {
+static bool open_state(struct walker *walker, struct walked_thread *thread,
+                       struct active_state *state, const mpelog_record *record) {
+    const struct context_walk *walk = walker->walk;
+    bool has_room = thread->open.count <= LIMIT_DEPTH || fail_too_deep(walker->error, thread->rank);
+    if (!has_room ||
+        !ends_push(&thread->open, (struct state_end){.ns = state->end_ns, .state = state})) {
         discard(walker, state);
         return false;
     }
-    state->is_nested = !state->is_folded && is_work(walker->walk, state->role);
-    state->is_single =
-        state->is_folded || (state->site && walker->classifier->criteria->uses_sites);
-    return (!state->is_nested || state_list_add(&strand->nested, state)) &&
-           (!state->is_single || state_list_add(&strand->singles, state));
+    struct interval part = record_clip(record, walk->filter->from_ns, walk->filter->until_ns);
+    if (walk->visitor.stretch && is_work(walk, state->role) && part.start_ns < part.end_ns &&
+        !sweep_open(&thread->sweep, state->slot, record, part))
+        return false;
+    state->is_nested = !state->is_folded && is_work(walk, state->role);
+    state->is_separate = state->is_folded || (state->site && walk->criteria->uses_sites);
+    return (!state->is_nested || state_list_add(&thread->nested, state)) &&
+           (!state->is_separate || state_list_add(&thread->separate, state));
 }
 
 static bool set_value(struct walker *walker, struct active_state *state, const struct name_use *use,
@@ -209,47 +226,53 @@ static bool set_value(struct walker *walker, struct active_state *state, const s
                        ? state->own_value = strdup(attribute_value(use->attribute, record, room))
                        : mpelog_name_at(walker->walk->log, record->name)->text;
     state->met =
-        state->value ? conditions_met(walker->classifier, use->keys.where, state->value) : 0;
+        state->value ? conditions_met(&walker->classifier, use->keys.where, state->value) : 0;
     return state->value;
 }
 
-static bool put_in_force(struct walker *walker, struct process *process, struct strand *strand,
-                         const struct active_state *state) {
+static bool activate_value(struct walker *walker, struct process *process,
+                           struct walked_thread *thread, const struct active_state *state) {
     const struct name_use *use = &walker->uses[state->name];
     if (!use->keys.by && !state->met)
         return true;
-    strand->context_until_ns = INT64_MIN;
+    thread->context_until_ns = INT64_MIN;
     if (use->is_shared) {
         advance_all(walker, process, state->start_ns);
         process->version++;
         if (!values_add(&process->shared, use->keys.by, state->met, state->value, state->end_ns))
             return false;
     }
-    return values_add(&strand->values, use->keys.by, state->met, state->value, state->end_ns);
+    return values_add(&thread->values, use->keys.by, state->met, state->value, state->end_ns);
+}
+
+static bool add_spare(struct walker *walker) {
+    walker->spare = ARRAY_RESERVE(walker->slots, walker->slots.count + 1)
+                        ? malloc(sizeof *walker->spare)
+                        : NULL;
+    if (walker->spare)
+        *walker->spare = (struct active_state){.slot = (uint32_t)walker->slots.count};
+    return walker->spare && ARRAY_PUSH(walker->slots, walker->spare);
 }
 
 /* NULL if memory runs out. */
 static struct active_state *new_state(struct walker *walker, const mpelog_record *record) {
     const struct context_walk *walk = walker->walk;
     const struct name_use *use = &walker->uses[record->name];
-    struct active_state *state = walker->spare_states.count
-                                     ? walker->spare_states.items[--walker->spare_states.count]
-                                     : malloc(sizeof *state);
-    if (!state)
+    if (!walker->spare && !add_spare(walker))
         return NULL;
+    struct active_state *state = walker->spare;
+    walker->spare = state->next_spare;
     *state = (struct active_state){.number = ++walker->states,
                                    .start_ns = record->start_ns,
                                    .end_ns = time_max(record->end_ns, record->start_ns),
                                    .name = record->name,
+                                   .slot = state->slot,
                                    .role = use->role,
                                    .site = record->site};
     if (record->fields & MPELOG_HAS_INSIDE &&
         state->end_ns > time_max(state->start_ns, walk->filter->from_ns)) {
         state->is_folded = true;
         state->inside_ns = record->inside_ns;
-        state->owed_ns = inside_between(state->start_ns, state->end_ns, state->inside_ns,
-                                        time_max(state->start_ns, walk->filter->from_ns),
-                                        time_min(state->end_ns, walk->filter->until_ns));
     }
     bool needs_value = use->keys.by || use->keys.where ||
                        (use->role == ROLE_NESTED_ATTRIBUTE && walk->nested_is_work);
@@ -260,47 +283,47 @@ static struct active_state *new_state(struct walker *walker, const mpelog_record
 }
 
 static uint32_t group_of(struct walker *walker, const struct process *process,
-                         struct strand *strand, const mpelog_record *record,
+                         struct walked_thread *thread, const mpelog_record *record,
                          const struct active_state *state) {
     const struct name_use *use = &walker->uses[record->name];
     if (is_unmatched_receive(record))
-        return group_in(walker->classifier, process->globals, 0);
+        return group_in(&walker->classifier, process->globals, 0);
     if (record->kind == MPELOG_MESSAGE)
-        return group_with_site(walker, strand,
-                               strand->call_start_ns == record->start_ns ? strand->call_site : 0);
+        return group_with_site(walker, thread,
+                               thread->call_start_ns == record->start_ns ? thread->call_site : 0);
     bool is_snapshot = record->kind == MPELOG_EVENT && use->is_snapshot;
     if (!is_snapshot && !(state && state->end_ns == state->start_ns))
-        return group_with_site(walker, strand, record->site);
-    struct context context = strand->context;
+        return group_with_site(walker, thread, record->site);
+    struct context context = thread->context;
     if (is_snapshot)
-        context_add_snapshot(walker->classifier, &context, record->text);
+        context_add_snapshot(&walker->classifier, &context, record->text);
     else
         context_add(&context, use->keys.by, state->met, state->value);
-    return group_in(walker->classifier, context, record->site);
+    return group_in(&walker->classifier, context, record->site);
 }
 
 /* Brings a thread up to a time, and sets *process to its own. NULL if memory runs out. */
-static struct strand *strand_at(struct walker *walker, int32_t rank, uint32_t thread,
-                                int64_t now_ns, struct process **process) {
+static struct walked_thread *thread_at(struct walker *walker, int32_t rank, uint32_t number,
+                                       int64_t now_ns, struct process **process) {
     *process = map_insert(&walker->processes, (uint64_t)rank);
-    struct strand **kept = map_insert(&walker->strands, timeline_key(rank, thread));
+    struct walked_thread **kept = map_insert(&walker->threads, timeline_key(rank, number));
     if (kept && !*kept && (*kept = malloc(sizeof **kept)))
-        **kept = (struct strand){.rank = rank,
-                                 .last_group = NO_GROUP,
-                                 .now_ns = now_ns,
-                                 .lifetime_end_ns = INT64_MIN,
-                                 .context_until_ns = INT64_MIN};
+        **kept = (struct walked_thread){.rank = rank,
+                                        .last_group = NO_GROUP,
+                                        .now_ns = now_ns,
+                                        .lifetime_end_ns = INT64_MIN,
+                                        .context_until_ns = INT64_MIN};
     if (!*process || !kept || !*kept)
         return NULL;
     if (!(*process)->is_known)
-        (*process)->globals = context_of_globals(walker->classifier, rank);
+        (*process)->globals = context_of_globals(&walker->classifier, rank);
     (*process)->is_known = true;
     advance(walker, *process, *kept, now_ns);
     return *kept;
 }
 
-static bool list_strand(struct process *process, struct strand *strand) {
-    return strand->is_listed || (strand->is_listed = ARRAY_PUSH(process->listed, strand));
+static bool list_thread(struct process *process, struct walked_thread *thread) {
+    return thread->is_listed || (thread->is_listed = ARRAY_PUSH(process->listed, thread));
 }
 
 /* A thread has time in the window whether or not it has a record there. */
@@ -310,54 +333,56 @@ static void begin_lifetimes(struct walker *walker, int64_t now_ns) {
         if (lifetime->start_ns > now_ns)
             return;
         struct process *process;
-        struct strand *strand =
-            strand_at(walker, lifetime->rank, lifetime->thread, lifetime->start_ns, &process);
-        if (strand && list_strand(process, strand))
-            strand->lifetime_end_ns = lifetime->end_ns;
+        struct walked_thread *thread =
+            thread_at(walker, lifetime->rank, lifetime->thread, lifetime->start_ns, &process);
+        if (thread && list_thread(process, thread))
+            thread->lifetime_end_ns = lifetime->end_ns;
         else
-            fail_memory(walker->classifier->error);
+            fail_memory(walker->error);
     }
 }
 
 static bool take_record(struct walker *walker, const mpelog_record *record) {
     begin_lifetimes(walker, record->start_ns);
     struct process *process;
-    struct strand *strand =
-        strand_at(walker, record->rank, record->thread, record->start_ns, &process);
+    struct walked_thread *thread =
+        thread_at(walker, record->rank, record->thread, record->start_ns, &process);
     struct active_state *state = NULL;
-    if (!strand || (record->kind == MPELOG_STATE && !(state = new_state(walker, record))))
-        return fail_memory(walker->classifier->error);
-    bool is_held = state && state->end_ns > state->start_ns;
-    if (is_held && !(hold(walker, strand, state) && put_in_force(walker, process, strand, state) &&
-                     list_strand(process, strand)))
-        return fail_memory(walker->classifier->error);
+    if (!thread || (record->kind == MPELOG_STATE && !(state = new_state(walker, record))))
+        return fail_memory(walker->error);
+    bool has_length = state && state->end_ns > state->start_ns;
+    if (has_length &&
+        !(open_state(walker, thread, state, record) &&
+          activate_value(walker, process, thread, state) && list_thread(process, thread)))
+        return fail_memory(walker->error);
     if (state) {
-        strand->call_start_ns = record->start_ns;
-        strand->call_site = record->site;
+        thread->call_start_ns = record->start_ns;
+        thread->call_site = record->site;
     }
     if (filter_meets_time(walker->walk->filter, record_earliest(record), record_latest(record))) {
-        refresh(walker, process, strand);
-        uint32_t group = group_of(walker, process, strand, record, state);
+        refresh(walker, process, thread);
+        uint32_t group = group_of(walker, process, thread, record, state);
         if (state)
             state->group = group;
-        walker->walk->visitor.record(walker->walk->visitor.self, strand, record, state, group);
+        walker->walk->visitor.record(walker->walk->visitor.self, thread, record, state, group);
     }
-    if (state && !is_held)
+    if (state && !has_length)
         discard(walker, state);
-    return !walker->classifier->error->failed;
+    return !walker->error->failed;
 }
 
-static void end_strand(struct walker *walker, struct strand *strand) {
-    move_to(walker, strand, INT64_MAX);
-    release_ended(walker, strand, INT64_MAX);
-    if (walker->walk->visitor.end_strand)
-        walker->walk->visitor.end_strand(walker->walk->visitor.self, strand);
-    state_list_free(&strand->nested);
-    state_list_free(&strand->singles);
-    state_list_free(&strand->ended);
-    values_free(&strand->values);
-    free(strand->open.items);
-    free(strand);
+static void end_thread(struct walker *walker, struct walked_thread *thread) {
+    move_to(walker, thread, INT64_MAX);
+    release_ended(walker, thread, INT64_MAX);
+    if (walker->walk->visitor.end_thread)
+        walker->walk->visitor.end_thread(walker->walk->visitor.self, thread);
+    state_list_free(&thread->nested);
+    state_list_free(&thread->separate);
+    state_list_free(&thread->ended);
+    values_free(&thread->values);
+    sweep_free(&thread->sweep);
+    free(thread->open.items);
+    free(thread);
 }
 
 static void end_round(struct walker *walker) {
@@ -369,12 +394,12 @@ static void end_round(struct walker *walker) {
         free((void *)process->listed.items);
     }
     position = 0;
-    for (struct strand **strand; (strand = map_next(&walker->strands, &position, NULL));)
-        if (*strand)
-            end_strand(walker, *strand);
+    for (struct walked_thread **thread; (thread = map_next(&walker->threads, &position, NULL));)
+        if (*thread)
+            end_thread(walker, *thread);
     map_free(&walker->processes);
-    map_free(&walker->strands);
-    if (walker->walk->visitor.end_ranks && !walker->classifier->error->failed)
+    map_free(&walker->threads);
+    if (walker->walk->visitor.end_ranks && !walker->error->failed)
         walker->walk->visitor.end_ranks(walker->walk->visitor.self);
 }
 
@@ -402,10 +427,10 @@ static mpelog_query *open_query(const struct context_walk *walk, int32_t first, 
     return query;
 }
 
-/* What was in force at the start of a record may have ended before the window that it reaches. */
+/* What was active at the start of a record may have ended before the window that it reaches. */
 static int64_t first_time_needed(const struct context_walk *walk, int32_t first, int32_t last) {
     int64_t from_ns = walk->filter->from_ns;
-    if (!has_criteria(walk->classifier.criteria))
+    if (!has_criteria(walk->criteria))
         return from_ns;
     mpelog_query *query = open_query(walk, first, last, from_ns, from_ns);
     const mpelog_record *earliest = mpelog_query_next(query);
@@ -429,36 +454,36 @@ static void walk_ranks(struct walker *walker, int32_t first, int32_t last) {
             break;
     }
     mpelog_query_close(query);
-    if (mpelog_error(walk->log))
-        fail(walker->classifier->error, "%s", mpelog_error(walk->log));
+    log_was_read(walk->log, walker->error);
     end_round(walker);
 }
 
-bool context_walk(struct context_walk *walk) {
+bool context_walk(struct context_walk *walk, struct error *error) {
     uint32_t names = mpelog_name_count(walk->log);
     struct walker walker = {.walk = walk,
-                            .classifier = &walk->classifier,
+                            .error = error,
+                            .classifier =
+                                classifier_new(walk->criteria, walk->symbols, walk->groups, error),
                             .uses = calloc((size_t)names + 1, sizeof *walker.uses),
-                            .strands = MAP_OF(struct strand *),
+                            .threads = MAP_OF(struct walked_thread *),
                             .processes = MAP_OF(struct process)};
-    struct error *error = walk->classifier.error;
     if (!walker.uses)
         return fail_memory(error);
     for (uint32_t id = 0; id < names; id++)
         if (mpelog_name_at(walk->log, id))
-            walker.uses[id] = use_of(walk->classifier.criteria, mpelog_name_at(walk->log, id));
-    classifier_start(&walk->classifier);
+            walker.uses[id] = use_of(walk->criteria, mpelog_name_at(walk->log, id));
     if (walk->visitor.stretch)
         walker.lifetimes = thread_lifetimes_read(walk->log, walk->filter, error);
     walk->thread_ns = thread_lifetimes_ns(&walker.lifetimes);
     int32_t ranks = mpelog_run_of(walk->log)->ranks, step = (ranks + MOST_ROUNDS - 1) / MOST_ROUNDS;
     for (int32_t first = 0; first < ranks && !error->failed && !walk->is_too_large; first += step)
         walk_ranks(&walker, first ? first : MPELOG_OUTSIDE, first + step - 1);
-    classifier_free(&walk->classifier);
+    walk->conditions_met = walker.classifier.ever_met;
+    classifier_free(&walker.classifier);
     free(walker.uses);
     free(walker.lifetimes.items);
-    while (walker.spare_states.count)
-        free(walker.spare_states.items[--walker.spare_states.count]);
-    free((void *)walker.spare_states.items);
+    while (walker.slots.count)
+        free(walker.slots.items[--walker.slots.count]);
+    ARRAY_FREE(walker.slots);
     return !error->failed;
 }

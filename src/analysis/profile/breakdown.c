@@ -8,9 +8,9 @@
 #include <stdlib.h>
 
 enum { KEY_PART_BITS = 21 };
-/* The marks of a single state: its cell plus one, and that cell's group. Of folded polls also until
- * when a state of their name has their time already. */
-enum { MARK_CELL, MARK_GROUP, MARK_COUNTED_UNTIL };
+/* The memos of a state: its cell plus one, and that cell's group. Folded polls also note until when
+ * another state of their name is open, as that time is in the name's inclusive time already. */
+enum { MEMO_CELL, MEMO_GROUP, MEMO_COUNTED_UNTIL };
 
 struct reading {
     int64_t at_ns, value;
@@ -23,7 +23,7 @@ struct thread_sums {
     struct state_list regions;
 };
 
-struct gatherer {
+struct breakdown_builder {
     mpelog_file *log;
     const struct breakdown_request *request;
     struct breakdown *result;
@@ -35,6 +35,7 @@ struct gatherer {
     size_t outside_rows; /* of the names; the limit on rows leaves them aside */
 };
 
+/* The key of a row: of a name and its kind, or of a counter and the state around it. */
 static uint64_t key_of(uint32_t group, uint32_t name, uint32_t kind_or_state) {
     return ((uint64_t)group << KEY_PART_BITS | name) << KEY_PART_BITS | kind_or_state;
 }
@@ -43,11 +44,11 @@ static uint32_t key_part(uint64_t key, int from_the_right) {
     return (key >> (from_the_right * KEY_PART_BITS)) & ((1 << KEY_PART_BITS) - 1);
 }
 
-static void close_groups_if_full(struct gatherer *gatherer) {
-    gatherer->result->groups.is_closed |=
-        gatherer->names.rows.count - gatherer->outside_rows + gatherer->changes.rows.count >=
+static void close_groups_if_full(struct breakdown_builder *builder) {
+    builder->result->groups.is_closed |=
+        builder->names.rows.count - builder->outside_rows + builder->changes.rows.count >=
             BREAKDOWN_FULL_ROWS &&
-        gatherer->request->criteria->by_count;
+        builder->request->criteria->by_count;
 }
 
 /* NULL after a failure, here and in the next two. */
@@ -56,82 +57,85 @@ static struct sum_cell *cell_of(struct rank_sums *sums, uint64_t key, int32_t ra
     return index == NO_SUM ? NULL : &sums->cells.items[index];
 }
 
-static struct sum_cell *cell_of_state(struct gatherer *gatherer, const struct strand *strand,
+static struct sum_cell *cell_of_state(struct breakdown_builder *builder,
+                                      const struct walked_thread *thread,
                                       struct active_state *state, uint32_t group) {
-    struct rank_sums *sums = &gatherer->names;
-    if (state->marks[MARK_CELL] && state->marks[MARK_GROUP] == group)
-        return &sums->cells.items[state->marks[MARK_CELL] - 1];
-    struct sum_cell *cell = cell_of(sums, key_of(group, state->name, MPELOG_STATE), strand->rank);
-    state->marks[MARK_CELL] = cell ? (uint64_t)(cell - sums->cells.items) + 1 : 0;
-    state->marks[MARK_GROUP] = group;
+    struct rank_sums *sums = &builder->names;
+    if (state->memos[MEMO_CELL] && state->memos[MEMO_GROUP] == group)
+        return &sums->cells.items[state->memos[MEMO_CELL] - 1];
+    struct sum_cell *cell = cell_of(sums, key_of(group, state->name, MPELOG_STATE), thread->rank);
+    state->memos[MEMO_CELL] = cell ? (uint64_t)(cell - sums->cells.items) + 1 : 0;
+    state->memos[MEMO_GROUP] = group;
     return cell;
 }
 
-static struct thread_sums *sums_of(struct gatherer *gatherer, struct strand *strand) {
-    if (!strand->notes && (strand->notes = malloc(sizeof(struct thread_sums))))
-        *(struct thread_sums *)strand->notes = (struct thread_sums){
-            .times = {.cells = &gatherer->names, .rank = strand->rank, .name_shift = KEY_PART_BITS},
-            .changes = {.cells = &gatherer->changes, .rank = strand->rank, .has_highest = true}};
-    if (!strand->notes)
-        fail_memory(gatherer->error);
-    return strand->notes;
+static struct thread_sums *sums_of(struct breakdown_builder *builder,
+                                   struct walked_thread *thread) {
+    if (!thread->visitor_data && (thread->visitor_data = malloc(sizeof(struct thread_sums))))
+        *(struct thread_sums *)thread->visitor_data = (struct thread_sums){
+            .times = {.cells = &builder->names, .rank = thread->rank, .name_shift = KEY_PART_BITS},
+            .changes = {.cells = &builder->changes, .rank = thread->rank, .has_highest = true}};
+    if (!thread->visitor_data)
+        fail_memory(builder->error);
+    return thread->visitor_data;
 }
 
 /* A state nested in itself counts once. */
-static void credit_singles(struct gatherer *gatherer, struct strand *strand) {
-    gatherer->stamp++;
-    for (size_t index = 0; index < state_list_count(&strand->singles); index++) {
-        struct active_state *state = state_list_at(&strand->singles, index);
+static void credit_separate(struct breakdown_builder *builder, struct walked_thread *thread) {
+    builder->stamp++;
+    for (size_t index = 0; index < state_list_count(&thread->separate); index++) {
+        struct active_state *state = state_list_at(&thread->separate, index);
         struct sum_cell *cell =
-            state->group == NO_GROUP ? NULL : cell_of_state(gatherer, strand, state, state->group);
+            state->group == NO_GROUP ? NULL : cell_of_state(builder, thread, state, state->group);
         if (!cell)
             continue;
         cell->amounts[MEASURE_EXCLUSIVE] += (uint64_t)state->exclusive_ns;
-        if (cell->stamp != gatherer->stamp &&
-            strand->now_ns >= (int64_t)state->marks[MARK_COUNTED_UNTIL])
+        if (cell->stamp != builder->stamp &&
+            thread->now_ns >= (int64_t)state->memos[MEMO_COUNTED_UNTIL])
             cell->amounts[MEASURE_INCLUSIVE] += (uint64_t)state->inclusive_ns;
         if (!state->is_folded)
-            cell->stamp = gatherer->stamp;
+            cell->stamp = builder->stamp;
     }
 }
 
-static void credit_own_time(struct gatherer *gatherer, const struct strand *strand,
+static void credit_own_time(struct breakdown_builder *builder, const struct walked_thread *thread,
                             const struct time_stretch *stretch) {
     struct active_state *owner = stretch->owner;
-    struct sum_cell *cell = owner ? cell_of_state(gatherer, strand, owner, stretch->group) : NULL;
+    struct sum_cell *cell = owner ? cell_of_state(builder, thread, owner, stretch->group) : NULL;
     if (cell)
         cell->amounts[MEASURE_EXCLUSIVE] += (uint64_t)stretch->own_ns;
     if (owner && owner->role == ROLE_CALL)
         return;
-    size_t rows = gatherer->names.rows.count;
+    size_t rows = builder->names.rows.count;
     cell =
-        cell_of(&gatherer->names, key_of(stretch->group, OUTSIDE_NAME, MPELOG_STATE), strand->rank);
-    gatherer->outside_rows += gatherer->names.rows.count - rows;
+        cell_of(&builder->names, key_of(stretch->group, OUTSIDE_NAME, MPELOG_STATE), thread->rank);
+    builder->outside_rows += builder->names.rows.count - rows;
     if (cell) {
         cell->amounts[MEASURE_INCLUSIVE] += (uint64_t)stretch->own_ns;
         cell->amounts[MEASURE_EXCLUSIVE] += owner ? 0 : (uint64_t)stretch->own_ns;
     }
 }
 
-static void take_stretch(void *self, struct strand *strand, const struct time_stretch *stretch) {
-    struct gatherer *gatherer = self;
-    struct thread_sums *sums = strand->notes;
-    credit_singles(gatherer, strand);
+static void take_stretch(void *self, struct walked_thread *thread,
+                         const struct time_stretch *stretch) {
+    struct breakdown_builder *builder = self;
+    struct thread_sums *sums = thread->visitor_data;
+    credit_separate(builder, thread);
     if (stretch->own_ns && stretch->group != NO_GROUP)
-        credit_own_time(gatherer, strand, stretch);
-    if (sums && strand->group != NO_GROUP)
-        inclusive_sums_add(&sums->times, key_of(strand->group, 0, MPELOG_STATE), strand->now_ns,
+        credit_own_time(builder, thread, stretch);
+    if (sums && thread->group != NO_GROUP)
+        inclusive_sums_add(&sums->times, key_of(thread->group, 0, MPELOG_STATE), thread->now_ns,
                            (struct inclusive_amounts){.inclusive = (uint64_t)stretch->length_ns});
-    close_groups_if_full(gatherer);
+    close_groups_if_full(builder);
 }
 
 /* Each thread reads the same high-water mark of its process. The first to see a rise gets it. */
-static void count_rise_once(struct gatherer *gatherer, const mpelog_record *reading,
+static void count_rise_once(struct breakdown_builder *builder, const mpelog_record *reading,
                             struct reading *before) {
     struct reading *counted = map_insert(
-        &gatherer->readings, hash_word(timeline_key(reading->rank, LIMIT_THREADS), reading->name));
+        &builder->readings, hash_word(timeline_key(reading->rank, LIMIT_THREADS), reading->name));
     if (!counted) {
-        fail_memory(gatherer->error);
+        fail_memory(builder->error);
         return;
     }
     before->value = time_min(time_max(before->value, counted->value), reading->value);
@@ -139,32 +143,33 @@ static void count_rise_once(struct gatherer *gatherer, const mpelog_record *read
 }
 
 /* An attribute's sum over all its values says little, so it must be asked for. */
-static bool shows_changes(const struct gatherer *gatherer, const struct active_state *state) {
+static bool shows_changes(const struct breakdown_builder *builder,
+                          const struct active_state *state) {
     if (state->role == ROLE_CALL || state->role == ROLE_REGION)
         return state->role == ROLE_REGION;
     return state->value ||
-           (gatherer->request->filter->globs.count && gatherer->is_wanted[state->name]);
+           (builder->request->filter->globs.count && builder->is_wanted[state->name]);
 }
 
-static void add_change(struct gatherer *gatherer, struct strand *strand, uint32_t counter,
-                       int64_t since_ns, struct inclusive_amounts change) {
-    struct thread_sums *sums = sums_of(gatherer, strand);
+static void add_change(struct breakdown_builder *builder, struct walked_thread *thread,
+                       uint32_t counter, int64_t since_ns, struct inclusive_amounts change) {
+    struct thread_sums *sums = sums_of(builder, thread);
     if (!sums)
         return;
     /* The last part of a key is the state's name plus one, so 0 for WHOLE_THREADS. */
-    uint64_t key = key_of(strand->last_group, counter, 0);
+    uint64_t key = key_of(thread->last_group, counter, 0);
     inclusive_sums_add(&sums->changes, key + 1, since_ns, change);
     size_t around = state_list_count(&sums->regions);
     while (around && state_list_at(&sums->regions, around - 1)->start_ns > since_ns)
         around--;
     struct sum_cell *cell =
-        around ? cell_of(&gatherer->changes,
-                         key + 1 + state_list_at(&sums->regions, around - 1)->name, strand->rank)
+        around ? cell_of(&builder->changes,
+                         key + 1 + state_list_at(&sums->regions, around - 1)->name, thread->rank)
                : NULL;
     if (cell)
         cell->amounts[MEASURE_EXCLUSIVE] += change.inclusive;
-    if (has_criteria(gatherer->request->criteria) ||
-        !(cell = cell_of(&gatherer->changes, key, strand->rank)))
+    if (has_criteria(builder->request->criteria) ||
+        !(cell = cell_of(&builder->changes, key, thread->rank)))
         return;
     cell->amounts[MEASURE_INCLUSIVE] += change.inclusive;
     cell->amounts[MEASURE_EXCLUSIVE] += around ? 0 : change.inclusive;
@@ -173,13 +178,12 @@ static void add_change(struct gatherer *gatherer, struct strand *strand, uint32_
 }
 
 /* Nothing is estimated: a change across the edge of a state or group does not count for it. */
-static void take_reading(struct gatherer *gatherer, struct strand *strand,
+static void take_reading(struct breakdown_builder *builder, struct walked_thread *thread,
                          const mpelog_record *reading) {
-    struct reading *latest =
-        map_insert(&gatherer->readings,
-                   hash_word(timeline_key(reading->rank, reading->thread), reading->name));
+    struct reading *latest = map_insert(
+        &builder->readings, hash_word(timeline_key(reading->rank, reading->thread), reading->name));
     if (!latest) {
-        fail_memory(gatherer->error);
+        fail_memory(builder->error);
         return;
     }
     struct reading before = *latest;
@@ -187,39 +191,40 @@ static void take_reading(struct gatherer *gatherer, struct strand *strand,
     if (!before.is_taken)
         return;
     int64_t highest = time_max(before.value, reading->value);
-    gatherer->has_fallen[reading->name] |= reading->value < before.value;
-    if (is_peak_counter(mpelog_name_at(gatherer->log, reading->name)->text))
-        count_rise_once(gatherer, reading, &before);
-    if (strand->last_group != NO_GROUP && strand->last_group_ns <= before.at_ns)
-        add_change(gatherer, strand, reading->name, before.at_ns,
+    builder->has_fallen[reading->name] |= reading->value < before.value;
+    if (is_peak_counter(mpelog_name_at(builder->log, reading->name)->text))
+        count_rise_once(builder, reading, &before);
+    if (thread->last_group != NO_GROUP && thread->last_group_ns <= before.at_ns)
+        add_change(builder, thread, reading->name, before.at_ns,
                    (struct inclusive_amounts){(uint64_t)reading->value - (uint64_t)before.value,
                                               (uint64_t)(reading->start_ns - before.at_ns),
                                               highest});
 }
 
-static bool follows_counters(const struct gatherer *gatherer, const struct active_state *state) {
-    return mpelog_run_of(gatherer->log)->counters && shows_changes(gatherer, state);
+static bool follows_counters(const struct breakdown_builder *builder,
+                             const struct active_state *state) {
+    return mpelog_run_of(builder->log)->counters && shows_changes(builder, state);
 }
 
-static void begin_state(struct gatherer *gatherer, struct strand *strand,
+static void begin_state(struct breakdown_builder *builder, struct walked_thread *thread,
                         struct active_state *state) {
-    struct thread_sums *sums = sums_of(gatherer, strand);
+    struct thread_sums *sums = sums_of(builder, thread);
     if (!sums)
         return;
-    if (state->is_single)
-        state->marks[MARK_COUNTED_UNTIL] =
+    if (state->is_separate)
+        state->memos[MEMO_COUNTED_UNTIL] =
             (uint64_t)inclusive_sums_until(&sums->times, state->name);
-    else if (!gatherer->request->criteria->uses_sites)
+    else if (!builder->request->criteria->uses_sites)
         inclusive_sums_begin(&sums->times, state);
-    if (!follows_counters(gatherer, state))
+    if (!follows_counters(builder, state))
         return;
     inclusive_sums_begin(&sums->changes, state);
     if (state->role == ROLE_REGION && !state_list_add(&sums->regions, state))
-        fail_memory(gatherer->error);
+        fail_memory(builder->error);
 }
 
-static void end_state(void *self, struct strand *strand, struct active_state *state) {
-    struct thread_sums *sums = strand->notes;
+static void end_state(void *self, struct walked_thread *thread, struct active_state *state) {
+    struct thread_sums *sums = thread->visitor_data;
     if (!sums)
         return;
     inclusive_sums_end(&sums->times, state);
@@ -229,8 +234,8 @@ static void end_state(void *self, struct strand *strand, struct active_state *st
     state_list_remove(&sums->regions, state);
 }
 
-static void end_strand(void *self, struct strand *strand) {
-    struct thread_sums *sums = strand->notes;
+static void end_thread(void *self, struct walked_thread *thread) {
+    struct thread_sums *sums = thread->visitor_data;
     (void)self;
     if (!sums)
         return;
@@ -240,33 +245,31 @@ static void end_strand(void *self, struct strand *strand) {
     free(sums);
 }
 
-static void take_record(void *self, struct strand *strand, const mpelog_record *record,
+static void take_record(void *self, struct walked_thread *thread, const mpelog_record *record,
                         struct active_state *state, uint32_t group) {
-    struct gatherer *gatherer = self;
+    struct breakdown_builder *builder = self;
     if (record->kind == MPELOG_COUNTER)
-        take_reading(gatherer, strand, record);
+        take_reading(builder, thread, record);
     if (state && state->end_ns > state->start_ns)
-        begin_state(gatherer, strand, state);
-    close_groups_if_full(gatherer);
+        begin_state(builder, thread, state);
+    close_groups_if_full(builder);
     if (group == NO_GROUP)
         return;
     struct sum_cell *cell =
-        state ? cell_of_state(gatherer, strand, state, group)
-              : cell_of(&gatherer->names, key_of(group, record->name, record->kind), record->rank);
+        state ? cell_of_state(builder, thread, state, group)
+              : cell_of(&builder->names, key_of(group, record->name, record->kind), record->rank);
     if (!cell)
         return;
-    cell->records++;
-    cell->amounts[MEASURE_CALLS] += record->calls;
-    cell->amounts[MEASURE_BYTES] += (uint64_t)record->bytes;
+    cell_add(cell, total_of_record(record));
     if (is_sample(record))
         cell->amounts[MEASURE_INCLUSIVE] += (uint64_t)record->value;
 }
 
 static void end_ranks(void *self) {
-    struct gatherer *gatherer = self;
-    rank_sums_end_ranks(&gatherer->names);
-    rank_sums_end_ranks(&gatherer->changes);
-    map_free(&gatherer->readings);
+    struct breakdown_builder *builder = self;
+    rank_sums_end_ranks(&builder->names);
+    rank_sums_end_ranks(&builder->changes);
+    map_free(&builder->readings);
 }
 
 /* The states around a group would be repeated in each, unless they were asked for by name. */
@@ -275,9 +278,9 @@ static bool merely_surrounds(const struct breakdown_request *request, const stru
            row->measures[MEASURE_EXCLUSIVE].sum == 0;
 }
 
-static bool collect_rows(struct gatherer *gatherer) {
-    for (size_t index = 0; index < gatherer->names.rows.count; index++) {
-        const struct sum_row *sum = &gatherer->names.rows.items[index];
+static bool collect_rows(struct breakdown_builder *builder) {
+    for (size_t index = 0; index < builder->names.rows.count; index++) {
+        const struct sum_row *sum = &builder->names.rows.items[index];
         struct breakdown_row row = {.row = {.kind = key_part(sum->key, 0),
                                             .name = key_part(sum->key, 1),
                                             .records = sum->records,
@@ -286,17 +289,17 @@ static bool collect_rows(struct gatherer *gatherer) {
         memcpy(row.row.measures, sum->measures, sizeof sum->measures);
         bool is_shown =
             row.row.name == OUTSIDE_NAME
-                ? filter_takes_outside(gatherer->request->filter)
-                : gatherer->is_wanted[row.row.name] && !merely_surrounds(gatherer->request, sum);
-        if (is_shown && !ARRAY_PUSH(gatherer->result->rows, row))
+                ? filter_takes_outside(builder->request->filter)
+                : builder->is_wanted[row.row.name] && !merely_surrounds(builder->request, sum);
+        if (is_shown && !ARRAY_PUSH(builder->result->rows, row))
             return false;
     }
     return true;
 }
 
-static bool collect_changes(struct gatherer *gatherer) {
-    for (size_t index = 0; index < gatherer->changes.rows.count; index++) {
-        const struct sum_row *sum = &gatherer->changes.rows.items[index];
+static bool collect_changes(struct breakdown_builder *builder) {
+    for (size_t index = 0; index < builder->changes.rows.count; index++) {
+        const struct sum_row *sum = &builder->changes.rows.items[index];
         struct counter_change change = {.group = key_part(sum->key, 2),
                                         .counter = key_part(sum->key, 1),
                                         .state = key_part(sum->key, 0) - 1,
@@ -304,20 +307,20 @@ static bool collect_changes(struct gatherer *gatherer) {
                                         .exclusive = sum->measures[MEASURE_EXCLUSIVE],
                                         .measured_ns = sum->measures[MEASURE_MEASURED].sum,
                                         .highest = sum->measures[MEASURE_HIGHEST]};
-        change.is_level = gatherer->has_fallen[change.counter] ||
-                          is_peak_counter(mpelog_name_at(gatherer->log, change.counter)->text);
-        bool is_wanted = gatherer->is_wanted[change.counter];
+        change.is_level = builder->has_fallen[change.counter] ||
+                          is_peak_counter(mpelog_name_at(builder->log, change.counter)->text);
+        bool is_wanted = builder->is_wanted[change.counter];
         change.state_ns = change.measured_ns;
         if (change.state != WHOLE_THREADS) {
-            uint32_t row = rank_sums_find_row(&gatherer->names,
+            uint32_t row = rank_sums_find_row(&builder->names,
                                               key_of(change.group, change.state, MPELOG_STATE));
             if (row == NO_SUM ||
-                merely_surrounds(gatherer->request, &gatherer->names.rows.items[row]))
+                merely_surrounds(builder->request, &builder->names.rows.items[row]))
                 continue;
-            change.state_ns = gatherer->names.rows.items[row].measures[MEASURE_INCLUSIVE].sum;
-            is_wanted |= gatherer->is_wanted[change.state];
+            change.state_ns = builder->names.rows.items[row].measures[MEASURE_INCLUSIVE].sum;
+            is_wanted |= builder->is_wanted[change.state];
         }
-        if (is_wanted && !ARRAY_PUSH(gatherer->result->changes, change))
+        if (is_wanted && !ARRAY_PUSH(builder->result->changes, change))
             return false;
     }
     return true;
@@ -331,23 +334,23 @@ static bool ranks_by_size(const struct criteria *criteria) {
 }
 
 static int compare_rows(const void *left_item, const void *right_item, void *self) {
-    const struct gatherer *gatherer = self;
+    const struct breakdown_builder *builder = self;
     const struct breakdown_row *left = left_item, *right = right_item;
     int order = THREE_WAY(left->row.kind, right->row.kind);
-    if (order == 0 && ranks_by_size(gatherer->request->criteria))
+    if (order == 0 && ranks_by_size(builder->request->criteria))
         order = profile_rows_compare(&left->row, &right->row);
     if (order == 0)
-        order = groups_compare(&gatherer->result->groups, left->group, right->group);
+        order = groups_compare(&builder->result->groups, left->group, right->group);
     return order ? order : profile_rows_compare(&left->row, &right->row);
 }
 
 static int compare_changes(const void *left_item, const void *right_item, void *self) {
-    const struct gatherer *gatherer = self;
+    const struct breakdown_builder *builder = self;
     const struct counter_change *left = left_item, *right = right_item;
-    int order = strcmp(mpelog_name_at(gatherer->log, left->counter)->text,
-                       mpelog_name_at(gatherer->log, right->counter)->text);
+    int order = strcmp(mpelog_name_at(builder->log, left->counter)->text,
+                       mpelog_name_at(builder->log, right->counter)->text);
     if (order == 0)
-        order = groups_compare(&gatherer->result->groups, left->group, right->group);
+        order = groups_compare(&builder->result->groups, left->group, right->group);
     if (order == 0)
         order = THREE_WAY((int64_t)right->inclusive.sum, (int64_t)left->inclusive.sum);
     if (order == 0)
@@ -355,78 +358,77 @@ static int compare_changes(const void *left_item, const void *right_item, void *
     return order ? order : THREE_WAY(right->state, left->state);
 }
 
-static void gather(struct gatherer *gatherer) {
-    struct breakdown *result = gatherer->result;
-    const struct breakdown_request *request = gatherer->request;
-    struct map logged = logged_ranks(gatherer->log, request->filter, gatherer->error);
-    gatherer->names = gatherer->changes = rank_sums_new(&logged, gatherer->error);
+static void read_records(struct breakdown_builder *builder) {
+    struct breakdown *result = builder->result;
+    const struct breakdown_request *request = builder->request;
+    struct map logged = logged_ranks(builder->log, request->filter, builder->error);
+    builder->names = builder->changes = rank_sums_new(&logged, builder->error);
     struct context_walk walk = {
-        .log = gatherer->log,
+        .log = builder->log,
         .filter = request->filter,
-        .classifier = {.criteria = request->criteria,
-                       .symbols = request->symbols,
-                       .groups = &result->groups,
-                       .error = gatherer->error},
-        .visitor = {take_record, take_stretch, end_state, end_strand, end_ranks, gatherer}};
-    if (context_walk(&walk)) {
-        rank_sums_finish(&gatherer->names);
-        rank_sums_finish(&gatherer->changes);
-        if (!collect_rows(gatherer) || !collect_changes(gatherer))
-            fail_memory(gatherer->error);
+        .criteria = request->criteria,
+        .symbols = request->symbols,
+        .groups = &result->groups,
+        .visitor = {take_record, take_stretch, end_state, end_thread, end_ranks, builder}};
+    if (context_walk(&walk, builder->error)) {
+        rank_sums_finish(&builder->names);
+        rank_sums_finish(&builder->changes);
+        if (!collect_rows(builder) || !collect_changes(builder))
+            fail_memory(builder->error);
     }
     result->ranks = (uint32_t)logged.count;
     result->thread_ns = walk.thread_ns;
-    result->conditions_met = walk.classifier.ever_met;
-    rank_sums_free(&gatherer->names);
-    rank_sums_free(&gatherer->changes);
-    map_free(&gatherer->readings);
+    result->conditions_met = walk.conditions_met;
+    rank_sums_free(&builder->names);
+    rank_sums_free(&builder->changes);
+    map_free(&builder->readings);
     map_free(&logged);
     if (result->changes.count)
         qsort_r(result->changes.items, result->changes.count, sizeof *result->changes.items,
-                compare_changes, gatherer);
+                compare_changes, builder);
 }
 
-static void copy_profile(struct gatherer *gatherer) {
+static void copy_profile(struct breakdown_builder *builder) {
     struct profile profile;
-    profile_read(gatherer->log, gatherer->request->filter, &profile, gatherer->error);
-    gatherer->result->ranks = profile.ranks;
-    gatherer->result->thread_ns = profile.thread_ns;
+    profile_read(builder->log, builder->request->filter, &profile, builder->error);
+    builder->result->ranks = profile.ranks;
+    builder->result->thread_ns = profile.thread_ns;
     if (profile.outside.measures[MEASURE_INCLUSIVE].sum &&
-        filter_takes_outside(gatherer->request->filter) &&
+        filter_takes_outside(builder->request->filter) &&
         !ARRAY_PUSH(profile.rows, profile.outside))
-        fail_memory(gatherer->error);
+        fail_memory(builder->error);
     for (size_t index = 0; index < profile.rows.count; index++)
-        if (!ARRAY_PUSH(gatherer->result->rows,
+        if (!ARRAY_PUSH(builder->result->rows,
                         (struct breakdown_row){profile.rows.items[index], 0}))
-            fail_memory(gatherer->error);
+            fail_memory(builder->error);
     free(profile.rows.items);
 }
 
 bool breakdown_read(mpelog_file *log, const struct breakdown_request *request,
                     struct breakdown *breakdown, struct error *error) {
     *breakdown = (struct breakdown){0};
-    struct gatherer gatherer = {.log = log,
-                                .request = request,
-                                .result = breakdown,
-                                .error = error,
-                                .is_wanted = calloc((size_t)mpelog_name_count(log) + 1, 2),
-                                .readings = MAP_OF(struct reading)};
-    if (!gatherer.is_wanted)
+    struct breakdown_builder builder = {.log = log,
+                                        .request = request,
+                                        .result = breakdown,
+                                        .error = error,
+                                        .is_wanted = calloc((size_t)mpelog_name_count(log) + 1, 2),
+                                        .readings = MAP_OF(struct reading)};
+    if (!builder.is_wanted)
         return fail_memory(error);
-    gatherer.has_fallen = gatherer.is_wanted + mpelog_name_count(log);
+    builder.has_fallen = builder.is_wanted + mpelog_name_count(log);
     bool may_have_changes = mpelog_run_of(log)->counters >= 2;
     bool needs_records = has_criteria(request->criteria);
     for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
         const mpelog_name *name = mpelog_name_at(log, id);
-        gatherer.is_wanted[id] = name && filter_takes_name(request->filter, name);
-        needs_records |= gatherer.is_wanted[id] && !is_mpi_family(name->family) &&
+        builder.is_wanted[id] = name && filter_takes_name(request->filter, name);
+        needs_records |= builder.is_wanted[id] && !is_mpi_family(name->family) &&
                          (name->family == MPELOG_FAMILY_SAMPLE || may_have_changes);
     }
-    (needs_records ? gather : copy_profile)(&gatherer);
+    (needs_records ? read_records : copy_profile)(&builder);
     if (breakdown->rows.count)
         qsort_r(breakdown->rows.items, breakdown->rows.count, sizeof *breakdown->rows.items,
-                compare_rows, &gatherer);
-    free(gatherer.is_wanted);
+                compare_rows, &builder);
+    free(builder.is_wanted);
     return !error->failed;
 }
 

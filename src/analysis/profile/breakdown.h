@@ -1,4 +1,4 @@
-/* A profile for each group of a criteria, with what samples and counters add to it. */
+/* A profile for each group of the criteria, with what samples and counters add to it. */
 #ifndef ANALYSIS_PROFILE_BREAKDOWN_H
 #define ANALYSIS_PROFILE_BREAKDOWN_H
 
@@ -35,7 +35,7 @@ struct breakdown {
     ARRAY_OF(struct counter_change) changes; /* by counter, group, then largest first */
     struct groups groups;
     uint64_t thread_ns;      /* the base of shares; see thread_lifetimes.h */
-    uint32_t conditions_met; /* a bit for each of the criteria's that any value met */
+    uint32_t conditions_met; /* a bit for each condition that any value met */
 };
 
 struct breakdown_request {

@@ -16,7 +16,7 @@ enum tree_source { TREE_OF_STATES, TREE_OF_SAMPLES };
 
 enum node_kind {
     NODE_ROOT,
-    NODE_GROUP, /* a value of an attribute that the criteria groups by */
+    NODE_GROUP, /* a value of an attribute that the criteria group by */
     NODE_STATE,
     NODE_FUNCTION,
     NODE_OTHERS, /* the children that came after the tree was full */
@@ -39,7 +39,7 @@ struct call_tree {
     uint64_t whole_ns;       /* the base of shares: the threads' time, or the root's CPU time */
     bool has_others;         /* a limit was reached */
     bool is_too_large;       /* most_records was passed, and there are no nodes */
-    uint32_t conditions_met; /* a bit for each of the criteria's that any value met */
+    uint32_t conditions_met; /* a bit for each condition that any value met */
     struct text_set labels;
 };
 

@@ -1,5 +1,6 @@
 #include "analysis/profile/comparison.h"
 
+#include "analysis/log_error.h"
 #include "model/mpi_calls.h"
 #include "model/record.h"
 
@@ -47,7 +48,7 @@ static int64_t last_start_of_finalize(mpelog_file *log) {
     return run->end_ns;
 }
 
-static void read_fates(struct compared_run *run) {
+static void read_completeness(struct compared_run *run) {
     mpelog_rows *rows = mpelog_rows_open(run->log, MPELOG_TABLE_RANK);
     for (const mpelog_rank *rank; (rank = mpelog_rows_next(rows));)
         run->has_gaps |= rank->caveats & MPELOG_HAS_GAPS;
@@ -87,13 +88,13 @@ static bool add_side(struct comparison *comparison, int side, const struct filte
         is_read = ARRAY_PUSH(comparison->changes, change) || fail_memory(error);
     }
     free(profile.rows.items);
-    read_fates(run);
+    read_completeness(run);
     int64_t from_ns = first_end_of_init(run->log);
     run->working_ns = time_max(
         (run->is_cut_short ? mpelog_run_of(run->log)->end_ns : last_start_of_finalize(run->log)) -
             from_ns,
         0);
-    return is_read && (!mpelog_error(run->log) || fail(error, "%s", mpelog_error(run->log)));
+    return is_read && log_was_read(run->log, error);
 }
 
 /* A call keeps its identity if a later version files it under another of MPI's families. */

@@ -2,23 +2,24 @@
 
 #include <stdlib.h>
 
-struct summit {
-    uint64_t turn;
+struct peak {
+    uint64_t sharer;
     int64_t level;
 };
 
 /* The running sums of one key. */
-struct ledger {
+struct running_sum {
     uint64_t inclusive, measured_ns;
     uint64_t latest_sharer; /* the number of the run that last began to share in them */
     size_t sharers;
-    /* The highest level since each sharer came, if no later one is as high. So they fall. */
-    ARRAY_OF(struct summit) summits;
+    /* The highest level of a counter since each sharer came. One that a later peak reaches is
+     * dropped, so the levels fall from first to last. */
+    ARRAY_OF(struct peak) peaks;
 };
 
-struct share {
-    uint32_t ledger, cell;
-    uint64_t inclusive, measured_ns; /* the ledger's at that time */
+struct baseline {
+    uint32_t sum, cell;
+    uint64_t inclusive, measured_ns; /* the running sum's when the run began to share in it */
 };
 
 /* States of one name that nest or overlap. Open runs are chained in the order of their starts. */
@@ -26,9 +27,9 @@ struct name_run {
     uint64_t number, last_state; /* those of its first state, and of the one that ends last */
     int64_t start_ns, end_ns;
     uint32_t name;
-    ARRAY_OF(struct share) shares;
+    ARRAY_OF(struct baseline) baselines;
     struct name_run *earlier, *later;
-    struct name_run *forerunner; /* of the same name; it ends at the very time when this begins */
+    struct name_run *touching; /* of the same name; it ends at the very time when this begins */
 };
 
 static struct name_run *new_run(struct inclusive_sums *sums, const struct active_state *state) {
@@ -41,7 +42,7 @@ static struct name_run *new_run(struct inclusive_sums *sums, const struct active
                              .start_ns = state->start_ns,
                              .end_ns = state->end_ns,
                              .name = state->name,
-                             .shares = run->shares,
+                             .baselines = run->baselines,
                              .earlier = sums->latest};
     if (sums->latest)
         sums->latest->later = run;
@@ -63,7 +64,7 @@ void inclusive_sums_begin(struct inclusive_sums *sums, const struct active_state
         fail_memory(sums->cells->error);
         return;
     }
-    run->forerunner = known;
+    run->touching = known;
     *kept = run;
 }
 
@@ -77,42 +78,43 @@ void cell_note_highest(struct sum_cell *cell, int64_t level) {
         cell->amounts[MEASURE_HIGHEST] = (uint64_t)level;
 }
 
-static void note_highest_since(struct sum_cell *cell, const struct ledger *ledger, uint64_t turn) {
+static void note_highest_since(struct sum_cell *cell, const struct running_sum *sum,
+                               uint64_t sharer) {
     size_t low = 0;
-    for (size_t high = ledger->summits.count; low < high;) {
+    for (size_t high = sum->peaks.count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (ledger->summits.items[middle].turn < turn)
+        if (sum->peaks.items[middle].sharer < sharer)
             low = middle + 1;
         else
             high = middle;
     }
-    if (low < ledger->summits.count)
-        cell_note_highest(cell, ledger->summits.items[low].level);
+    if (low < sum->peaks.count)
+        cell_note_highest(cell, sum->peaks.items[low].level);
 }
 
-static void settle(struct inclusive_sums *sums, struct name_run *run) {
-    for (size_t index = 0; index < run->shares.count; index++) {
-        const struct share *share = &run->shares.items[index];
-        struct ledger *ledger = &sums->ledgers.items[share->ledger];
-        struct sum_cell *cell = &sums->cells->cells.items[share->cell];
-        cell->amounts[MEASURE_INCLUSIVE] += ledger->inclusive - share->inclusive;
-        cell->amounts[MEASURE_MEASURED] += ledger->measured_ns - share->measured_ns;
-        note_highest_since(cell, ledger, run->number);
-        if (--ledger->sharers == 0)
-            ledger->summits.count = 0;
+static void take_differences(struct inclusive_sums *sums, struct name_run *run) {
+    for (size_t index = 0; index < run->baselines.count; index++) {
+        const struct baseline *baseline = &run->baselines.items[index];
+        struct running_sum *sum = &sums->running_sums.items[baseline->sum];
+        struct sum_cell *cell = &sums->cells->cells.items[baseline->cell];
+        cell->amounts[MEASURE_INCLUSIVE] += sum->inclusive - baseline->inclusive;
+        cell->amounts[MEASURE_MEASURED] += sum->measured_ns - baseline->measured_ns;
+        note_highest_since(cell, sum, run->number);
+        if (--sum->sharers == 0)
+            sum->peaks.count = 0;
     }
-    run->shares.count = 0;
+    run->baselines.count = 0;
 }
 
 void inclusive_sums_end(struct inclusive_sums *sums, const struct active_state *state) {
     struct name_run **link = map_find(&sums->runs_by_name, state->name);
     while (link && *link && (*link)->last_state != state->number)
-        link = &(*link)->forerunner;
+        link = &(*link)->touching;
     struct name_run *run = link ? *link : NULL;
     if (!run)
         return;
-    settle(sums, run);
-    *link = run->forerunner;
+    take_differences(sums, run);
+    *link = run->touching;
     *(run->later ? &run->later->earlier : &sums->latest) = run->earlier;
     if (run->earlier)
         run->earlier->later = run->later;
@@ -120,63 +122,63 @@ void inclusive_sums_end(struct inclusive_sums *sums, const struct active_state *
     sums->spare = run;
 }
 
-static struct ledger *ledger_of(struct inclusive_sums *sums, uint64_t key) {
-    if (sums->recent_ledger && sums->recent_key == key)
-        return &sums->ledgers.items[sums->recent_ledger - 1];
-    sums->ledger_numbers.value_size = sizeof(uint32_t);
-    uint32_t *number = map_insert(&sums->ledger_numbers, key);
-    if (number && !*number && ARRAY_PUSH(sums->ledgers, (struct ledger){0}))
-        *number = (uint32_t)sums->ledgers.count;
+static struct running_sum *running_sum_of(struct inclusive_sums *sums, uint64_t key) {
+    if (sums->recent_sum && sums->recent_key == key)
+        return &sums->running_sums.items[sums->recent_sum - 1];
+    sums->sum_numbers.value_size = sizeof(uint32_t);
+    uint32_t *number = map_insert(&sums->sum_numbers, key);
+    if (number && !*number && ARRAY_PUSH(sums->running_sums, (struct running_sum){0}))
+        *number = (uint32_t)sums->running_sums.count;
     sums->recent_key = key;
-    sums->recent_ledger = number ? *number : 0;
-    return sums->recent_ledger ? &sums->ledgers.items[*number - 1] : NULL;
+    sums->recent_sum = number ? *number : 0;
+    return sums->recent_sum ? &sums->running_sums.items[*number - 1] : NULL;
 }
 
-static bool admit_sharers(struct inclusive_sums *sums, struct ledger *ledger, uint64_t key,
+static bool admit_sharers(struct inclusive_sums *sums, struct running_sum *sum, uint64_t key,
                           int64_t since_ns) {
-    uint64_t known = ledger->latest_sharer;
+    uint64_t known = sum->latest_sharer;
     for (struct name_run *run = sums->latest; run && run->number > known; run = run->earlier) {
         if (run->start_ns > since_ns)
             continue;
         uint32_t row = rank_sums_row(sums->cells, key + ((uint64_t)run->name << sums->name_shift));
-        struct share share = {(uint32_t)(ledger - sums->ledgers.items),
-                              rank_sums_cell(sums->cells, row, sums->rank), ledger->inclusive,
-                              ledger->measured_ns};
-        if (share.cell == NO_SUM || !ARRAY_PUSH(run->shares, share))
+        struct baseline baseline = {(uint32_t)(sum - sums->running_sums.items),
+                                    rank_sums_cell(sums->cells, row, sums->rank), sum->inclusive,
+                                    sum->measured_ns};
+        if (baseline.cell == NO_SUM || !ARRAY_PUSH(run->baselines, baseline))
             return false;
-        ledger->sharers++;
-        if (run->number > ledger->latest_sharer)
-            ledger->latest_sharer = run->number;
+        sum->sharers++;
+        if (run->number > sum->latest_sharer)
+            sum->latest_sharer = run->number;
     }
     return true;
 }
 
-static bool add_summit(struct ledger *ledger, int64_t level) {
-    while (ledger->summits.count && ledger->summits.items[ledger->summits.count - 1].level <= level)
-        ledger->summits.count--;
-    return (ledger->summits.count &&
-            ledger->summits.items[ledger->summits.count - 1].turn == ledger->latest_sharer) ||
-           ARRAY_PUSH(ledger->summits, (struct summit){ledger->latest_sharer, level});
+static bool add_peak(struct running_sum *sum, int64_t level) {
+    while (sum->peaks.count && sum->peaks.items[sum->peaks.count - 1].level <= level)
+        sum->peaks.count--;
+    return (sum->peaks.count &&
+            sum->peaks.items[sum->peaks.count - 1].sharer == sum->latest_sharer) ||
+           ARRAY_PUSH(sum->peaks, (struct peak){sum->latest_sharer, level});
 }
 
 void inclusive_sums_add(struct inclusive_sums *sums, uint64_t key, int64_t since_ns,
                         struct inclusive_amounts amounts) {
     if (!sums->latest)
         return;
-    struct ledger *ledger = ledger_of(sums, key);
-    if (!ledger || !admit_sharers(sums, ledger, key, since_ns) ||
-        (sums->has_highest && !add_summit(ledger, amounts.highest))) {
+    struct running_sum *sum = running_sum_of(sums, key);
+    if (!sum || !admit_sharers(sums, sum, key, since_ns) ||
+        (sums->has_highest && !add_peak(sum, amounts.highest))) {
         fail_memory(sums->cells->error);
         return;
     }
-    ledger->inclusive += amounts.inclusive;
-    ledger->measured_ns += amounts.measured_ns;
+    sum->inclusive += amounts.inclusive;
+    sum->measured_ns += amounts.measured_ns;
 }
 
 static void free_runs(struct name_run *run) {
     for (struct name_run *next; run; run = next) {
         next = run->earlier;
-        free(run->shares.items);
+        free(run->baselines.items);
         free(run);
     }
 }
@@ -184,9 +186,9 @@ static void free_runs(struct name_run *run) {
 void inclusive_sums_free(struct inclusive_sums *sums) {
     free_runs(sums->latest);
     free_runs(sums->spare);
-    for (size_t index = 0; index < sums->ledgers.count; index++)
-        free(sums->ledgers.items[index].summits.items);
-    free(sums->ledgers.items);
+    for (size_t index = 0; index < sums->running_sums.count; index++)
+        free(sums->running_sums.items[index].peaks.items);
+    free(sums->running_sums.items);
     map_free(&sums->runs_by_name);
-    map_free(&sums->ledger_numbers);
+    map_free(&sums->sum_numbers);
 }

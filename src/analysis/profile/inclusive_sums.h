@@ -1,7 +1,7 @@
 /* Gives amounts to every name that a thread has open, in time that does not grow with their number.
  *
  * An amount is added once, to the running sum of its key, such as a group. A name notes that sum
- * when it first shares in it, and takes the difference when its last state ends. */
+ * as its baseline when it first shares in it, and takes the difference when its last state ends. */
 #ifndef ANALYSIS_PROFILE_INCLUSIVE_SUMS_H
 #define ANALYSIS_PROFILE_INCLUSIVE_SUMS_H
 
@@ -23,10 +23,10 @@ struct inclusive_sums {
     unsigned name_shift; /* a name's row has the key plus the name shifted by this */
     bool has_highest;
 
-    struct map runs_by_name, ledger_numbers;
-    ARRAY_OF(struct ledger) ledgers;
+    struct map runs_by_name, sum_numbers;
+    ARRAY_OF(struct running_sum) running_sums;
     uint64_t recent_key;
-    uint32_t recent_ledger; /* that key's index plus one, or 0 */
+    uint32_t recent_sum; /* that key's index plus one, or 0 */
     struct name_run *latest, *spare;
 };
 

@@ -1,13 +1,10 @@
 #include "analysis/profile/profile.h"
 
+#include "analysis/log_error.h"
 #include "analysis/thread_lifetimes.h"
 #include "slog/query.h"
 
 #include <stdlib.h>
-
-static bool read_well(const mpelog_file *log, struct error *error) {
-    return mpelog_error(log) ? fail(error, "%s", mpelog_error(log)) : !error->failed;
-}
 
 bool covers_whole_run(const mpelog_file *log, const struct filter *filter) {
     const mpelog_run *run = mpelog_run_of(log);
@@ -131,11 +128,9 @@ bool profile_read(mpelog_file *log, const struct filter *filter, struct profile 
             !ARRAY_PUSH(profile->rows, *row))
             fail_memory(error);
     }
-    if (profile->rows.count)
-        qsort(profile->rows.items, profile->rows.count, sizeof(struct profile_row),
-              profile_rows_compare);
+    ARRAY_SORT(profile->rows, profile_rows_compare);
     map_free(&rows);
     map_free(&logged);
     tally_free(&tally);
-    return read_well(log, error);
+    return log_was_read(log, error);
 }

@@ -1,4 +1,5 @@
-/* Rows of amounts that are added up for a few ranks at a time, and then kept only as spreads. */
+/* A table of sums, with a row for each key. The ranks are read a few at a time. Each has a cell of
+ * its own in a row while it is read, and is then folded into the row's least, mean and most. */
 #ifndef ANALYSIS_PROFILE_RANK_SUMS_H
 #define ANALYSIS_PROFILE_RANK_SUMS_H
 
@@ -23,6 +24,14 @@ struct sum_cell {
     uint64_t records, amounts[MEASURE_COUNT];
     uint64_t stamp; /* the user's own */
 };
+
+static inline void cell_add(struct sum_cell *cell, mpelog_total more) {
+    cell->records += more.records;
+    cell->amounts[MEASURE_CALLS] += more.calls;
+    cell->amounts[MEASURE_INCLUSIVE] += (uint64_t)more.inclusive_ns;
+    cell->amounts[MEASURE_EXCLUSIVE] += (uint64_t)more.exclusive_ns;
+    cell->amounts[MEASURE_BYTES] += more.bytes;
+}
 
 struct rank_sums {
     struct error *error;

@@ -1,6 +1,7 @@
 #include "analysis/profile/traffic.h"
 
 #include "analysis/context/walk.h"
+#include "analysis/log_error.h"
 #include "model/mpi_calls.h"
 #include "model/transfers.h"
 #include "slog/query.h"
@@ -57,9 +58,7 @@ static bool finish_reader(struct traffic_reader *reader) {
         visit_transfer(reader, row);
     map_free(&reader->transfers);
     free(reader->names);
-    if (mpelog_error(reader->log))
-        fail(reader->error, "%s", mpelog_error(reader->log));
-    return !reader->error->failed;
+    return log_was_read(reader->log, reader->error);
 }
 
 static void add_collectives(const struct traffic_reader *reader, uint32_t kind, uint32_t name,
@@ -78,7 +77,7 @@ static void add_transfer(struct traffic_reader *reader, const mpelog_record *rec
 static void add_record(struct traffic_reader *reader, const mpelog_record *record) {
     if (!reader->names[record->name].is_wanted)
         return;
-    uint64_t bytes = (uint64_t)record->bytes;
+    uint64_t bytes = total_of_record(record).bytes;
     add_collectives(reader, record->kind, record->name, record->calls, bytes);
     add_transfer(reader, record);
     if (record->kind != MPELOG_MESSAGE)
@@ -154,10 +153,10 @@ bool traffic_visit(mpelog_file *log, traffic_visitor *visit, void *context,
     return finish_reader(&reader);
 }
 
-static void take_selected(void *self, struct strand *strand, const mpelog_record *record,
+static void take_selected(void *self, struct walked_thread *thread, const mpelog_record *record,
                           struct active_state *state, uint32_t group) {
     struct traffic_reader *reader = self;
-    (void)strand, (void)state;
+    (void)thread, (void)state;
     if (group != NO_GROUP && record->peer < mpelog_run_of(reader->log)->ranks)
         add_record(reader, record);
 }
@@ -167,14 +166,13 @@ static uint32_t read_selected(struct traffic_reader *reader,
     struct groups groups = {0};
     struct context_walk walk = {.log = reader->log,
                                 .filter = request->filter,
-                                .classifier = {.criteria = request->criteria,
-                                               .symbols = request->symbols,
-                                               .groups = &groups,
-                                               .error = reader->error},
+                                .criteria = request->criteria,
+                                .symbols = request->symbols,
+                                .groups = &groups,
                                 .visitor = {.record = take_selected, .self = reader}};
-    context_walk(&walk);
+    context_walk(&walk, reader->error);
     groups_free(&groups);
-    return walk.classifier.ever_met;
+    return walk.conditions_met;
 }
 
 static void add_to_tally(void *tallies, const mpelog_traffic *row, bool is_one_sided) {
@@ -194,8 +192,7 @@ static traffic_list pairs_of(struct tally *tally) {
     for (const mpelog_traffic *pair; (pair = map_next(&tally->traffic, &position, NULL));)
         if (!ARRAY_PUSH(pairs, *pair))
             fail_memory(tally->error);
-    if (pairs.count)
-        qsort(pairs.items, pairs.count, sizeof *pairs.items, compare_pairs);
+    ARRAY_SORT(pairs, compare_pairs);
     tally_free(tally);
     return pairs;
 }

@@ -17,7 +17,7 @@ struct unplaced_traffic {
 struct traffic {
     traffic_list messages, one_sided;
     struct unplaced_traffic unplaced;
-    uint32_t conditions_met; /* a bit for each of the criteria's that any value met */
+    uint32_t conditions_met; /* a bit for each condition that any value met */
 };
 
 /* It reads tables alone, unless it is asked for a window, names or conditions, or the log is from
