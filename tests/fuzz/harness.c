@@ -3,7 +3,7 @@
 #include "analysis/deadlock/deadlock.h"
 #include "analysis/lacks.h"
 #include "analysis/profile/traffic.h"
-#include "analysis/waits/diagnosis.h"
+#include "analysis/waits/wait_analysis.h"
 #include "merge/merge.h"
 #include "merge/transport/threads.h"
 #include "slog/tables/schema.h"
@@ -105,16 +105,16 @@ static void read_deadlock(mpelog_file *log) {
     deadlock_analysis_free(&analysis);
 }
 
-static void read_diagnosis(mpelog_file *log) {
-    const struct diagnosis_request request = {.changes = &(struct what_if){"0", 0.5},
-                                              .change_count = 1};
-    json_decref(diagnose(log, &request, &(struct error){0}));
+static void read_waits(mpelog_file *log) {
+    const struct wait_request request = {
+        .scratch_directory = ".", .changes = &(struct what_if){"0", 0.5}, .change_count = 1};
+    wait_report_free(analyze_waits(log, &request, &(struct error){0}));
 }
 
 /* Each reader opens the log anew, as a failure would end all later reading. */
 void fuzz_read_all(const char *path) {
     void (*const readers[])(mpelog_file *) = {read_tables, read_window, read_totals, read_deadlock,
-                                              read_diagnosis};
+                                              read_waits};
     for (size_t index = 0; index < COUNT_OF(readers); index++) {
         mpelog_file *log = mpelog_open(path, NULL, 0);
         if (!log)

@@ -1,98 +1,125 @@
-/* Puts a finished study into JSON. A value is NULL if memory ran out, which fails the study. */
+/* The result of the analysis of waits. The fields have the names of the JSON's keys, which
+ * doc/reference/analyze.md defines. A share or an efficiency is a fraction of 1, or NAN if it is
+ * withheld or there is nothing to divide by. Lists of times have the largest first. */
 #ifndef ANALYSIS_WAITS_REPORT_H
 #define ANALYSIS_WAITS_REPORT_H
 
-#include "analysis/symbols/symbols.h"
-#include "analysis/waits/study.h"
-#include "base/bytes.h"
+#include "analysis/lacks.h"
+#include "analysis/waits/pattern.h"
+#include "analysis/waits/texts.h"
 
-enum { LISTED_REGIONS = 1000 };
+#include <math.h>
 
-struct amount {
-    uint64_t key;
+enum { MOST_FINDINGS = 5, LISTED_RANKS = 64, LISTED_REGIONS = 1000 };
+
+/* The figures that are shown with caveats. */
+enum figure {
+    FIGURE_EFFICIENCY,
+    FIGURE_REPLAY, /* serialisation, transfer and the predictions */
+    FIGURE_WAITS,  /* with their root causes */
+    FIGURE_PATH,
+    FIGURE_SIZES,
+    FIGURE_POLLING,
+    FIGURE_TRACER,
+    SHOWN_FIGURES
+};
+
+struct thread_interval {
+    int32_t rank;
+    uint32_t thread;
+    int64_t start_ns, end_ns;
+};
+
+/* The first LISTED_RANKS of `count` ranks, the worst first. */
+struct worst_ranks {
+    int32_t items[LISTED_RANKS];
+    size_t listed, count;
+};
+
+struct reported_finding {
+    const char *kind, *title, *advice;
+    int64_t ns, presumed_ns;
+    double share;
+    struct worst_ranks ranks, caused_by;
+    const char *call, *region, *site, *cause_region; /* each may be NULL */
+    uint32_t places;
+    struct thread_interval window; /* to look at */
+    bool has_worst;                /* the window is one case, on its rank and thread */
+    text_list caveats, details;
+};
+
+struct efficiency {
+    const char *region; /* NULL for the run */
+    double parallel, load_balance, communication, serialisation, transfer;
+    int64_t ns;
+    int32_t ranks;
+};
+
+/* The time of one rank, pattern, region or call. */
+struct time_row {
+    uint32_t id;      /* the rank, or the pattern */
+    const char *name; /* NULL for a rank, and for time in no region or call */
+    int64_t ns;
+    double share;
+};
+
+typedef ARRAY_OF(struct time_row) time_rows;
+
+struct wait_row {
+    enum pattern pattern;
+    int32_t rank, caused_by; /* that is -1 if the row pools several */
+    int64_t ns;
+    uint64_t count;
+};
+
+struct size_row {
+    uint64_t least_bytes, most_bytes, messages, bytes;
+};
+
+struct prediction {
+    bool is_given;
     int64_t ns;
 };
 
-typedef ARRAY_OF(struct amount) amounts;
+struct wait_report {
+    int64_t from_ns, until_ns;
+    int32_t ranks;
+    struct lacks lacks;
+    text_list notes, caveats[SHOWN_FIGURES];
 
-/* The figures that a doubt may touch. */
-enum {
-    OF_EFFICIENCY = 1 << 0,
-    OF_REPLAY = 1 << 1, /* serialisation, transfer and the predictions */
-    OF_WAITS = 1 << 2,  /* with their root causes */
-    OF_PATH = 1 << 3,
-    OF_SIZES = 1 << 4,
-    OF_POLLING = 1 << 5,
-    OF_TRACER = 1 << 6,
-    OF_TRANSFER = 1 << 7, /* findings on calls that move data */
-    OF_CALLS = 1 << 8,    /* and on other calls */
-    /* All that needs to know what is work, and all that needs to know who waits for whom. */
-    OF_WORK = OF_EFFICIENCY | OF_REPLAY | OF_PATH,
-    OF_PARTNERS = OF_WAITS | OF_REPLAY | OF_PATH | OF_TRANSFER
+    struct reported_finding findings[MOST_FINDINGS];
+    size_t finding_count;
+    const char *no_findings; /* the sentence that stands in their place, or NULL */
+
+    struct efficiency efficiency;
+    ARRAY_OF(struct efficiency) region_efficiencies;
+    time_rows patterns, root_causes;
+    ARRAY_OF(struct wait_row) waits;
+    ARRAY_OF(struct size_row) message_sizes;
+    struct {
+        uint64_t calls;
+        int64_t ns, between_ns;
+        double share;
+    } polling;
+    struct {
+        bool is_known; /* what another tracer cost is not */
+        int64_t ns, flush_ns;
+        double share;
+    } tracer;
+    struct prediction instant_network, changed;
+    struct {
+        int64_t ns;
+        time_rows by_rank, by_region, by_call;
+        bool segments_are_exact;
+        ARRAY_OF(struct thread_interval) segments;
+    } path;
+
+    bool omits_regions, pools_waits; /* a list has reached its limit */
+    struct texts texts;              /* owns every text above that is no constant */
 };
 
-struct caveat {
-    unsigned figures;
-    const char *text;
-};
-
-struct report {
-    struct study *study;
-    struct symbols *symbols;
-    struct bytes room;
-    int32_t ranks;  /* the selected ones that did anything */
-    double base_ns; /* of which shares are taken */
-    int64_t tracer_ns, flush_ns;
-    bool omits_regions;
-    json_t *notes;
-    ARRAY_OF(struct caveat) caveats;
-    unsigned withheld; /* figures */
-    bool is_partial;   /* a loss may lie where the analysis cannot look */
-};
-
-extern const char *const pattern_words[PATTERNS];
-
-/* values.c */
-json_t *report_text(struct report *report, const char *text); /* null for NULL */
-json_t *report_region(struct report *report, uint32_t region);
-json_t *report_call(struct report *report, uint32_t name);
-json_t *report_ratio(double part, double whole); /* null if there is no whole */
-void report_append(struct report *report, json_t *list, json_t *value);
-/* Leaves out what is not above 0. */
-void amounts_add(struct report *report, amounts *list, uint64_t key, int64_t ns);
-/* From a map of int64_t, which it frees. */
-amounts amounts_from(struct report *report, struct map *sums);
-/* Largest first, and then by key. */
-void amounts_sort(amounts *list);
-/* Sorts them, and keeps as many as a list of regions may have. */
-void amounts_keep_regions(struct report *report, amounts *list);
-
-int64_t rounded_ns(double ns);
-
-/* caveats.c. A note is a sentence on the log. A caveat is a few words beside a figure. */
-__attribute__((format(printf, 2, 3))) void add_note(struct report *report, const char *format, ...);
-void add_caveat(struct report *report, unsigned figures, const char *lasting_text);
-json_t *caveats_on(struct report *report, unsigned figures);
-/* Appends those that matter to a figure of `whole_ns`. */
-void add_presumptions(struct report *report, json_t *caveats, const struct presumed *presumed,
-                      double whole_ns);
-json_t *report_caveats(struct report *report);
-
-/* notes.c. The first comes before any figure is made, and the second after all. */
-void note_doubts(struct report *report);
-void note_lists(struct report *report);
-
-/* lack_notes.c */
-extern const char HIDDEN_CALLS_CAVEAT[];
-void note_lacks(struct report *report);
-
-json_t *report_efficiency(struct report *report);
-json_t *report_findings(struct report *report, double load_balance);
-/* All of it. */
-json_t *report_study(struct study *study);
-
-static inline bool counts_as_rank(const struct strand *strand) {
-    return strand == strand->main && strand->is_selected && strand->life != UNBORN;
+static inline double share_of(double part, double whole) {
+    return whole > 0 ? part / whole : NAN;
 }
 
 #endif

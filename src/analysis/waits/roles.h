@@ -2,22 +2,10 @@
 #ifndef ANALYSIS_WAITS_ROLES_H
 #define ANALYSIS_WAITS_ROLES_H
 
+#include "analysis/waits/pattern.h"
 #include "mpelog.h"
 
 #include <stdbool.h>
-
-enum pattern {
-    LATE_SENDER,
-    LATE_RECEIVER,
-    WRONG_ORDER, /* a part of LATE_SENDER */
-    WAIT_AT_COLLECTIVE,
-    LATE_BROADCAST,
-    EARLY_REDUCE,
-    WAIT_AT_FENCE,
-    WAIT_AT_IO,
-    WAIT_AT_FINALIZE,
-    PATTERNS
-};
 
 enum role_kind { IGNORED, REGION, REGION_BY_TEXT, CALL, INIT, FINALIZE };
 

@@ -1,9 +1,10 @@
 /* mpelog analyze: why a run was slow. */
 #include "tools/mpelog/views/analyze_text.h"
 
+#include "analysis/waits/report_json.h"
 #include "tools/mpelog/cli/command.h"
-#include "tools/mpelog/cli/json.h"
 #include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/files/scratch.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -52,23 +53,6 @@ static bool check_usage(const struct request *request) {
     return true;
 }
 
-static void write_diagnosis(json_t *diagnosis) {
-    struct document document = {0};
-    const char *key;
-    json_t *value;
-    json_object_foreach(diagnosis, key, value) {
-        if (!json_is_array(value)) {
-            document_member(&document, key, json_incref(value));
-            continue;
-        }
-        document_begin_list(&document, key);
-        for (size_t at = 0; at < json_array_size(value); at++)
-            document_item(&document, json_incref(json_array_get(value, at)));
-        document_end_list(&document);
-    }
-    document_end(&document);
-}
-
 static int analyze(struct request *request) {
     struct what_if changes[MOST_CHANGES];
     char *targets[MOST_CHANGES];
@@ -81,14 +65,17 @@ static int analyze(struct request *request) {
         if (!targets[count++])
             out_of_memory();
     }
-    struct diagnosis_request wish = {
-        .filter = &request->filter, .changes = changes, .change_count = count};
-    json_t *diagnosis = diagnose(request->log, &wish, &request->error);
-    if (diagnosis && request->given[OPTION_JSON])
-        write_diagnosis(diagnosis);
-    else if (diagnosis)
-        print_diagnosis(diagnosis, &wish, request->given[OPTION_ALL]);
-    json_decref(diagnosis);
+    struct path scratch = scratch_directory(wait_analysis_scratch_size(request->log));
+    struct wait_request question = {.scratch_directory = scratch.text,
+                                    .filter = &request->filter,
+                                    .changes = changes,
+                                    .change_count = count};
+    struct wait_report *report = analyze_waits(request->log, &question, &request->error);
+    if (report && request->given[OPTION_JSON])
+        wait_report_write_json(begin_document(), report);
+    else if (report)
+        print_wait_report(report, &question, request->given[OPTION_ALL]);
+    wait_report_free(report);
     while (count > 0)
         free(targets[--count]);
     return EXIT_SUCCESS;

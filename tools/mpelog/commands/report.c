@@ -1,10 +1,12 @@
 /* mpelog report: writes the viewer's page, with a log in it, as one file. */
 #include "tools/viewer/server/report.h"
 
+#include "analysis/waits/wait_analysis.h"
 #include "settings/table.h"
 #include "tools/mpelog/cli/command.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/files/destination.h"
+#include "tools/mpelog/files/scratch.h"
 
 #include <stdlib.h>
 
@@ -28,7 +30,8 @@ static bool check_usage(const struct request *request) {
 }
 
 static bool write_report(const struct export *export) {
-    return report_write(export, log_path, most_size);
+    struct path scratch = scratch_directory(wait_analysis_scratch_size(export->log));
+    return report_write(export, log_path, scratch.text, most_size);
 }
 
 static int report(struct request *request) {

@@ -1,8 +1,10 @@
 /* mpelog view: serves a log to a browser until it is interrupted. */
+#include "analysis/waits/wait_analysis.h"
 #include "base/text.h"
 #include "tools/mpelog/cli/command.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/files/recovery.h"
+#include "tools/mpelog/files/scratch.h"
 #include "tools/viewer/server/server.h"
 
 #include <fcntl.h>
@@ -154,7 +156,8 @@ static void serve(struct request *request, struct routes *routes) {
 
 static int view(struct request *request) {
     struct routes routes;
-    if (routes_open(&routes, request->log, request->path, &request->error))
+    struct path scratch = scratch_directory(wait_analysis_scratch_size(request->log));
+    if (routes_open(&routes, request->log, request->path, scratch.text, &request->error))
         serve(request, &routes);
     routes_close(&routes);
     return EXIT_SUCCESS;

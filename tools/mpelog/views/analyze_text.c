@@ -7,25 +7,12 @@
 
 #include <stdlib.h>
 
-enum { SHOWN_ROWS = 5, SHOWN_FINDINGS = 4, SHOWN_DETAILS = 8, LISTED_RANKS = 64 };
+enum { SHOWN_ROWS = 5, SHOWN_FINDINGS = 4, SHOWN_DETAILS = 8 };
 
-static int64_t number_at(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
-}
-
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
-static struct label time_at(const json_t *object, const char *key) {
-    return duration_label(number_at(object, key));
-}
-
-static struct label percent_at(const json_t *object, const char *key) {
-    const json_t *share = json_object_get(object, key);
+static struct label percent_label(double share) {
     struct label label = {"-"};
-    if (json_is_real(share))
-        snprintf(label.text, sizeof label.text, "%.1f%%", 100 * json_real_value(share));
+    if (!isnan(share))
+        snprintf(label.text, sizeof label.text, "%.1f%%", 100 * share);
     return label;
 }
 
@@ -33,20 +20,16 @@ static int by_rank(const void *left, const void *right) {
     return THREE_WAY(*(const int32_t *)left, *(const int32_t *)right);
 }
 
-static void print_ranks(const json_t *list, int64_t all) {
-    int32_t ranks[LISTED_RANKS];
-    size_t count = 0;
-    for (; count < json_array_size(list) && count < LISTED_RANKS; count++)
-        ranks[count] = (int32_t)json_integer_value(json_array_get(list, count));
-    qsort(ranks, count, sizeof *ranks, by_rank);
+static void print_ranks(struct worst_ranks ranks) {
+    if (ranks.count > ranks.listed) {
+        printf("%s ranks, most of all rank %d", count_label(ranks.count).text, ranks.items[0]);
+        return;
+    }
+    qsort(ranks.items, ranks.listed, sizeof *ranks.items, by_rank);
     struct rank_list names = {0};
-    for (size_t at = 0; at < count; at++)
-        rank_list_add(&names, ranks[at]);
-    if (all > (int64_t)count)
-        printf("%s ranks, most of all rank %d", count_label((uint64_t)all).text,
-               (int)json_integer_value(json_array_get(list, 0)));
-    else
-        printf("rank%s %s", plural(count), names.text);
+    for (size_t at = 0; at < ranks.listed; at++)
+        rank_list_add(&names, ranks.items[at]);
+    printf("rank%s %s", plural(ranks.listed), names.text);
 }
 
 static void print_part(const char *lead, const char *text) {
@@ -69,244 +52,238 @@ static void print_window(int64_t from_ns, int64_t until_ns) {
     }
 }
 
-static size_t shown_of(const json_t *list, size_t most, bool shows_all) {
-    return shows_all || json_array_size(list) < most ? json_array_size(list) : most;
+static size_t shown_of(size_t count, size_t most, bool shows_all) {
+    return shows_all || count < most ? count : most;
 }
 
-static void print_rest(const json_t *list, size_t shown) {
-    if (shown < json_array_size(list))
-        printf("%s more; --all shows them.\n", count_label(json_array_size(list) - shown).text);
+static void print_rest(const char *lead, size_t count, size_t shown) {
+    if (shown < count)
+        printf("%s%s more; --all shows them.\n", lead, count_label(count - shown).text);
 }
 
-static const json_t *caveats_of(const json_t *diagnosis, const char *key) {
-    return json_object_get(json_object_get(diagnosis, "caveats"), key);
-}
-
-static bool has_item(const json_t *list, const json_t *item) {
-    for (size_t at = 0; at < json_array_size(list); at++)
-        if (json_equal(json_array_get(list, at), item))
+static bool has_text(const text_list *list, const char *text) {
+    for (size_t at = 0; list && at < list->count; at++)
+        if (strcmp(list->items[at], text) == 0)
             return true;
     return false;
 }
 
 /* Prints nothing if there are none but those in `said`, which may be NULL. */
-static void print_caveats(const char *lead, const json_t *caveats, const json_t *said,
+static void print_caveats(const char *lead, const text_list *caveats, const text_list *said,
                           const char *end) {
     size_t printed = 0;
-    for (size_t at = 0; at < json_array_size(caveats); at++)
-        if (!has_item(said, json_array_get(caveats, at)))
-            printf("%s%s", printed++ ? "; " : lead, json_string_value(json_array_get(caveats, at)));
+    for (size_t at = 0; at < caveats->count; at++)
+        if (!has_text(said, caveats->items[at]))
+            print_part(printed++ ? "; " : lead, caveats->items[at]);
     if (printed > 0)
         fputs(end, stdout);
 }
 
+static bool has_rank(const struct worst_ranks *ranks, int32_t rank) {
+    for (size_t at = 0; at < ranks->listed; at++)
+        if (ranks->items[at] == rank)
+            return true;
+    return false;
+}
+
 /* Says whose case the window is, where the lines above leave that open. */
-static void print_case(const json_t *finding) {
-    const json_t *rank = json_object_get(json_object_get(finding, "worst"), "rank");
+static void print_case(const struct reported_finding *finding) {
     printf("Look at");
-    print_window(number_at(finding, "from_ns"), number_at(finding, "until_ns"));
-    if (rank && !has_item(json_object_get(finding, "ranks"), rank))
-        printf(" on rank %d", (int)json_integer_value(rank));
-    if (number_at(finding, "cause_count") > 1 &&
-        json_array_size(json_object_get(finding, "details")) == 0)
-        printf(" for a case of rank %d",
-               (int)json_integer_value(json_array_get(json_object_get(finding, "caused_by"), 0)));
+    print_window(finding->window.start_ns, finding->window.end_ns);
+    if (finding->has_worst && !has_rank(&finding->ranks, finding->window.rank))
+        printf(" on rank %d", finding->window.rank);
+    if (finding->has_worst && finding->caused_by.count > 1 && finding->details.count == 0)
+        printf(" for a case of rank %d", finding->caused_by.items[0]);
     putchar('\n');
 }
 
-static void print_finding(const json_t *finding, size_t number, bool shows_all) {
-    printf("\n%zu. %s: %s, %s of the run\n   On ", number, text_at(finding, "title"),
-           time_at(finding, "ns").text, percent_at(finding, "share").text);
-    print_ranks(json_object_get(finding, "ranks"), number_at(finding, "rank_count"));
-    print_part(", in ", text_at(finding, "call"));
-    print_part(" at ", text_at(finding, "site"));
-    print_part(", region ", text_at(finding, "region"));
-    if (number_at(finding, "places") > 1)
-        printf(", at %s places", count_label((uint64_t)number_at(finding, "places")).text);
+static void print_finding(const struct reported_finding *finding, size_t number, bool shows_all) {
+    printf("\n%zu. %s: %s, %s of the run\n   On ", number, printable(finding->title),
+           duration_label(finding->ns).text, percent_label(finding->share).text);
+    if (finding->ranks.count > 0)
+        print_ranks(finding->ranks);
+    else
+        printf("no rank in particular");
+    print_part(", in ", finding->call);
+    print_part(" at ", finding->site);
+    print_part(", region ", finding->region);
+    if (finding->places > 1)
+        printf(", at %s places", count_label(finding->places).text);
     printf("\n   ");
-    if (number_at(finding, "cause_count") > 0) {
+    if (finding->caused_by.count > 0) {
         printf("Caused by ");
-        print_ranks(json_object_get(finding, "caused_by"), number_at(finding, "cause_count"));
-        print_part(", with more work in ", text_at(finding, "cause_region"));
+        print_ranks(finding->caused_by);
+        print_part(", with more work in ", finding->cause_region);
         printf(". ");
     }
     print_case(finding);
-    const json_t *details = json_object_get(finding, "details");
-    size_t shown = shown_of(details, SHOWN_DETAILS, shows_all);
+    size_t shown = shown_of(finding->details.count, SHOWN_DETAILS, shows_all);
     for (size_t at = 0; at < shown; at++)
-        printf("     %s\n", printable(json_string_value(json_array_get(details, at))));
-    fputs(shown < json_array_size(details) ? "     " : "", stdout);
-    print_rest(details, shown);
-    printf("   %s\n", text_at(finding, "advice"));
-    print_caveats("   Caveat: ", json_object_get(finding, "caveats"), NULL, ".\n");
+        printf("     %s\n", printable(finding->details.items[at]));
+    print_rest("     ", finding->details.count, shown);
+    printf("   %s\n", printable(finding->advice));
+    print_caveats("   Caveat: ", &finding->caveats, NULL, ".\n");
 }
 
-static void print_findings(const json_t *diagnosis, bool shows_all) {
-    const json_t *findings = json_object_get(diagnosis, "findings"),
-                 *notes = json_object_get(diagnosis, "notes");
-    uint64_t ranks = (uint64_t)number_at(diagnosis, "ranks");
-    const json_t *efficiency = json_object_get(diagnosis, "efficiency");
-    printf("%s on %s rank%s", time_at(diagnosis, "run_ns").text, count_label(ranks).text,
-           plural(ranks));
-    if (json_is_real(json_object_get(efficiency, "parallel")))
-        printf(", with a parallel efficiency of %s", percent_at(efficiency, "parallel").text);
-    else if (json_array_size(caveats_of(diagnosis, "efficiency")) > 0)
+static void print_findings(const struct wait_report *report, bool shows_all) {
+    uint64_t ranks = (uint64_t)report->ranks;
+    printf("%s on %s rank%s", duration_label(report->until_ns - report->from_ns).text,
+           count_label(ranks).text, plural(ranks));
+    if (!isnan(report->efficiency.parallel))
+        printf(", with a parallel efficiency of %s",
+               percent_label(report->efficiency.parallel).text);
+    else if (report->caveats[FIGURE_EFFICIENCY].count > 0)
         printf(", with an unknown parallel efficiency");
-    print_caveats(" (", caveats_of(diagnosis, "efficiency"), NULL, ")");
-    puts(json_array_size(findings) ? ". Losses are summed over the ranks." : ".");
-    size_t shown = shown_of(findings, SHOWN_FINDINGS, shows_all);
+    print_caveats(" (", &report->caveats[FIGURE_EFFICIENCY], NULL, ")");
+    puts(report->finding_count ? ". Losses are summed over the ranks." : ".");
+    size_t shown = shown_of(report->finding_count, SHOWN_FINDINGS, shows_all);
     for (size_t at = 0; at < shown; at++)
-        print_finding(json_array_get(findings, at), at + 1, shows_all);
-    print_rest(findings, shown);
+        print_finding(&report->findings[at], at + 1, shows_all);
+    print_rest("", report->finding_count, shown);
     if (shown == 0)
-        printf("\n%s\n", text_at(diagnosis, "no_findings"));
-    for (size_t at = 0; at < json_array_size(notes); at++)
-        printf("%sNote: %s\n", at ? "" : "\n",
-               printable(json_string_value(json_array_get(notes, at))));
+        printf("\n%s\n", report->no_findings);
+    for (size_t at = 0; at < report->notes.count; at++)
+        printf("%sNote: %s\n", at ? "" : "\n", printable(report->notes.items[at]));
 }
 
-static void add_efficiency(struct grid *grid, const char *name, const json_t *figures) {
-    static const char *const keys[] = {"parallel", "load_balance", "communication", "serialisation",
-                                       "transfer"};
-    grid_text(grid, name);
-    grid_text(grid, count_label((uint64_t)number_at(figures, "ranks")).text);
-    grid_text(grid, time_at(figures, "ns").text);
-    for (size_t at = 0; at < COUNT_OF(keys); at++)
-        grid_text(grid, percent_at(figures, keys[at]).text);
+static void add_efficiency(struct grid *grid, const struct efficiency *figures) {
+    const double shares[] = {figures->parallel, figures->load_balance, figures->communication,
+                             figures->serialisation, figures->transfer};
+    grid_text(grid, figures->region ? figures->region : "(the run)");
+    grid_text(grid, count_label((uint64_t)figures->ranks).text);
+    grid_text(grid, duration_label(figures->ns).text);
+    for (size_t at = 0; at < COUNT_OF(shares); at++)
+        grid_text(grid, percent_label(shares[at]).text);
 }
 
-static void print_efficiency(const json_t *diagnosis, bool shows_all) {
-    const json_t *efficiency = json_object_get(diagnosis, "efficiency"),
-                 *regions = json_object_get(efficiency, "regions");
+static void print_efficiency(const struct wait_report *report, bool shows_all) {
     struct grid grid = {.sides = "lrrrrrrr"};
     grid_headings(
         &grid, "efficiency|ranks|time|parallel|load balance|communication|serialisation|transfer");
-    add_efficiency(&grid, "(the run)", efficiency);
-    size_t shown = shown_of(regions, SHOWN_ROWS, shows_all);
+    add_efficiency(&grid, &report->efficiency);
+    size_t shown = shown_of(report->region_efficiencies.count, SHOWN_ROWS, shows_all);
     for (size_t at = 0; at < shown; at++)
-        add_efficiency(&grid, text_at(json_array_get(regions, at), "region"),
-                       json_array_get(regions, at));
+        add_efficiency(&grid, &report->region_efficiencies.items[at]);
     putchar('\n');
     grid_print(&grid);
-    print_rest(regions, shown);
-    print_caveats("Caveat: ", caveats_of(diagnosis, "efficiency"), NULL, ".\n");
-    if (json_is_real(json_object_get(efficiency, "transfer")))
-        print_caveats("Serialisation and transfer: ", caveats_of(diagnosis, "replay"),
-                      caveats_of(diagnosis, "efficiency"), ".\n");
+    print_rest("", report->region_efficiencies.count, shown);
+    print_caveats("Caveat: ", &report->caveats[FIGURE_EFFICIENCY], NULL, ".\n");
+    if (!isnan(report->efficiency.transfer))
+        print_caveats("Serialisation and transfer: ", &report->caveats[FIGURE_REPLAY],
+                      &report->caveats[FIGURE_EFFICIENCY], ".\n");
 }
 
-/* `key` names what the rows are of, and `none` stands in where that is null. */
-static void print_amounts(const json_t *list, const char *heading, const char *key,
-                          const char *none, size_t shown) {
+static void add_rank(struct grid *grid, const struct time_row *row) {
+    grid_format(grid, "rank %u", row->id);
+}
+
+static void add_pattern(struct grid *grid, const struct time_row *row) {
+    grid_text(grid, row->id == WRONG_ORDER ? "wrong_order (part of late_sender)" : row->name);
+}
+
+static void add_region(struct grid *grid, const struct time_row *row) {
+    grid_text(grid, row->name ? row->name : "(in no region)");
+}
+
+static void add_call(struct grid *grid, const struct time_row *row) {
+    grid_text(grid, row->name ? row->name : "(outside MPI)");
+}
+
+static void print_times(const char *heading, const time_rows *rows,
+                        void (*add_name)(struct grid *, const struct time_row *), bool shows_all) {
+    size_t shown = shown_of(rows->count, SHOWN_ROWS, shows_all);
     if (shown == 0)
         return;
     struct grid grid = {.sides = "lrr"};
     grid_text(&grid, heading);
     grid_headings(&grid, "time|share");
-    for (size_t at = 0; at < shown; at++) {
-        const json_t *row = json_array_get(list, at);
-        const char *text = text_at(row, key);
-        if (json_is_integer(json_object_get(row, key)))
-            grid_format(&grid, "rank %d", (int)number_at(row, key));
-        else if (text && strcmp(key, "pattern") == 0 && strcmp(text, "wrong_order") == 0)
-            grid_text(&grid, "wrong_order (part of late_sender)");
-        else
-            grid_text(&grid, text ? text : none);
-        grid_text(&grid, time_at(row, "ns").text);
-        grid_text(&grid, percent_at(row, "share").text);
+    for (const struct time_row *row = rows->items; row < rows->items + shown; row++) {
+        add_name(&grid, row);
+        grid_text(&grid, duration_label(row->ns).text);
+        grid_text(&grid, percent_label(row->share).text);
     }
     putchar('\n');
     grid_print(&grid);
-    print_rest(list, shown);
+    print_rest("", rows->count, shown);
 }
 
-static void print_waits(const json_t *diagnosis, bool shows_all) {
-    const json_t *patterns = json_object_get(diagnosis, "patterns"),
-                 *causes = json_object_get(diagnosis, "root_causes"),
-                 *path = json_object_get(diagnosis, "critical_path"),
-                 *ranks = json_object_get(path, "by_rank"),
-                 *regions = json_object_get(path, "by_region"),
-                 *calls = json_object_get(path, "by_call");
-    bool has_regions =
-        json_array_size(regions) > 1 || text_at(json_array_get(regions, 0), "region");
-    print_amounts(patterns, "wait state", "pattern", "", json_array_size(patterns));
-    print_amounts(causes, "root cause", "rank", "", shown_of(causes, SHOWN_ROWS, shows_all));
-    if (json_array_size(patterns) > 0)
-        print_caveats("Caveat on waits and causes: ", caveats_of(diagnosis, "waits"), NULL, ".\n");
-    print_amounts(ranks, "critical path, by rank", "rank", "",
-                  shown_of(ranks, SHOWN_ROWS, shows_all));
-    print_amounts(regions, "critical path, by region", "region", "(in no region)",
-                  has_regions ? shown_of(regions, SHOWN_ROWS, shows_all) : 0);
-    print_amounts(calls, "critical path, by call", "call", "(outside MPI)",
-                  shown_of(calls, SHOWN_ROWS, shows_all));
-    if (json_array_size(calls) > 0)
-        print_caveats("Caveat on the path: ", caveats_of(diagnosis, "critical_path"), NULL, ".\n");
+static void print_waits(const struct wait_report *report, bool shows_all) {
+    print_times("wait state", &report->patterns, add_pattern, true);
+    print_times("root cause", &report->root_causes, add_rank, shows_all);
+    if (report->patterns.count > 0)
+        print_caveats("Caveat on waits and causes: ", &report->caveats[FIGURE_WAITS], NULL, ".\n");
 }
 
-static void print_sizes(const json_t *diagnosis) {
-    const json_t *sizes = json_object_get(diagnosis, "message_sizes");
+static void print_path(const struct wait_report *report, bool shows_all) {
+    const time_rows *regions = &report->path.by_region;
+    print_times("critical path, by rank", &report->path.by_rank, add_rank, shows_all);
+    if (regions->count != 1 || regions->items[0].name)
+        print_times("critical path, by region", regions, add_region, shows_all);
+    print_times("critical path, by call", &report->path.by_call, add_call, shows_all);
+    if (report->path.by_call.count > 0)
+        print_caveats("Caveat on the path: ", &report->caveats[FIGURE_PATH], NULL, ".\n");
+}
+
+static void print_sizes(const struct wait_report *report) {
     static const char bar[] = "##############################";
-    int64_t most = 0;
-    for (size_t at = 0; at < json_array_size(sizes); at++)
-        most = time_max(most, number_at(json_array_get(sizes, at), "messages"));
+    const struct size_row *rows = report->message_sizes.items;
+    double most = 0;
+    for (size_t at = 0; at < report->message_sizes.count; at++)
+        most = fmax(most, (double)rows[at].messages);
     if (most == 0)
         return;
     struct grid grid = {.sides = "rrrl"};
     grid_headings(&grid, "size from|messages|bytes|");
-    for (size_t at = 0; at < json_array_size(sizes); at++) {
-        const json_t *row = json_array_get(sizes, at);
-        int64_t messages = number_at(row, "messages");
-        grid_text(&grid, size_label((uint64_t)number_at(row, "least_bytes")).text);
-        grid_text(&grid, count_label((uint64_t)messages).text);
-        grid_text(&grid, size_label((uint64_t)number_at(row, "bytes")).text);
-        grid_format(&grid, "%.*s", 1 + (int)((double)messages / (double)most * (sizeof bar - 2)),
+    for (size_t at = 0; at < report->message_sizes.count; at++) {
+        grid_text(&grid, size_label(rows[at].least_bytes).text);
+        grid_text(&grid, count_label(rows[at].messages).text);
+        grid_text(&grid, size_label(rows[at].bytes).text);
+        grid_format(&grid, "%.*s", 1 + (int)((double)rows[at].messages / most * (sizeof bar - 2)),
                     bar);
     }
     putchar('\n');
     grid_print(&grid);
-    print_caveats("Caveat: ", caveats_of(diagnosis, "message_sizes"), NULL, ".\n");
+    print_caveats("Caveat: ", &report->caveats[FIGURE_SIZES], NULL, ".\n");
 }
 
-static void print_prediction(const json_t *diagnosis, const char *key) {
-    const json_t *what_if = json_object_get(diagnosis, "what_if");
-    double run_ns = (double)number_at(diagnosis, "run_ns");
-    if (!json_is_integer(json_object_get(what_if, key))) {
+static void print_prediction(const struct wait_report *report, struct prediction prediction) {
+    double run_ns = (double)(report->until_ns - report->from_ns);
+    if (!prediction.is_given) {
         puts(": withheld; see the notes");
         return;
     }
-    printf(": %s", time_at(what_if, key).text);
+    printf(": %s", duration_label(prediction.ns).text);
     if (run_ns > 0)
-        printf(" (%+.1f%%)", 100 * ((double)number_at(what_if, key) - run_ns) / run_ns);
-    print_caveats(", ", caveats_of(diagnosis, "replay"), NULL, "");
+        printf(" (%+.1f%%)", 100 * ((double)prediction.ns - run_ns) / run_ns);
+    print_caveats(", ", &report->caveats[FIGURE_REPLAY], NULL, "");
     putchar('\n');
 }
 
-void print_diagnosis(const json_t *diagnosis, const struct diagnosis_request *request,
-                     bool shows_all) {
-    print_findings(diagnosis, shows_all);
-    print_efficiency(diagnosis, shows_all);
-    print_waits(diagnosis, shows_all);
-    print_sizes(diagnosis);
-    const json_t *polling = json_object_get(diagnosis, "polling"),
-                 *tracer = json_object_get(diagnosis, "tracer");
-    uint64_t polls = (uint64_t)number_at(polling, "calls");
+void print_wait_report(const struct wait_report *report, const struct wait_request *request,
+                       bool shows_all) {
+    print_findings(report, shows_all);
+    print_efficiency(report, shows_all);
+    print_waits(report, shows_all);
+    print_path(report, shows_all);
+    print_sizes(report);
+    uint64_t polls = report->polling.calls;
     putchar('\n');
     if (polls > 0) {
         printf("Polling: %s call%s, %s, %s of the run", count_label(polls).text, plural(polls),
-               time_at(polling, "ns").text, percent_at(polling, "share").text);
-        print_caveats("; ", caveats_of(diagnosis, "polling"), NULL, "");
+               duration_label(report->polling.ns).text, percent_label(report->polling.share).text);
+        print_caveats("; ", &report->caveats[FIGURE_POLLING], NULL, "");
         putchar('\n');
     }
-    if (json_is_integer(json_object_get(tracer, "ns"))) {
-        printf("Tracing: %s, %s of the run", time_at(tracer, "ns").text,
-               percent_at(tracer, "share").text);
-        print_caveats(", ", caveats_of(diagnosis, "tracer"), NULL, "\n");
+    if (report->tracer.is_known) {
+        printf("Tracing: %s, %s of the run", duration_label(report->tracer.ns).text,
+               percent_label(report->tracer.share).text);
+        print_caveats(", ", &report->caveats[FIGURE_TRACER], NULL, "\n");
     }
     printf("Run time with an instant network");
-    print_prediction(diagnosis, "instant_network_ns");
+    print_prediction(report, report->instant_network);
     for (size_t at = 0; at < request->change_count; at++)
         printf("%s%s=%g", at ? ", " : "Run time with ", printable(request->changes[at].target),
                request->changes[at].factor);
     if (request->change_count > 0)
-        print_prediction(diagnosis, "changed_ns");
+        print_prediction(report, report->changed);
 }

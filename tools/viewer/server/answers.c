@@ -9,10 +9,11 @@
 
 #include <stdlib.h>
 
-bool viewer_open(struct viewer *viewer, mpelog_file *log, const char *path, struct bytes *out,
-                 struct error *error) {
+bool viewer_open(struct viewer *viewer, mpelog_file *log, const char *path,
+                 const char *scratch_directory, struct bytes *out, struct error *error) {
     *viewer = (struct viewer){log,
                               path,
+                              scratch_directory,
                               scene_source_open(log, error),
                               symbols_open(log, error),
                               {.out = out, .style = JSON_STYLE_PAGE},

@@ -13,6 +13,7 @@ enum { MATRIX_MOST_CELLS = 256 };
 struct viewer {
     mpelog_file *log;
     const char *path;
+    const char *scratch_directory; /* for the analysis of waits */
     struct scene_source *scene_source;
     struct symbols *symbols;
     struct json json; /* its `out` is where the answers go */
@@ -25,8 +26,8 @@ struct matrix_request {
 };
 
 /* Close it after a failure too. */
-bool viewer_open(struct viewer *viewer, mpelog_file *log, const char *path, struct bytes *out,
-                 struct error *error);
+bool viewer_open(struct viewer *viewer, mpelog_file *log, const char *path,
+                 const char *scratch_directory, struct bytes *out, struct error *error);
 void viewer_close(struct viewer *viewer);
 /* False after any failure, of the log or of memory too, which it makes the viewer's own. */
 bool viewer_is_well(struct viewer *viewer);

@@ -28,7 +28,7 @@ struct report {
     struct bytes part, data; /* an attempt at a part, and all that have been accepted */
     struct json json;        /* writes to `data` */
     size_t room;             /* that is left for parts */
-    json_t *analysis;
+    struct wait_report *analysis;
     struct trees trees;
     struct map sites; /* of the records that it holds */
     struct scene_request details[MOST_DETAILS];
@@ -171,32 +171,24 @@ static void add_detail(struct report *report, struct stretch stretch, size_t roo
     }
 }
 
-static int64_t integer_at(json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
-}
-
-static struct stretch stretch_of(json_t *finding) {
-    json_t *worst = json_object_get(finding, "worst");
-    if (json_is_object(worst))
-        return (struct stretch){integer_at(worst, "start_ns"), integer_at(worst, "end_ns"),
-                                (int32_t)integer_at(worst, "rank")};
-    json_t *rank = json_array_get(json_object_get(finding, "ranks"), 0);
-    int64_t middle = (integer_at(finding, "from_ns") + integer_at(finding, "until_ns")) / 2;
-    return (struct stretch){middle, middle, (int32_t)json_integer_value(rank)};
+static struct stretch stretch_of(const struct reported_finding *finding) {
+    const struct thread_interval *window = &finding->window;
+    if (finding->has_worst)
+        return (struct stretch){window->start_ns, window->end_ns, window->rank};
+    int64_t middle = (window->start_ns + window->end_ns) / 2;
+    return (struct stretch){middle, middle, finding->ranks.items[0]};
 }
 
 /* A finding has a second stretch on the rank of its main cause, if that is far from the first.
  * With no finding, the middle of the run stands for the rest. */
 static size_t list_stretches(const struct report *report, struct stretch list[MOST_DETAILS]) {
     const mpelog_run *run = mpelog_run_of(report->viewer.log);
-    json_t *findings = json_object_get(report->analysis, "findings");
     size_t count = 0;
-    for (size_t at = 0; at < json_array_size(findings) && count + 2 <= MOST_DETAILS; at++) {
-        json_t *finding = json_array_get(findings, at);
-        json_t *cause = json_array_get(json_object_get(finding, "caused_by"), 0);
+    for (size_t at = 0; at < report->analysis->finding_count && count + 2 <= MOST_DETAILS; at++) {
+        const struct reported_finding *finding = &report->analysis->findings[at];
         struct stretch own = list[count++] = stretch_of(finding);
-        struct stretch other = {own.from_ns, own.until_ns, (int32_t)json_integer_value(cause)};
-        if (cause && run->ranks > 2 * DETAIL_RANKS &&
+        struct stretch other = {own.from_ns, own.until_ns, finding->caused_by.items[0]};
+        if (finding->caused_by.count > 0 && run->ranks > 2 * DETAIL_RANKS &&
             abs(other.rank - own.rank) >= DETAIL_RANKS / 2)
             list[count++] = other;
     }
@@ -259,14 +251,16 @@ static bool gather(struct report *report, struct export_notes *notes) {
     return is_done && (!report->data.failed || fail_memory(viewer->error));
 }
 
-bool report_write(const struct export *export, const char *path, size_t most_size) {
+bool report_write(const struct export *export, const char *path, const char *scratch_directory,
+                  size_t most_size) {
     struct report report = {.room = most_size - viewer_page_size - SYNTAX_SIZE,
                             .sites = MAP_OF(char)};
-    bool is_written = viewer_open(&report.viewer, export->log, path, &report.part, export->error) &&
+    bool is_written = viewer_open(&report.viewer, export->log, path, scratch_directory,
+                                  &report.part, export->error) &&
                       gather(&report, export->notes) &&
                       export_bytes(export, viewer_page, viewer_page_size) &&
                       export_bytes(export, report.data.data, report.data.size);
-    json_decref(report.analysis);
+    wait_report_free(report.analysis);
     trees_free(&report.trees);
     map_free(&report.sites);
     viewer_close(&report.viewer);

@@ -119,9 +119,9 @@ static bool route_trees(struct asking *asking) {
 }
 
 static bool work_on_analysis(struct viewer *viewer, volatile double *done) {
-    json_t *analysis = study_analysis(viewer, done);
+    struct wait_report *analysis = study_analysis(viewer, done);
     bool is_answered = analysis && answer_analysis(viewer, analysis, ROOM);
-    json_decref(analysis);
+    wait_report_free(analysis);
     return is_answered;
 }
 
@@ -133,9 +133,10 @@ static bool work_on_trees(struct viewer *viewer, volatile double *done) {
     return is_answered;
 }
 
-bool routes_open(struct routes *routes, mpelog_file *log, const char *path, struct error *error) {
+bool routes_open(struct routes *routes, mpelog_file *log, const char *path,
+                 const char *scratch_directory, struct error *error) {
     *routes = (struct routes){.analysis.work = work_on_analysis, .trees.work = work_on_trees};
-    return viewer_open(&routes->viewer, log, path, &routes->answer, error);
+    return viewer_open(&routes->viewer, log, path, scratch_directory, &routes->answer, error);
 }
 
 /* A log keeps its first failure, but one damaged frame must not end the look at all others. */

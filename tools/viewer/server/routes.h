@@ -20,7 +20,8 @@ struct routes {
 };
 
 /* Close them after a failure too. `error` lasts as long as they do. */
-bool routes_open(struct routes *routes, mpelog_file *log, const char *path, struct error *error);
+bool routes_open(struct routes *routes, mpelog_file *log, const char *path,
+                 const char *scratch_directory, struct error *error);
 enum outcome routes_answer(struct routes *routes, const struct inquiry *inquiry);
 void routes_close(struct routes *routes);
 

@@ -1,6 +1,6 @@
 #include "whole_log_answers.h"
 
-#include "analysis/waits/diagnosis.h"
+#include "analysis/waits/report_json.h"
 
 enum { BYTES_AN_ITEM = 100, FEWEST_ITEMS = 5, MOST_ROWS = 100, MOST_FRAMES = 8 };
 
@@ -9,59 +9,17 @@ static bool note_progress(void *context, double done) {
     return true;
 }
 
-json_t *study_analysis(struct viewer *viewer, volatile double *done) {
-    struct diagnosis_request request = {.keeps_going = note_progress, .context = (void *)done};
-    return diagnose(viewer->log, &request, viewer->error);
+struct wait_report *study_analysis(struct viewer *viewer, volatile double *done) {
+    struct wait_request request = {.scratch_directory = viewer->scratch_directory,
+                                   .keeps_going = note_progress,
+                                   .context = (void *)done};
+    return analyze_waits(viewer->log, &request, viewer->error);
 }
 
-static void put_value(struct json *json, const char *key, json_t *value) {
-    const char *name;
-    json_t *part;
-    size_t index;
-    if (json_is_object(value)) {
-        json_begin_object(json, key);
-        json_object_foreach(value, name, part) put_value(json, name, part);
-        json_end(json);
-    } else if (json_is_array(value)) {
-        json_begin_array(json, key);
-        json_array_foreach(value, index, part) put_value(json, NULL, part);
-        json_end(json);
-    } else if (json_is_integer(value)) {
-        json_add_int(json, key, json_integer_value(value));
-    } else if (json_is_real(value)) {
-        json_add_real(json, key, json_real_value(value));
-    } else if (json_is_boolean(value)) {
-        json_add_bool(json, key, json_is_true(value));
-    } else {
-        json_add_text(json, key, json_string_value(value));
-    }
-}
-
-static void put_member(struct json *json, json_t *object, const char *key, size_t most_items) {
-    json->most_items = most_items;
-    put_value(json, key, json_object_get(object, key));
-    json->most_items = 0;
-}
-
-/* A part of the path would look like the whole, so it is all there or left out. */
-bool answer_analysis(struct viewer *viewer, json_t *analysis, size_t room) {
-    struct json *json = &viewer->json;
-    size_t items = room / BYTES_AN_ITEM + FEWEST_ITEMS,
-           rows = items < MOST_ROWS ? items : MOST_ROWS;
-    json_t *path = json_object_get(analysis, "critical_path");
-    size_t segments = json_array_size(json_object_get(path, "segments"));
-    json_begin_object(json, NULL);
-    put_member(json, analysis, "from_ns", rows);
-    put_member(json, analysis, "until_ns", rows);
-    put_member(json, analysis, "notes", SIZE_MAX);
-    put_member(json, analysis, "caveats", SIZE_MAX);
-    put_member(json, analysis, "no_findings", rows);
-    put_member(json, analysis, "findings", MOST_ROWS);
-    put_member(json, analysis, "efficiency", rows);
-    put_member(json, analysis, "critical_path", rows);
-    if (segments && segments <= items)
-        put_member(json, path, "segments", items);
-    json_end(json);
+bool answer_analysis(struct viewer *viewer, const struct wait_report *analysis, size_t room) {
+    size_t items = room / BYTES_AN_ITEM + FEWEST_ITEMS;
+    wait_report_write_summary(&viewer->json, analysis, items < MOST_ROWS ? items : MOST_ROWS,
+                              items);
     return viewer_is_well(viewer);
 }
 

@@ -3,13 +3,12 @@
 #define VIEWER_SERVER_WHOLE_LOG_ANSWERS_H
 
 #include "analysis/profile/call_tree.h"
+#include "analysis/waits/wait_analysis.h"
 #include "answers.h"
 
-#include <jansson.h>
-
 /* What `mpelog analyze` finds, or NULL. It keeps the share that is done in `*done`. */
-json_t *study_analysis(struct viewer *viewer, volatile double *done);
-bool answer_analysis(struct viewer *viewer, json_t *analysis, size_t room);
+struct wait_report *study_analysis(struct viewer *viewer, volatile double *done);
+bool answer_analysis(struct viewer *viewer, const struct wait_report *analysis, size_t room);
 
 struct trees {
     struct call_tree states, samples;

@@ -1,0 +1,219 @@
+#include "analysis/waits/attribution/critical_path.h"
+
+#include <stdlib.h>
+
+enum { MOST_SEGMENTS = 2000 };
+
+/* What a thread is in during this pass, and how much it has of the bin that it last had part of. */
+struct thread_position {
+    struct call call;
+    region_stack regions;
+    int64_t bin_start_ns, bin_ns;
+};
+
+/* Goes forward along the path, in step with the records. */
+struct walker {
+    struct critical_path *path;
+    struct trace *trace;
+    struct timelines *timelines;
+    struct thread_position *threads; /* by the index of a timeline */
+    size_t thread_count;
+    struct steps steps; /* those of the path, the earliest on top */
+    const struct timeline *timeline, *next;
+    int64_t now_ns, leave_ns; /* at which it goes over to `next`, unless that is NULL */
+    int64_t bin_length_ns;    /* 0 if the segments are few enough to keep */
+    struct path_segment bin;
+    int64_t bin_most_ns;
+};
+
+/* Picks the path's steps out of all, and puts the walker at its start. The path is that of the
+ * whole run. Returns the number of its steps inside the window. */
+static uint64_t trace_back(struct walker *walker, struct steps *all, const struct timeline *last) {
+    uint64_t count = 0;
+    const struct timeline *timeline = last;
+    int64_t now_ns = last->now.at_ns;
+    for (struct step step; steps_pop(all, &step);) {
+        if (step.to != timeline->index || step.at_ns > now_ns)
+            continue;
+        if (step.at_ns <= walker->trace->filter.from_ns)
+            break;
+        if (step.at_ns < walker->path->end_ns) {
+            steps_push(&walker->steps, step);
+            count++;
+        }
+        timeline = walker->timelines->all.items[step.from];
+        now_ns = step.at_ns;
+    }
+    steps_close(all);
+    walker->timeline = timeline;
+    now_ns = clipped(walker->trace, now_ns);
+    walker->now_ns =
+        timeline->state == TIMELINE_NOT_STARTED ? now_ns : time_min(now_ns, timeline->start_ns);
+    return count;
+}
+
+static void add_segment(struct walker *walker, struct path_segment segment) {
+    struct critical_path *path = walker->path;
+    size_t count = path->segments.count;
+    if (count > 0 && path->segments.items[count - 1].timeline == segment.timeline)
+        path->segments.items[count - 1].end_ns = segment.end_ns;
+    else if (!ARRAY_PUSH(path->segments, segment))
+        fail_memory(walker->trace->error);
+}
+
+static void add_to_bins(struct walker *walker, int64_t from_ns, int64_t until_ns) {
+    struct thread_position *thread = &walker->threads[walker->timeline->index];
+    struct path_segment *bin = &walker->bin;
+    while (from_ns < until_ns) {
+        int64_t end_ns = time_min(until_ns, bin->end_ns);
+        if (thread->bin_start_ns != bin->start_ns)
+            thread->bin_ns = 0;
+        thread->bin_start_ns = bin->start_ns;
+        thread->bin_ns += end_ns - from_ns;
+        if (thread->bin_ns > walker->bin_most_ns) {
+            walker->bin_most_ns = thread->bin_ns;
+            bin->timeline = walker->timeline;
+        }
+        from_ns = end_ns;
+        if (end_ns < bin->end_ns)
+            continue;
+        add_segment(walker, *bin);
+        *bin = (struct path_segment){
+            NULL, end_ns, time_min(end_ns + walker->bin_length_ns, walker->path->end_ns)};
+        walker->bin_most_ns = 0;
+    }
+}
+
+static void start_segment(struct walker *walker) {
+    struct step step;
+    bool is_last = !steps_pop(&walker->steps, &step);
+    walker->leave_ns = is_last ? walker->path->end_ns : step.at_ns;
+    walker->next = is_last ? NULL : walker->timelines->all.items[step.to];
+    walker->path->rank_ns[walker->timeline->main->index] += walker->leave_ns - walker->now_ns;
+    if (walker->bin_length_ns > 0)
+        add_to_bins(walker, walker->now_ns, walker->leave_ns);
+    else if (walker->now_ns < walker->leave_ns)
+        add_segment(walker,
+                    (struct path_segment){walker->timeline, walker->now_ns, walker->leave_ns});
+}
+
+static inline void leave_regions(const struct walker *walker, region_stack *regions,
+                                 int64_t until_ns) {
+    while (UNLIKELY(stack_next_end(regions) <= until_ns))
+        stack_leave(regions, &walker->trace->regions);
+}
+
+/* The thread has begun nothing since the walker's time. */
+static void walk_thread(struct walker *walker, int64_t until_ns) {
+    struct critical_path *path = walker->path;
+    struct thread_position *thread = &walker->threads[walker->timeline->index];
+    const struct call *call = &thread->call;
+    int64_t mpi_ns = 0;
+    if (call->is_open && call->end_ns > walker->now_ns) {
+        mpi_ns = call_mpi_before(call, until_ns) - call_mpi_before(call, walker->now_ns);
+        path->call_ns[call->name] += mpi_ns;
+    }
+    path->outside_ns += until_ns - walker->now_ns - mpi_ns;
+    while (walker->now_ns < until_ns) {
+        leave_regions(walker, &thread->regions, walker->now_ns);
+        int64_t end_ns = time_min(until_ns, stack_next_end(&thread->regions));
+        path->region_ns[stack_innermost(&thread->regions)] += end_ns - walker->now_ns;
+        walker->now_ns = end_ns;
+    }
+}
+
+static void pass_segments(struct walker *walker, int64_t until_ns) {
+    while (walker->leave_ns <= until_ns && walker->next) {
+        walk_thread(walker, walker->leave_ns);
+        walker->timeline = walker->next;
+        start_segment(walker);
+    }
+}
+
+static inline void take_state(struct walker *walker, const mpelog_record *state) {
+    const struct role *role = &walker->trace->roles[state->name];
+    const struct timeline *timeline = timelines_get(walker->timelines, state->rank, state->thread);
+    if (!timeline || timeline->index >= walker->thread_count || role->kind == IGNORED)
+        return;
+    struct thread_position *thread = &walker->threads[timeline->index];
+    if (walker->leave_ns <= state->start_ns)
+        pass_segments(walker, state->start_ns);
+    if (timeline == walker->timeline && state->start_ns > walker->now_ns)
+        walk_thread(walker, state->start_ns);
+    if (role->kind == CALL) {
+        call_take(&thread->call, state, role);
+    } else if (role->kind == REGION || role->kind == REGION_BY_TEXT) {
+        leave_regions(walker, &thread->regions, state->start_ns);
+        uint32_t region = trace_region_of(walker->trace, state);
+        /* The replay has not numbered what began after MPI_Finalize. */
+        if (region < walker->path->region_count &&
+            !stack_enter(&thread->regions, &walker->trace->regions, region, state->end_ns))
+            fail_memory(walker->trace->error);
+    }
+}
+
+static void read_states(struct walker *walker) {
+    const struct critical_path *path = walker->path;
+    mpelog_query *query = mpelog_query_open(walker->trace->log);
+    mpelog_query_kinds(query, 1 << MPELOG_STATE);
+    mpelog_query_window(query, path->start_ns, path->end_ns);
+    uint64_t count = 0;
+    for (const mpelog_record *state; (state = mpelog_query_next(query));) {
+        take_state(walker, state);
+        if (++count % RECORDS_BETWEEN_REPORTS)
+            continue;
+        double done =
+            (double)(walker->now_ns - path->start_ns) / (double)(path->end_ns - path->start_ns + 1);
+        if (!trace_goes_on(walker->trace, SHARE_OF_REPLAY + (1 - SHARE_OF_REPLAY) * done))
+            break;
+    }
+    mpelog_query_close(query);
+}
+
+static void walk_path(struct walker *walker, struct steps *all, const struct timeline *last) {
+    struct critical_path *path = walker->path;
+    path->end_ns = clipped(walker->trace, last->now.at_ns);
+    path->segments_are_exact = trace_back(walker, all, last) < MOST_SEGMENTS;
+    path->start_ns = walker->now_ns;
+    if (!path->segments_are_exact) {
+        walker->bin_length_ns = (path->end_ns - path->start_ns) / MOST_SEGMENTS + 1;
+        walker->bin =
+            (struct path_segment){NULL, path->start_ns, path->start_ns + walker->bin_length_ns};
+    }
+    start_segment(walker);
+    read_states(walker);
+    pass_segments(walker, path->end_ns);
+    walk_thread(walker, path->end_ns);
+    for (size_t at = 0; at < walker->thread_count; at++)
+        stack_free(&walker->threads[at].regions);
+    steps_close(&walker->steps);
+}
+
+bool critical_path_find(struct critical_path *path, struct trace *trace,
+                        struct timelines *timelines, struct steps *steps,
+                        const struct timeline *last) {
+    path->segments_are_exact = true;
+    path->region_count = trace->regions.list.count + 1;
+    path->region_ns = calloc(path->region_count, sizeof *path->region_ns);
+    path->call_ns = calloc(trace->name_count + 1, sizeof *path->call_ns);
+    path->rank_ns = calloc(timelines->main_count + 1, sizeof *path->rank_ns);
+    struct walker walker = {.path = path,
+                            .trace = trace,
+                            .timelines = timelines,
+                            .threads = calloc(timelines->all.count + 1, sizeof *walker.threads),
+                            .thread_count = timelines->all.count,
+                            .steps = {.directory = steps->directory, .error = trace->error}};
+    if (!path->region_ns || !path->call_ns || !path->rank_ns || !walker.threads)
+        fail_memory(trace->error);
+    else if (last)
+        walk_path(&walker, steps, last);
+    free(walker.threads);
+    return !trace->error->failed;
+}
+
+void critical_path_free(struct critical_path *path) {
+    free(path->call_ns);
+    free(path->rank_ns);
+    free(path->region_ns);
+    free(path->segments.items);
+}

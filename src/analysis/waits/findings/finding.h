@@ -1,0 +1,69 @@
+/* Findings: the few losses of time that are worth a look. The evidence of the earlier stages comes
+ * in, and the report's findings go out.
+ *
+ * Each kind of finding is a file in kinds/, listed in kinds.h. It looks at the evidence, and offers
+ * each loss that it sees by its size in time (ranking.h). If the offer stands a chance, it gets a
+ * struct finding to fill in. findings.h asks all kinds, and puts the best offers into the report.
+ * kinds/tracer.c is the shortest example. */
+#ifndef ANALYSIS_WAITS_FINDINGS_FINDING_H
+#define ANALYSIS_WAITS_FINDINGS_FINDING_H
+
+#include "analysis/waits/attribution/critical_path.h"
+#include "analysis/waits/figures/caveats.h"
+
+/* The share of the run from which time in one call is a finding. */
+#define NOTABLE_CALL 0.1
+
+struct evidence {
+    const struct trace *trace;         /* the log, the window, and the role of each name */
+    const struct timelines *timelines; /* each thread's work, in all and by region */
+    const struct run *run;             /* its bounds, and the time of which shares are taken */
+    const struct wait_totals *waits;
+    const struct call_times *calls; /* time in calls that is not waiting */
+    const struct critical_path *path;
+    const struct efficiency *efficiency; /* of the run */
+};
+
+/* How much an offer counts. Among equals the larger time wins, and then the earlier offer. */
+enum significance {
+    MINOR,   /* the largest of these is shown if nothing is notable, though much time is lost */
+    NOTABLE, /* shown, if it is among the largest */
+    FOREMOST /* shown before those, however short it is */
+};
+
+struct finding {
+    /* These come filled in. */
+    int64_t ns; /* summed over the ranks */
+    enum significance significance;
+    struct texts *texts; /* for texts_format and texts_append */
+
+    /* These must be set, to constants or to what texts_format returns. */
+    const char *kind; /* a word for programs, such as "late_sender" */
+    const char *title, *advice;
+
+    /* The rest is optional. */
+    struct place place;
+    uint32_t places;           /* how many were added up */
+    keyed_times ranks, causes; /* who loses the time, and who causes that; fill with times_add */
+    uint32_t cause_region;     /* where the worst cause has more work */
+    struct example example;    /* the window to look at, which is the whole run at first */
+    text_list details;         /* further sentences */
+    unsigned figures;          /* the OF_* that it rests on, whose caveats it gets */
+    text_list caveats;         /* further ones */
+    struct presumed presumed;  /* the part of `ns` that the log only suggests */
+};
+
+/* Sorts them, and drops those with under a quarter of the largest part. */
+void keep_worst_ranks(keyed_times *ranks);
+
+/* Takes the case if it bears out more of what the finding says: if it has a higher `fit`, or else
+ * is on one of the finding's ranks. Of equal ones it takes the longer, and then the earlier.
+ * `best_fit` starts as 0. */
+void finding_offer_example(struct finding *finding, int *best_fit, const struct example *example,
+                           int fit);
+
+/* Sets the ranks, the place, the example and the presumed time from the time in some calls. */
+void finding_describe_calls(struct finding *finding, const struct timelines *timelines,
+                            const struct call_time *time);
+
+#endif

@@ -1,0 +1,19 @@
+/* The kinds of finding. KIND(name) stands for the function find_name in kinds/name.c. Of two equal
+ * offers, that of the earlier kind wins. */
+#ifndef ANALYSIS_WAITS_FINDINGS_KINDS_H
+#define ANALYSIS_WAITS_FINDINGS_KINDS_H
+
+#include "analysis/waits/findings/ranking.h"
+
+#define FINDING_KINDS(KIND)                                                                        \
+    KIND(hang)                                                                                     \
+    KIND(wait_states)                                                                              \
+    KIND(slow_calls)                                                                               \
+    KIND(polling)                                                                                  \
+    KIND(tracer)
+
+#define DECLARE_KIND(name)                                                                         \
+    void find_##name(const struct evidence *evidence, struct ranking *ranking);
+FINDING_KINDS(DECLARE_KIND)
+
+#endif

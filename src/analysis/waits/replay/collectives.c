@@ -1,0 +1,306 @@
+#include "analysis/waits/replay/collectives.h"
+
+#include "analysis/waits/replay/progress.h"
+#include "base/hash.h"
+#include "model/rules.h"
+
+#include <stdlib.h>
+
+enum {
+    LEAST_COMMS = 1024,
+    QUEUED_ARRIVALS = 1 << 16, /* beyond these, the oldest instance is given up */
+    SEARCHED_INSTANCES = 64,
+    NO_ROOT = -4
+};
+
+struct group {
+    size_t first_range, range_count, first_group_ranges;
+    bool is_between_groups;
+};
+
+bool collectives_open(struct collectives *all, const struct timelines *timelines,
+                      struct dependency_pool *pool) {
+    *all = (struct collectives){.trace = timelines->trace,
+                                .timelines = timelines,
+                                .pool = pool,
+                                .groups = MAP_OF(struct group),
+                                .comms = MAP_OF(struct comm_state *),
+                                .prune_at = LEAST_COMMS};
+    mpelog_rows *rows = mpelog_rows_open(all->trace->log, MPELOG_TABLE_COMM);
+    for (const mpelog_comm *comm; (comm = mpelog_rows_next(rows));) {
+        if (!members_are_ranks(comm, timelines->rank_count))
+            continue;
+        struct group *group = map_insert(&all->groups, (uint64_t)comm->id);
+        if (!group || !ARRAY_RESERVE(all->ranges, all->ranges.count + comm->range_count)) {
+            fail_memory(all->trace->error);
+            break;
+        }
+        *group = (struct group){all->ranges.count, comm->range_count, comm->first_group_ranges,
+                                comm->kind == MPELOG_INTERCOMM};
+        for (size_t at = 0; at < comm->range_count; at++)
+            all->ranges.items[all->ranges.count++] = comm->ranges[at];
+    }
+    mpelog_rows_close(rows);
+    return !all->trace->error->failed;
+}
+
+static struct collective_instance *instance_at(const struct comm_state *comm, uint64_t number) {
+    return comm->queue.items[comm->head + (number - comm->first)];
+}
+
+static void drop_oldest(struct collectives *all, struct comm_state *comm) {
+    struct collective_instance *oldest = comm->queue.items[comm->head++];
+    comm->first++;
+    oldest->comm = NULL;
+    instance_release(all->pool, oldest);
+    if (2 * comm->head < comm->queue.count)
+        return;
+    comm->queue.count -= comm->head;
+    memmove(comm->queue.items, comm->queue.items + comm->head,
+            comm->queue.count * sizeof(struct collective_instance *));
+    comm->head = 0;
+}
+
+static void free_comm(struct collectives *all, struct comm_state *comm) {
+    if (!comm)
+        return;
+    while (comm->first < comm->next)
+        drop_oldest(all, comm);
+    free(comm->queue.items);
+    map_free(&comm->members);
+    free(comm);
+}
+
+void collectives_close(struct collectives *all) {
+    size_t position = 0;
+    for (struct comm_state **comm; (comm = map_next(&all->comms, &position, NULL));)
+        free_comm(all, *comm);
+    map_free(&all->comms);
+    map_free(&all->groups);
+    free(all->ranges.items);
+}
+
+/* A state with an empty queue has all members in step, and can be made anew if it is needed. */
+static void prune_comms(struct collectives *all) {
+    struct map kept = MAP_OF(struct comm_state *);
+    size_t position = 0;
+    uint64_t key;
+    for (struct comm_state **comm; (comm = map_next(&all->comms, &position, &key));) {
+        bool is_busy = *comm && (*comm)->first < (*comm)->next;
+        struct comm_state **slot = is_busy ? map_insert(&kept, key) : NULL;
+        if (slot)
+            *slot = *comm;
+        else
+            free_comm(all, *comm);
+        if (is_busy && !slot)
+            fail_memory(all->trace->error);
+    }
+    map_free(&all->comms);
+    all->comms = kept;
+    all->prune_at = LEAST_COMMS + 2 * kept.count;
+}
+
+static void add_members(struct collectives *all, struct comm_state *comm, mpelog_range range,
+                        int64_t *position) {
+    int32_t ranks = all->timelines->rank_count;
+    for (int64_t at = 0; at < range.count && at < ranks; at++, ++*position) {
+        int64_t rank = range.first + at * range.stride;
+        if (rank < 0 || rank >= ranks || !all->timelines->mains[rank]) {
+            comm->is_uncertain = true;
+            continue;
+        }
+        struct comm_member *member = map_insert(&comm->members, (uint64_t)rank);
+        if (member)
+            member->position = *position;
+        else
+            fail_memory(all->trace->error);
+    }
+}
+
+static struct comm_state *new_comm(struct collectives *all, const mpelog_record *record) {
+    const struct lacks *lacks = &all->trace->lacks;
+    bool has_gaps = lacks->kinds & LACKS_ANY_CALL;
+    struct comm_state *comm = calloc(1, sizeof *comm);
+    if (!comm)
+        return NULL;
+    comm->members = MAP_OF(struct comm_member);
+    comm->is_uncertain =
+        all->timelines->is_imported || has_gaps || lacks_has(lacks, LACK_UNFINISHED_RANKS);
+    comm->may_skip = has_gaps || !(record->fields & MPELOG_HAS_COMM);
+    int64_t position = 0;
+    if (!(record->fields & MPELOG_HAS_COMM)) {
+        all->gaps.has_commless = true;
+        add_members(all, comm, (mpelog_range){0, 1, all->timelines->rank_count}, &position);
+        return comm;
+    }
+    const struct group *group = map_find(&all->groups, (uint64_t)record->comm);
+    comm->is_between_groups = group && group->is_between_groups;
+    for (size_t at = 0; group && at < group->range_count; at++) {
+        if (comm->is_between_groups && at == group->first_group_ranges)
+            position = SECOND_GROUP;
+        add_members(all, comm, all->ranges.items[group->first_range + at], &position);
+    }
+    return comm;
+}
+
+static struct comm_state *comm_of(struct collectives *all, const mpelog_record *record,
+                                  const struct role *role) {
+    uint64_t key = record->fields & MPELOG_HAS_COMM ? (uint64_t)record->comm : UINT64_MAX;
+    if (role->is_persistent)
+        key = hash_word(key, role->operation);
+    if (all->comms.count >= all->prune_at)
+        prune_comms(all);
+    struct comm_state **comm = map_insert(&all->comms, key);
+    if (comm && (*comm || (*comm = new_comm(all, record))))
+        return *comm;
+    fail_memory(all->trace->error);
+    return NULL;
+}
+
+static bool holds_everyone(const struct collective_instance *instance) {
+    return instance->is_binding && instance->role->shape == ALL_TO_ALL &&
+           !instance->is_between_groups;
+}
+
+/* Once one member has left an instance that holds everyone, all have been there, in the log or
+ * not. */
+static void drop_completed(struct collectives *all, struct comm_state *comm, int64_t now_ns) {
+    if (comm->searched < comm->first)
+        comm->searched = comm->first;
+    for (; comm->searched < comm->next; comm->searched++) {
+        const struct collective_instance *instance = instance_at(comm, comm->searched);
+        if (!holds_everyone(instance) || instance->first_end_ns == INT64_MAX)
+            continue;
+        if (instance->first_end_ns >= now_ns - 2 * all->timelines->largest_clock_error_ns)
+            return;
+        while (comm->first <= comm->searched)
+            drop_oldest(all, comm);
+    }
+}
+
+static struct collective_instance *add_instance(struct collectives *all, struct comm_state *comm,
+                                                const mpelog_record *record,
+                                                const struct role *role) {
+    struct collective_instance *instance =
+        ARRAY_RESERVE(comm->queue, comm->queue.count + 1) ? instance_new(all->pool) : NULL;
+    if (!instance) {
+        fail_memory(all->trace->error);
+        return NULL;
+    }
+    bool moves_data = role->is_barrier || record->bytes > 0 || !(record->fields & MPELOG_HAS_BYTES);
+    instance->role = role;
+    instance->root = NO_ROOT;
+    instance->comm = comm;
+    instance->number = comm->next++;
+    instance->size = comm->members.count;
+    instance->is_between_groups = comm->is_between_groups;
+    instance->is_binding = role->has_equal_parts && moves_data;
+    instance->is_uncertain = comm->is_uncertain;
+    instance->first_end_ns = INT64_MAX;
+    return comm->queue.items[comm->queue.count++] = instance;
+}
+
+static int32_t root_of(const mpelog_record *record) {
+    return record->fields & MPELOG_HAS_PEER && record->peer >= 0 ? record->peer : NO_ROOT;
+}
+
+static bool fits_instance(const struct collective_instance *instance, const mpelog_record *record,
+                          const struct role *role) {
+    return instance->role->operation == role->operation &&
+           instance->role->is_nonblocking == role->is_nonblocking &&
+           (instance->root == root_of(record) || instance->root == NO_ROOT ||
+            root_of(record) == NO_ROOT);
+}
+
+/* NULL if the instance has been given up. */
+static struct collective_instance *next_instance(struct collectives *all, struct comm_state *comm,
+                                                 struct comm_member *member,
+                                                 const mpelog_record *record,
+                                                 const struct role *role) {
+    if (comm->may_skip) {
+        drop_completed(all, comm, record->start_ns);
+        member->next = member->next < comm->first ? comm->first : member->next;
+    }
+    if (member->next < comm->first) {
+        member->next++;
+        return NULL;
+    }
+    for (int tries = 0; member->next < comm->next && tries < SEARCHED_INSTANCES; tries++) {
+        struct collective_instance *instance = instance_at(comm, member->next++);
+        if (fits_instance(instance, record, role))
+            return instance;
+        comm->is_uncertain = comm->may_skip = instance->is_uncertain = true;
+        all->gaps.has_mismatches = true;
+    }
+    struct collective_instance *instance = add_instance(all, comm, record, role);
+    member->next = comm->next;
+    return instance;
+}
+
+static struct dependency *new_membership(struct collectives *all,
+                                         struct collective_instance *instance, int64_t position) {
+    struct dependency *dependency = dependency_new(all->pool, ON_MEMBERS);
+    if (dependency) {
+        instance->references++;
+        dependency->membership.instance = instance;
+        dependency->membership.position = position;
+    }
+    return dependency;
+}
+
+static void arrive(struct collectives *all, struct collective_instance *instance,
+                   struct timeline *timeline, const mpelog_record *record, int64_t position) {
+    int64_t now_ns = record->start_ns;
+    struct arrival arrival = {timeline_moment(all->trace, timeline, now_ns), .position = position};
+    if (!ARRAY_PUSH(instance->arrivals, arrival)) {
+        fail_memory(all->trace->error);
+        return;
+    }
+    if (instance->arrivals.count == 1)
+        instance->last = arrival.moment;
+    keep_latest(&instance->last, &arrival.moment);
+    if (holds_everyone(instance) && !instance->comm->may_skip && instance->first_end_ns < now_ns)
+        all->gaps.skew_ns =
+            time_max(all->gaps.skew_ns, wrapping_subtract(now_ns, instance->first_end_ns));
+    if (root_of(record) != NO_ROOT)
+        instance->root = record->peer;
+    if (root_of(record) == timeline->rank)
+        instance->root_arrival = instance->arrivals.count;
+    bool is_nonblocking = instance->role->is_nonblocking;
+    bool is_idle = record->fields & MPELOG_HAS_PEER && record->peer == MPELOG_PROC_NULL;
+    bool has_end =
+        is_nonblocking ? record->fields & MPELOG_HAS_COMPLETED : !(record->flags & MPELOG_OPEN);
+    struct dependency *dependency =
+        has_end && !is_idle ? new_membership(all, instance, position) : NULL;
+    if (!dependency)
+        return;
+    int64_t end_ns = is_nonblocking ? record->completed_ns : record->end_ns;
+    instance->first_end_ns = time_min(instance->first_end_ns, end_ns);
+    queue_add(all->pool, &timeline->dependencies, end_ns, dependency);
+    if (is_nonblocking && end_ns > now_ns + LEAST_PRESUMED_NS &&
+        (dependency = new_membership(all, instance, position)))
+        progress_watch(all->pool, timeline, dependency, now_ns, end_ns);
+}
+
+void collectives_join(struct collectives *all, struct timeline *timeline,
+                      const mpelog_record *record) {
+    const struct role *role = &all->trace->roles[record->name];
+    /* MPE1 logs no communicators. In any other log, such a call was given none that is valid. */
+    if (!(record->fields & MPELOG_HAS_COMM) && (!all->timelines->is_imported || role->is_io))
+        return;
+    struct comm_state *comm = comm_of(all, record, role);
+    struct comm_member *member = comm ? map_find(&comm->members, (uint64_t)timeline->rank) : NULL;
+    if (!member || comm->members.count < 2)
+        return;
+    size_t most_queued = SEARCHED_INSTANCES + QUEUED_ARRIVALS / comm->members.count;
+    all->gaps.has_neighborhoods |= role->shape == FROM_NEIGHBORS;
+    all->gaps.has_rootless |=
+        (role->shape == FROM_ROOT || role->shape == TO_ROOT) && !(record->fields & MPELOG_HAS_PEER);
+    struct collective_instance *instance = next_instance(all, comm, member, record, role);
+    if (instance)
+        arrive(all, instance, timeline, record, member->position);
+    while (comm->first < comm->next &&
+           (instance_at(comm, comm->first)->arrivals.count >= comm->members.count ||
+            comm->next - comm->first > most_queued))
+        drop_oldest(all, comm);
+}

@@ -1,0 +1,17 @@
+/* The report as JSON, for `mpelog analyze --json` and for the viewer. */
+#ifndef ANALYSIS_WAITS_REPORT_JSON_H
+#define ANALYSIS_WAITS_REPORT_JSON_H
+
+#include "analysis/waits/report.h"
+#include "json/json.h"
+
+/* All of it, as the members of an object that has been begun, and which this ends. */
+void wait_report_write_json(struct json *json, const struct wait_report *report);
+
+/* The object that the viewer gets: the findings with their notes, and the first `most_rows` of the
+ * efficiency's and the path's lists. A part of the path would look like the whole, so its segments
+ * follow as "segments" only if they are at most `most_segments`. */
+void wait_report_write_summary(struct json *json, const struct wait_report *report,
+                               size_t most_rows, size_t most_segments);
+
+#endif

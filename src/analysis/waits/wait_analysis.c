@@ -1,0 +1,88 @@
+#include "analysis/waits/wait_analysis.h"
+
+#include "analysis/waits/figures/efficiency.h"
+#include "analysis/waits/figures/notes.h"
+#include "analysis/waits/figures/tables.h"
+#include "analysis/waits/findings/findings.h"
+
+#include <stdlib.h>
+
+static void fill_report(struct wait_report *report, const struct measurements *measured,
+                        const struct critical_path *path) {
+    const struct trace *trace = measured->trace;
+    struct symbols *symbols = symbols_open(trace->log, trace->error);
+    if (!symbols) {
+        fail_memory(trace->error);
+        return;
+    }
+    struct caveats caveats = {.texts = &report->texts, .notes = &report->notes};
+    note_uncertainties(&caveats, measured);
+    report_efficiency(report, measured, caveats.withheld);
+    report_tables(report, measured, path, caveats.withheld);
+    struct evidence evidence = {.trace = trace,
+                                .timelines = &measured->timelines,
+                                .run = &measured->run,
+                                .waits = &measured->waits,
+                                .calls = &measured->calls,
+                                .path = path,
+                                .efficiency = &report->efficiency};
+    report_findings(report, &evidence, &caveats, symbols);
+    note_omissions(&caveats, report, symbols);
+    report_caveats(report, &caveats, measured);
+    free(caveats.list.items);
+    symbols_close(symbols);
+}
+
+struct wait_report *analyze_waits(mpelog_file *log, const struct wait_request *request,
+                                  struct error *error) {
+    struct wait_report *report = calloc(1, sizeof *report);
+    if (!report) {
+        fail_memory(error);
+        return NULL;
+    }
+    report->texts.error = error;
+    struct trace trace;
+    struct measurements measured = {0};
+    struct critical_path path = {0};
+    if (trace_open(&trace, log, request, error) && replay_trace(&trace, &measured) &&
+        critical_path_find(&path, &trace, &measured.timelines, &measured.steps, measured.run.last))
+        fill_report(report, &measured, &path);
+    bool is_done = !error->failed && trace_goes_on(&trace, 1);
+    report->lacks = trace.lacks;
+    trace.lacks = (struct lacks){0};
+    critical_path_free(&path);
+    measurements_free(&measured);
+    trace_close(&trace);
+    if (is_done)
+        return report;
+    wait_report_free(report);
+    return NULL;
+}
+
+void wait_report_free(struct wait_report *report) {
+    if (!report)
+        return;
+    for (size_t at = 0; at < report->finding_count; at++) {
+        free(report->findings[at].caveats.items);
+        free(report->findings[at].details.items);
+    }
+    for (int figure = 0; figure < SHOWN_FIGURES; figure++)
+        free(report->caveats[figure].items);
+    free(report->notes.items);
+    free(report->region_efficiencies.items);
+    free(report->patterns.items);
+    free(report->waits.items);
+    free(report->root_causes.items);
+    free(report->message_sizes.items);
+    free(report->path.by_rank.items);
+    free(report->path.by_region.items);
+    free(report->path.by_call.items);
+    free(report->path.segments.items);
+    lacks_free(&report->lacks);
+    texts_free(&report->texts);
+    free(report);
+}
+
+uint64_t wait_analysis_scratch_size(const mpelog_file *log) {
+    return mpelog_run_of(log)->records * sizeof(struct step);
+}
