@@ -113,11 +113,11 @@ static inline bool is_blocking_send(const struct call_info *call) {
 }
 
 static inline bool is_init_call(const mpelog_name *name) {
-    return name->family == MPELOG_FAMILY_ENVIRONMENT && call_info_of(name).does == DOES_INIT;
+    return call_info_of(name).does == DOES_INIT;
 }
 
 static inline bool is_finalize_call(const mpelog_name *name) {
-    return name->family == MPELOG_FAMILY_ENVIRONMENT && call_info_of(name).does == DOES_FINALIZE;
+    return call_info_of(name).does == DOES_FINALIZE;
 }
 
 /* The generated table. The first row that fits counts, and one with an id of 0 ends it. */

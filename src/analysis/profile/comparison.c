@@ -8,16 +8,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool has_state(mpelog_file *log, bool (*is_wanted)(const mpelog_name *name)) {
+/* -1 if the log has no such name. */
+static int64_t find_name(mpelog_file *log, bool (*is_wanted)(const mpelog_name *name)) {
     for (uint32_t id = 0; id < mpelog_name_count(log); id++)
         if (is_wanted(mpelog_name_at(log, id)))
-            return true;
-    return false;
+            return id;
+    return -1;
 }
 
 static int64_t first_end_of_init(mpelog_file *log) {
     int64_t end_ns = INT64_MAX;
-    mpelog_query *query = has_state(log, is_init_call) ? mpelog_query_open(log) : NULL;
+    mpelog_query *query = find_name(log, is_init_call) >= 0 ? mpelog_query_open(log) : NULL;
     for (const mpelog_record *record;
          (record = mpelog_query_next(query)) && record->start_ns < end_ns;)
         if (record->kind == MPELOG_STATE && is_init_call(mpelog_name_at(log, record->name)))
@@ -29,14 +30,15 @@ static int64_t first_end_of_init(mpelog_file *log) {
 /* Looks at ever more of the log's end. */
 static int64_t last_start_of_finalize(mpelog_file *log) {
     const mpelog_run *run = mpelog_run_of(log);
-    bool may_be_earlier = has_state(log, is_finalize_call);
+    int64_t finalize = find_name(log, is_finalize_call);
+    bool may_be_earlier = finalize >= 0;
     for (int64_t reach_ns = 1000; may_be_earlier;) {
         int64_t length_ns = run->end_ns - run->start_ns, start_ns = INT64_MIN;
         int64_t from_ns = run->end_ns - time_min(reach_ns, length_ns);
         mpelog_query *query = mpelog_query_open(log);
         mpelog_query_window(query, from_ns, run->end_ns);
         for (const mpelog_record *record; (record = mpelog_query_next(query));)
-            if (record->kind == MPELOG_STATE && is_finalize_call(mpelog_name_at(log, record->name)))
+            if (record->kind == MPELOG_STATE && record->name == finalize)
                 start_ns = record->start_ns;
         mpelog_query_close(query);
         may_be_earlier = reach_ns < length_ns;
@@ -54,8 +56,8 @@ static void read_completeness(struct compared_run *run) {
         run->has_gaps |= rank->caveats & MPELOG_HAS_GAPS;
     mpelog_rows_close(rows);
     run->is_cut_short = run->lacks.kinds & LACKS_RANKS;
-    run->has_init = has_state(run->log, is_init_call);
-    run->has_finalize = has_state(run->log, is_finalize_call);
+    run->has_init = find_name(run->log, is_init_call) >= 0;
+    run->has_finalize = find_name(run->log, is_finalize_call) >= 0;
 }
 
 static void set_side(struct change *change, int side, const struct profile_row *row) {
