@@ -6,9 +6,13 @@
 #include <stdio.h>
 #include <strings.h>
 
-/* Few rows are globs, and fnmatch is slow. */
+enum { LOWER_CASE_BIT = 'a' - 'A' };
+
+/* fnmatch is slow, and the first letter rules out most rows. */
 static bool fits(const char *glob, const char *name) {
-    return strchr(glob, '*') ? fnmatch(glob, name, FNM_CASEFOLD) == 0 : strcasecmp(glob, name) == 0;
+    bool may_fit = *glob == '*' || (*glob | LOWER_CASE_BIT) == (*name | LOWER_CASE_BIT);
+    return may_fit &&
+           (strchr(glob, '*') ? fnmatch(glob, name, FNM_CASEFOLD) : strcasecmp(glob, name)) == 0;
 }
 
 struct call_info call_info_named(const char *text) {
