@@ -1,15 +1,11 @@
 #include "json/json.h"
 
-#include "base/digits.h"
 #include "base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    SYNTAX_ROOM = 64,  /* for a comma, an indented line, a key's quotes and a colon */
-    LONGEST_ESCAPE = 6 /* for one byte of text */
-};
+enum { LONGEST_ESCAPE = 6 }; /* for one byte of text */
 
 void json_flush(struct json *json) {
     if (!json->stream || json->out->failed || json->out->size == 0)
@@ -25,42 +21,34 @@ static char *put_line_break(const struct json *json, char *at, int depth) {
     return at;
 }
 
-static char *put_colon(const struct json *json, char *at) {
-    *at++ = ':';
-    if (json->style == JSON_STYLE_DOCUMENT)
-        *at++ = ' ';
-    return at;
+static char *end_of(const struct bytes *out) {
+    return (char *)out->data + out->size;
 }
 
-/* Puts what stands before a value. Returns where the value goes, with room for `size` bytes, or
- * NULL if memory has run out. */
-static inline char *begin_value(struct json *json, const char *key, size_t size) {
+char *json_begin_any_value(struct json *json, struct span key, size_t size) {
     struct json_level *level = &json->levels[json->depth];
-    size_t key_size = key ? strlen(key) : 0;
+    bool has_spaces = json->style == JSON_STYLE_DOCUMENT;
     if (level->has_lines)
         json_flush(json);
-    if (!bytes_reserve(json->out, SYNTAX_ROOM + key_size + size))
+    if (!bytes_reserve(json->out, JSON_SYNTAX_ROOM + key.size + size))
         return NULL;
-    char *at = (char *)json->out->data + json->out->size;
-    if (!key && (json->has_key || json->depth == 0)) {
+    char *at = end_of(json->out);
+    if (json->has_key || json->depth == 0) {
         json->has_key = false;
         return at;
     }
     if (level->count++) {
         if (level->is_array && level->count - 1 == json->most_items)
             level->cut_size = json->out->size;
-        *at++ = ',';
-        if (json->style == JSON_STYLE_DOCUMENT && !level->has_lines)
-            *at++ = ' ';
+        at = stpcpy(at, has_spaces && !level->has_lines ? ", " : ",");
     }
     if (level->has_lines)
         at = put_line_break(json, at, json->depth);
-    if (!key)
-        return at;
-    *at++ = '"';
-    at = mempcpy(at, key, key_size);
-    *at++ = '"';
-    return put_colon(json, at);
+    if (key.data)
+        at = json_put_key(at, key);
+    if (key.data && has_spaces)
+        *at++ = ' ';
+    return at;
 }
 
 static void end_value(struct json *json, const char *end) {
@@ -68,16 +56,23 @@ static void end_value(struct json *json, const char *end) {
 }
 
 void json_add_raw(struct json *json, const char *key, struct span value) {
-    char *at = begin_value(json, key, value.size);
+    char *at = json_begin_value(json, key, value.size);
     if (at)
         end_value(json, mempcpy(at, value.data, value.size));
 }
 
 static void open_level(struct json *json, const char *key, bool is_array, bool has_lines) {
-    json_add_raw(json, key, (struct span){is_array ? "[" : "{", 1});
+    char *at = json_begin_value(json, key, 1);
+    if (at) {
+        *at = is_array ? '[' : '{';
+        end_value(json, at + 1);
+    }
     if (json->depth == JSON_MOST_DEPTH - 1)
         abort(); /* the depth comes from the code, never from a log */
-    json->levels[++json->depth] = (struct json_level){.is_array = is_array, .has_lines = has_lines};
+    json->levels[++json->depth] = (struct json_level){
+        .is_array = is_array,
+        .has_lines = has_lines,
+        .is_plain = !has_lines && json->style != JSON_STYLE_DOCUMENT && !json->most_items};
 }
 
 void json_begin_object(struct json *json, const char *key) {
@@ -96,9 +91,9 @@ void json_end(struct json *json) {
     const struct json_level *level = &json->levels[json->depth--];
     if (level->cut_size)
         json->out->size = level->cut_size;
-    if (!bytes_reserve(json->out, SYNTAX_ROOM))
+    if (!bytes_reserve(json->out, JSON_SYNTAX_ROOM))
         return;
-    char *at = (char *)json->out->data + json->out->size;
+    char *at = end_of(json->out);
     if (level->has_lines && level->count)
         at = put_line_break(json, at, json->depth);
     *at++ = level->is_array ? ']' : '}';
@@ -109,8 +104,7 @@ void json_end(struct json *json) {
         json_flush(json);
 }
 
-void json_add_int(struct json *json, const char *key, int64_t number) {
-    char *at = begin_value(json, key, DIGITS_ROOM);
+void json_put_int(struct json *json, char *at, int64_t number) {
     if (!at)
         return;
     uint64_t magnitude = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
@@ -130,7 +124,7 @@ void json_add_count(struct json *json, const char *key, uint64_t count) {
         json_add_real(json, key, (double)count);
         return;
     }
-    char *at = begin_value(json, key, DIGITS_ROOM);
+    char *at = json_begin_value(json, key, DIGITS_ROOM);
     if (at)
         end_value(json, put_count(at, count));
 }
@@ -149,7 +143,7 @@ void json_add_real(struct json *json, const char *key, double number) {
 }
 
 void json_add_thousandths(struct json *json, const char *key, uint64_t count) {
-    char *at = begin_value(json, key, DIGITS_ROOM);
+    char *at = json_begin_value(json, key, DIGITS_ROOM);
     if (!at)
         return;
     at = put_count(at, count / 1000);
@@ -195,7 +189,7 @@ static char *put_escape(char *at, uint32_t character) {
 }
 
 static void put_string(struct json *json, const char *key, const char *text) {
-    char *at = begin_value(json, key, LONGEST_ESCAPE * strlen(text) + 2);
+    char *at = json_begin_value(json, key, LONGEST_ESCAPE * strlen(text) + 2);
     if (!at)
         return;
     bool is_mended = false;
@@ -237,7 +231,7 @@ void json_add_text(struct json *json, const char *key, const char *text) {
 
 void json_add_key(struct json *json, const char *text) {
     json_add_text(json, NULL, text);
-    if (bytes_reserve(json->out, SYNTAX_ROOM))
-        end_value(json, put_colon(json, (char *)json->out->data + json->out->size));
+    bytes_append(json->out, ": ", json->style == JSON_STYLE_DOCUMENT ? 2 : 1);
     json->has_key = true;
+    json->levels[json->depth].is_plain = false;
 }

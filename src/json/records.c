@@ -1,6 +1,5 @@
 #include "json/records.h"
 
-#include "base/array.h"
 #include "base/digits.h"
 
 #include <stdlib.h>
@@ -32,29 +31,29 @@ void json_add_site(struct json *json, const char *key, uint64_t site) {
     json_add_raw(json, key, (struct span){text, (size_t)(end - text)});
 }
 
+JSON_ALWAYS_INLINE void add_if(struct json *json, bool is_present, const char *key,
+                               int64_t number) {
+    if (is_present)
+        json_add_int(json, key, number);
+}
+
 void json_add_fields(struct json *json, const mpelog_record *record) {
-    const struct {
-        const char *key;
-        uint32_t field;
-        int64_t number;
-    } numbers[] = {{"peer", MPELOG_HAS_PEER, record->peer},
-                   {"tag", MPELOG_HAS_TAG, record->tag},
-                   {"comm", MPELOG_HAS_COMM, record->comm},
-                   {"bytes", MPELOG_HAS_BYTES, record->bytes},
-                   {"peer_thread", MPELOG_HAS_PEER_THREAD, record->peer_thread},
-                   {"posted_ns", MPELOG_HAS_POSTED, record->posted_ns},
-                   {"completed_ns", MPELOG_HAS_COMPLETED, record->completed_ns},
-                   {"inside_ns", MPELOG_HAS_INSIDE, record->inside_ns},
-                   {"value", MPELOG_HAS_VALUE, record->value},
-                   {"end_value", MPELOG_HAS_END_VALUE, record->end_value}};
-    for (size_t index = 0; index < COUNT_OF(numbers); index++)
-        if (record->fields & numbers[index].field)
-            json_add_int(json, numbers[index].key, numbers[index].number);
-    if (record->fields & MPELOG_HAS_TEXT)
+    uint32_t has = record->fields;
+    add_if(json, has & MPELOG_HAS_PEER, "peer", record->peer);
+    add_if(json, has & MPELOG_HAS_TAG, "tag", record->tag);
+    add_if(json, has & MPELOG_HAS_COMM, "comm", record->comm);
+    add_if(json, has & MPELOG_HAS_BYTES, "bytes", record->bytes);
+    add_if(json, has & MPELOG_HAS_PEER_THREAD, "peer_thread", record->peer_thread);
+    add_if(json, has & MPELOG_HAS_POSTED, "posted_ns", record->posted_ns);
+    add_if(json, has & MPELOG_HAS_COMPLETED, "completed_ns", record->completed_ns);
+    add_if(json, has & MPELOG_HAS_INSIDE, "inside_ns", record->inside_ns);
+    add_if(json, has & MPELOG_HAS_VALUE, "value", record->value);
+    add_if(json, has & MPELOG_HAS_END_VALUE, "end_value", record->end_value);
+    if (has & MPELOG_HAS_TEXT)
         json_add_text(json, "text", record->text);
-    if (record->fields & MPELOG_HAS_END_TEXT)
+    if (has & MPELOG_HAS_END_TEXT)
         json_add_text(json, "end_text", record->end_text);
-    if (record->fields & MPELOG_HAS_SITE)
+    if (has & MPELOG_HAS_SITE)
         json_add_site(json, "site", record->site);
 }
 
@@ -62,15 +61,15 @@ void json_add_flags(struct json *json, uint32_t flags) {
     json_begin_array(json, "flags");
     for (uint32_t flag = 1; flag <= flags && flag <= MPELOG_FAILED; flag <<= 1)
         if (flags & flag)
-            json_add_text(json, NULL, mpelog_flag_word(flag));
+            json_add_word(json, NULL, mpelog_flag_word(flag));
     json_end(json);
 }
 
 void json_add_record(struct json *json, struct json_names *names, const mpelog_record *record) {
     json_begin_object(json, NULL);
-    json_add_text(json, "kind", mpelog_kind_word(record->kind));
+    json_add_word(json, "kind", mpelog_kind_word(record->kind));
     json_add_name(json, "name", names, record->name);
-    json_add_text(json, "family",
+    json_add_word(json, "family",
                   mpelog_family_word(mpelog_name_at(names->log, record->name)->family));
     json_add_int(json, "rank", record->rank);
     json_add_int(json, "thread", record->thread);

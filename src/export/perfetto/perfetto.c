@@ -63,17 +63,17 @@ static uint32_t process_of(int32_t rank) {
 }
 
 /* The caller adds further members, and ends the object. Times are in microseconds. */
-static void begin_event(struct perfetto *out, char phase, struct track track, int64_t ns) {
+static void begin_event(struct perfetto *out, const char *phase, struct track track, int64_t ns) {
     struct json *json = &out->json;
     json_begin_object(json, NULL);
-    json_add_raw(json, "ph", (struct span){(char[]){'"', phase, '"'}, 3});
+    json_add_word(json, "ph", phase);
     json_add_int(json, "pid", track.process);
     json_add_int(json, "tid", track.id);
     json_add_thousandths(json, "ts", (uint64_t)time_max(ns - out->origin_ns, 0));
 }
 
 static void begin_args(struct json *json, const char *event_name) {
-    json_add_text(json, "name", event_name);
+    json_add_word(json, "name", event_name);
     json_begin_object(json, "args");
 }
 
@@ -86,11 +86,11 @@ static void end_args(struct json *json) {
 static void describe(struct perfetto *out, bool is_process, struct track track, const char *name,
                      int64_t place) {
     struct json *json = &out->json;
-    begin_event(out, 'M', track, out->origin_ns);
+    begin_event(out, "M", track, out->origin_ns);
     begin_args(json, is_process ? "process_name" : "thread_name");
     json_add_text(json, "name", name);
     end_args(json);
-    begin_event(out, 'M', track, out->origin_ns);
+    begin_event(out, "M", track, out->origin_ns);
     begin_args(json, is_process ? "process_sort_index" : "thread_sort_index");
     json_add_int(json, "sort_index", time_min(place, INT32_MAX));
     end_args(json);
@@ -165,7 +165,7 @@ static void write_slice(struct perfetto *out, const struct edge *edge) {
     const mpelog_record *record = &edge->record;
     struct json *json = &out->json;
     struct track track = track_at(out, edge, step_depth(out, edge));
-    begin_event(out, record->kind == MPELOG_STATE ? 'X' : 'i', track, edge->ns);
+    begin_event(out, record->kind == MPELOG_STATE ? "X" : "i", track, edge->ns);
     if (record->kind == MPELOG_STATE)
         json_add_thousandths(json, "dur", (uint64_t)(record_latest(record) - record->start_ns));
     const char *caption = caption_of(&out->captions, record);
@@ -173,7 +173,7 @@ static void write_slice(struct perfetto *out, const struct edge *edge) {
         json_add_text(json, "name", caption);
     else
         json_add_name(json, "name", &out->names, record->name);
-    json_add_text(json, "cat",
+    json_add_word(json, "cat",
                   mpelog_family_word(mpelog_name_at(out->export->log, record->name)->family));
     if (record->fields || record->flags || record->calls != 1) {
         const char *place = symbols_label(out->captions.symbols, record->site);
@@ -193,7 +193,7 @@ static void write_counter(struct perfetto *out, const struct edge *edge) {
     const mpelog_record *record = &edge->record;
     char key[2 * DIGITS_ROOM];
     *put_count(stpcpy(key, "thread "), record->thread) = '\0';
-    begin_event(out, 'C', track_at(out, edge, 0), edge->ns);
+    begin_event(out, "C", track_at(out, edge, 0), edge->ns);
     json_add_name(&out->json, "name", &out->names, record->name);
     json_begin_object(&out->json, "args");
     json_add_int(&out->json, key, record->value);
@@ -213,12 +213,12 @@ static void end_mark(struct perfetto *out) {
         end_args(json);
     }
     for (size_t index = 0; index < mark->arrow_count; index++) {
-        begin_event(out, is_send ? 's' : 'f', mark->track, mark->first.ns);
+        begin_event(out, is_send ? "s" : "f", mark->track, mark->first.ns);
         json_add_count(json, "id", mark->arrows[index] + 1);
-        json_add_text(json, "name", "message");
-        json_add_text(json, "cat", "message");
+        json_add_word(json, "name", "message");
+        json_add_word(json, "cat", "message");
         if (!is_send)
-            json_add_text(json, "bp", "e");
+            json_add_word(json, "bp", "e");
         json_end(json);
     }
     mark->messages = mark->arrow_count = 0;
@@ -234,9 +234,9 @@ static void begin_mark(struct perfetto *out, const struct edge *edge) {
     struct mark *mark = &out->mark;
     mark->first = *edge;
     mark->track = track_at(out, edge, step_depth(out, edge));
-    begin_event(out, 'i', mark->track, edge->ns);
-    json_add_text(&out->json, "name", edge->kind == EDGE_SEND ? "send" : "receive");
-    json_add_text(&out->json, "cat", "message");
+    begin_event(out, "i", mark->track, edge->ns);
+    json_add_word(&out->json, "name", edge->kind == EDGE_SEND ? "send" : "receive");
+    json_add_word(&out->json, "cat", "message");
     json_begin_object(&out->json, "args");
     json_begin_array(&out->json, "messages");
 }
@@ -294,9 +294,9 @@ static void write_edge(struct perfetto *out, const struct edge *edge) {
 static void begin_trace(struct perfetto *out) {
     struct json *json = &out->json;
     json_begin_object(json, NULL);
-    json_add_text(json, "displayTimeUnit", "ns");
+    json_add_word(json, "displayTimeUnit", "ns");
     json_begin_object(json, "otherData");
-    json_add_text(json, "creator", "mpelog");
+    json_add_word(json, "creator", "mpelog");
     mpelog_rows *rows = mpelog_rows_open(out->export->log, MPELOG_TABLE_PROPERTY);
     for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
         json_add_key(json, row->key);
