@@ -161,6 +161,21 @@ bool has_comparable_run_times(const struct comparison *comparison) {
            runs[BEFORE].has_finalize == runs[AFTER].has_finalize;
 }
 
+/* A cut or a run that died is whole as far as it goes. The time in no logged call takes in whatever
+ * a log lacks. */
+bool has_comparable_times(const struct comparison *comparison, const struct change *change) {
+    uint32_t kinds = comparison->runs[BEFORE].lacks.kinds | comparison->runs[AFTER].lacks.kinds;
+    if (change != &comparison->outside)
+        return !change->is_left_out[BEFORE] && !change->is_left_out[AFTER] &&
+               !(kinds & LACKS_ANY_RECORD & ~LACK_BIT(LACK_CUT_RECORDS));
+    return comparison->is_like_for_like && !has_lost_records(&comparison->runs[BEFORE]) &&
+           !has_lost_records(&comparison->runs[AFTER]);
+}
+
+struct label mean_time_label(double ns) {
+    return duration_label((int64_t)llround(fmin(ns, (double)LIMIT_TIME_NS)));
+}
+
 void comparison_free(struct comparison *comparison) {
     free(comparison->changes.items);
     for (int side = 0; side < SIDES; side++)

@@ -4,6 +4,7 @@
 
 #include "analysis/lacks.h"
 #include "analysis/profile/profile.h"
+#include "base/units.h"
 
 enum { BEFORE, AFTER, SIDES };
 
@@ -47,6 +48,9 @@ static inline bool has_lost_records(const struct compared_run *run) {
 
 /* Whether both run times are whole, and are measured between the same calls. */
 bool has_comparable_run_times(const struct comparison *comparison);
+/* Whether both logs hold all of the state, so that the change in its time means something. */
+bool has_comparable_times(const struct comparison *comparison, const struct change *change);
+struct label mean_time_label(double ns);
 
 /* The caller sets the two logs. Free the comparison after a failure too; that leaves them open. */
 bool compare_runs(struct comparison *comparison, const struct filter *filter, struct error *error);

@@ -1,6 +1,6 @@
 /* mpelog diff: what changed between two runs, and whether that is too much. */
 #include "analysis/lacks_json.h"
-#include "analysis/profile/comparison.h"
+#include "analysis/profile/regression.h"
 #include "model/record.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/cli/table.h"
@@ -38,10 +38,6 @@ static bool check_usage(const struct request *request) {
     return !limit || parse_percentage(limit, &(double){0}) ||
            refuse_usage(request->command,
                         "--fail-over %.60s: expected a percentage, such as 5%% or 0.5%%", limit);
-}
-
-static struct label mean_time_label(double ns) {
-    return duration_label((int64_t)llround(fmin(ns, (double)LIMIT_TIME_NS)));
 }
 
 static struct label percent_label(double before, double after) {
@@ -96,20 +92,6 @@ static void print_runs(const struct request *request, const struct comparison *c
     }
 }
 
-static bool is_left_out(const struct change *change) {
-    return change->is_left_out[BEFORE] || change->is_left_out[AFTER];
-}
-
-/* A cut or a run that died is whole as far as it goes. The time in no logged call takes in whatever
- * a log lacks. */
-static bool is_comparable(const struct comparison *comparison, const struct change *change) {
-    uint32_t kinds = comparison->runs[BEFORE].lacks.kinds | comparison->runs[AFTER].lacks.kinds;
-    if (change != &comparison->outside)
-        return !is_left_out(change) && !(kinds & LACKS_ANY_RECORD & ~LACK_BIT(LACK_CUT_RECORDS));
-    return comparison->is_like_for_like && !has_lost_records(&comparison->runs[BEFORE]) &&
-           !has_lost_records(&comparison->runs[AFTER]);
-}
-
 static void add_change(struct grid *grid, const struct comparison *comparison,
                        const struct change *change) {
     double before = change->measures[BEFORE][MEASURE_INCLUSIVE],
@@ -120,7 +102,7 @@ static void add_change(struct grid *grid, const struct comparison *comparison,
         grid_text(grid, change->is_left_out[side]
                             ? "not logged"
                             : mean_time_label(side == BEFORE ? before : after).text);
-    if (is_comparable(comparison, change)) {
+    if (has_comparable_times(comparison, change)) {
         grid_format(grid, "%s%s", after < before ? "-" : "+",
                     mean_time_label(fabs(after - before)).text);
         grid_text(grid, !change->is_present[BEFORE]  ? "new"
@@ -214,7 +196,7 @@ static void write_change(struct json *json, const char *key, const struct compar
     if (change != &comparison->outside)
         json_add_text(json, "family", mpelog_family_word(change->family));
     json_add_real(json, "change_ns",
-                  is_comparable(comparison, change) ? change_in_ns(change) : NAN);
+                  has_comparable_times(comparison, change) ? change_in_ns(change) : NAN);
     write_side(json, change, BEFORE);
     write_side(json, change, AFTER);
     json_end(json);
@@ -241,56 +223,13 @@ static void write_comparison(const struct request *request, const struct compari
     json_end(json);
 }
 
-static void judge_time(const char *what, double before, double after, const char *limit,
-                       struct error *verdict) {
-    double fraction = 0;
-    parse_percentage(limit, &fraction);
-    /* The margin keeps a change of exactly the limit from failing by a rounding. */
-    if (after - before > before * fraction * (1 + 1e-12))
-        fail(verdict, "%.200s went from %s to %s, which is over %g%%", what,
-             mean_time_label(before).text, mean_time_label(after).text, 100 * fraction);
-}
-
-/* A check that has nothing to go by must not pass. */
-static void judge_logs(const struct request *request, const struct comparison *comparison,
-                       struct error *verdict) {
-    bool is_by_name = request->given[OPTION_NAME];
-    for (int side = 0; side < SIDES; side++) {
-        const struct compared_run *run = &comparison->runs[side];
-        const char *fault =
-            run->is_cut_short ? "is cut short"
-            : has_lost_records(run) || (is_by_name && lacks_has(&run->lacks, LACK_DEEP_STATES))
-                ? "lacks records"
-            : is_by_name && run->ranks == 0 ? "has none of these ranks"
-                                            : NULL;
-        if (fault)
-            fail(verdict, "%s %s, so the check fails", request->operands.items[side], fault);
-    }
-    if (!comparison->is_like_for_like || (!is_by_name && !has_comparable_run_times(comparison)))
-        fail(verdict, "one log leaves out calls that the other has, so the check fails");
-}
-
-static void judge_change(const struct change *change, const char *limit, struct error *verdict) {
-    judge_time(change->name, change->measures[BEFORE][MEASURE_INCLUSIVE],
-               change->measures[AFTER][MEASURE_INCLUSIVE], limit, verdict);
-}
-
 static void judge(const struct request *request, const struct comparison *comparison,
                   struct error *verdict) {
-    const char *limit = request->given[OPTION_FAIL_OVER];
-    const struct compared_run *runs = comparison->runs;
-    judge_logs(request, comparison, verdict);
-    if (!request->given[OPTION_NAME]) {
-        judge_time("the run time", (double)runs[BEFORE].working_ns, (double)runs[AFTER].working_ns,
-                   limit, verdict);
-        return;
-    }
-    if (request->filter.names_outside)
-        judge_change(&comparison->outside, limit, verdict);
-    else if (comparison->changes.count == 0)
-        fail(verdict, "no state matches --name, so the check fails");
-    for (size_t at = 0; at < comparison->changes.count; at++)
-        judge_change(&comparison->changes.items[at], limit, verdict);
+    struct regression_check check = {.is_by_name = request->given[OPTION_NAME],
+                                     .takes_outside = request->filter.names_outside,
+                                     .paths = request->operands.items};
+    parse_percentage(request->given[OPTION_FAIL_OVER], &check.limit);
+    check_regression(comparison, &check, verdict);
 }
 
 static int diff(struct request *request) {
