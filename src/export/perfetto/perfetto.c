@@ -214,7 +214,7 @@ static void end_mark(struct perfetto *out) {
     }
     for (size_t index = 0; index < mark->arrow_count; index++) {
         begin_event(out, is_send ? "s" : "f", mark->track, mark->first.ns);
-        json_add_count(json, "id", mark->arrows[index] + 1);
+        json_add_int(json, "id", (int64_t)mark->arrows[index] + 1);
         json_add_word(json, "name", "message");
         json_add_word(json, "cat", "message");
         if (!is_send)

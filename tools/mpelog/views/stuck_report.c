@@ -1,6 +1,5 @@
 #include "stuck_report.h"
 
-#include "tools/mpelog/cli/json.h"
 #include "tools/mpelog/cli/output.h"
 
 #include <stdio.h>
@@ -25,88 +24,95 @@ void write_stuck_text(const struct deadlock_verdict *verdict, bool lists_all) {
     write_sentences(&verdict->near_misses, lists_all ? SIZE_MAX : SHOWN_FINDINGS);
 }
 
-static json_t *value_of_thread(const struct wait_graph *graph, const struct thread_state *thread) {
-    const struct job_state *job = graph->job;
+static void write_thread(struct json *json, const struct wait_graph *graph,
+                         const struct thread_state *thread) {
     static const char *const statuses[] = {"finished", "died", "running"};
+    const struct job_state *job = graph->job;
     uint32_t status = job->ranks[thread->rank].status;
     bool has_call = thread->is_in_call || thread->is_polling;
-    json_t *object = json_object(), *ranks = json_array();
-    object_set(object, "rank", json_integer(thread->rank));
-    object_set(object, "thread", json_integer(thread->id));
-    object_set(object, "status",
-               value_of_text(status < COUNT_OF(statuses) ? statuses[status] : "unknown"));
-    object_set(object, "call",
-               has_call ? value_of_text(name_of(job, thread->call.name)) : json_null());
-    object_set(object, "polling", json_boolean(has_call && !thread->is_in_call));
-    object_set(object, "comm",
-               has_call && thread->call.fields & MPELOG_HAS_COMM ? json_integer(thread->call.comm)
-                                                                 : json_null());
-    object_set(object, "peer",
-               has_call && thread->call.fields & MPELOG_HAS_PEER ? json_integer(thread->call.peer)
-                                                                 : json_null());
-    object_set(object, "tag",
-               has_call && thread->call.fields & MPELOG_HAS_TAG ? json_integer(thread->call.tag)
-                                                                : json_null());
-    object_set(object, "for_ns", json_integer(time_there(job, thread)));
+    uint32_t has = has_call ? thread->call.fields : 0;
+    json_begin_object(json, NULL);
+    json_add_int(json, "rank", thread->rank);
+    json_add_int(json, "thread", thread->id);
+    json_add_text(json, "status", status < COUNT_OF(statuses) ? statuses[status] : "unknown");
+    json_add_text(json, "call", has_call ? name_of(job, thread->call.name) : NULL);
+    json_add_bool(json, "polling", has_call && !thread->is_in_call);
+    json_add_int_or_null(json, "comm", has & MPELOG_HAS_COMM, thread->call.comm);
+    json_add_int_or_null(json, "peer", has & MPELOG_HAS_PEER, thread->call.peer);
+    json_add_int_or_null(json, "tag", has & MPELOG_HAS_TAG, thread->call.tag);
+    json_add_int(json, "for_ns", time_there(job, thread));
     rising_ranks awaited = ranks_awaited_by(graph, thread);
+    json_begin_array(json, "waiting_for");
     for (size_t index = 0; index < awaited.count; index++)
-        json_array_append_new(ranks, json_integer(awaited.items[index]));
+        json_add_int(json, NULL, awaited.items[index]);
+    json_end(json);
     free(awaited.items);
-    object_set(object, "waiting_for", ranks);
-    object_set(object, "followed", json_boolean(!thread->is_unfollowed));
-    return object;
+    json_add_bool(json, "followed", !thread->is_unfollowed);
+    json_end(json);
 }
 
-static json_t *value_of_envelope(struct envelope envelope) {
-    return json_pack("{sisisisI}", "sender", envelope.sender, "receiver", envelope.receiver, "tag",
-                     envelope.tag, "comm", (json_int_t)envelope.comm);
+static void write_envelope(struct json *json, const char *key, struct envelope envelope) {
+    json_begin_object(json, key);
+    json_add_int(json, "sender", envelope.sender);
+    json_add_int(json, "receiver", envelope.receiver);
+    json_add_int(json, "tag", envelope.tag);
+    json_add_int(json, "comm", envelope.comm);
+    json_end(json);
 }
 
-static json_t *value_of_collective(const struct job_state *job, int32_t rank, uint32_t name,
-                                   int32_t root) {
-    return json_pack("{sisoso}", "rank", rank, "call", value_of_text(name_of(job, name)), "root",
-                     root < 0 ? json_null() : json_integer(root));
+static void write_collective(struct json *json, int32_t rank, const char *call, int32_t root) {
+    json_begin_object(json, NULL);
+    json_add_int(json, "rank", rank);
+    json_add_text(json, "call", call);
+    json_add_int_or_null(json, "root", root >= 0, root);
+    json_end(json);
 }
 
-static void write_rank_numbers(struct document *document, const char *key,
-                               const rising_ranks *ranks) {
-    document_begin_list(document, key);
+static void write_mismatch(struct json *json, const struct job_state *job,
+                           const struct mismatch *mismatch) {
+    json_begin_object(json, NULL);
+    json_add_int(json, "comm", mismatch->comm);
+    json_begin_array(json, "calls");
+    write_collective(json, mismatch->rank, name_of(job, mismatch->name), mismatch->root);
+    write_collective(json, mismatch->other_rank, name_of(job, mismatch->other_name),
+                     mismatch->other_root);
+    json_end(json);
+    json_end(json);
+}
+
+static void write_ranks(struct json *json, const char *key, const rising_ranks *ranks) {
+    json_begin_lines(json, key);
     for (size_t index = 0; index < ranks->count; index++)
-        document_item(document, json_integer(ranks->items[index]));
-    document_end_list(document);
+        json_add_int(json, NULL, ranks->items[index]);
+    json_end(json);
 }
 
 void write_stuck_json(const struct deadlock_analysis *analysis,
                       const struct deadlock_verdict *verdict) {
     const struct job_state *job = &analysis->job;
     const struct wait_graph *graph = &analysis->graph;
-    struct document document = {0};
-    document_member(&document, "running", json_boolean(verdict->is_live));
-    document_member(&document, "verdict", json_string(deadlock_outcome_text(verdict->outcome)));
-    write_rank_numbers(&document, "deadlock", &verdict->deadlocked);
-    write_rank_numbers(&document, "possible_deadlock", &verdict->possibly_deadlocked);
-    write_rank_numbers(&document, "not_followed", &verdict->unfollowed);
-    write_rank_numbers(&document, "missing", &verdict->missing);
-    document_begin_list(&document, "ranks");
+    struct json *json = begin_document();
+    json_add_bool(json, "running", verdict->is_live);
+    json_add_text(json, "verdict", deadlock_outcome_text(verdict->outcome));
+    write_ranks(json, "deadlock", &verdict->deadlocked);
+    write_ranks(json, "possible_deadlock", &verdict->possibly_deadlocked);
+    write_ranks(json, "not_followed", &verdict->unfollowed);
+    write_ranks(json, "missing", &verdict->missing);
+    json_begin_lines(json, "ranks");
     for (size_t index = 0; index < job->threads.count; index++)
-        document_item(&document, value_of_thread(graph, &job->threads.items[index]));
-    document_end_list(&document);
-    document_begin_list(&document, "mismatches");
-    for (size_t index = 0; index < graph->mismatches.count; index++) {
-        const struct mismatch *each = &graph->mismatches.items[index];
-        document_item(&document,
-                      json_pack("{sIs[oo]}", "comm", (json_int_t)each->comm, "calls",
-                                value_of_collective(job, each->rank, each->name, each->root),
-                                value_of_collective(job, each->other_rank, each->other_name,
-                                                    each->other_root)));
-    }
-    document_end_list(&document);
-    document_begin_list(&document, "near_misses");
+        write_thread(json, graph, &job->threads.items[index]);
+    json_end(json);
+    json_begin_lines(json, "mismatches");
+    for (size_t index = 0; index < graph->mismatches.count; index++)
+        write_mismatch(json, job, &graph->mismatches.items[index]);
+    json_end(json);
+    json_begin_lines(json, "near_misses");
     for (size_t index = 0; index < graph->near_misses.count; index++) {
-        const struct near_miss *each = &graph->near_misses.items[index];
-        document_item(&document, json_pack("{soso}", "receive", value_of_envelope(each->receive),
-                                           "send", value_of_envelope(each->send)));
+        json_begin_object(json, NULL);
+        write_envelope(json, "receive", graph->near_misses.items[index].receive);
+        write_envelope(json, "send", graph->near_misses.items[index].send);
+        json_end(json);
     }
-    document_end_list(&document);
-    document_end(&document);
+    json_end(json);
+    json_end(json);
 }
