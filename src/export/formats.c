@@ -1,23 +1,10 @@
 #include "export/formats.h"
 
-#include "export/svg/svg.h"
-#include "export/text/folded.h"
-
 #include <string.h>
 #include <strings.h>
 
-const struct export_format export_formats[] = {
-    {"csv", ".csv", EXPORT_TEXT, true, export_csv},
-    {"jsonl", ".jsonl", EXPORT_TEXT, true, export_jsonl},
-    {"perfetto", ".json", EXPORT_TEXT, true, export_perfetto},
-    {"folded", ".folded", EXPORT_TEXT, true, export_folded},
-    {"folded-states", ".folded", EXPORT_TEXT, true, export_folded_states},
-    {"svg", ".svg", EXPORT_TEXT, true, export_svg},
-    {"otf2", ".otf2", EXPORT_BY_NAME, false, export_otf2},
-    {"clog2", ".clog2", EXPORT_BINARY, false, export_clog2},
-    {"alog", ".alog", EXPORT_TEXT, false, export_alog},
-    {"slog", ".slog", EXPORT_BY_NAME, false, export_slog},
-};
+#define FORMAT_ROW(...) {__VA_ARGS__},
+const struct export_format export_formats[] = {EXPORT_FORMATS(FORMAT_ROW)};
 const size_t export_format_count = COUNT_OF(export_formats);
 
 static const char gzip_ending[] = ".gz";

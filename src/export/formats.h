@@ -1,20 +1,14 @@
-/* The formats that a log can be written in. */
+/* Finds a format of common/format_list.h by its name, or by the ending of a path. */
 #ifndef EXPORT_FORMATS_H
 #define EXPORT_FORMATS_H
 
 #include "export/common/export.h"
 
-enum export_medium {
-    EXPORT_TEXT,   /* goes to the descriptor */
-    EXPORT_BINARY, /* likewise, but never to a terminal */
-    EXPORT_BY_NAME /* makes its own files, and replaces older ones only when they are complete */
-};
-
 struct export_format {
-    const char *name, *ending;
-    enum export_medium medium;
-    bool may_be_gzipped; /* it writes through an export_stream, so ".gz" may follow the ending */
     bool (*write)(const struct export *export);
+    const char *name, *ending;
+    unsigned traits; /* of enum format_trait */
+    const char *purpose;
 };
 
 extern const struct export_format export_formats[];

@@ -1,5 +1,6 @@
 /* mpelog-merge: `mpelog merge` with MPI processes as its workers. Each must see the directories. */
 #include "mpi_transport/network.h"
+#include "tools/mpelog/cli/commands.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/files/recovery.h"
 

@@ -1,9 +1,19 @@
-/* What every writer of an outside format is given. The table of formats is in formats.h, so that
- * the logging library can link single writers with zlib and libc alone. */
+/* Export: a merged log and a filter come in, and a file for another tool goes out.
+ *
+ * A format is one function, the writer, with a row in format_list.h. It gets a struct export, reads
+ * the records through a query, and writes through an export_stream (stream.h). It counts whatever
+ * the format cannot hold with export_lose, and the user is told. text/jsonl.c is the shortest.
+ *
+ * A record has both its start and its end. For formats that log an enter and a leave apart,
+ * trace_events.h splits the records and sorts the parts by time, and lanes.h makes the states nest.
+ *
+ * The logging library links only common/ and mpe/, for MPE_LOG_FORMAT, so those two folders use
+ * nothing of json/ or analysis/. */
 #ifndef EXPORT_COMMON_EXPORT_H
 #define EXPORT_COMMON_EXPORT_H
 
 #include "base/error.h"
+#include "export/common/format_list.h"
 #include "model/filter.h"
 
 #include <signal.h>
@@ -25,6 +35,7 @@ struct export_notes {
 struct export {
     mpelog_file *log;
     const struct filter *filter;
+    const void *options;               /* NULL, or those that the format's own header describes */
     int descriptor;                    /* may be a pipe; -1 for a format that writes by name */
     const char *output_name;           /* for messages; the path for a format that writes by name */
     const char *scratch_directory;     /* for what is too large for memory */
@@ -52,12 +63,8 @@ struct export_line {
 /* "alog cannot hold: counter readings (1,200), texts of states (3)", or "" if nothing was lost. */
 struct export_line export_loss_line(const struct export_notes *notes, const char *format_name);
 
-bool export_csv(const struct export *export);
-bool export_jsonl(const struct export *export);
-bool export_perfetto(const struct export *export);
-bool export_otf2(const struct export *export);
-bool export_slog(const struct export *export);
-bool export_clog2(const struct export *export);
-bool export_alog(const struct export *export);
+#define DECLARE_WRITER(writer, ...) bool writer(const struct export *export);
+EXPORT_FORMATS(DECLARE_WRITER)
+#undef DECLARE_WRITER
 
 #endif

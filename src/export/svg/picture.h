@@ -125,7 +125,7 @@ static inline bool svg_is_attribute(const struct svg_picture *picture,
            svg_name_at(picture, record->name)->family == MPELOG_FAMILY_ATTRIBUTE;
 }
 
-/* svg_shapes.c */
+/* shapes.c */
 void svg_rect(struct svg_picture *picture, struct svg_box box, uint32_t color);
 /* Stripes, for MARK_OPEN over a colour and for MARK_NO_LOG. */
 void svg_hatch(struct svg_picture *picture, struct svg_box box, enum svg_mark mark);
@@ -142,7 +142,7 @@ void svg_define_shapes(struct svg_picture *picture);
 uint32_t svg_blend(uint32_t color, uint32_t other, double share_of_other);
 uint32_t svg_text_color_on(uint32_t color);
 
-/* svg_text.c: texts are any bytes, and are cut to fit `room`. */
+/* text.c: texts are any bytes, and are cut to fit `room`. */
 struct svg_place {
     double x, middle, room;
     const char *anchor; /* "middle", "end" or NULL */
@@ -153,7 +153,7 @@ void svg_text(struct svg_picture *picture, struct svg_place place, uint32_t colo
 /* At the top left of a box of that colour, if enough of it fits. */
 void svg_label(struct svg_picture *picture, struct svg_box box, uint32_t color, const char *text);
 
-/* svg_axes.c */
+/* axes.c */
 struct svg_box svg_row_box(const struct svg_picture *picture, size_t row);
 double svg_rank_axis_width(struct svg_picture *picture);
 void svg_draw_rank_axis(struct svg_picture *picture);
@@ -167,10 +167,10 @@ void svg_draw_shares(struct svg_picture *picture);
 void svg_survey_tracks(struct svg_picture *picture);
 void svg_draw_tracks(struct svg_picture *picture, double top);
 
-/* svg_inks.c: gives the surveyed names their colours. */
+/* colors.c: gives the surveyed names their colours. */
 void svg_choose_inks(struct svg_picture *picture);
 
-/* svg_legend.c */
+/* legend.c */
 double svg_legend_height(struct svg_picture *picture);
 void svg_draw_legend(struct svg_picture *picture, double top);
 

@@ -167,7 +167,9 @@ static bool survey(struct svg_picture *picture) {
     return export_goes_on(picture->export);
 }
 
-bool export_svg_sized(const struct export *export, struct svg_size size) {
+bool export_svg(const struct export *export) {
+    const struct svg_size *given = export->options;
+    struct svg_size size = given ? *given : (struct svg_size){.width = USUAL_WIDTH};
     struct svg_picture picture = {.export = export,
                                   .stream.export = export,
                                   .width = size.width,
@@ -186,8 +188,4 @@ bool export_svg_sized(const struct export *export, struct svg_size size) {
     free(picture.open_stretches);
     bytes_free(&picture.room);
     return stream_finish(&picture.stream);
-}
-
-bool export_svg(const struct export *export) {
-    return export_svg_sized(export, (struct svg_size){.width = USUAL_WIDTH});
 }

@@ -1,4 +1,8 @@
-/* A window of a log as a picture for a paper or a slide. doc/guide/pictures.md describes it. */
+/* A window of a log as a picture for a paper or a slide; doc/guide/pictures.md describes it.
+ *
+ * svg.c asks analysis/scene for the scene that the viewer would show. The parts then scan it for
+ * the names and marks that will appear, as the legend's size depends on them, and draw once the
+ * layout is known. picture.h lists those parts. */
 #ifndef EXPORT_SVG_SVG_H
 #define EXPORT_SVG_SVG_H
 
@@ -6,14 +10,12 @@
 
 enum { SVG_LEAST_WIDTH = 400, SVG_LEAST_HEIGHT = 300, SVG_MOST_PIXELS = 8192 };
 
-/* A height of 0 follows the rows. */
+/* The options of export_svg. A height of 0 follows the rows. */
 struct svg_size {
     uint32_t width, height;
 };
 
 /* Reads "1200x600" or "1200". False also for a size past the limits. */
 bool svg_parse_size(const char *text, struct svg_size *size);
-bool export_svg_sized(const struct export *export, struct svg_size size);
-bool export_svg(const struct export *export);
 
 #endif

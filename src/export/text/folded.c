@@ -1,6 +1,4 @@
-/* A line for each path of a call tree, with its exclusive nanoseconds. */
-#include "export/text/folded.h"
-
+/* Folded stacks, for flame graphs: a line for each path of a call tree, with its exclusive ns. */
 #include "analysis/profile/call_tree.h"
 #include "base/text.h"
 #include "export/captions.h"

@@ -4,7 +4,7 @@
 
 #include <getopt.h>
 #include <stdarg.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 const struct option_row option_rows[OPTION_COUNT] = {
@@ -49,6 +49,19 @@ const char *operands_of(const struct command *command) {
     return command->operands ? command->operands : "LOG";
 }
 
+char *description_of(const struct command *command) {
+    if (!command->describe)
+        return copy_text(span_of(command->description));
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (out)
+        command->describe(out);
+    if (!out || fclose(out) != 0)
+        out_of_memory();
+    return text;
+}
+
 bool refuse_usage(const struct command *command, const char *format, ...) {
     char problem[ERROR_TEXT_SIZE];
     va_list arguments;
@@ -63,8 +76,10 @@ bool refuse_usage(const struct command *command, const char *format, ...) {
 }
 
 void print_command_help(const struct command *command) {
+    char *description = description_of(command);
     printf("Usage: mpelog %s %s [OPTION]...\n%s\n\n", command->name, operands_of(command),
-           command->description);
+           description);
+    free(description);
     for (int id = 0; id < OPTION_COUNT; id++) {
         const struct option_row *row = &option_rows[id];
         if (!takes_option(command, id))

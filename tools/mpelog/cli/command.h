@@ -1,9 +1,19 @@
-/* The subcommands and their options, as tables from which the help is made. */
+/* The tool: a command line comes in, and text, JSON or a file goes out.
+ *
+ * A subcommand is a struct command, with a file in commands/ and a row in commands.h. main.c finds
+ * it, parse_request fills a struct request from the options that it takes, and files/input.c opens
+ * the log. The subcommand then runs an analysis from src/, and shows the typed result as text or
+ * as JSON. The help, the manual pages and the completion are made from the same tables.
+ *
+ * cli/ has the options and what all output shares, views/ the longer views of results, and files/
+ * the opening of logs and spools and the writing of output files. */
 #ifndef MPELOG_CLI_COMMAND_H
 #define MPELOG_CLI_COMMAND_H
 
 #include "base/error.h"
 #include "model/filter.h"
+
+#include <stdio.h>
 
 enum { EXIT_BAD_USAGE = 2 };
 
@@ -68,9 +78,11 @@ struct request {
 
 struct command {
     const char *name, *summary, *description;
-    const char *operands;    /* as the help shows them, if they are not one LOG */
-    const char *output_help; /* replaces that of --output */
-    unsigned options;        /* an OPTION_BIT for each, apart from --help */
+    void (*describe)(FILE *out); /* in place of `description`, to make it from a table */
+    const char *operands;        /* as the help shows them, if they are not one LOG */
+    const char *output_help;     /* replaces that of --output */
+    unsigned options;            /* an OPTION_BIT for each, apart from --help */
+    bool reports_damage;         /* of an imported file, so that opening it need not */
     /* May be NULL. Runs before the log is opened; returns false after refuse_usage. */
     bool (*check_usage)(const struct request *request);
     /* One of these is set. All return the exit status. With --salvage the log may not open, so
@@ -80,14 +92,11 @@ struct command {
     int (*run_alone)(int argc, char **argv);
 };
 
-extern const struct command info_command, print_command, stats_command, check_command,
-    convert_command, merge_command, collect_command, stuck_command, diff_command, analyze_command;
-
-int command_run(int argc, char **argv);
-
 bool takes_option(const struct command *command, int id);
 const char *option_help(const struct command *command, int id);
 const char *operands_of(const struct command *command);
+/* To be freed. */
+char *description_of(const struct command *command);
 
 /* Fills the request from the arguments after the subcommand's name, which is argv[0]. Returns
  * false after refuse_usage. */

@@ -2,13 +2,8 @@
 
 #include <stddef.h>
 
-const struct command *const commands[] = {&run_command,     &info_command,
-                                          &analyze_command, &view_command,
-                                          &report_command,  &stats_command,
-                                          &diff_command,    &print_command,
-                                          &check_command,   &convert_command,
-                                          &merge_command,   &stuck_command,
-                                          &collect_command, NULL};
+#define COMMAND_ROW(name) &name##_command,
+const struct command *const commands[] = {COMMANDS(COMMAND_ROW) NULL};
 
 const struct overview overview = {
     .description =

@@ -5,6 +5,28 @@
 #include "command.h"
 #include "settings/table.h"
 
+/* In the order of the help. commands/NAME.c defines NAME_command. */
+/* clang-format off */
+#define COMMANDS(X) \
+    X(run) \
+    X(info) \
+    X(analyze) \
+    X(view) \
+    X(report) \
+    X(stats) \
+    X(diff) \
+    X(print) \
+    X(check) \
+    X(convert) \
+    X(merge) \
+    X(stuck) \
+    X(collect)
+/* clang-format on */
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+COMMANDS(DECLARE_COMMAND)
+#undef DECLARE_COMMAND
+
 /* Ends with NULL. */
 extern const struct command *const commands[];
 
@@ -14,10 +36,7 @@ struct overview {
 
 extern const struct overview overview;
 
-extern const struct command view_command, report_command;
-
-/* Its options are the rows of the settings table. */
-extern const struct command run_command;
+/* The options of `run` are the rows of the settings table. */
 extern const char run_exit_status[];
 
 /* The letter that also stands for a setting's flag, or 0. */

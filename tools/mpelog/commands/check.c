@@ -116,6 +116,7 @@ const struct command check_command = {
         "bounds of its records, and every count and total that it states.",
     .output_help = "the log that --salvage writes",
     .options = OPTION_BIT(OPTION_SALVAGE) | OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_JSON),
+    .reports_damage = true,
     .check_usage = check_usage,
     .read_log = check,
     .use_operands = salvage};

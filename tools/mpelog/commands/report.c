@@ -10,36 +10,33 @@
 
 #include <stdlib.h>
 
-static const char *log_path;
-static size_t most_size;
-
 /* The parser reads MB as 2^20 bytes, and a mail server may mean 10^6. The report fits both. */
-static bool check_usage(const struct request *request) {
+static bool read_size(const struct request *request, size_t *most_size) {
     const char *text = request->given[OPTION_MAX_SIZE] ? request->given[OPTION_MAX_SIZE] : "10MB";
     uint64_t size;
     if (!setting_size.parse(text, &size))
         return refuse_usage(request->command, "--max-size %.60s: expected a size such as 10MB",
                             text);
     size = (uint64_t)((double)size * (1e6 / 0x1p20));
-    most_size = size && size < REPORT_MOST_SIZE ? size : REPORT_MOST_SIZE;
-    if (most_size < REPORT_LEAST_SIZE)
-        return refuse_usage(request->command, "--max-size %.60s: a report needs at least 500kB",
-                            text);
-    return request->given[OPTION_OUTPUT] ||
-           refuse_usage(request->command, "give the file to write, such as -o run.html");
+    *most_size = size && size < REPORT_MOST_SIZE ? size : REPORT_MOST_SIZE;
+    return *most_size >= REPORT_LEAST_SIZE ||
+           refuse_usage(request->command, "--max-size %.60s: a report needs at least 500kB", text);
 }
 
-static bool write_report(const struct export *export) {
-    struct path scratch = scratch_directory(wait_analysis_scratch_size(export->log));
-    return report_write(export, log_path, scratch.text, most_size);
+static bool check_usage(const struct request *request) {
+    return read_size(request, &(size_t){0}) &&
+           (request->given[OPTION_OUTPUT] ||
+            refuse_usage(request->command, "give the file to write, such as -o run.html"));
 }
 
 static int report(struct request *request) {
     static const struct export_format html = {
-        .name = "html", .ending = ".html", .medium = EXPORT_BINARY, .write = write_report};
+        .write = report_write, .name = "html", .ending = ".html", .traits = FORMAT_BINARY};
+    struct path scratch = scratch_directory(wait_analysis_scratch_size(request->log));
+    struct report_options options = {.log_path = request->path, .scratch_directory = scratch.text};
     struct export_notes notes = {0};
-    log_path = request->path;
-    if (!write_output(request, &html, &notes))
+    read_size(request, &options.most_size);
+    if (!write_output(request, &html, &options, &notes))
         return EXIT_FAILURE;
     if (*notes.advice)
         complain("%s", notes.advice);

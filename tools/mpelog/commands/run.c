@@ -14,6 +14,8 @@
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 enum { LIST_SOURCES = 256, FIRST_SETTING_OPTION, GO_ON = -1 };
 
+static int command_run(int argc, char **argv);
+
 const struct command run_command = {
     .name = "run",
     .operands = "PROGRAM [ARGUMENT]...",
@@ -208,7 +210,7 @@ static int explain_failed_exec(const char *program) {
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
-int command_run(int argc, char **argv) {
+static int command_run(int argc, char **argv) {
     int status = export_options(argc, argv);
     if (status != GO_ON)
         return status;

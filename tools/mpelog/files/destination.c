@@ -70,7 +70,7 @@ static bool write_stream(const struct export_format *format, struct export *expo
         return fail_errno(export->error, "cannot write %s", export->output_name);
     export->descriptor = descriptor;
     export->to_terminal = isatty(descriptor);
-    if (export->to_terminal && (format->medium == EXPORT_BINARY || export->is_gzipped))
+    if (export->to_terminal && (format->traits & FORMAT_BINARY || export->is_gzipped))
         return fail(export->error, "%s is not written to a terminal: give -o NAME%s", format->name,
                     format->ending);
     const char *temporary = getenv("TMPDIR");
@@ -96,12 +96,13 @@ static bool would_lose_a_log(const char *path, const struct export_format *forma
              (!writes_mpes_log && import_kind_of(path) != IMPORT_NOTHING)));
 }
 
-bool write_output(struct request *request, const struct export_format *format,
+bool write_output(struct request *request, const struct export_format *format, const void *options,
                   struct export_notes *notes) {
     const char *path = destination_path(request);
     struct path directory = directory_name(path ? path : "");
     struct export export = {.log = request->log,
                             .filter = &request->filter,
+                            .options = options,
                             .output_name = path ? path : "standard output",
                             .descriptor = -1,
                             .scratch_directory = directory.text,
@@ -116,7 +117,7 @@ bool write_output(struct request *request, const struct export_format *format,
     if (path && exists && S_ISREG(output.st_mode) && would_lose_a_log(path, format))
         return fail(export.error, "cannot write %s as %s: it is a log, which would be lost", path,
                     format->name);
-    if (format->medium == EXPORT_BY_NAME)
+    if (format->traits & FORMAT_BY_NAME)
         return write_by_name(format, &export);
     if (!path || (exists && fstat(STDOUT_FILENO, &standard) == 0 && same_file(&output, &standard)))
         return write_stream(format, &export, STDOUT_FILENO);

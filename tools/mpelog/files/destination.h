@@ -8,7 +8,7 @@
 /* NULL for standard output. */
 const char *destination_path(const struct request *request);
 /* Writes the request's log there in the format. A failure is in the request's error. */
-bool write_output(struct request *request, const struct export_format *format,
+bool write_output(struct request *request, const struct export_format *format, const void *options,
                   struct export_notes *notes);
 
 #endif

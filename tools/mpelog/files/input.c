@@ -33,8 +33,7 @@ static mpelog_file *open_import(struct request *request) {
     if (!log || !import.damage.failed)
         return log;
     keep_damage(&import);
-    /* A check lists it among its problems. */
-    if (request->command != &check_command)
+    if (!request->command->reports_damage)
         complain("%s", import.damage.text);
     return log;
 }

@@ -251,12 +251,12 @@ static bool gather(struct report *report, struct export_notes *notes) {
     return is_done && (!report->data.failed || fail_memory(viewer->error));
 }
 
-bool report_write(const struct export *export, const char *path, const char *scratch_directory,
-                  size_t most_size) {
-    struct report report = {.room = most_size - viewer_page_size - SYNTAX_SIZE,
+bool report_write(const struct export *export) {
+    const struct report_options *options = export->options;
+    struct report report = {.room = options->most_size - viewer_page_size - SYNTAX_SIZE,
                             .sites = MAP_OF(char)};
-    bool is_written = viewer_open(&report.viewer, export->log, path, scratch_directory,
-                                  &report.part, export->error) &&
+    bool is_written = viewer_open(&report.viewer, export->log, options->log_path,
+                                  options->scratch_directory, &report.part, export->error) &&
                       gather(&report, export->notes) &&
                       export_bytes(export, viewer_page, viewer_page_size) &&
                       export_bytes(export, report.data.data, report.data.size);
