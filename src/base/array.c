@@ -1,6 +1,5 @@
 #include "base/array.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 bool array_grow(void *address_of_items, size_t *capacity, size_t wanted, size_t item_size) {

@@ -4,7 +4,8 @@
  *
  * This file has the order and extent of records, limits.h their limits, and rules.h what a sound
  * log promises of them. filter.h selects records. sweep.h decides which state owns each stretch of
- * time, and tally.h adds records up with it, so that every command gives the same numbers. */
+ * time, and tally.h adds records up with it, so that every command gives the same numbers.
+ * mpi_calls.h tells what each MPI call means. */
 #ifndef MODEL_RECORD_H
 #define MODEL_RECORD_H
 

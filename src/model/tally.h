@@ -1,4 +1,5 @@
-/* Adds up records: totals by rank, kind and name, and traffic by sender and receiver. */
+/* Adds up records: totals by rank, kind and name, and traffic by sender and receiver. Each thread
+ * has a sweep, in which a state's account is the index of its total. */
 #ifndef MODEL_TALLY_H
 #define MODEL_TALLY_H
 
