@@ -1,5 +1,6 @@
 #include "analysis/attribute_listing.h"
 
+#include "analysis/log_error.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -60,9 +61,7 @@ bool attribute_listing_read(mpelog_file *log, struct attribute_listing *listing,
         has_memory = add_metadata(listing, &places, pair);
     mpelog_rows_close(rows);
     map_free(&places);
-    if (mpelog_error(log))
-        return fail(error, "%s", mpelog_error(log));
-    return has_memory || fail_memory(error);
+    return log_was_read(log, error) && (has_memory || fail_memory(error));
 }
 
 void attribute_listing_free(struct attribute_listing *listing) {

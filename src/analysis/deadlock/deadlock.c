@@ -3,6 +3,7 @@
 #include "analysis/deadlock/collectives.h"
 #include "analysis/deadlock/messages.h"
 #include "analysis/deadlock/polls.h"
+#include "analysis/log_error.h"
 
 static int compare_awaited(const void *first, const void *second) {
     const mpelog_pending *left = &((const struct awaited_request *)first)->request;
@@ -53,9 +54,7 @@ bool deadlock_analyze(struct deadlock_analysis *analysis, mpelog_file *log, stru
         follow_polls(job, &history);
         job_state_read_comms(job);
     }
-    if (mpelog_error(log))
-        fail(error, "%s", mpelog_error(log));
-    if (!error->failed)
+    if (log_was_read(log, error))
         build_graph(&analysis->graph, job, &history);
     history_free(&history);
     if (!error->failed)

@@ -1,7 +1,7 @@
 #include "export/common/edges.h"
 
 #include "clog/format.h"
-#include "model/sweep.h"
+#include "model/record.h"
 #include "slog/query.h"
 #include "spill/sorter.h"
 

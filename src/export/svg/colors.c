@@ -64,8 +64,7 @@ void svg_choose_inks(struct svg_picture *picture) {
             !ARRAY_PUSH(shown, (struct candidate){id, is_late, name->weight}))
             fail_memory(picture->export->error);
     }
-    if (shown.count)
-        qsort(shown.items, shown.count, sizeof *shown.items, compare_weights);
+    ARRAY_SORT(shown, compare_weights);
     for (size_t index = 0; index < shown.count; index++) {
         uint32_t id = shown.items[index].id;
         struct svg_name *name = &picture->names[id];

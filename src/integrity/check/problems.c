@@ -1,6 +1,8 @@
 /* A check lists a problem and goes on. Only a failure to read the log ends it. */
 #include "integrity/check/checker.h"
 
+#include "analysis/log_error.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -15,7 +17,5 @@ void check_problem(struct checker *checker, const char *format, ...) {
 }
 
 bool check_goes_on(struct checker *checker) {
-    if (mpelog_error(checker->log))
-        fail(checker->error, "%s", mpelog_error(checker->log));
-    return !checker->error->failed;
+    return log_was_read(checker->log, checker->error);
 }

@@ -91,9 +91,7 @@ void comms_number(struct comms *comms, struct worker *worker, struct slog_sink s
     }
     items_close(&reader);
     slog_table_finish(table);
-    if (comms->numbers.count > 0)
-        qsort(comms->numbers.items, comms->numbers.count, sizeof(struct comm_number),
-              compare_identities);
+    ARRAY_SORT(comms->numbers, compare_identities);
 }
 
 int64_t comms_id(const struct comms *comms, uint64_t identity) {

@@ -1,6 +1,6 @@
 #include "slog/preview/levels.h"
 
-#include "model/sweep.h"
+#include "model/record.h"
 
 #include <stdlib.h>
 
@@ -177,7 +177,7 @@ void levels_spread_time(struct preview_levels *levels, uint32_t name, int64_t fr
     for (levels_advance(levels, from_ns); levels->finest->end_ns <= last_ns;
          levels_advance(levels, levels->finest->end_ns)) {
         int64_t part = levels->finest->end_ns - from_ns;
-        int64_t due = ns == length ? part : time_share(ns, part, length);
+        int64_t due = time_share(ns, part, length);
         if (due > given)
             levels_sum(levels, name)->ns += due - given;
         given = due;

@@ -197,9 +197,7 @@ static void drop_timelines(struct slog_summary *summary) {
 }
 
 static void end_timelines(struct slog_summary *summary) {
-    if (summary->timelines.count)
-        qsort(summary->timelines.items, summary->timelines.count, sizeof(struct timeline *),
-              compare_timelines);
+    ARRAY_SORT(summary->timelines, compare_timelines);
     for (size_t index = 0; index < summary->timelines.count; index++) {
         struct timeline *timeline = summary->timelines.items[index];
         sweep_advance(&timeline->sweep, INT64_MAX,

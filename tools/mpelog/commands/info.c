@@ -199,8 +199,7 @@ static void print_ranks(const struct request *request) {
             out_of_memory();
     }
     mpelog_rows_close(rows);
-    if (ranks.count)
-        qsort(ranks.items, ranks.count, sizeof *ranks.items, compare_ranks);
+    ARRAY_SORT(ranks, compare_ranks);
     print_rank_list(request, ranks.items, ranks.count);
     for (size_t at = 0; at < ranks.count; at++) {
         free((char *)ranks.items[at].host);
@@ -222,8 +221,7 @@ static void print_threads(const struct request *request) {
         if (selected(request, row->rank) && !ARRAY_PUSH(threads, *row))
             out_of_memory();
     mpelog_rows_close(rows);
-    if (threads.count)
-        qsort(threads.items, threads.count, sizeof *threads.items, compare_threads);
+    ARRAY_SORT(threads, compare_threads);
     struct grid grid = {.sides = "rrrrrr"};
     grid_headings(&grid, "rank|thread|system id|records|start (s)|end (s)");
     size_t shown = shown_of(request, threads.count);

@@ -1,6 +1,7 @@
 #include "answers.h"
 
 #include "analysis/lacks.h"
+#include "analysis/log_error.h"
 #include "analysis/profile/traffic.h"
 #include "analysis/scene/palette.h"
 #include "analysis/thread_lifetimes.h"
@@ -29,8 +30,7 @@ void viewer_close(struct viewer *viewer) {
 }
 
 bool viewer_is_well(struct viewer *viewer) {
-    if (mpelog_error(viewer->log))
-        fail(viewer->error, "%s", mpelog_error(viewer->log));
+    log_was_read(viewer->log, viewer->error);
     if (viewer->json.out->failed)
         fail_memory(viewer->error);
     return !viewer->error->failed;

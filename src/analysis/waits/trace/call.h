@@ -5,7 +5,7 @@
 #include "analysis/waits/roles.h"
 #include "analysis/waits/trace/sums.h"
 #include "base/varint.h"
-#include "model/sweep.h"
+#include "model/record.h"
 
 /* What the tracer adds to a call, to a poll that it folds, and for an event or an end of a region,
  * on a current processor. */
@@ -39,7 +39,7 @@ static inline int64_t call_mpi_ns(const struct call *call) {
 static inline int64_t call_mpi_before(const struct call *call, int64_t ns) {
     int64_t length_ns = call->end_ns - call->start_ns, mpi_ns = call_mpi_ns(call);
     int64_t part_ns = time_max(time_min(ns, call->end_ns), call->start_ns) - call->start_ns;
-    return mpi_ns == length_ns ? part_ns : time_share(mpi_ns, part_ns, length_ns);
+    return time_share(mpi_ns, part_ns, length_ns);
 }
 
 static inline void call_take(struct call *call, const mpelog_record *record,

@@ -31,6 +31,5 @@ static int largest_first(const void *left, const void *right) {
 }
 
 void times_sort(keyed_times *list) {
-    if (list->count > 0)
-        qsort(list->items, list->count, sizeof *list->items, largest_first);
+    ARRAY_SORT(*list, largest_first);
 }

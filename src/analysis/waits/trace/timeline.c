@@ -106,7 +106,7 @@ int64_t intervals_mpi_before(const struct mpi_interval *intervals, int count, in
          one++) {
         int64_t length_ns = one->end_ns - one->start_ns,
                 part_ns = time_min(ns, one->end_ns) - one->start_ns;
-        sum_ns += one->mpi_ns == length_ns ? part_ns : time_share(one->mpi_ns, part_ns, length_ns);
+        sum_ns += time_share(one->mpi_ns, part_ns, length_ns);
     }
     return sum_ns;
 }

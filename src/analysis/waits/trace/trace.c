@@ -1,5 +1,7 @@
 #include "analysis/waits/trace/trace.h"
 
+#include "analysis/log_error.h"
+
 #include <stdlib.h>
 
 static void read_names(struct trace *trace) {
@@ -46,8 +48,7 @@ void trace_close(struct trace *trace) {
 
 bool trace_goes_on(const struct trace *trace, double done) {
     const struct wait_request *request = trace->request;
-    if (mpelog_error(trace->log))
-        fail(trace->error, "%s", mpelog_error(trace->log));
+    log_was_read(trace->log, trace->error);
     if (request->keeps_going && !request->keeps_going(request->context, done < 1 ? done : 1))
         fail(trace->error, "the analysis was cancelled");
     return !trace->error->failed;
