@@ -32,7 +32,8 @@
         return true;                                                                               \
     }                                                                                              \
                                                                                                    \
-    static inline void prefix##_replace_top(heap_type *heap, HEAP_ITEM(heap_type) item) {          \
+    __attribute__((always_inline)) static inline void prefix##_replace_top(                        \
+        heap_type *heap, HEAP_ITEM(heap_type) item) {                                              \
         HEAP_ITEM(heap_type) *items = heap->items;                                                 \
         size_t at = 0, count = heap->count;                                                        \
         for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {                    \
