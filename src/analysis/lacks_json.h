@@ -5,11 +5,6 @@
 #include "analysis/lacks.h"
 #include "json/json.h"
 
-#include <jansson.h>
-
-/* A list of objects with `kind`, `count` and `text`. That of left_out_calls also has the lists
- * `families` and `calls`. NULL if memory runs out. */
-json_t *lacks_as_json(const struct lacks *lacks);
 /* Adds the member "lacks": objects with `kind`, `count` and `text`, on a line each if `has_lines`.
  * That of left_out_calls also has the lists `families` and `calls`. */
 void json_add_lacks(struct json *json, const struct lacks *lacks, bool has_lines);

@@ -20,7 +20,7 @@ MERGE_FOLDERS := $(READER_FOLDERS) src/settings src/spill src/clock src/clog src
 TOOL_FOLDERS := $(MERGE_FOLDERS) src/json src/import src/analysis src/integrity src/export \
     tools/mpelog tools/viewer
 TOOL_OBJECTS := $(call common_objects,$(TOOL_FOLDERS)) $(CALL_TABLE) $(COMMON)/generated/page.o
-TOOL_LIBS := -lz -ljansson -lm -ldl $(OPTIONAL_LIBS)
+TOOL_LIBS := -lz -lm -ldl $(OPTIONAL_LIBS)
 TOOL := $(COMMON)/mpelog
 
 $(TOOL): $(TOOL_OBJECTS) $(BASE) $(MEMBERS)

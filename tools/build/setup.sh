@@ -17,7 +17,7 @@ debian_mpi() {
 }
 
 wanted_packages() {
-    echo gcc libc6-dev binutils pkg-config python3 zlib1g-dev libjansson-dev
+    echo gcc libc6-dev binutils pkg-config python3 zlib1g-dev
     # The build does without these, and then lacks what each is for.
     echo libotf2-trace-dev libdw-dev libmicrohttpd-dev libpapi-dev libunwind-dev
     case $(debian_mpi) in
@@ -58,7 +58,7 @@ if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
     cat <<END
 This system has no apt. Install what is missing of these with its package manager:
   to build   a C compiler, binutils, pkg-config, Python 3.9 or later, an MPI (Open MPI or MPICH),
-             and the development files of that MPI, zlib (with libz.a) and Jansson
+             and the development files of that MPI and of zlib (with libz.a)
   optional   the development files of OTF2, elfutils (libdw), libmicrohttpd, PAPI and libunwind
   to test    Check, pytest with xdist, C++ and Fortran compilers, CMake, man, bash-completion,
              OTF2's tools and Valgrind; for Open MPI also LAMMPS, HPCC and mpi4py
