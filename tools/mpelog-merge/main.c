@@ -38,7 +38,7 @@ static void merge(struct network *network, struct request *request) {
     network_broadcast(network, &finding, sizeof finding);
     request->error = finding.error;
     if (!request->error.failed) {
-        recovery_aim(&recovery, request->given[OPTION_OUTPUT]);
+        recovery_set_output(&recovery, request->given[OPTION_OUTPUT]);
         if (recovery_work(&recovery, &network->transport, &request->error) && is_first)
             recovery_report(&recovery, &request->error);
     }

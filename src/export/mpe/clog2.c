@@ -264,7 +264,7 @@ static void put_event(struct clog2 *clog2, const struct numbered_event *event) {
     put(clog2, &record);
 }
 
-static void survey_events(struct clog2 *clog2) {
+static void scan_events(struct clog2 *clog2) {
     numbered_rewind(&clog2->numbered);
     for (const struct numbered_event *event; (event = numbered_next(&clog2->numbered));) {
         clog2->first_ns = time_min(clog2->first_ns, event->ns);
@@ -323,7 +323,7 @@ static void write_file(struct clog2 *clog2) {
     }
     read_groups(clog2);
     clog2->is_rehearsing = true;
-    survey_events(clog2);
+    scan_events(clog2);
     put_blocks(clog2);
     clog2->is_rehearsing = false;
     write_preamble(clog2);

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "export/common/edges.h"
+#include "export/common/trace_events.h"
 #include "model/rules.h"
 
 #include <stdlib.h>
@@ -21,7 +21,7 @@ struct levels {
     state_ends vacant; /* with the level in place of a time, so the lowest comes first */
 };
 
-struct flight {
+struct in_flight {
     int64_t messages;
     uint64_t latest_received;
 };
@@ -34,50 +34,50 @@ struct latest_call {
     bool may_receive, awaits_message;
 };
 
-struct gatherer {
+struct numbering {
     struct numbered *numbered;
     const struct export *export;
     struct map slot_indices; /* uint32_t, plus one, by name and level */
     struct map open;         /* struct levels by timeline and name */
     struct map open_levels;  /* uint32_t by the serial of a state */
-    struct map flights;      /* struct flight by channel, while it has messages under way */
+    struct map in_flight;    /* struct in_flight by channel, while it has messages under way */
     struct map calls;        /* struct latest_call by timeline */
     uint32_t collective_slots, other_built_in_slots, user_slots;
     uint64_t event_count, calls_with_arguments;
 };
 
-static void *entry_of(struct gatherer *gatherer, struct map *map, uint64_t key) {
+static void *entry_of(struct numbering *numbering, struct map *map, uint64_t key) {
     void *entry = map_insert(map, key);
     if (!entry)
-        fail_memory(gatherer->export->error);
+        fail_memory(numbering->export->error);
     return entry;
 }
 
-static uint32_t next_place(struct gatherer *gatherer, uint32_t family) {
+static uint32_t next_place(struct numbering *numbering, uint32_t family) {
     if (family == MPELOG_FAMILY_COLLECTIVE &&
-        gatherer->collective_slots < NUMBERED_COLLECTIVE_SLOTS)
-        return gatherer->collective_slots++;
+        numbering->collective_slots < NUMBERED_COLLECTIVE_SLOTS)
+        return numbering->collective_slots++;
     if (!is_users_family(family) &&
-        NUMBERED_COLLECTIVE_SLOTS + gatherer->other_built_in_slots < NUMBERED_BUILT_IN_SLOTS)
-        return NUMBERED_COLLECTIVE_SLOTS + gatherer->other_built_in_slots++;
-    export_lose(gatherer->export, "families of calls", !is_users_family(family));
-    export_lose(gatherer->export, "families of attributes", family == MPELOG_FAMILY_ATTRIBUTE);
-    return NUMBERED_BUILT_IN_SLOTS + gatherer->user_slots++;
+        NUMBERED_COLLECTIVE_SLOTS + numbering->other_built_in_slots < NUMBERED_BUILT_IN_SLOTS)
+        return NUMBERED_COLLECTIVE_SLOTS + numbering->other_built_in_slots++;
+    export_lose(numbering->export, "families of calls", !is_users_family(family));
+    export_lose(numbering->export, "families of attributes", family == MPELOG_FAMILY_ATTRIBUTE);
+    return NUMBERED_BUILT_IN_SLOTS + numbering->user_slots++;
 }
 
 /* An event's level is -1. */
-static struct numbered_slot *slot_of(struct gatherer *gatherer, uint32_t name, int64_t level) {
-    struct numbered *numbered = gatherer->numbered;
+static struct numbered_slot *slot_of(struct numbering *numbering, uint32_t name, int64_t level) {
+    struct numbered *numbered = numbering->numbered;
     uint32_t *index =
-        entry_of(gatherer, &gatherer->slot_indices, (uint64_t)name << 32 | (uint32_t)level);
+        entry_of(numbering, &numbering->slot_indices, (uint64_t)name << 32 | (uint32_t)level);
     if (!index)
         return NULL;
     if (*index == 0) {
-        const mpelog_name *row = mpelog_name_at(gatherer->export->log, name);
+        const mpelog_name *row = mpelog_name_at(numbering->export->log, name);
         struct numbered_slot slot = {
-            .name = row, .place = next_place(gatherer, row->family), .is_state = level >= 0};
+            .name = row, .place = next_place(numbering, row->family), .is_state = level >= 0};
         if (!ARRAY_PUSH(numbered->slots, slot)) {
-            fail_memory(gatherer->export->error);
+            fail_memory(numbering->export->error);
             return NULL;
         }
         *index = (uint32_t)numbered->slots.count;
@@ -85,105 +85,108 @@ static struct numbered_slot *slot_of(struct gatherer *gatherer, uint32_t name, i
     return &numbered->slots.items[*index - 1];
 }
 
-static bool take_level(struct levels *levels, const struct edge *edge, uint32_t *level) {
-    while (levels->taken.count && ends_earliest(&levels->taken) <= edge->ns)
+static bool take_level(struct levels *levels, const struct trace_event *event, uint32_t *level) {
+    while (levels->taken.count && ends_earliest(&levels->taken) <= event->ns)
         if (!ends_push(&levels->vacant, (struct state_end){.ns = ends_pop(&levels->taken).place}))
             return false;
     *level = levels->vacant.count ? (uint32_t)ends_pop(&levels->vacant).ns
                                   : (uint32_t)levels->taken.count;
     return ends_push(&levels->taken,
-                     (struct state_end){.ns = edge->record.end_ns, .place = *level});
+                     (struct state_end){.ns = event->record.end_ns, .place = *level});
 }
 
-static struct numbered_slot *slot_of_state(struct gatherer *gatherer, const struct edge *edge) {
-    uint32_t *kept = entry_of(gatherer, &gatherer->open_levels, edge->serial);
+static struct numbered_slot *slot_of_state(struct numbering *numbering,
+                                           const struct trace_event *event) {
+    uint32_t *kept = entry_of(numbering, &numbering->open_levels, event->serial);
     if (!kept)
         return NULL;
-    if (edge->kind != EDGE_ENTER) {
+    if (event->kind != TRACE_ENTER) {
         uint32_t level = *kept;
-        map_remove(&gatherer->open_levels, kept);
-        return slot_of(gatherer, edge->record.name, level);
+        map_remove(&numbering->open_levels, kept);
+        return slot_of(numbering, event->record.name, level);
     }
     struct levels *levels =
-        entry_of(gatherer, &gatherer->open,
-                 hash_word(timeline_key(edge->rank, edge->thread), edge->record.name));
-    if (levels && take_level(levels, edge, kept))
-        return slot_of(gatherer, edge->record.name, *kept);
-    fail_memory(gatherer->export->error);
+        entry_of(numbering, &numbering->open,
+                 hash_word(timeline_key(event->rank, event->thread), event->record.name));
+    if (levels && take_level(levels, event, kept))
+        return slot_of(numbering, event->record.name, *kept);
+    fail_memory(numbering->export->error);
     return NULL;
 }
 
-static void put(struct gatherer *gatherer, const struct edge *edge, int64_t *words,
+static void put(struct numbering *numbering, const struct trace_event *event, int64_t *words,
                 const char *text) {
-    struct numbered *numbered = gatherer->numbered;
-    words[TIME] = edge->ns;
-    words[RANK] = edge->rank;
-    words[THREAD] = edge->thread;
-    words[COMM] = edge->record.comm;
+    struct numbered *numbered = numbering->numbered;
+    words[TIME] = event->ns;
+    words[RANK] = event->rank;
+    words[THREAD] = event->thread;
+    words[COMM] = event->record.comm;
     items_put(&numbered->items, words, span_of(text));
-    gatherer->event_count++;
+    numbering->event_count++;
     numbered->has_drawing |= !words[IS_UNMATCHED];
-    if (edge->thread >= numbered->threads)
-        numbered->threads = edge->thread + 1;
+    if (event->thread >= numbered->threads)
+        numbered->threads = event->thread + 1;
 }
 
-static void count_losses(const struct gatherer *gatherer, const mpelog_record *record) {
-    const struct export *export = gatherer->export;
+static void count_losses(const struct numbering *numbering, const mpelog_record *record) {
+    const struct export *export = numbering->export;
     uint32_t kept_flags = record->kind == MPELOG_MESSAGE ? MPELOG_UNMATCHED : 0;
     export_lose(export, "flags of records", (record->flags & ~kept_flags) != 0);
     export_lose(export, "counts of folded polls", (record->fields & MPELOG_HAS_INSIDE) != 0);
     export_lose(export, "call sites", record->site != 0);
     export_lose(export, "times of completion", (record->fields & MPELOG_HAS_COMPLETED) != 0);
     export_lose(export, "communicators of records",
-                !gatherer->numbered->has_comms && record->comm != 0);
+                !numbering->numbered->has_comms && record->comm != 0);
 }
 
-static struct latest_call *latest_call(struct gatherer *gatherer, const struct edge *edge) {
-    return entry_of(gatherer, &gatherer->calls, timeline_key(edge->rank, edge->thread));
+static struct latest_call *latest_call(struct numbering *numbering,
+                                       const struct trace_event *event) {
+    return entry_of(numbering, &numbering->calls, timeline_key(event->rank, event->thread));
 }
 
-static void note_call(struct gatherer *gatherer, const struct edge *edge, uint32_t family) {
-    const mpelog_record *record = &edge->record;
+static void note_call(struct numbering *numbering, const struct trace_event *event,
+                      uint32_t family) {
+    const mpelog_record *record = &event->record;
     bool has_arguments = record->fields & ARGUMENTS;
     bool implies_world = family == MPELOG_FAMILY_SEND || family == MPELOG_FAMILY_RECEIVE ||
                          family == MPELOG_FAMILY_COLLECTIVE;
     has_arguments |= record->fields & MPELOG_HAS_COMM && record->comm == 0 && !implies_world;
-    gatherer->calls_with_arguments += has_arguments;
-    if (family < MPELOG_FAMILY_SEND || family > MPELOG_FAMILY_REQUEST || edge->kind != EDGE_ENTER)
+    numbering->calls_with_arguments += has_arguments;
+    if (family < MPELOG_FAMILY_SEND || family > MPELOG_FAMILY_REQUEST || event->kind != TRACE_ENTER)
         return;
-    struct latest_call *call = latest_call(gatherer, edge);
+    struct latest_call *call = latest_call(numbering, event);
     if (call)
-        *call = (struct latest_call){edge->ns, record->end_ns, record->name,
+        *call = (struct latest_call){event->ns, record->end_ns, record->name,
                                      family <= MPELOG_FAMILY_RECEIVE,
                                      has_arguments && family == MPELOG_FAMILY_SEND};
 }
 
-static void gather_numbered(struct gatherer *gatherer, const struct edge *edge) {
-    const mpelog_record *record = &edge->record;
-    bool is_end = edge->kind == EDGE_LEAVE;
-    struct numbered_slot *slot = edge->kind == EDGE_INSTANT ? slot_of(gatherer, record->name, -1)
-                                                            : slot_of_state(gatherer, edge);
+static void gather_numbered(struct numbering *numbering, const struct trace_event *event) {
+    const mpelog_record *record = &event->record;
+    bool is_end = event->kind == TRACE_LEAVE;
+    struct numbered_slot *slot = event->kind == TRACE_INSTANT ? slot_of(numbering, record->name, -1)
+                                                              : slot_of_state(numbering, event);
     if (!slot)
         return;
     const char *text = is_end ? record->end_text : record->text;
     int64_t value = is_end ? record->end_value : record->value;
     if (value != (int32_t)value) {
-        export_lose(gatherer->export, "values beyond 32 bits", 1);
+        export_lose(numbering->export, "values beyond 32 bits", 1);
         value = 0;
     }
     slot->has_texts |= *text != 0;
     slot->has_values |= (record->fields & (MPELOG_HAS_VALUE | MPELOG_HAS_END_VALUE)) != 0;
     slot->has_nonzero_values |= value != 0;
     if (!is_end) {
-        count_losses(gatherer, record);
-        note_call(gatherer, edge, slot->name->family);
+        count_losses(numbering, record);
+        note_call(numbering, event, slot->name->family);
     }
     int64_t words[WORDS] = {[KIND] = is_end           ? NUMBERED_ENDS
                                      : slot->is_state ? NUMBERED_STARTS
                                                       : NUMBERED_HAPPENS,
-                            [SLOT] = slot - gatherer->numbered->slots.items,
+                            [SLOT] = slot - numbering->numbered->slots.items,
                             [VALUE] = value};
-    put(gatherer, edge, words, text);
+    put(numbering, event, words, text);
 }
 
 static uint64_t channel_of(const int64_t *words) {
@@ -199,55 +202,57 @@ static uint64_t *latest_pair(const struct numbered *numbered, const int64_t *wor
 }
 
 /* Readers pair the n-th send of a channel with the n-th receive that ends on it. */
-static void follow_flight(struct gatherer *gatherer, const struct edge *edge, uint64_t channel) {
-    uint64_t comm = gatherer->numbered->has_comms ? (uint64_t)edge->record.comm : 0;
-    struct flight *flight = entry_of(gatherer, &gatherer->flights, hash_word(channel, comm));
-    if (!flight)
+static void check_overtaking(struct numbering *numbering, const struct trace_event *event,
+                             uint64_t channel) {
+    uint64_t comm = numbering->numbered->has_comms ? (uint64_t)event->record.comm : 0;
+    struct in_flight *pending =
+        entry_of(numbering, &numbering->in_flight, hash_word(channel, comm));
+    if (!pending)
         return;
-    if (edge->kind == EDGE_RECEIVE && edge->serial < flight->latest_received)
-        export_lose(gatherer->export, "pairings of overtaken messages", 1);
-    else if (edge->kind == EDGE_RECEIVE)
-        flight->latest_received = edge->serial;
-    flight->messages += edge->kind == EDGE_SEND ? 1 : -1;
-    if (flight->messages == 0)
-        map_remove(&gatherer->flights, flight);
+    if (event->kind == TRACE_RECEIVE && event->serial < pending->latest_received)
+        export_lose(numbering->export, "pairings of overtaken messages", 1);
+    else if (event->kind == TRACE_RECEIVE)
+        pending->latest_received = event->serial;
+    pending->messages += event->kind == TRACE_SEND ? 1 : -1;
+    if (pending->messages == 0)
+        map_remove(&numbering->in_flight, pending);
 }
 
-static void gather_message(struct gatherer *gatherer, const struct edge *edge) {
-    const mpelog_record *message = &edge->record;
-    bool sends = edge->kind == EDGE_SEND;
+static void gather_message(struct numbering *numbering, const struct trace_event *event) {
+    const mpelog_record *message = &event->record;
+    bool sends = event->kind == TRACE_SEND;
     if (message->rank < 0 || message->peer < 0) {
-        export_lose(gatherer->export, "messages of other jobs", 1);
+        export_lose(numbering->export, "messages of other jobs", 1);
         return;
     }
-    struct latest_call *call = latest_call(gatherer, edge);
+    struct latest_call *call = latest_call(numbering, event);
     if (!call)
         return;
     bool is_in_call =
-        call->start_ns == edge->ns && call->end_ns > edge->ns && call->name == message->name;
-    const char *name = mpelog_name_at(gatherer->export->log, message->name)->text;
-    export_lose(gatherer->export, "names of messages",
+        call->start_ns == event->ns && call->end_ns > event->ns && call->name == message->name;
+    const char *name = mpelog_name_at(numbering->export->log, message->name)->text;
+    export_lose(numbering->export, "names of messages",
                 sends && !is_in_call && strcmp(name, "MPE_Log_send") != 0);
     if (sends && is_in_call && call->awaits_message) {
         call->awaits_message = false;
-        gatherer->calls_with_arguments--;
+        numbering->calls_with_arguments--;
     }
-    export_lose(gatherer->export, "times of posting",
+    export_lose(numbering->export, "times of posting",
                 !sends && message->fields & MPELOG_HAS_POSTED &&
                     !(call->may_receive && message->posted_ns == call->start_ns) &&
-                    message->posted_ns != edge->ns);
+                    message->posted_ns != event->ns);
     if (sends || is_unmatched_receive(message))
-        count_losses(gatherer, message);
+        count_losses(numbering, message);
     int64_t words[WORDS] = {[KIND] = sends ? NUMBERED_SENDS : NUMBERED_RECEIVES,
                             [PEER] = sends ? message->peer : message->rank,
                             [TAG] = message->tag,
                             [VALUE] = message->bytes,
                             [IS_UNMATCHED] = (message->flags & MPELOG_UNMATCHED) != 0};
-    export_lose(gatherer->export, "texts of messages", sends && *message->text);
-    put(gatherer, edge, words, "");
+    export_lose(numbering->export, "texts of messages", sends && *message->text);
+    put(numbering, event, words, "");
     if (!words[IS_UNMATCHED]) {
-        *latest_pair(gatherer->numbered, words) = gatherer->event_count;
-        follow_flight(gatherer, edge, channel_of(words));
+        *latest_pair(numbering->numbered, words) = numbering->event_count;
+        check_overtaking(numbering, event, channel_of(words));
     }
 }
 
@@ -261,36 +266,36 @@ bool numbered_gather(struct numbered *numbered) {
     numbered->latest_pairs = calloc(CHANNEL_BUCKETS, sizeof *numbered->latest_pairs);
     if (!numbered->latest_pairs)
         return fail_memory(export->error);
-    struct gatherer gatherer = {.numbered = numbered,
-                                .export = export,
-                                .slot_indices = MAP_OF(uint32_t),
-                                .open = MAP_OF(struct levels),
-                                .open_levels = MAP_OF(uint32_t),
-                                .flights = MAP_OF(struct flight),
-                                .calls = MAP_OF(struct latest_call)};
-    struct edges *edges = edges_open(export, 0, NULL);
-    for (const struct edge *edge; (edge = edges_next(edges));) {
-        if (edge->record.kind == MPELOG_COUNTER)
+    struct numbering numbering = {.numbered = numbered,
+                                  .export = export,
+                                  .slot_indices = MAP_OF(uint32_t),
+                                  .open = MAP_OF(struct levels),
+                                  .open_levels = MAP_OF(uint32_t),
+                                  .in_flight = MAP_OF(struct in_flight),
+                                  .calls = MAP_OF(struct latest_call)};
+    struct trace_events *events = trace_events_open(export, 0, NULL);
+    for (const struct trace_event *event; (event = trace_events_next(events));) {
+        if (event->record.kind == MPELOG_COUNTER)
             export_lose(export, "counter readings", 1);
-        else if (is_sample(&edge->record))
+        else if (is_sample(&event->record))
             export_lose(export, "samples", 1);
-        else if (edge->record.kind == MPELOG_MESSAGE)
-            gather_message(&gatherer, edge);
+        else if (event->record.kind == MPELOG_MESSAGE)
+            gather_message(&numbering, event);
         else
-            gather_numbered(&gatherer, edge);
+            gather_numbered(&numbering, event);
     }
-    edges_close(edges);
-    export_lose(export, "arguments of calls", gatherer.calls_with_arguments);
+    trace_events_close(events);
+    export_lose(export, "arguments of calls", numbering.calls_with_arguments);
     size_t position = 0;
-    for (struct levels *open; (open = map_next(&gatherer.open, &position, NULL));) {
+    for (struct levels *open; (open = map_next(&numbering.open, &position, NULL));) {
         free(open->taken.items);
         free(open->vacant.items);
     }
-    map_free(&gatherer.open_levels);
-    map_free(&gatherer.slot_indices);
-    map_free(&gatherer.open);
-    map_free(&gatherer.flights);
-    map_free(&gatherer.calls);
+    map_free(&numbering.open_levels);
+    map_free(&numbering.slot_indices);
+    map_free(&numbering.open);
+    map_free(&numbering.in_flight);
+    map_free(&numbering.calls);
     return export_goes_on(export);
 }
 

@@ -1,6 +1,7 @@
 /* An export's records as MPE's formats have them: numbered events in time order, in which a state
  * is a pair of numbers. They wait in scratch, so that a writer knows all definitions and counts
- * before the first event. What none of these formats holds is counted here. */
+ * before the first event. What none of these formats holds is counted here. alog.c and clog2.c
+ * then write those events, in the layouts that src/mpe_formats describes. */
 #ifndef EXPORT_MPE_NUMBERED_H
 #define EXPORT_MPE_NUMBERED_H
 

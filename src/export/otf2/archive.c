@@ -1,6 +1,6 @@
 /* Writes an OTF2 archive one location at a time, so that any number of ranks takes one open file
  * and one buffer. */
-#include "export/otf2/place.h"
+#include "export/otf2/archive_draft.h"
 #include "export/otf2/writer.h"
 
 #include <setjmp.h>
@@ -59,7 +59,7 @@ static bool open_archive(struct otf2_writer *writer, const char *directory) {
         return fail(export->error, "cannot write %s: there are more ranks than OTF2 takes",
                     export->output_name);
     writer->archive =
-        OTF2_Archive_Open(directory, PLACE_DRAFT_NAME, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
+        OTF2_Archive_Open(directory, DRAFT_NAME, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
                           (uint64_t)time_max(group_size, OTF2_CHUNK_SIZE_MIN), OTF2_SUBSTRATE_POSIX,
                           OTF2_COMPRESSION_NONE);
     writer->attributes = OTF2_AttributeList_New();
@@ -75,27 +75,29 @@ static bool open_archive(struct otf2_writer *writer, const char *directory) {
     return writer->definitions ? export_goes_on(export) : fail_memory(export->error);
 }
 
-static bool is_selected(const struct otf2_writer *writer, const struct edge *edge) {
-    return edge->rank < writer->ranks &&
-           filter_meets_ranks(writer->export->filter, edge->rank, edge->rank);
+static bool is_selected(const struct otf2_writer *writer, const struct trace_event *event) {
+    return event->rank < writer->ranks &&
+           filter_meets_ranks(writer->export->filter, event->rank, event->rank);
 }
 
-static const struct edge *next_edge(const struct otf2_writer *writer, struct edges *edges) {
-    const struct edge *edge;
-    while ((edge = edges_next(edges)) && !is_selected(writer, edge))
+static const struct trace_event *next_event(const struct otf2_writer *writer,
+                                            struct trace_events *events) {
+    const struct trace_event *event;
+    while ((event = trace_events_next(events)) && !is_selected(writer, event))
         continue;
-    return edge;
+    return event;
 }
 
-static bool is_at(const struct edge *edge, const struct otf2_location *location) {
-    return edge && edge->rank == location->rank && edge->thread == location->thread &&
-           edge->lane == location->lane;
+static bool is_at(const struct trace_event *event, const struct otf2_location *location) {
+    return event && event->rank == location->rank && event->thread == location->thread &&
+           event->lane == location->lane;
 }
 
-/* Writes the edges from `edge` on that are the location's, and returns the first that is not.
+/* Writes the events from `event` on that are the location's, and returns the first that is not.
  * Readers expect both files of a location, even if they are empty. */
-static const struct edge *write_location(struct otf2_writer *writer, size_t id, struct edges *edges,
-                                         const struct edge *edge) {
+static const struct trace_event *write_location(struct otf2_writer *writer, size_t id,
+                                                struct trace_events *events,
+                                                const struct trace_event *event) {
     struct otf2_location *location = &writer->locations.items[id];
     writer->events = OTF2_Archive_GetEvtWriter(writer->archive, id);
     if (!writer->events) {
@@ -103,37 +105,38 @@ static const struct edge *write_location(struct otf2_writer *writer, size_t id, 
         return NULL;
     }
     writer->last_entered = (struct interval){INT64_MIN, INT64_MIN};
-    for (; is_at(edge, location); edge = next_edge(writer, edges))
-        otf2_write_edge(writer, edge);
+    for (; is_at(event, location); event = next_event(writer, events))
+        otf2_write_event(writer, event);
     OTF2_EvtWriter_GetNumberOfEvents(writer->events, &location->events);
     OTF2_Archive_CloseEvtWriter(writer->archive, writer->events);
     OTF2_Archive_CloseDefWriter(writer->archive, OTF2_Archive_GetDefWriter(writer->archive, id));
-    return edge;
+    return event;
 }
 
-static void write_locations(struct otf2_writer *writer, struct edges *edges) {
+static void write_locations(struct otf2_writer *writer, struct trace_events *events) {
     const struct export *export = writer->export;
     for (int32_t rank = 0; rank < writer->ranks && export_goes_on(export); rank++)
         if (!ARRAY_PUSH(writer->locations, (struct otf2_location){.rank = rank}))
             fail_memory(export->error);
-    const struct edge *edge = next_edge(writer, edges);
+    const struct trace_event *event = next_event(writer, events);
     for (int32_t rank = 0; rank < writer->ranks && export_goes_on(export); rank++) {
-        edge = write_location(writer, (size_t)rank, edges, edge);
-        while (edge && edge->rank == rank && export_goes_on(export))
+        event = write_location(writer, (size_t)rank, events, event);
+        while (event && event->rank == rank && export_goes_on(export))
             if (ARRAY_PUSH(writer->locations,
-                           (struct otf2_location){rank, edge->thread, edge->lane, 0}))
-                edge = write_location(writer, writer->locations.count - 1, edges, edge);
+                           (struct otf2_location){rank, event->thread, event->lane, 0}))
+                event = write_location(writer, writer->locations.count - 1, events, event);
             else
                 fail_memory(export->error);
     }
 }
 
-static void write_archive(struct otf2_writer *writer, struct edges *edges, const char *directory) {
+static void write_archive(struct otf2_writer *writer, struct trace_events *events,
+                          const char *directory) {
     const struct export *export = writer->export;
     if (export_goes_on(export) && open_archive(writer, directory) &&
-        otf2_begin_definitions(writer, edges_extent(edges))) {
+        otf2_begin_definitions(writer, trace_events_extent(events))) {
         otf2_load_comms(writer);
-        write_locations(writer, edges);
+        write_locations(writer, events);
         OTF2_Archive_CloseEvtFiles(writer->archive);
         OTF2_Archive_CloseDefFiles(writer->archive);
     }
@@ -147,37 +150,38 @@ static void write_archive(struct otf2_writer *writer, struct edges *edges, const
         OTF2_AttributeList_Delete(writer->attributes);
 }
 
-static void try_archive(struct otf2_writer *writer, struct edges *edges, const char *directory) {
+static void try_archive(struct otf2_writer *writer, struct trace_events *events,
+                        const char *directory) {
     OTF2_Error_RegisterCallback(note_failure, (void *)writer->export);
     if (setjmp(way_out) == 0)
-        write_archive(writer, edges, directory);
+        write_archive(writer, events, directory);
     OTF2_Error_RegisterCallback(NULL, NULL);
 }
 
 bool export_otf2(const struct export *given) {
-    struct place place;
+    struct archive_draft archive;
     if (mpelog_run_of(given->log)->ranks == 0)
         return fail(given->error, "cannot write %s: OTF2 needs a rank, and the log has none",
                     given->output_name);
-    if (!place_prepare(&place, given->output_name, given->error))
+    if (!archive_draft_prepare(&archive, given->output_name, given->error))
         return false;
     struct export export = *given;
-    export.scratch_directory = place.draft.text;
+    export.scratch_directory = archive.draft.text;
     struct otf2_writer writer = {.export = &export,
                                  .ranks = mpelog_run_of(export.log)->ranks,
                                  .posted_receives = MAP_OF(bool)};
-    if (captions_open(&writer.captions, &export)) {
-        struct edges *edges =
-            edges_open(&export, EDGES_BY_LANE | EDGES_WITH_REQUESTS | EDGES_POLLS_IN_TURN,
-                       &writer.captions.names_apart);
-        try_archive(&writer, edges, place.draft.text);
-        edges_close(edges);
-        captions_close(&writer.captions, &export);
+    if (display_names_open(&writer.display_names, &export)) {
+        struct trace_events *events =
+            trace_events_open(&export, TRACE_BY_LANE | TRACE_WITH_REQUESTS | TRACE_POLLS_IN_TURN,
+                              &writer.display_names.names_apart);
+        try_archive(&writer, events, archive.draft.text);
+        trace_events_close(events);
+        display_names_close(&writer.display_names, &export);
     }
     otf2_free_definitions(&writer);
     otf2_free_comms(&writer.comms);
     free(writer.locations.items);
     map_free(&writer.posted_receives);
     export_goes_on(&export);
-    return place_finish(&place);
+    return archive_draft_finish(&archive);
 }

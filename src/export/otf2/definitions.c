@@ -91,16 +91,16 @@ static OTF2_RegionRef define_region(struct otf2_writer *writer, uint32_t name,
 
 /* Captions past the limit share the region of their attribute, and are still in its `text`. */
 OTF2_RegionRef otf2_region(struct otf2_writer *writer, const mpelog_record *state) {
-    const char *caption = caption_of(&writer->captions, state);
+    const char *display_name = display_name_of(&writer->display_names, state);
     OTF2_RegionRef *region = NULL;
-    if (caption) {
-        uint64_t key = hash_span(state->name, span_of(caption));
-        writer->caption_regions.value_size = sizeof *region;
-        region = map_find(&writer->caption_regions, key);
-        if (!region && writer->caption_regions.count < OTF2_MOST_CAPTIONS) {
-            if (!(region = map_insert(&writer->caption_regions, key)))
+    if (display_name) {
+        uint64_t key = hash_span(state->name, span_of(display_name));
+        writer->display_name_regions.value_size = sizeof *region;
+        region = map_find(&writer->display_name_regions, key);
+        if (!region && writer->display_name_regions.count < OTF2_MOST_DISPLAY_NAMES) {
+            if (!(region = map_insert(&writer->display_name_regions, key)))
                 return fail_memory(writer->export->error);
-            *region = define_region(writer, state->name, otf2_string(writer, caption));
+            *region = define_region(writer, state->name, otf2_string(writer, display_name));
         }
     }
     region = region ? region : &writer->names[state->name].region;
@@ -235,6 +235,6 @@ void otf2_free_definitions(struct otf2_writer *writer) {
     for (size_t slot = 0; slot < OTF2_RECENT_TEXTS; slot++)
         free(writer->recent_texts[slot].text);
     free(writer->names);
-    map_free(&writer->caption_regions);
+    map_free(&writer->display_name_regions);
     bytes_free(&writer->room);
 }

@@ -1,16 +1,16 @@
-/* The OTF2 events of each edge. */
+/* What each trace event becomes in OTF2. */
 #include "export/otf2/writer.h"
 
 static const uint32_t users_fields = MPELOG_HAS_VALUE | MPELOG_HAS_TEXT;
 static const uint32_t end_fields = MPELOG_HAS_END_VALUE | MPELOG_HAS_END_TEXT;
 
-static OTF2_TimeStamp time_of(const struct otf2_writer *writer, const struct edge *edge) {
-    return (uint64_t)edge->ns - (uint64_t)writer->origin_ns;
+static OTF2_TimeStamp time_of(const struct otf2_writer *writer, const struct trace_event *event) {
+    return (uint64_t)event->ns - (uint64_t)writer->origin_ns;
 }
 
 /* A rank that sends to itself has both requests of one message. */
-static uint64_t request_of(const struct edge *edge) {
-    return 2 * edge->serial + (edge->kind == EDGE_POST || edge->kind == EDGE_RECEIVE);
+static uint64_t request_of(const struct trace_event *event) {
+    return 2 * event->serial + (event->kind == TRACE_POST || event->kind == TRACE_RECEIVE);
 }
 
 static uint64_t bytes_of(const mpelog_record *record) {
@@ -46,8 +46,9 @@ static OTF2_AttributeList *fields_of(struct otf2_writer *writer, const mpelog_re
         add_text(writer, ATTRIBUTE_END_TEXT, record->end_text);
     if (wanted & MPELOG_HAS_SITE)
         OTF2_AttributeList_AddUint64(writer->attributes, ATTRIBUTE_SITE, record->site);
-    if (wanted & MPELOG_HAS_SITE && symbols_place(writer->captions.symbols, record->site))
-        add_text(writer, ATTRIBUTE_PLACE, symbols_label(writer->captions.symbols, record->site));
+    if (wanted & MPELOG_HAS_SITE && symbols_place(writer->display_names.symbols, record->site))
+        add_text(writer, ATTRIBUTE_PLACE,
+                 symbols_label(writer->display_names.symbols, record->site));
     return writer->attributes;
 }
 
@@ -65,65 +66,66 @@ struct envelope {
     uint32_t partner;
 };
 
-static struct envelope envelope_of(struct otf2_writer *writer, const struct edge *edge) {
-    const mpelog_record *message = &edge->record;
-    int32_t other = edge->kind == EDGE_SEND ? message->peer : message->rank;
+static struct envelope envelope_of(struct otf2_writer *writer, const struct trace_event *event) {
+    const mpelog_record *message = &event->record;
+    int32_t other = event->kind == TRACE_SEND ? message->peer : message->rank;
     return (struct envelope){otf2_message_comm(writer, message), (uint32_t)other};
 }
 
-static void write_send(struct otf2_writer *writer, const struct edge *edge) {
-    const mpelog_record *message = &edge->record;
-    struct envelope to = envelope_of(writer, edge);
+static void write_send(struct otf2_writer *writer, const struct trace_event *event) {
+    const mpelog_record *message = &event->record;
+    struct envelope to = envelope_of(writer, event);
     OTF2_AttributeList *details = details_of(writer, message, users_fields | end_fields);
     if (message->fields & MPELOG_HAS_COMPLETED)
-        OTF2_EvtWriter_MpiIsend(writer->events, details, time_of(writer, edge), to.partner, to.comm,
-                                (uint32_t)message->tag, bytes_of(message), request_of(edge));
+        OTF2_EvtWriter_MpiIsend(writer->events, details, time_of(writer, event), to.partner,
+                                to.comm, (uint32_t)message->tag, bytes_of(message),
+                                request_of(event));
     else
-        OTF2_EvtWriter_MpiSend(writer->events, details, time_of(writer, edge), to.partner, to.comm,
+        OTF2_EvtWriter_MpiSend(writer->events, details, time_of(writer, event), to.partner, to.comm,
                                (uint32_t)message->tag, bytes_of(message));
 }
 
 /* A receive is blocking if one call both posts and completes it. */
-static void write_posting(struct otf2_writer *writer, const struct edge *edge) {
-    bool arrives = !(edge->record.flags & MPELOG_OPEN);
-    if (arrives && writer->last_entered.start_ns == edge->ns &&
-        writer->last_entered.end_ns == edge->record.end_ns)
+static void write_posting(struct otf2_writer *writer, const struct trace_event *event) {
+    bool arrives = !(event->record.flags & MPELOG_OPEN);
+    if (arrives && writer->last_entered.start_ns == event->ns &&
+        writer->last_entered.end_ns == event->record.end_ns)
         return;
-    if (arrives && !map_insert(&writer->posted_receives, edge->serial))
+    if (arrives && !map_insert(&writer->posted_receives, event->serial))
         fail_memory(writer->export->error);
-    OTF2_EvtWriter_MpiIrecvRequest(writer->events, NULL, time_of(writer, edge), request_of(edge));
+    OTF2_EvtWriter_MpiIrecvRequest(writer->events, NULL, time_of(writer, event), request_of(event));
 }
 
-static void write_receive(struct otf2_writer *writer, const struct edge *edge) {
-    const mpelog_record *message = &edge->record;
-    struct envelope from = envelope_of(writer, edge);
+static void write_receive(struct otf2_writer *writer, const struct trace_event *event) {
+    const mpelog_record *message = &event->record;
+    struct envelope from = envelope_of(writer, event);
     OTF2_AttributeList *details = details_of(writer, message, 0);
-    void *posting = map_find(&writer->posted_receives, edge->serial);
+    void *posting = map_find(&writer->posted_receives, event->serial);
     if (posting) {
         map_remove(&writer->posted_receives, posting);
-        OTF2_EvtWriter_MpiIrecv(writer->events, details, time_of(writer, edge), from.partner,
+        OTF2_EvtWriter_MpiIrecv(writer->events, details, time_of(writer, event), from.partner,
                                 from.comm, (uint32_t)message->tag, bytes_of(message),
-                                request_of(edge));
+                                request_of(event));
     } else {
-        OTF2_EvtWriter_MpiRecv(writer->events, details, time_of(writer, edge), from.partner,
+        OTF2_EvtWriter_MpiRecv(writer->events, details, time_of(writer, event), from.partner,
                                from.comm, (uint32_t)message->tag, bytes_of(message));
     }
 }
 
-static void write_message_edge(struct otf2_writer *writer, const struct edge *edge) {
-    const mpelog_record *message = &edge->record;
+static void write_message_event(struct otf2_writer *writer, const struct trace_event *event) {
+    const mpelog_record *message = &event->record;
     if (message->rank < 0 || message->peer < 0 || message->peer >= writer->ranks)
         export_lose(writer->export, "messages to or from other jobs",
-                    edge->kind == (message->rank < 0 ? EDGE_RECEIVE : EDGE_SEND));
-    else if (edge->kind == EDGE_SEND)
-        write_send(writer, edge);
-    else if (edge->kind == EDGE_POST)
-        write_posting(writer, edge);
-    else if (edge->kind == EDGE_COMPLETE && !is_unmatched_receive(message))
-        OTF2_EvtWriter_MpiIsendComplete(writer->events, NULL, time_of(writer, edge),
-                                        request_of(edge));
-    else if (edge->kind == EDGE_RECEIVE && !(message->flags & MPELOG_OPEN))
-        write_receive(writer, edge);
+                    event->kind == (message->rank < 0 ? TRACE_RECEIVE : TRACE_SEND));
+    else if (event->kind == TRACE_SEND)
+        write_send(writer, event);
+    else if (event->kind == TRACE_POST)
+        write_posting(writer, event);
+    else if (event->kind == TRACE_COMPLETE && !is_unmatched_receive(message))
+        OTF2_EvtWriter_MpiIsendComplete(writer->events, NULL, time_of(writer, event),
+                                        request_of(event));
+    else if (event->kind == TRACE_RECEIVE && !(message->flags & MPELOG_OPEN))
+        write_receive(writer, event);
 }
 
 /* A collective, one-sided or file call, with what it works on. */
@@ -151,7 +153,7 @@ static bool lacks_root(const struct operation *operation) {
            operation->peer == OTF2_COLLECTIVE_ROOT_NONE;
 }
 
-/* Every edge of a record gets the same answer, so that what begins also ends. */
+/* Every event of a record gets the same answer, so that what begins also ends. */
 static bool find_operation(const struct otf2_writer *writer, const mpelog_record *record,
                            struct operation *operation) {
     const struct call_meaning *call = &writer->names[record->name].call;
@@ -177,14 +179,14 @@ static bool find_operation(const struct otf2_writer *writer, const mpelog_record
     }
 }
 
-static void begin_operation(struct otf2_writer *writer, const struct edge *edge) {
+static void begin_operation(struct otf2_writer *writer, const struct trace_event *event) {
     struct operation operation;
-    if (!find_operation(writer, &edge->record, &operation))
+    if (!find_operation(writer, &event->record, &operation))
         return;
     const struct call_meaning *call = operation.call;
     OTF2_EvtWriter *out = writer->events;
-    OTF2_TimeStamp time = time_of(writer, edge);
-    uint64_t bytes = bytes_of(&edge->record), id = request_of(edge);
+    OTF2_TimeStamp time = time_of(writer, event);
+    uint64_t bytes = bytes_of(&event->record), id = request_of(event);
     uint32_t object = operation.comm->object;
     if (call->action == CALL_NEIGHBORHOOD)
         export_lose(writer->export, "operations of neighbourhood collectives", 1);
@@ -213,73 +215,73 @@ static void begin_operation(struct otf2_writer *writer, const struct edge *edge)
             bytes, id);
 }
 
-static void end_collective(struct otf2_writer *writer, const struct edge *edge,
+static void end_collective(struct otf2_writer *writer, const struct trace_event *event,
                            const struct operation *operation) {
     const struct call_meaning *call = operation->call;
-    struct volume bytes = volume_of(call->operation, &edge->record,
-                                    otf2_membership(&writer->comms, operation->comm, edge->rank));
+    struct volume bytes = volume_of(call->operation, &event->record,
+                                    otf2_membership(&writer->comms, operation->comm, event->rank));
     export_lose(writer->export, "exact bytes received, which this log lacks", bytes.is_estimate);
     if (call->is_nonblocking)
         OTF2_EvtWriter_NonBlockingCollectiveComplete(
-            writer->events, NULL, time_of(writer, edge), call->operation, operation->comm->id,
-            operation->peer, bytes.sent, bytes.received, request_of(edge));
+            writer->events, NULL, time_of(writer, event), call->operation, operation->comm->id,
+            operation->peer, bytes.sent, bytes.received, request_of(event));
     else
-        OTF2_EvtWriter_MpiCollectiveEnd(writer->events, NULL, time_of(writer, edge),
+        OTF2_EvtWriter_MpiCollectiveEnd(writer->events, NULL, time_of(writer, event),
                                         call->operation, operation->comm->id, operation->peer,
                                         bytes.sent, bytes.received);
 }
 
 /* A blocking operation ends with its call, and any other where it is completed. */
-static void end_operation(struct otf2_writer *writer, const struct edge *edge) {
+static void end_operation(struct otf2_writer *writer, const struct trace_event *event) {
     struct operation operation;
-    if (!find_operation(writer, &edge->record, &operation) ||
+    if (!find_operation(writer, &event->record, &operation) ||
         operation.call->action == CALL_NEIGHBORHOOD || lacks_root(&operation))
         return;
     const struct call_meaning *call = operation.call;
     OTF2_EvtWriter *out = writer->events;
-    OTF2_TimeStamp time = time_of(writer, edge);
+    OTF2_TimeStamp time = time_of(writer, event);
     uint32_t object = operation.comm->object;
     bool is_of_file = call->action == CALL_READ || call->action == CALL_WRITE;
-    if (call->is_nonblocking != (edge->kind == EDGE_COMPLETE)) {
+    if (call->is_nonblocking != (event->kind == TRACE_COMPLETE)) {
         if (is_of_file && call->is_nonblocking)
-            OTF2_EvtWriter_IoOperationIssued(out, NULL, time, object, request_of(edge));
+            OTF2_EvtWriter_IoOperationIssued(out, NULL, time, object, request_of(event));
     } else if (call->action == CALL_COLLECTIVE) {
-        end_collective(writer, edge, &operation);
+        end_collective(writer, event, &operation);
     } else if (call->action == CALL_FENCE) {
         OTF2_EvtWriter_RmaCollectiveEnd(out, NULL, time, OTF2_COLLECTIVE_OP_BARRIER,
                                         OTF2_RMA_SYNC_LEVEL_PROCESS | OTF2_RMA_SYNC_LEVEL_MEMORY,
                                         object, OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
     } else if (is_of_file) {
         OTF2_EvtWriter_IoOperationComplete(out, NULL, time, object, OTF2_UNDEFINED_UINT64,
-                                           request_of(edge));
+                                           request_of(event));
     } else if (call->is_nonblocking) {
-        OTF2_EvtWriter_RmaOpCompleteNonBlocking(out, NULL, time, object, request_of(edge));
+        OTF2_EvtWriter_RmaOpCompleteNonBlocking(out, NULL, time, object, request_of(event));
     } else {
-        OTF2_EvtWriter_RmaOpCompleteBlocking(out, NULL, time, object, request_of(edge));
+        OTF2_EvtWriter_RmaOpCompleteBlocking(out, NULL, time, object, request_of(event));
     }
 }
 
-void otf2_write_edge(struct otf2_writer *writer, const struct edge *edge) {
-    const mpelog_record *record = &edge->record;
-    OTF2_TimeStamp time = time_of(writer, edge);
+void otf2_write_event(struct otf2_writer *writer, const struct trace_event *event) {
+    const mpelog_record *record = &event->record;
+    OTF2_TimeStamp time = time_of(writer, event);
     if (record->kind == MPELOG_MESSAGE) {
-        write_message_edge(writer, edge);
-    } else if (edge->kind == EDGE_COMPLETE) {
-        end_operation(writer, edge);
-    } else if (edge->kind == EDGE_ENTER) {
+        write_message_event(writer, event);
+    } else if (event->kind == TRACE_COMPLETE) {
+        end_operation(writer, event);
+    } else if (event->kind == TRACE_ENTER) {
         OTF2_RegionRef region = otf2_region(writer, record);
         OTF2_EvtWriter_Enter(writer->events, details_of(writer, record, ~end_fields), time, region);
         writer->last_entered = (struct interval){record->start_ns, record->end_ns};
-        begin_operation(writer, edge);
-    } else if (edge->kind == EDGE_LEAVE) {
-        end_operation(writer, edge);
+        begin_operation(writer, event);
+    } else if (event->kind == TRACE_LEAVE) {
+        end_operation(writer, event);
         OTF2_EvtWriter_Leave(writer->events, fields_of(writer, record, end_fields), time,
                              otf2_region(writer, record));
     } else if (record->kind == MPELOG_EVENT) {
         OTF2_StringRef name = otf2_name_string(writer, record->name);
         OTF2_EvtWriter_ParameterString(writer->events, details_of(writer, record, ~0U), time,
                                        EVENT_PARAMETER, name);
-        begin_operation(writer, edge);
+        begin_operation(writer, event);
     } else {
         OTF2_MetricRef metric = otf2_metric(writer, record->name);
         OTF2_EvtWriter_Metric(

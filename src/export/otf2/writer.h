@@ -1,17 +1,22 @@
-/* What the parts of the OTF2 export share. Every failure of the OTF2 library ends the export
- * through a callback, so the results of single calls need no test. */
+/* The OTF2 export. archive.c takes the trace events one location (a lane of a thread) at a time,
+ * and events.c writes them. definitions.c and comms.c define what they refer to, calls.c and
+ * volumes.c say what an MPI call is in OTF2's terms, and archive_draft.c puts the finished files in
+ * place.
+ *
+ * Every failure of the OTF2 library ends the export through a callback, so the results of single
+ * calls need no test. */
 #ifndef EXPORT_OTF2_WRITER_H
 #define EXPORT_OTF2_WRITER_H
 
 #include "base/bytes.h"
 #include "base/map.h"
 #include "base/text_set.h"
-#include "export/captions.h"
-#include "export/common/edges.h"
+#include "export/common/trace_events.h"
+#include "export/display_names.h"
 #include "export/otf2/calls.h"
 #include "export/otf2/volumes.h"
 
-enum { OTF2_MOST_TEXT = 65535, OTF2_RECENT_TEXTS = 4096, OTF2_MOST_CAPTIONS = 65536 };
+enum { OTF2_MOST_TEXT = 65535, OTF2_RECENT_TEXTS = 4096, OTF2_MOST_DISPLAY_NAMES = 65536 };
 
 enum otf2_attribute {
     ATTRIBUTE_PEER,
@@ -88,8 +93,8 @@ struct otf2_writer {
     } recent_texts[OTF2_RECENT_TEXTS];
     struct bytes room;
     struct otf2_name *names;
-    struct captions captions;
-    struct map caption_regions; /* by a hash of name and caption */
+    struct display_names display_names;
+    struct map display_name_regions; /* by a hash of name and display name */
     struct otf2_comms comms;
     ARRAY_OF(struct otf2_location) locations; /* by id */
 
@@ -125,6 +130,6 @@ void otf2_define_comms(struct otf2_writer *writer);
 void otf2_free_comms(struct otf2_comms *comms);
 
 /* events.c */
-void otf2_write_edge(struct otf2_writer *writer, const struct edge *edge);
+void otf2_write_event(struct otf2_writer *writer, const struct trace_event *event);
 
 #endif

@@ -7,9 +7,9 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/units.h"
-#include "export/captions.h"
-#include "export/common/edges.h"
 #include "export/common/stream.h"
+#include "export/common/trace_events.h"
+#include "export/display_names.h"
 #include "model/record.h"
 #include "json/records.h"
 
@@ -36,7 +36,7 @@ struct track {
 
 /* One instant for all that a thread sends, or receives, at one time. More would stack up. */
 struct mark {
-    struct edge first;
+    struct trace_event first;
     struct track track;
     size_t messages, arrow_count;
     uint64_t arrows[MARK_MESSAGES];
@@ -47,15 +47,15 @@ struct perfetto {
     struct export_stream stream;
     struct json json;
     struct json_names names;
-    struct captions captions;
+    struct display_names display_names;
     struct map lanes, track_ids;
     uint32_t last_track_id;
     int64_t origin_ns, fits_until_ns;
     struct mark mark;
 };
 
-static uint64_t lane_key(const struct edge *edge) {
-    return hash_word(hash_word(0, timeline_key(edge->rank, edge->thread)), edge->lane);
+static uint64_t lane_key(const struct trace_event *event) {
+    return hash_word(hash_word(0, timeline_key(event->rank, event->thread)), event->lane);
 }
 
 static uint32_t process_of(int32_t rank) {
@@ -110,47 +110,48 @@ static void describe_ranks(struct perfetto *out) {
     mpelog_rows_close(rows);
 }
 
-static void describe_track(struct perfetto *out, const struct edge *edge, struct track track,
-                           uint32_t level) {
+static void describe_track(struct perfetto *out, const struct trace_event *event,
+                           struct track track, uint32_t level) {
     char name[96], deeper[32] = "";
     if (level)
         snprintf(deeper, sizeof deeper, ", from depth %u", level * TRACK_DEPTH);
-    snprintf(name, sizeof name, "%s%s", lane_name(edge->thread, edge->lane).text, deeper);
-    int64_t lane = time_min(edge->lane % FIRST_LANE_APART, 49);
+    snprintf(name, sizeof name, "%s%s", lane_name(event->thread, event->lane).text, deeper);
+    int64_t lane = time_min(event->lane % FIRST_LANE_APART, 49);
     int64_t place =
-        ((int64_t)edge->thread * 100 + lane + (edge->lane >= FIRST_LANE_APART) * 50) * 100;
+        ((int64_t)event->thread * 100 + lane + (event->lane >= FIRST_LANE_APART) * 50) * 100;
     describe(out, false, track, name, place + time_min(level, 99));
 }
 
-static struct track track_at(struct perfetto *out, const struct edge *edge, uint32_t depth) {
+static struct track track_at(struct perfetto *out, const struct trace_event *event,
+                             uint32_t depth) {
     uint32_t level = depth / TRACK_DEPTH;
-    struct track track = {process_of(edge->rank), 0};
-    uint32_t *id = map_insert(&out->track_ids, hash_word(lane_key(edge), level));
+    struct track track = {process_of(event->rank), 0};
+    uint32_t *id = map_insert(&out->track_ids, hash_word(lane_key(event), level));
     if (!id) {
         fail_memory(out->export->error);
         return track;
     }
     if (*id == 0) {
-        *id = edge->thread || edge->lane || level ? ++out->last_track_id : track.process;
-        describe_track(out, edge, (struct track){track.process, *id}, level);
+        *id = event->thread || event->lane || level ? ++out->last_track_id : track.process;
+        describe_track(out, event, (struct track){track.process, *id}, level);
     }
     track.id = *id;
     return track;
 }
 
-static bool has_length(const struct edge *edge) {
-    return edge->record.kind == MPELOG_STATE && edge->record.end_ns > edge->record.start_ns;
+static bool has_length(const struct trace_event *event) {
+    return event->record.kind == MPELOG_STATE && event->record.end_ns > event->record.start_ns;
 }
 
-/* Follows the depth of the edge's lane, and returns that of the slice which the edge begins. */
-static uint32_t step_depth(struct perfetto *out, const struct edge *edge) {
-    struct lane *lane = map_insert(&out->lanes, lane_key(edge));
+/* Follows the depth of the event's lane, and returns that of the slice which the event begins. */
+static uint32_t step_depth(struct perfetto *out, const struct trace_event *event) {
+    struct lane *lane = map_insert(&out->lanes, lane_key(event));
     if (!lane)
         return fail_memory(out->export->error);
-    if (has_length(edge))
-        return edge->kind == EDGE_LEAVE ? --lane->open_states : lane->open_states++;
-    if (lane->pile_ns != edge->ns)
-        *lane = (struct lane){lane->open_states, 0, edge->ns};
+    if (has_length(event))
+        return event->kind == TRACE_LEAVE ? --lane->open_states : lane->open_states++;
+    if (lane->pile_ns != event->ns)
+        *lane = (struct lane){lane->open_states, 0, event->ns};
     return lane->open_states + lane->pile++;
 }
 
@@ -161,24 +162,24 @@ static void add_details(struct json *json, const mpelog_record *record) {
         json_add_flags(json, record->flags);
 }
 
-static void write_slice(struct perfetto *out, const struct edge *edge) {
-    const mpelog_record *record = &edge->record;
+static void write_slice(struct perfetto *out, const struct trace_event *event) {
+    const mpelog_record *record = &event->record;
     struct json *json = &out->json;
-    struct track track = track_at(out, edge, step_depth(out, edge));
-    begin_event(out, record->kind == MPELOG_STATE ? "X" : "i", track, edge->ns);
+    struct track track = track_at(out, event, step_depth(out, event));
+    begin_event(out, record->kind == MPELOG_STATE ? "X" : "i", track, event->ns);
     if (record->kind == MPELOG_STATE)
         json_add_thousandths(json, "dur", (uint64_t)(record_latest(record) - record->start_ns));
-    const char *caption = caption_of(&out->captions, record);
-    if (caption)
-        json_add_text(json, "name", caption);
+    const char *display_name = display_name_of(&out->display_names, record);
+    if (display_name)
+        json_add_text(json, "name", display_name);
     else
         json_add_name(json, "name", &out->names, record->name);
     json_add_word(json, "cat",
                   mpelog_family_word(mpelog_name_at(out->export->log, record->name)->family));
     if (record->fields || record->flags || record->calls != 1) {
-        const char *place = symbols_label(out->captions.symbols, record->site);
+        const char *place = symbols_label(out->display_names.symbols, record->site);
         json_begin_object(json, "args");
-        if (caption)
+        if (display_name)
             json_add_name(json, "attribute", &out->names, record->name);
         else if (*place)
             json_add_text(json, "place", place);
@@ -189,11 +190,11 @@ static void write_slice(struct perfetto *out, const struct edge *edge) {
 }
 
 /* Counters belong to a process, and the key becomes part of the track's name. */
-static void write_counter(struct perfetto *out, const struct edge *edge) {
-    const mpelog_record *record = &edge->record;
+static void write_counter(struct perfetto *out, const struct trace_event *event) {
+    const mpelog_record *record = &event->record;
     char key[2 * DIGITS_ROOM];
     *put_count(stpcpy(key, "thread "), record->thread) = '\0';
-    begin_event(out, "C", track_at(out, edge, 0), edge->ns);
+    begin_event(out, "C", track_at(out, event, 0), event->ns);
     json_add_name(&out->json, "name", &out->names, record->name);
     json_begin_object(&out->json, "args");
     json_add_int(&out->json, key, record->value);
@@ -206,7 +207,7 @@ static void write_counter(struct perfetto *out, const struct edge *edge) {
 
 static void end_mark(struct perfetto *out) {
     struct mark *mark = &out->mark;
-    bool is_send = mark->first.kind == EDGE_SEND;
+    bool is_send = mark->first.kind == TRACE_SEND;
     struct json *json = &out->json;
     if (mark->messages) {
         json_end(json);
@@ -224,18 +225,18 @@ static void end_mark(struct perfetto *out) {
     mark->messages = mark->arrow_count = 0;
 }
 
-static bool joins_mark(const struct mark *mark, const struct edge *edge) {
-    const struct edge *first = &mark->first;
-    return mark->messages && mark->messages < MARK_MESSAGES && edge->kind == first->kind &&
-           edge->ns == first->ns && edge->rank == first->rank && edge->thread == first->thread;
+static bool joins_mark(const struct mark *mark, const struct trace_event *event) {
+    const struct trace_event *first = &mark->first;
+    return mark->messages && mark->messages < MARK_MESSAGES && event->kind == first->kind &&
+           event->ns == first->ns && event->rank == first->rank && event->thread == first->thread;
 }
 
-static void begin_mark(struct perfetto *out, const struct edge *edge) {
+static void begin_mark(struct perfetto *out, const struct trace_event *event) {
     struct mark *mark = &out->mark;
-    mark->first = *edge;
-    mark->track = track_at(out, edge, step_depth(out, edge));
-    begin_event(out, "i", mark->track, edge->ns);
-    json_add_word(&out->json, "name", edge->kind == EDGE_SEND ? "send" : "receive");
+    mark->first = *event;
+    mark->track = track_at(out, event, step_depth(out, event));
+    begin_event(out, "i", mark->track, event->ns);
+    json_add_word(&out->json, "name", event->kind == TRACE_SEND ? "send" : "receive");
     json_add_word(&out->json, "cat", "message");
     json_begin_object(&out->json, "args");
     json_begin_array(&out->json, "messages");
@@ -247,15 +248,15 @@ static bool has_both_ends(const struct perfetto *out, const mpelog_record *messa
            filter_meets_ranks(out->export->filter, message->peer, message->peer);
 }
 
-static void write_message_end(struct perfetto *out, const struct edge *edge) {
-    const mpelog_record *message = &edge->record;
+static void write_message_end(struct perfetto *out, const struct trace_event *event) {
+    const mpelog_record *message = &event->record;
     struct json *json = &out->json;
     struct mark *mark = &out->mark;
     if (mark->messages++ == 0)
-        begin_mark(out, edge);
+        begin_mark(out, event);
     json_begin_object(json, NULL);
     json_add_int(json, "rank", message->rank);
-    if (edge->kind == EDGE_SEND || message->flags & MPELOG_UNMATCHED) {
+    if (event->kind == TRACE_SEND || message->flags & MPELOG_UNMATCHED) {
         json_add_name(json, "name", &out->names, message->name);
         json_add_int(json, "end_ns", message->end_ns);
         add_details(json, message);
@@ -268,27 +269,27 @@ static void write_message_end(struct perfetto *out, const struct edge *edge) {
     if (!has_both_ends(out, message))
         return;
     if (message->end_ns >= message->start_ns)
-        mark->arrows[mark->arrow_count++] = edge->serial;
-    else if (edge->kind == EDGE_SEND)
+        mark->arrows[mark->arrow_count++] = event->serial;
+    else if (event->kind == TRACE_SEND)
         export_lose(out->export, "arrows that run backwards", 1);
 }
 
-static void write_edge(struct perfetto *out, const struct edge *edge) {
+static void write_trace_event(struct perfetto *out, const struct trace_event *event) {
     /* The end of an open message is no arrival. */
-    if (edge->kind == EDGE_RECEIVE &&
-        (edge->record.flags & MPELOG_OPEN ||
-         !filter_meets_ranks(out->export->filter, edge->rank, edge->rank)))
+    if (event->kind == TRACE_RECEIVE &&
+        (event->record.flags & MPELOG_OPEN ||
+         !filter_meets_ranks(out->export->filter, event->rank, event->rank)))
         return;
-    if (!joins_mark(&out->mark, edge))
+    if (!joins_mark(&out->mark, event))
         end_mark(out);
-    if (edge->record.kind == MPELOG_MESSAGE)
-        write_message_end(out, edge);
-    else if (edge->record.kind == MPELOG_COUNTER)
-        write_counter(out, edge);
-    else if (edge->kind != EDGE_LEAVE)
-        write_slice(out, edge);
-    else if (has_length(edge))
-        step_depth(out, edge);
+    if (event->record.kind == MPELOG_MESSAGE)
+        write_message_end(out, event);
+    else if (event->record.kind == MPELOG_COUNTER)
+        write_counter(out, event);
+    else if (event->kind != TRACE_LEAVE)
+        write_slice(out, event);
+    else if (has_length(event))
+        step_depth(out, event);
 }
 
 static void begin_trace(struct perfetto *out) {
@@ -335,23 +336,23 @@ bool export_perfetto(const struct export *export) {
                            .origin_ns = time_min(run->start_ns, 0),
                            .fits_until_ns = INT64_MIN};
     out.json.out = &out.stream.pending;
-    if (!captions_open(&out.captions, export))
+    if (!display_names_open(&out.display_names, export))
         return false;
-    struct edges *edges = edges_open(export, 0, &out.captions.names_apart);
+    struct trace_events *events = trace_events_open(export, 0, &out.display_names.names_apart);
     begin_trace(&out);
     describe_ranks(&out);
-    for (const struct edge *edge; (edge = edges_next(edges));) {
-        write_edge(&out, edge);
+    for (const struct trace_event *event; (event = trace_events_next(events));) {
+        write_trace_event(&out, event);
         stream_drain(&out.stream);
         if (stream_size(&out.stream) <= BROWSER_SIZE / 2)
-            out.fits_until_ns = edge->ns;
+            out.fits_until_ns = event->ns;
     }
-    edges_close(edges);
+    trace_events_close(events);
     end_mark(&out);
     json_end(&out.json);
     json_end(&out.json);
     bytes_append(&out.stream.pending, "\n", 1);
-    captions_close(&out.captions, export);
+    display_names_close(&out.display_names, export);
     advise_on_size(&out);
     export_lose(export, LOSS_NOT_UTF8, out.json.mended_texts);
     json_names_free(&out.names);

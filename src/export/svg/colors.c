@@ -19,25 +19,25 @@ static int compare_weights(const void *left_item, const void *right_item) {
     return order ? order : THREE_WAY(left->id, right->id);
 }
 
-static uint32_t find_ink(const struct svg_picture *picture, uint32_t color, bool is_event) {
+static uint32_t find_swatch(const struct svg_picture *picture, uint32_t color, bool is_event) {
     uint32_t index = 0;
-    while (index < picture->ink_count &&
-           (picture->inks[index].color != color || picture->inks[index].is_event != is_event))
+    while (index < picture->swatch_count && (picture->swatches[index].color != color ||
+                                             picture->swatches[index].is_event != is_event))
         index++;
     return index;
 }
 
-static uint32_t join_ink(struct svg_picture *picture, uint32_t id, bool is_event) {
-    uint32_t color = picture->names[id].color, index = find_ink(picture, color, is_event);
-    if (index == SVG_MOST_INKS) {
-        picture->names_without_ink++;
+static uint32_t join_swatch(struct svg_picture *picture, uint32_t id, bool is_event) {
+    uint32_t color = picture->names[id].color, index = find_swatch(picture, color, is_event);
+    if (index == SVG_MOST_SWATCHES) {
+        picture->names_without_swatch++;
         return index;
     }
-    if (index == picture->ink_count)
-        picture->inks[picture->ink_count++] = (struct svg_ink){color, is_event, {0}, 0};
-    struct svg_ink *ink = &picture->inks[index];
-    if (ink->name_count++ < COUNT_OF(ink->names))
-        ink->names[ink->name_count - 1] = id;
+    if (index == picture->swatch_count)
+        picture->swatches[picture->swatch_count++] = (struct svg_swatch){color, is_event, {0}, 0};
+    struct svg_swatch *swatch = &picture->swatches[index];
+    if (swatch->name_count++ < COUNT_OF(swatch->names))
+        swatch->names[swatch->name_count - 1] = id;
     return index;
 }
 
@@ -48,12 +48,12 @@ static uint32_t color_of(const struct svg_picture *picture, uint32_t id) {
     bool is_chosen = !is_users_family(name->family) ||
                      (name->family == MPELOG_FAMILY_USER && palette_parse(name->color, &color));
     for (int step = 0; !is_chosen && step < MOST_DARKENINGS; step++)
-        if (find_ink(picture, color, !picture->names[id].has_states) < picture->ink_count)
+        if (find_swatch(picture, color, !picture->names[id].has_states) < picture->swatch_count)
             color = svg_blend(color, 0, 0.22);
     return color;
 }
 
-void svg_choose_inks(struct svg_picture *picture) {
+void svg_choose_colors(struct svg_picture *picture) {
     ARRAY_OF(struct candidate) shown = {0};
     for (uint32_t id = 0; id < mpelog_name_count(picture->export->log); id++) {
         const struct svg_name *name = &picture->names[id];
@@ -70,9 +70,9 @@ void svg_choose_inks(struct svg_picture *picture) {
         struct svg_name *name = &picture->names[id];
         name->color = color_of(picture, id);
         if (name->has_states)
-            name->ink = join_ink(picture, id, false);
+            name->swatch = join_swatch(picture, id, false);
         if (name->has_events)
-            join_ink(picture, id, true);
+            join_swatch(picture, id, true);
     }
     free(shown.items);
 }

@@ -59,18 +59,19 @@ struct entry_text {
 };
 
 /* As many of its names as fit, and the number of the others. */
-static struct entry_text text_of(const struct flow *flow, const struct svg_ink *ink) {
+static struct entry_text text_of(const struct flow *flow, const struct svg_swatch *swatch) {
     struct entry_text entry;
-    for (uint32_t listed = (uint32_t)time_min(ink->name_count, COUNT_OF(ink->names));; listed--) {
+    for (uint32_t listed = (uint32_t)time_min(swatch->name_count, COUNT_OF(swatch->names));;
+         listed--) {
         int size = 0;
         for (uint32_t index = 0; index < listed; index++) {
-            const char *name = svg_name_at(flow->picture, ink->names[index])->text;
+            const char *name = svg_name_at(flow->picture, swatch->names[index])->text;
             size += snprintf(entry.text + size, sizeof entry.text - (size_t)size, "%s%.*s",
                              index ? ", " : "", MOST_NAME_SIZE, *name ? name : "(empty)");
         }
-        if (listed < ink->name_count)
+        if (listed < swatch->name_count)
             snprintf(entry.text + size, sizeof entry.text - (size_t)size, " and %s more",
-                     count_label(ink->name_count - listed).text);
+                     count_label(swatch->name_count - listed).text);
         double room = fmin(MOST_ENTRY_WIDTH, flow->picture->plot.width / 2) - SWATCH_WIDTH - 5;
         if (listed == 1 || svg_text_width(flow->picture, entry.text) <= room)
             return entry;
@@ -80,23 +81,23 @@ static struct entry_text text_of(const struct flow *flow, const struct svg_ink *
 static void add_names(struct flow *flow) {
     struct svg_picture *picture = flow->picture;
     uint32_t unlisted = 0;
-    for (uint32_t index = 0; index < picture->ink_count; index++) {
-        const struct svg_ink *ink = &picture->inks[index];
+    for (uint32_t index = 0; index < picture->swatch_count; index++) {
+        const struct svg_swatch *swatch = &picture->swatches[index];
 
-        struct entry_text entry = text_of(flow, ink);
+        struct entry_text entry = text_of(flow, swatch);
         double width = entry_width(flow, SWATCH_WIDTH + 5, entry.text);
         if (unlisted || (flow->lines >= picture->name_lines && !fits_line(flow, width))) {
-            unlisted += ink->name_count;
+            unlisted += swatch->name_count;
             continue;
         }
         struct svg_box box = add_entry(flow, true, entry.text);
-        if (flow->draws && ink->is_event)
-            svg_triangle(picture, box.left + box.width / 2, box.top + 1, 9, ink->color, false);
+        if (flow->draws && swatch->is_event)
+            svg_triangle(picture, box.left + box.width / 2, box.top + 1, 9, swatch->color, false);
         else if (flow->draws)
-            svg_rect(picture, box, ink->color);
+            svg_rect(picture, box, swatch->color);
     }
-    bool has_others = picture->names_without_ink && !picture->scene.has_records && !unlisted;
-    unlisted += picture->names_without_ink;
+    bool has_others = picture->names_without_swatch && !picture->scene.has_records && !unlisted;
+    unlisted += picture->names_without_swatch;
     if (unlisted == 0)
         return;
     char text[64];

@@ -16,7 +16,7 @@ enum {
     SVG_TRACK_HEIGHT = 44,
     SVG_SUM_HEIGHT = 68,
     SVG_LOW_ROW = 12, /* it has no room for a label, nor to stack shares in */
-    SVG_MOST_INKS = 32
+    SVG_MOST_SWATCHES = 32
 };
 
 enum {
@@ -45,7 +45,7 @@ struct svg_box {
 };
 
 /* A colour of states or of events, and the names that have it. */
-struct svg_ink {
+struct svg_swatch {
     uint32_t color;
     bool is_event;
     uint32_t names[3], name_count; /* only the first are kept */
@@ -55,7 +55,7 @@ struct svg_name {
     double weight; /* the time that it covers */
     bool has_states, has_events;
     uint32_t color;
-    uint32_t ink; /* of its states; SVG_MOST_INKS if there was none left */
+    uint32_t swatch; /* of its states; SVG_MOST_SWATCHES if there was none left */
 };
 
 /* The readings of a counter, or the values of an attribute, in one row. */
@@ -74,8 +74,8 @@ struct svg_picture {
     bool stacks;            /* its rows are high enough to stack shares in */
     int name_lines;         /* the most in the legend */
     struct svg_name *names; /* by id */
-    struct svg_ink inks[SVG_MOST_INKS];
-    uint32_t ink_count, names_without_ink;
+    struct svg_swatch swatches[SVG_MOST_SWATCHES];
+    uint32_t swatch_count, names_without_swatch;
     unsigned marks;    /* a bit for each svg_mark */
     bool lacks_arrows; /* only broken messages are drawn */
     struct svg_track tracks[SCENE_MOST_TRACKS];
@@ -159,16 +159,16 @@ double svg_rank_axis_width(struct svg_picture *picture);
 void svg_draw_rank_axis(struct svg_picture *picture);
 void svg_draw_time_axis(struct svg_picture *picture, double top);
 
-/* Each survey runs before the layout is known, and notes the names and marks that will appear. */
-void svg_survey_records(struct svg_picture *picture);
+/* Each scan runs before the layout is known, and notes the names and marks that will appear. */
+void svg_scan_records(struct svg_picture *picture);
 void svg_draw_records(struct svg_picture *picture);
-void svg_survey_shares(struct svg_picture *picture);
+void svg_scan_shares(struct svg_picture *picture);
 void svg_draw_shares(struct svg_picture *picture);
-void svg_survey_tracks(struct svg_picture *picture);
+void svg_scan_tracks(struct svg_picture *picture);
 void svg_draw_tracks(struct svg_picture *picture, double top);
 
-/* colors.c: gives the surveyed names their colours. */
-void svg_choose_inks(struct svg_picture *picture);
+/* colors.c: gives the scanned names their colours. */
+void svg_choose_colors(struct svg_picture *picture);
 
 /* legend.c */
 double svg_legend_height(struct svg_picture *picture);

@@ -41,7 +41,7 @@ static bool is_box(const struct svg_picture *picture, const mpelog_record *recor
     return record->kind == MPELOG_STATE && !svg_is_attribute(picture, record);
 }
 
-void svg_survey_records(struct svg_picture *picture) {
+void svg_scan_records(struct svg_picture *picture) {
     const struct scene *scene = &picture->scene;
     double messages = 0;
     for (size_t index = 0; index < scene->records.count; index++) {

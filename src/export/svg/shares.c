@@ -51,7 +51,7 @@ static void find_open_stretches(struct svg_picture *picture) {
     mpelog_rows_close(rows);
 }
 
-static void survey_names(struct svg_picture *picture, const struct scene *scene) {
+static void scan_names(struct svg_picture *picture, const struct scene *scene) {
     for (size_t index = 0; index < scene->shares.count; index++) {
         const struct scene_share *share = &scene->shares.items[index];
         struct svg_name *name = &picture->names[share->name];
@@ -61,9 +61,9 @@ static void survey_names(struct svg_picture *picture, const struct scene *scene)
     }
 }
 
-void svg_survey_shares(struct svg_picture *picture) {
-    survey_names(picture, &picture->scene);
-    survey_names(picture, &picture->sum);
+void svg_scan_shares(struct svg_picture *picture) {
+    scan_names(picture, &picture->scene);
+    scan_names(picture, &picture->sum);
     picture->open_stretches = calloc(picture->scene.rows.count, sizeof *picture->open_stretches);
     if (!picture->open_stretches)
         fail_memory(picture->export->error);
@@ -71,8 +71,8 @@ void svg_survey_shares(struct svg_picture *picture) {
         find_open_stretches(picture);
 }
 
-static uint32_t color_of_ink(const struct svg_picture *picture, uint32_t ink) {
-    return ink < SVG_MOST_INKS ? picture->inks[ink].color : SVG_OTHERS_COLOR;
+static uint32_t color_of_swatch(const struct svg_picture *picture, uint32_t swatch) {
+    return swatch < SVG_MOST_SWATCHES ? picture->swatches[swatch].color : SVG_OTHERS_COLOR;
 }
 
 /* A row of either scene, and where it goes. */
@@ -87,7 +87,7 @@ struct strip {
 /* What one bin shows. */
 struct column {
     struct svg_box box;
-    double shares[SVG_MOST_INKS + 1]; /* by ink */
+    double shares[SVG_MOST_SWATCHES + 1]; /* by swatch */
 };
 
 static struct column column_of(const struct svg_picture *picture, const struct strip *strip,
@@ -97,21 +97,21 @@ static struct column column_of(const struct svg_picture *picture, const struct s
     for (uint32_t index = 0; index < bin->share_count; index++) {
         const struct scene_share *share = &strip->scene->shares.items[bin->first_share + index];
         if (share->ns > 0)
-            column.shares[picture->names[share->name].ink] += (double)share->ns / full;
+            column.shares[picture->names[share->name].swatch] += (double)share->ns / full;
     }
     return column;
 }
 
-/* An ink's area reaches down to the row's bottom, and the lower inks are drawn over it. So no seam
- * shows between them, nor between bins. */
+/* A swatch's area reaches down to the row's bottom, and the lower swatches are drawn over it. So no
+ * seam shows between them, nor between bins. */
 static void draw_area(struct svg_picture *picture, const struct column *columns, uint32_t count,
-                      uint32_t ink) {
+                      uint32_t swatch) {
     double bottom = columns[0].box.top + columns[0].box.height, right = -1, level = bottom;
     for (const struct column *column = columns; column < columns + count; column++) {
         double below = 0, height = column->box.height;
-        for (uint32_t lower = 0; lower < ink; lower++)
+        for (uint32_t lower = 0; lower < swatch; lower++)
             below += column->shares[lower];
-        double top = svg_rounded(bottom - height * fmin(below + column->shares[ink], 1));
+        double top = svg_rounded(bottom - height * fmin(below + column->shares[swatch], 1));
         if (column->box.width <= 0 || top == svg_rounded(bottom - height * fmin(below, 1)))
             continue;
         if (right < 0)
@@ -125,18 +125,18 @@ static void draw_area(struct svg_picture *picture, const struct column *columns,
     }
     if (right >= 0)
         stream_printf(&picture->stream, "H%gV%gz\" fill=\"#%06x\"/>\n", right, bottom,
-                      color_of_ink(picture, ink));
+                      color_of_swatch(picture, swatch));
 }
 
 static uint32_t mixed_color(const struct svg_picture *picture, const struct column *column) {
     double sum = 0;
-    for (uint32_t ink = 0; ink <= SVG_MOST_INKS; ink++)
-        sum += column->shares[ink];
+    for (uint32_t swatch = 0; swatch <= SVG_MOST_SWATCHES; swatch++)
+        sum += column->shares[swatch];
     uint32_t mixed = 0;
     for (int shift = 0; shift < 24; shift += 8) {
         double channel = fmax(1 - sum, 0) * (SVG_GROUND_COLOR >> shift & 255);
-        for (uint32_t ink = 0; ink <= SVG_MOST_INKS; ink++)
-            channel += column->shares[ink] * (color_of_ink(picture, ink) >> shift & 255);
+        for (uint32_t swatch = 0; swatch <= SVG_MOST_SWATCHES; swatch++)
+            channel += column->shares[swatch] * (color_of_swatch(picture, swatch) >> shift & 255);
         mixed |= (uint32_t)lround(channel / fmax(sum, 1)) << shift;
     }
     return mixed;
@@ -167,8 +167,8 @@ static void annotate(struct svg_picture *picture, const struct scene *scene,
     double x = column->box.left + column->box.width / 2, size = fmin(column->box.height / 3, 6);
     if (most->events && column->box.width > 0 && x >= *last_event + size) {
         svg_triangle(picture, *last_event = x, column->box.top, size, name->color, false);
-    } else if (bin->share_count == 1 && column->shares[name->ink] >= 1) {
-        svg_label(picture, column->box, color_of_ink(picture, name->ink),
+    } else if (bin->share_count == 1 && column->shares[name->swatch] >= 1) {
+        svg_label(picture, column->box, color_of_swatch(picture, name->swatch),
                   svg_name_at(picture, most->name)->text);
     }
 }
@@ -187,8 +187,8 @@ static void draw_strip(struct svg_picture *picture, struct strip strip) {
         columns[at] = column_of(picture, &strip, &bins[at]);
     if (!strip.stacks)
         draw_mixed(picture, columns, count);
-    for (uint32_t ink = SVG_MOST_INKS + 1; strip.stacks && ink-- > 0;)
-        draw_area(picture, columns, count, ink);
+    for (uint32_t swatch = SVG_MOST_SWATCHES + 1; strip.stacks && swatch-- > 0;)
+        draw_area(picture, columns, count, swatch);
     if (strip.open.start_ns < strip.open.end_ns)
         svg_hatch(picture, svg_stretch(picture, strip.box, strip.open.start_ns, strip.open.end_ns),
                   MARK_OPEN);

@@ -154,16 +154,16 @@ static void draw(struct svg_picture *picture) {
     stream_printf(&picture->stream, "</svg>\n");
 }
 
-static bool survey(struct svg_picture *picture) {
+static bool scan(struct svg_picture *picture) {
     for (size_t row = 0; row < picture->scene.rows.count; row++)
         if (picture->scene.rows.items[row].timelines == 0)
             picture->marks |= 1U << MARK_NO_LOG;
     if (picture->scene.has_records)
-        svg_survey_records(picture);
+        svg_scan_records(picture);
     else
-        svg_survey_shares(picture);
-    svg_survey_tracks(picture);
-    svg_choose_inks(picture);
+        svg_scan_shares(picture);
+    svg_scan_tracks(picture);
+    svg_choose_colors(picture);
     return export_goes_on(picture->export);
 }
 
@@ -175,7 +175,7 @@ bool export_svg(const struct export *export) {
                                   .width = size.width,
                                   .height = size.height ? size.height : USUAL_MOST_HEIGHT};
     if (lacks_read(export->log, export->filter, &picture.lacks, export->error) &&
-        make_scenes(&picture, size.height > 0) && survey(&picture)) {
+        make_scenes(&picture, size.height > 0) && scan(&picture)) {
         lay_out(&picture, size.height > 0);
         draw(&picture);
     }

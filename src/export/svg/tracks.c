@@ -18,7 +18,7 @@ static void add_track(struct svg_picture *picture, struct svg_track track) {
         picture->lacks_tracks = true;
 }
 
-void svg_survey_tracks(struct svg_picture *picture) {
+void svg_scan_tracks(struct svg_picture *picture) {
     const struct scene *scene = &picture->scene;
     picture->lacks_tracks = scene->lacks_tracks;
     for (size_t index = 0; index < scene->tracks.count; index++) {

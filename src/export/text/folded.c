@@ -1,8 +1,8 @@
 /* Folded stacks, for flame graphs: a line for each path of a call tree, with its exclusive ns. */
 #include "analysis/profile/call_tree.h"
 #include "base/text.h"
-#include "export/captions.h"
 #include "export/common/stream.h"
+#include "export/display_names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -9,18 +9,18 @@
 /* A longer cell pushes the rest of its own row aside, and leaves the other rows narrow. */
 enum { WIDEST_COLUMN = 48, COLUMN_GAP = 2 };
 
-void grid_text(struct grid *grid, const char *text) {
+void table_text(struct table *table, const char *text) {
     const char *shown = printable(text);
-    bytes_append(&grid->cells, shown, strlen(shown) + 1);
-    if (grid->cells.failed)
+    bytes_append(&table->cells, shown, strlen(shown) + 1);
+    if (table->cells.failed)
         out_of_memory();
-    int *column_width = &grid->widths[grid->cell_count++ % strlen(grid->sides)];
+    int *column_width = &table->widths[table->cell_count++ % strlen(table->alignments)];
     int width = text_width(shown);
     if (width > *column_width && width <= WIDEST_COLUMN)
         *column_width = width;
 }
 
-void grid_format(struct grid *grid, const char *format, ...) {
+void table_format(struct table *table, const char *format, ...) {
     char *text;
     va_list arguments;
     va_start(arguments, format);
@@ -28,14 +28,14 @@ void grid_format(struct grid *grid, const char *format, ...) {
     va_end(arguments);
     if (size < 0)
         out_of_memory();
-    grid_text(grid, text);
+    table_text(table, text);
     free(text);
 }
 
-void grid_headings(struct grid *grid, const char *headings) {
-    for (const char *at = headings;; at++) {
+void table_cells(struct table *table, const char *cells) {
+    for (const char *at = cells;; at++) {
         size_t size = strcspn(at, "|");
-        grid_format(grid, "%.*s", (int)size, at);
+        table_format(table, "%.*s", (int)size, at);
         at += size;
         if (!*at)
             return;
@@ -43,15 +43,15 @@ void grid_headings(struct grid *grid, const char *headings) {
 }
 
 /* Blanks are held back until text follows, so that no line ends in them. */
-void grid_print(struct grid *grid) {
-    size_t columns = strlen(grid->sides);
-    const char *cell = (const char *)grid->cells.data;
+void table_print(struct table *table) {
+    size_t columns = strlen(table->alignments);
+    const char *cell = (const char *)table->cells.data;
     int blanks = 0;
-    for (size_t index = 0; index < grid->cell_count; index++, cell += strlen(cell) + 1) {
+    for (size_t index = 0; index < table->cell_count; index++, cell += strlen(cell) + 1) {
         size_t column = index % columns;
-        int padding = grid->widths[column] - text_width(cell);
+        int padding = table->widths[column] - text_width(cell);
         padding = padding < 0 ? 0 : padding;
-        bool right = grid->sides[column] == 'r';
+        bool right = table->alignments[column] == 'r';
         blanks += right ? padding : 0;
         if (*cell) {
             printf("%*s%s", blanks, "", cell);
@@ -63,5 +63,5 @@ void grid_print(struct grid *grid) {
             blanks = 0;
         }
     }
-    bytes_free(&grid->cells);
+    bytes_free(&table->cells);
 }

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct harvest {
+struct collection {
     const char *destination;
     char host[128];
     uint64_t spools, logs, bytes;
@@ -24,31 +24,31 @@ static bool join(struct path *path, const char *directory, const char *name, str
 }
 
 /* Only as much as was there at the start, as a running job keeps adding to it. */
-static bool copy_content(struct harvest *harvest, int from, const char *from_path,
+static bool copy_content(struct collection *collection, int from, const char *from_path,
                          struct draft *to) {
     static char chunk[1 << 20];
     struct stat status;
     if (fstat(from, &status) != 0 || fchmod(to->file, 0600) != 0)
-        return fail_errno(harvest->error, "cannot copy %s", from_path);
+        return fail_errno(collection->error, "cannot copy %s", from_path);
     for (uint64_t done = 0, size = (uint64_t)status.st_size, step; done < size; done += step) {
         step = size - done < sizeof chunk ? size - done : sizeof chunk;
         if (!file_read_at(from, chunk, step, done))
-            return fail_errno(harvest->error, "cannot read %s", from_path);
+            return fail_errno(collection->error, "cannot read %s", from_path);
         if (!file_write_at(to->file, chunk, step, done))
-            return fail_errno(harvest->error, "cannot write %s", to->path);
-        harvest->bytes += step;
+            return fail_errno(collection->error, "cannot write %s", to->path);
+        collection->bytes += step;
     }
     return true;
 }
 
-static bool copy_file(struct harvest *harvest, const char *from_path, const char *to_path) {
+static bool copy_file(struct collection *collection, const char *from_path, const char *to_path) {
     int from = open(from_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (from < 0)
-        return errno == ENOENT || fail_errno(harvest->error, "cannot read %s", from_path);
+        return errno == ENOENT || fail_errno(collection->error, "cannot read %s", from_path);
     struct draft to;
-    bool is_copied = draft_create(&to, to_path, harvest->error) &&
-                     copy_content(harvest, from, from_path, &to) &&
-                     draft_publish(&to, harvest->error);
+    bool is_copied = draft_create(&to, to_path, collection->error) &&
+                     copy_content(collection, from, from_path, &to) &&
+                     draft_publish(&to, collection->error);
     draft_discard(&to);
     close(from);
     return is_copied;
@@ -59,27 +59,28 @@ static bool make_directory(const char *path, struct error *error) {
 }
 
 /* The buffers go first: what a running job flushes meanwhile is then in the log. */
-static void copy_rank(struct harvest *harvest, const char *spool, const char *copy, uint32_t rank) {
+static void copy_rank(struct collection *collection, const char *spool, const char *copy,
+                      uint32_t rank) {
     char log_path[PATH_MAX], live_path[PATH_MAX], log_copy[PATH_MAX], live_copy[PATH_MAX];
     clog_paths(spool, rank, log_path, live_path);
     clog_paths(copy, rank, log_copy, live_copy);
-    harvest->logs += make_directory(copy, harvest->error) &&
-                     copy_file(harvest, live_path, live_copy) &&
-                     copy_file(harvest, log_path, log_copy);
+    collection->logs += make_directory(copy, collection->error) &&
+                        copy_file(collection, live_path, live_copy) &&
+                        copy_file(collection, log_path, log_copy);
 }
 
-static void copy_spool(struct harvest *harvest, const char *spool) {
-    char name[NAME_MAX + sizeof harvest->host + 2];
+static void copy_spool(struct collection *collection, const char *spool) {
+    char name[NAME_MAX + sizeof collection->host + 2];
     struct path copy;
-    snprintf(name, sizeof name, "%.*s@%s", NAME_MAX, basename(spool), harvest->host);
+    snprintf(name, sizeof name, "%.*s@%s", NAME_MAX, basename(spool), collection->host);
     DIR *directory =
-        join(&copy, harvest->destination, name, harvest->error) ? opendir(spool) : NULL;
-    uint64_t before = harvest->logs;
+        join(&copy, collection->destination, name, collection->error) ? opendir(spool) : NULL;
+    uint64_t before = collection->logs;
     uint32_t rank;
     for (const struct dirent *entry; directory && (entry = readdir(directory));)
         if (clog_is_log_name(entry->d_name, &rank))
-            copy_rank(harvest, spool, copy.text, rank);
-    harvest->spools += harvest->logs > before;
+            copy_rank(collection, spool, copy.text, rank);
+    collection->spools += collection->logs > before;
     if (directory)
         closedir(directory);
 }
@@ -93,20 +94,20 @@ static bool is_own_spool(const char *path) {
            S_ISDIR(status.st_mode) && status.st_uid == geteuid();
 }
 
-static void search(struct harvest *harvest, const char *place) {
+static void search(struct collection *collection, const char *place) {
     struct path path;
     if (realpath(place, path.text) && is_own_spool(path.text)) {
-        copy_spool(harvest, path.text);
+        copy_spool(collection, path.text);
         return;
     }
     DIR *directory = opendir(place);
     if (!directory) {
-        fail_errno(harvest->error, "cannot read %s", place);
+        fail_errno(collection->error, "cannot read %s", place);
         return;
     }
     for (const struct dirent *entry; (entry = readdir(directory));)
-        if (join(&path, place, entry->d_name, harvest->error) && is_own_spool(path.text))
-            copy_spool(harvest, path.text);
+        if (join(&path, place, entry->d_name, collection->error) && is_own_spool(path.text))
+            copy_spool(collection, path.text);
     closedir(directory);
 }
 
@@ -120,22 +121,22 @@ static bool make_directories(const char *path, struct error *error) {
 }
 
 static int collect(struct request *request) {
-    struct harvest harvest = {.destination = request->path, .error = &request->error};
+    struct collection collection = {.destination = request->path, .error = &request->error};
     struct path usual = temporary_directory();
-    gethostname(harvest.host, sizeof harvest.host - 1);
-    if (!make_directories(harvest.destination, harvest.error))
+    gethostname(collection.host, sizeof collection.host - 1);
+    if (!make_directories(collection.destination, collection.error))
         return EXIT_FAILURE;
     if (request->operands.count == 1)
-        search(&harvest, usual.text);
+        search(&collection, usual.text);
     for (size_t index = 1; index < request->operands.count; index++)
-        search(&harvest, request->operands.items[index]);
-    if (harvest.logs > 0)
-        complain("%s: saved %s rank log%s (%s) of %s spool%s in %s", harvest.host,
-                 count_label(harvest.logs).text, plural(harvest.logs),
-                 size_label(harvest.bytes).text, count_label(harvest.spools).text,
-                 plural(harvest.spools), harvest.destination);
-    else if (!harvest.error->failed)
-        complain("%s: no spool in %s", harvest.host,
+        search(&collection, request->operands.items[index]);
+    if (collection.logs > 0)
+        complain("%s: saved %s rank log%s (%s) of %s spool%s in %s", collection.host,
+                 count_label(collection.logs).text, plural(collection.logs),
+                 size_label(collection.bytes).text, count_label(collection.spools).text,
+                 plural(collection.spools), collection.destination);
+    else if (!collection.error->failed)
+        complain("%s: no spool in %s", collection.host,
                  request->operands.count > 1 ? "the places given" : usual.text);
     return EXIT_SUCCESS;
 }

@@ -62,19 +62,19 @@ static void print_run_time(const struct compared_run *runs) {
 
 static void print_runs(const struct request *request, const struct comparison *comparison) {
     const struct compared_run *runs = comparison->runs;
-    struct grid grid = {.sides = "llrrrr"};
-    grid_headings(&grid, "|log|ranks|run time|messages|bytes");
+    struct table table = {.alignments = "llrrrr"};
+    table_cells(&table, "|log|ranks|run time|messages|bytes");
     for (int side = 0; side < SIDES; side++) {
         const char *mark = lacks_messages(&runs[side].lacks) ? " logged" : "";
-        grid_text(&grid, side_letters[side]);
-        grid_text(&grid, request->operands.items[side]);
-        grid_text(&grid, count_label(runs[side].ranks).text);
-        grid_format(&grid, "%s%s", duration_label(runs[side].working_ns).text,
-                    has_lost_records(&runs[side]) ? " logged" : "");
-        grid_format(&grid, "%s%s", count_label(runs[side].messages).text, mark);
-        grid_format(&grid, "%s%s", size_label(runs[side].message_bytes).text, mark);
+        table_text(&table, side_letters[side]);
+        table_text(&table, request->operands.items[side]);
+        table_text(&table, count_label(runs[side].ranks).text);
+        table_format(&table, "%s%s", duration_label(runs[side].working_ns).text,
+                     has_lost_records(&runs[side]) ? " logged" : "");
+        table_format(&table, "%s%s", count_label(runs[side].messages).text, mark);
+        table_format(&table, "%s%s", size_label(runs[side].message_bytes).text, mark);
     }
-    grid_print(&grid);
+    table_print(&table);
     if (has_comparable_run_times(comparison))
         print_run_time(runs);
     else if (has_lost_records(&runs[BEFORE]) || has_lost_records(&runs[AFTER]))
@@ -92,45 +92,45 @@ static void print_runs(const struct request *request, const struct comparison *c
     }
 }
 
-static void add_change(struct grid *grid, const struct comparison *comparison,
+static void add_change(struct table *table, const struct comparison *comparison,
                        const struct change *change) {
     double before = change->measures[BEFORE][MEASURE_INCLUSIVE],
            after = change->measures[AFTER][MEASURE_INCLUSIVE];
-    grid_format(grid, "%s%s", change->name,
-                change->family == MPELOG_FAMILY_ATTRIBUTE ? " (attribute)" : "");
+    table_format(table, "%s%s", change->name,
+                 change->family == MPELOG_FAMILY_ATTRIBUTE ? " (attribute)" : "");
     for (int side = 0; side < SIDES; side++)
-        grid_text(grid, change->is_left_out[side]
-                            ? "not logged"
-                            : mean_time_label(side == BEFORE ? before : after).text);
+        table_text(table, change->is_left_out[side]
+                              ? "not logged"
+                              : mean_time_label(side == BEFORE ? before : after).text);
     if (has_comparable_times(comparison, change)) {
-        grid_format(grid, "%s%s", after < before ? "-" : "+",
-                    mean_time_label(fabs(after - before)).text);
-        grid_text(grid, !change->is_present[BEFORE]  ? "new"
-                        : !change->is_present[AFTER] ? "gone"
-                                                     : percent_label(before, after).text);
+        table_format(table, "%s%s", after < before ? "-" : "+",
+                     mean_time_label(fabs(after - before)).text);
+        table_text(table, !change->is_present[BEFORE]  ? "new"
+                          : !change->is_present[AFTER] ? "gone"
+                                                       : percent_label(before, after).text);
     } else {
-        grid_headings(grid, "unknown|");
+        table_cells(table, "unknown|");
     }
     for (int side = 0; side < SIDES; side++)
-        grid_text(grid, change->is_left_out[side]
-                            ? ""
-                            : mean_time_label((double)change->most_inclusive_ns[side]).text);
+        table_text(table, change->is_left_out[side]
+                              ? ""
+                              : mean_time_label((double)change->most_inclusive_ns[side]).text);
     for (int side = 0; side < SIDES; side++) {
         double calls = change->measures[side][MEASURE_CALLS];
         if (change->is_left_out[side] || change == &comparison->outside)
-            grid_text(grid, "");
+            table_text(table, "");
         else if (calls < 1000)
-            grid_format(grid, "%.4g", calls);
+            table_format(table, "%.4g", calls);
         else
-            grid_text(grid, count_label((uint64_t)fmin(calls + 0.5, 0x1p63)).text);
+            table_text(table, count_label((uint64_t)fmin(calls + 0.5, 0x1p63)).text);
     }
 }
 
 static void print_changes(const struct request *request, const struct comparison *comparison,
                           bool of_regions) {
-    struct grid grid = {.sides = "lrrrrrrrr"};
-    grid_text(&grid, of_regions ? "region" : "call");
-    grid_headings(&grid, "A|B|change||slowest A|slowest B|calls A|calls B");
+    struct table table = {.alignments = "lrrrrrrrr"};
+    table_text(&table, of_regions ? "region" : "call");
+    table_cells(&table, "A|B|change||slowest A|slowest B|calls A|calls B");
     const struct change *outside = &comparison->outside;
     bool has_outside = !of_regions && outside->is_present[BEFORE], owes_outside = has_outside;
     size_t count = 0;
@@ -140,19 +140,19 @@ static void print_changes(const struct request *request, const struct comparison
             (++count > SHOWN_ROWS && !request->given[OPTION_ALL]))
             continue;
         if (owes_outside && fabs(change_in_ns(outside)) > fabs(change_in_ns(change))) {
-            add_change(&grid, comparison, outside);
+            add_change(&table, comparison, outside);
             owes_outside = false;
         }
-        add_change(&grid, comparison, change);
+        add_change(&table, comparison, change);
     }
     if (owes_outside)
-        add_change(&grid, comparison, outside);
+        add_change(&table, comparison, outside);
     if (count == 0 && !has_outside) {
-        bytes_free(&grid.cells);
+        bytes_free(&table.cells);
         return;
     }
     putchar('\n');
-    grid_print(&grid);
+    table_print(&table);
     if (count > SHOWN_ROWS && !request->given[OPTION_ALL])
         printf("%zu more changed less; --all shows them.\n", count - SHOWN_ROWS);
 }

@@ -24,14 +24,14 @@ static size_t shown_of(const struct request *request, size_t count) {
 }
 
 /* A list that could not be read to its end is not shown. */
-static void print_list(const struct request *request, struct grid *grid, size_t shown, size_t count,
-                       const char *which) {
+static void print_list(const struct request *request, struct table *table, size_t shown,
+                       size_t count, const char *which) {
     if (mpelog_error(request->log) || count == 0) {
-        bytes_free(&grid->cells);
+        bytes_free(&table->cells);
         return;
     }
     putchar('\n');
-    grid_print(grid);
+    table_print(table);
     if (shown < count)
         printf("%zu of %s %s; --all lists every one.\n", shown, count_label(count).text, which);
 }
@@ -41,38 +41,38 @@ static const char *comm_kind_word(uint32_t kind) {
     return kind < COUNT_OF(words) ? words[kind] : "unknown";
 }
 
-static void add_rank_line(struct grid *grid, const char *heading, struct rank_list ranks) {
+static void add_rank_line(struct table *table, const char *heading, struct rank_list ranks) {
     if (ranks.count == 0)
         return;
-    grid_text(grid, heading);
-    grid_format(grid, "rank%s %s", plural(ranks.count), ranks.text);
+    table_text(table, heading);
+    table_format(table, "rank%s %s", plural(ranks.count), ranks.text);
 }
 
-enum fate { FATE_DIED, FATE_RUNNING, FATE_UNKNOWN, FATE_GAPS, FATES };
+enum rank_outcome { OUTCOME_DIED, OUTCOME_RUNNING, OUTCOME_UNKNOWN, OUTCOME_GAPS, OUTCOMES };
 
 /* Rows come in any order, and a list is made in rising order. */
-static void add_fates(struct grid *grid, mpelog_file *log) {
-    static const char *const headings[FATES] = {"died", "still running", "end unknown",
-                                                "with gaps"};
+static void add_outcomes(struct table *table, mpelog_file *log) {
+    static const char *const headings[OUTCOMES] = {"died", "still running", "end unknown",
+                                                   "with gaps"};
     int32_t ranks = mpelog_run_of(log)->ranks;
-    uint8_t *fates = calloc((size_t)ranks + 1, 1);
-    if (!fates)
+    uint8_t *outcomes = calloc((size_t)ranks + 1, 1);
+    if (!outcomes)
         out_of_memory();
     mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
     for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
-        fates[row->rank] = (row->status == MPELOG_DIED) << FATE_DIED |
-                           (row->status == MPELOG_RUNNING) << FATE_RUNNING |
-                           (row->status >= MPELOG_STATUS_UNKNOWN) << FATE_UNKNOWN |
-                           ((row->caveats & MPELOG_HAS_GAPS) != 0) << FATE_GAPS;
+        outcomes[row->rank] = (row->status == MPELOG_DIED) << OUTCOME_DIED |
+                              (row->status == MPELOG_RUNNING) << OUTCOME_RUNNING |
+                              (row->status >= MPELOG_STATUS_UNKNOWN) << OUTCOME_UNKNOWN |
+                              ((row->caveats & MPELOG_HAS_GAPS) != 0) << OUTCOME_GAPS;
     mpelog_rows_close(rows);
-    for (int fate = 0; fate < FATES; fate++) {
+    for (int outcome = 0; outcome < OUTCOMES; outcome++) {
         struct rank_list list = {0};
         for (int32_t rank = 0; rank < ranks; rank++)
-            if (fates[rank] >> fate & 1)
+            if (outcomes[rank] >> outcome & 1)
                 rank_list_add(&list, rank);
-        add_rank_line(grid, headings[fate], list);
+        add_rank_line(table, headings[outcome], list);
     }
-    free(fates);
+    free(outcomes);
 }
 
 /* The log of an imported file has another size than that file. */
@@ -81,53 +81,53 @@ static uint64_t file_size(const struct request *request) {
     return stat(request->path, &status) == 0 ? (uint64_t)status.st_size : request->log->size;
 }
 
-static void add_lacks(struct grid *grid, const struct lacks *lacks) {
+static void add_lacks(struct table *table, const struct lacks *lacks) {
     for (int kind = 0; kind < LACK_KINDS; kind++)
         if (lacks_has(lacks, kind)) {
-            grid_text(grid, "incomplete");
-            grid_text(grid, lacks->items[kind].sentence);
+            table_text(table, "incomplete");
+            table_text(table, lacks->items[kind].sentence);
         }
     if (!lacks->is_selection_known && !lacks_has(lacks, LACK_LEFT_OUT_CALLS))
-        grid_headings(grid, "calls left out|unknown, as this log does not say");
+        table_cells(table, "calls left out|unknown, as this log does not say");
 }
 
 static void print_run(const struct request *request, const struct lacks *lacks) {
     const mpelog_run *run = mpelog_run_of(request->log);
-    struct grid grid = {.sides = "ll"};
-    grid_text(&grid, "log");
-    grid_format(&grid, "%s, %s", request->path, size_label(file_size(request)).text);
+    struct table table = {.alignments = "ll"};
+    table_text(&table, "log");
+    table_format(&table, "%s, %s", request->path, size_label(file_size(request)).text);
     mpelog_rows *rows = mpelog_rows_open(request->log, MPELOG_TABLE_PROPERTY);
     for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
-        grid_text(&grid, row->key);
-        grid_text(&grid, row->value);
+        table_text(&table, row->key);
+        table_text(&table, row->value);
     }
     mpelog_rows_close(rows);
-    grid_text(&grid, "ranks");
-    grid_format(&grid, "%s, with %s thread%s", count_label((uint64_t)run->ranks).text,
-                count_label(run->threads).text, plural(run->threads));
-    add_rank_line(&grid, "without a log", missing_ranks(request->log));
-    add_fates(&grid, request->log);
-    grid_text(&grid, "length");
-    grid_text(&grid, duration_label(run->end_ns - run->start_ns).text);
-    grid_text(&grid, "records");
-    grid_format(&grid, "%s: %s state%s, %s message%s, %s event%s, %s counter reading%s",
-                count_label(run->records).text, count_label(run->states).text, plural(run->states),
-                count_label(run->messages).text, plural(run->messages),
-                count_label(run->events).text, plural(run->events), count_label(run->counters).text,
-                plural(run->counters));
-    add_lacks(&grid, lacks);
+    table_text(&table, "ranks");
+    table_format(&table, "%s, with %s thread%s", count_label((uint64_t)run->ranks).text,
+                 count_label(run->threads).text, plural(run->threads));
+    add_rank_line(&table, "without a log", missing_ranks(request->log));
+    add_outcomes(&table, request->log);
+    table_text(&table, "length");
+    table_text(&table, duration_label(run->end_ns - run->start_ns).text);
+    table_text(&table, "records");
+    table_format(&table, "%s: %s state%s, %s message%s, %s event%s, %s counter reading%s",
+                 count_label(run->records).text, count_label(run->states).text, plural(run->states),
+                 count_label(run->messages).text, plural(run->messages),
+                 count_label(run->events).text, plural(run->events),
+                 count_label(run->counters).text, plural(run->counters));
+    add_lacks(&table, lacks);
     bool warned = false;
     rows = mpelog_rows_open(request->log, MPELOG_TABLE_WARNING);
     for (const mpelog_warning *row; (row = mpelog_rows_next(rows)); warned = true) {
-        grid_text(&grid, "warning");
-        grid_format(&grid, "%s: %s", row->text, count_label(row->count).text);
+        table_text(&table, "warning");
+        table_format(&table, "%s: %s", row->text, count_label(row->count).text);
     }
     mpelog_rows_close(rows);
     if (!warned)
-        grid_headings(&grid, "warnings|none");
+        table_cells(&table, "warnings|none");
     if (!mpelog_error(request->log))
-        grid_print(&grid);
-    bytes_free(&grid.cells);
+        table_print(&table);
+    bytes_free(&table.cells);
 }
 
 static int compare_ranks(const void *left, const void *right) {
@@ -138,19 +138,19 @@ static double drift_ppm(const mpelog_rank *row) {
     return (double)row->drift_ppb / 1000;
 }
 
-static void add_rank(struct grid *grid, const mpelog_rank *row) {
-    grid_format(grid, "%d", row->rank);
-    grid_text(grid, row->host);
-    grid_format(grid, "%" PRId64, row->process_id);
+static void add_rank(struct table *table, const mpelog_rank *row) {
+    table_format(table, "%d", row->rank);
+    table_text(table, row->host);
+    table_format(table, "%" PRId64, row->process_id);
     if (row->clock_owner == row->rank)
-        grid_text(grid, row->clock);
+        table_text(table, row->clock);
     else
-        grid_format(grid, "%s of rank %d", row->clock, row->clock_owner);
-    grid_text(grid, duration_label(row->offset_ns).text);
-    grid_format(grid, "%.3f ppm", drift_ppm(row));
-    grid_text(grid, row->error_ns < 0 ? "unknown" : duration_label(row->error_ns).text);
-    grid_text(grid, count_label(row->repaired_times).text);
-    grid_text(grid, row->repaired_times ? duration_label(row->largest_repair_ns).text : "");
+        table_format(table, "%s of rank %d", row->clock, row->clock_owner);
+    table_text(table, duration_label(row->offset_ns).text);
+    table_format(table, "%.3f ppm", drift_ppm(row));
+    table_text(table, row->error_ns < 0 ? "unknown" : duration_label(row->error_ns).text);
+    table_text(table, count_label(row->repaired_times).text);
+    table_text(table, row->repaired_times ? duration_label(row->largest_repair_ns).text : "");
 }
 
 enum { CLOCK_FAULTS = 4 };
@@ -172,18 +172,18 @@ static void print_rank_list(const struct request *request, const mpelog_rank *ra
         for (int fault = 0; fault < CLOCK_FAULTS; fault++)
             if (clock_fault(&ranks[at], fault) > clock_fault(&ranks[worst[fault]], fault))
                 worst[fault] = at;
-    struct grid grid = {.sides = "rlrlrrrrr"};
-    grid_headings(&grid,
-                  "rank|host|process|clock|offset|drift|error bound|repaired times|by at most");
+    struct table table = {.alignments = "rlrlrrrrr"};
+    table_cells(&table,
+                "rank|host|process|clock|offset|drift|error bound|repaired times|by at most");
     for (size_t at = 0; at < count; at++) {
         bool show = at < shown_of(request, count);
         for (int fault = 0; fault < CLOCK_FAULTS; fault++)
             show |= worst[fault] == at;
         if (show)
-            add_rank(&grid, &ranks[at]);
+            add_rank(&table, &ranks[at]);
         shown += show;
     }
-    print_list(request, &grid, shown, count, "ranks: the first, and those with the worst clocks");
+    print_list(request, &table, shown, count, "ranks: the first, and those with the worst clocks");
 }
 
 static void print_ranks(const struct request *request) {
@@ -222,19 +222,19 @@ static void print_threads(const struct request *request) {
             out_of_memory();
     mpelog_rows_close(rows);
     ARRAY_SORT(threads, compare_threads);
-    struct grid grid = {.sides = "rrrrrr"};
-    grid_headings(&grid, "rank|thread|system id|records|start (s)|end (s)");
+    struct table table = {.alignments = "rrrrrr"};
+    table_cells(&table, "rank|thread|system id|records|start (s)|end (s)");
     size_t shown = shown_of(request, threads.count);
     for (size_t at = 0; at < shown; at++) {
         const mpelog_thread *row = &threads.items[at];
-        grid_format(&grid, "%d", row->rank);
-        grid_format(&grid, "%u", row->thread);
-        grid_format(&grid, "%" PRId64, row->system_id);
-        grid_text(&grid, count_label(row->records).text);
-        grid_text(&grid, seconds_label(row->start_ns).text);
-        grid_text(&grid, seconds_label(row->end_ns).text);
+        table_format(&table, "%d", row->rank);
+        table_format(&table, "%u", row->thread);
+        table_format(&table, "%" PRId64, row->system_id);
+        table_text(&table, count_label(row->records).text);
+        table_text(&table, seconds_label(row->start_ns).text);
+        table_text(&table, seconds_label(row->end_ns).text);
     }
-    print_list(request, &grid, shown, threads.count, "threads");
+    print_list(request, &table, shown, threads.count, "threads");
     free(threads.items);
 }
 
@@ -256,7 +256,7 @@ static void append_range(struct bytes *members, const char *before, mpelog_range
     bytes_append(members, text, strlen(text));
 }
 
-static void add_comm(struct grid *grid, const mpelog_comm *comm, bool all) {
+static void add_comm(struct table *table, const mpelog_comm *comm, bool all) {
     struct bytes members = {0};
     int64_t size = 0;
     for (size_t at = 0; at < comm->range_count; at++) {
@@ -269,28 +269,28 @@ static void add_comm(struct grid *grid, const mpelog_comm *comm, bool all) {
     }
     if (members.failed)
         out_of_memory();
-    grid_format(grid, "%" PRId64, comm->id);
-    grid_text(grid, comm_kind_word(comm->kind));
-    grid_text(grid, comm->name);
-    grid_format(grid, "%" PRId64, size);
-    grid_format(grid, "%.*s", (int)members.size, bytes_as_span(&members).data);
+    table_format(table, "%" PRId64, comm->id);
+    table_text(table, comm_kind_word(comm->kind));
+    table_text(table, comm->name);
+    table_format(table, "%" PRId64, size);
+    table_format(table, "%.*s", (int)members.size, bytes_as_span(&members).data);
     bytes_free(&members);
 }
 
 static void print_comms(const struct request *request) {
-    struct grid grid = {.sides = "rllrl"};
-    grid_headings(&grid, "communicator|kind|name|size|members");
+    struct table table = {.alignments = "rllrl"};
+    table_cells(&table, "communicator|kind|name|size|members");
     bool all = request->given[OPTION_ALL];
     size_t count = 0, shown = 0;
     mpelog_rows *rows = mpelog_rows_open(request->log, MPELOG_TABLE_COMM);
     for (const mpelog_comm *row; (row = mpelog_rows_next(rows)); count++) {
         if (all || shown < LONGEST_FULL_LIST / 2 || row->id == 0) {
-            add_comm(&grid, row, all);
+            add_comm(&table, row, all);
             shown++;
         }
     }
     mpelog_rows_close(rows);
-    print_list(request, &grid, shown, count, "communicators");
+    print_list(request, &table, shown, count, "communicators");
 }
 
 static void write_ranges(struct json *json, const char *key, const mpelog_comm *comm) {

@@ -81,7 +81,7 @@ static void merge_old_files(struct request *request) {
         empty_directory = paths.count > before ? empty_directory : operand;
     }
     struct recovery recovery = {.began_ns = monotonic_ns()};
-    recovery_aim(&recovery, request->given[OPTION_OUTPUT]);
+    recovery_set_output(&recovery, request->given[OPTION_OUTPUT]);
     while (!request->given[OPTION_OUTPUT] && paths.count > 0 &&
            is_newer(recovery.output.path, paths.items[0]) && name_claim_next(&recovery.output))
         continue;
@@ -101,7 +101,7 @@ static void merge_old_files(struct request *request) {
 static int merge(struct request *request) {
     struct recovery recovery = {0};
     if (!names_old_file(request) && recovery_find(&recovery, request, true)) {
-        recovery_aim(&recovery, request->given[OPTION_OUTPUT]);
+        recovery_set_output(&recovery, request->given[OPTION_OUTPUT]);
         if (recovery_merge(&recovery, &request->error))
             recovery_report(&recovery, &request->error);
     } else if (recovery.found.runs.count == 0) {

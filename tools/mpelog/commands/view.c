@@ -84,12 +84,12 @@ static const char *browser_command(void) {
 
 /* Every user can read a process's arguments, so the browser gets the name of a private file that
  * leads on to the address. */
-static bool write_signpost(struct path *signpost, const char *address) {
-    snprintf(signpost->text, sizeof signpost->text, "%.4000s/mpelog-view-XXXXXX.html",
+static bool write_redirect(struct path *redirect, const char *address) {
+    snprintf(redirect->text, sizeof redirect->text, "%.4000s/mpelog-view-XXXXXX.html",
              temporary_directory().text);
-    int file = mkostemps(signpost->text, (int)strlen(".html"), O_CLOEXEC);
+    int file = mkostemps(redirect->text, (int)strlen(".html"), O_CLOEXEC);
     if (file < 0) {
-        *signpost->text = '\0';
+        *redirect->text = '\0';
         return false;
     }
     int written = dprintf(file,
@@ -99,7 +99,7 @@ static bool write_signpost(struct path *signpost, const char *address) {
     return close(file) == 0 && written > 0;
 }
 
-static void open_browser(const char *browser, struct path *signpost, const char *address) {
+static void open_browser(const char *browser, struct path *redirect, const char *address) {
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_t files;
     sigset_t none, all;
@@ -114,8 +114,8 @@ static void open_browser(const char *browser, struct path *signpost, const char 
     posix_spawn_file_actions_init(&files);
     for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
         posix_spawn_file_actions_addopen(&files, standard, "/dev/null", O_RDWR, 0);
-    char *const arguments[] = {(char *)browser, signpost->text, NULL};
-    if (!write_signpost(signpost, address) ||
+    char *const arguments[] = {(char *)browser, redirect->text, NULL};
+    if (!write_redirect(redirect, address) ||
         posix_spawnp(NULL, browser, &files, &attributes, arguments, environ) != 0)
         complain("cannot start %s, so open the address yourself", browser);
     posix_spawn_file_actions_destroy(&files);
@@ -144,13 +144,13 @@ static void serve(struct request *request, struct routes *routes) {
     if (!server_start(&server, &request->error))
         return;
     struct address address = address_of(request, &server);
-    struct path signpost = {""};
+    struct path redirect = {""};
     announce(request, address.text, server.port);
     if (!request->given[OPTION_NO_BROWSER] && browser_command())
-        open_browser(browser_command(), &signpost, address.text);
+        open_browser(browser_command(), &redirect, address.text);
     sigwait(&interruptions, &(int){0});
-    if (*signpost.text)
-        unlink(signpost.text);
+    if (*redirect.text)
+        unlink(redirect.text);
     server_stop(&server);
 }
 

@@ -110,7 +110,7 @@ static bool is_superseded(const struct name_claim *claim) {
     return is_lesser;
 }
 
-void recovery_aim(struct recovery *recovery, const char *output) {
+void recovery_set_output(struct recovery *recovery, const char *output) {
     const char *own_name = recovery->run ? basename(recovery->run->output) : "";
     const char *ending = strrchr(own_name, '.');
     recovery->output =
@@ -191,7 +191,7 @@ mpelog_file *recovery_snapshot(struct recovery *recovery, struct error *error) {
         return NULL;
     }
     snprintf(path, sizeof path, "%s/snapshot.slog", directory);
-    recovery_aim(recovery, path);
+    recovery_set_output(recovery, path);
     mpelog_file *log = NULL;
     if (recovery_merge(recovery, error) && !(log = mpelog_open(path, problem, sizeof problem)))
         fail(error, "%s", problem);

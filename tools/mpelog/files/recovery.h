@@ -23,7 +23,7 @@ struct recovery {
 bool recovery_find(struct recovery *recovery, struct request *request, bool lists_runs);
 /* Writes to `output` or, if that is NULL, to the name that the run would have used, here.
  * That one gets a number if a later run has used it. */
-void recovery_aim(struct recovery *recovery, const char *output);
+void recovery_set_output(struct recovery *recovery, const char *output);
 /* One worker's part. */
 bool recovery_work(struct recovery *recovery, struct transport *transport, struct error *error);
 /* The whole merge, on all cores. */

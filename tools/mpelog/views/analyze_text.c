@@ -146,26 +146,26 @@ static void print_findings(const struct wait_report *report, bool shows_all) {
         printf("%sNote: %s\n", at ? "" : "\n", printable(report->notes.items[at]));
 }
 
-static void add_efficiency(struct grid *grid, const struct efficiency *figures) {
+static void add_efficiency(struct table *table, const struct efficiency *figures) {
     const double shares[] = {figures->parallel, figures->load_balance, figures->communication,
                              figures->serialisation, figures->transfer};
-    grid_text(grid, figures->region ? figures->region : "(the run)");
-    grid_text(grid, count_label((uint64_t)figures->ranks).text);
-    grid_text(grid, duration_label(figures->ns).text);
+    table_text(table, figures->region ? figures->region : "(the run)");
+    table_text(table, count_label((uint64_t)figures->ranks).text);
+    table_text(table, duration_label(figures->ns).text);
     for (size_t at = 0; at < COUNT_OF(shares); at++)
-        grid_text(grid, percent_label(shares[at]).text);
+        table_text(table, percent_label(shares[at]).text);
 }
 
 static void print_efficiency(const struct wait_report *report, bool shows_all) {
-    struct grid grid = {.sides = "lrrrrrrr"};
-    grid_headings(
-        &grid, "efficiency|ranks|time|parallel|load balance|communication|serialisation|transfer");
-    add_efficiency(&grid, &report->efficiency);
+    struct table table = {.alignments = "lrrrrrrr"};
+    table_cells(&table,
+                "efficiency|ranks|time|parallel|load balance|communication|serialisation|transfer");
+    add_efficiency(&table, &report->efficiency);
     size_t shown = shown_of(report->region_efficiencies.count, SHOWN_ROWS, shows_all);
     for (size_t at = 0; at < shown; at++)
-        add_efficiency(&grid, &report->region_efficiencies.items[at]);
+        add_efficiency(&table, &report->region_efficiencies.items[at]);
     putchar('\n');
-    grid_print(&grid);
+    table_print(&table);
     print_rest("", report->region_efficiencies.count, shown);
     print_caveats("Caveat: ", &report->caveats[FIGURE_EFFICIENCY], NULL, ".\n");
     if (!isnan(report->efficiency.transfer))
@@ -173,37 +173,37 @@ static void print_efficiency(const struct wait_report *report, bool shows_all) {
                       &report->caveats[FIGURE_EFFICIENCY], ".\n");
 }
 
-static void add_rank(struct grid *grid, const struct time_row *row) {
-    grid_format(grid, "rank %u", row->id);
+static void add_rank(struct table *table, const struct time_row *row) {
+    table_format(table, "rank %u", row->id);
 }
 
-static void add_pattern(struct grid *grid, const struct time_row *row) {
-    grid_text(grid, row->id == WRONG_ORDER ? "wrong_order (part of late_sender)" : row->name);
+static void add_pattern(struct table *table, const struct time_row *row) {
+    table_text(table, row->id == WRONG_ORDER ? "wrong_order (part of late_sender)" : row->name);
 }
 
-static void add_region(struct grid *grid, const struct time_row *row) {
-    grid_text(grid, row->name ? row->name : "(in no region)");
+static void add_region(struct table *table, const struct time_row *row) {
+    table_text(table, row->name ? row->name : "(in no region)");
 }
 
-static void add_call(struct grid *grid, const struct time_row *row) {
-    grid_text(grid, row->name ? row->name : "(outside MPI)");
+static void add_call(struct table *table, const struct time_row *row) {
+    table_text(table, row->name ? row->name : "(outside MPI)");
 }
 
 static void print_times(const char *heading, const time_rows *rows,
-                        void (*add_name)(struct grid *, const struct time_row *), bool shows_all) {
+                        void (*add_name)(struct table *, const struct time_row *), bool shows_all) {
     size_t shown = shown_of(rows->count, SHOWN_ROWS, shows_all);
     if (shown == 0)
         return;
-    struct grid grid = {.sides = "lrr"};
-    grid_text(&grid, heading);
-    grid_headings(&grid, "time|share");
+    struct table table = {.alignments = "lrr"};
+    table_text(&table, heading);
+    table_cells(&table, "time|share");
     for (const struct time_row *row = rows->items; row < rows->items + shown; row++) {
-        add_name(&grid, row);
-        grid_text(&grid, duration_label(row->ns).text);
-        grid_text(&grid, percent_label(row->share).text);
+        add_name(&table, row);
+        table_text(&table, duration_label(row->ns).text);
+        table_text(&table, percent_label(row->share).text);
     }
     putchar('\n');
-    grid_print(&grid);
+    table_print(&table);
     print_rest("", rows->count, shown);
 }
 
@@ -232,17 +232,17 @@ static void print_sizes(const struct wait_report *report) {
         most = fmax(most, (double)rows[at].messages);
     if (most == 0)
         return;
-    struct grid grid = {.sides = "rrrl"};
-    grid_headings(&grid, "size from|messages|bytes|");
+    struct table table = {.alignments = "rrrl"};
+    table_cells(&table, "size from|messages|bytes|");
     for (size_t at = 0; at < report->message_sizes.count; at++) {
-        grid_text(&grid, size_label(rows[at].least_bytes).text);
-        grid_text(&grid, count_label(rows[at].messages).text);
-        grid_text(&grid, size_label(rows[at].bytes).text);
-        grid_format(&grid, "%.*s", 1 + (int)((double)rows[at].messages / most * (sizeof bar - 2)),
-                    bar);
+        table_text(&table, size_label(rows[at].least_bytes).text);
+        table_text(&table, count_label(rows[at].messages).text);
+        table_text(&table, size_label(rows[at].bytes).text);
+        table_format(&table, "%.*s", 1 + (int)((double)rows[at].messages / most * (sizeof bar - 2)),
+                     bar);
     }
     putchar('\n');
-    grid_print(&grid);
+    table_print(&table);
     print_caveats("Caveat: ", &report->caveats[FIGURE_SIZES], NULL, ".\n");
 }
 

@@ -12,7 +12,7 @@ static const char *scope_word(const mpelog_attribute *attribute) {
     return has_process_scope(attribute) ? "process" : "thread";
 }
 
-static void add_metadata(struct grid *grid, const struct listed_attribute *item) {
+static void add_metadata(struct table *table, const struct listed_attribute *item) {
     struct bytes line = {0};
     for (size_t at = 0; at < item->metadata.count; at++) {
         const mpelog_metadata *pair = &item->metadata.items[at];
@@ -22,7 +22,7 @@ static void add_metadata(struct grid *grid, const struct listed_attribute *item)
     }
     if (line.failed)
         out_of_memory();
-    grid_format(grid, "%.*s", (int)line.size, bytes_as_span(&line).data);
+    table_format(table, "%.*s", (int)line.size, bytes_as_span(&line).data);
     bytes_free(&line);
 }
 
@@ -32,24 +32,24 @@ void print_attributes(struct request *request) {
         attribute_listing_read(request->log, &listing, &request->error) ? listing.count : 0;
     size_t shown = count <= LONGEST_LIST || request->given[OPTION_ALL] ? count : LONGEST_LIST;
     if (count) {
-        struct grid grid = {.sides = "lllll"};
-        grid_headings(&grid, "attribute|type|scope|value|metadata");
+        struct table table = {.alignments = "lllll"};
+        table_cells(&table, "attribute|type|scope|value|metadata");
         for (size_t index = 0; index < shown; index++) {
             const mpelog_attribute *row = listing.items[index].row;
-            grid_text(&grid, row->name);
-            grid_text(&grid, row->type);
-            grid_format(&grid, "%s%s", scope_word(row),
-                        row->properties & ATTRIBUTE_NESTED ? ", nested" : "");
+            table_text(&table, row->name);
+            table_text(&table, row->type);
+            table_format(&table, "%s%s", scope_word(row),
+                         row->properties & ATTRIBUTE_NESTED ? ", nested" : "");
             size_t others = listing.items[index].other_values.count;
             if (others)
-                grid_format(&grid, "%s (differs on %s rank%s)", row->value,
-                            count_label(others).text, plural(others));
+                table_format(&table, "%s (differs on %s rank%s)", row->value,
+                             count_label(others).text, plural(others));
             else
-                grid_text(&grid, row->value);
-            add_metadata(&grid, &listing.items[index]);
+                table_text(&table, row->value);
+            add_metadata(&table, &listing.items[index]);
         }
         putchar('\n');
-        grid_print(&grid);
+        table_print(&table);
     }
     if (shown < count)
         printf("%zu of %s attributes; --all lists every one.\n", shown, count_label(count).text);

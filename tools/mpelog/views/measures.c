@@ -15,21 +15,21 @@ struct label change_label(uint64_t change) {
     return label;
 }
 
-void grid_mean(struct grid *grid, const struct spread *spread,
-               struct label (*label)(uint64_t amount)) {
+void table_mean(struct table *table, const struct spread *spread,
+                struct label (*label)(uint64_t amount)) {
     if ((label == count_label || label == change_label) && fabs(spread->mean) < 1000)
-        grid_format(grid, "%.4g", spread->mean);
+        table_format(table, "%.4g", spread->mean);
     else if (spread->mean < (double)(int64_t)spread->most)
-        grid_text(grid, label((uint64_t)llround(spread->mean)).text);
+        table_text(table, label((uint64_t)llround(spread->mean)).text);
     else
-        grid_text(grid, label(spread->most).text);
+        table_text(table, label(spread->most).text);
 }
 
-void grid_spread(struct grid *grid, const struct spread *spread,
-                 struct label (*label)(uint64_t amount)) {
-    grid_text(grid, label(spread->least).text);
-    grid_mean(grid, spread, label);
-    grid_text(grid, label(spread->most).text);
+void table_spread(struct table *table, const struct spread *spread,
+                  struct label (*label)(uint64_t amount)) {
+    table_text(table, label(spread->least).text);
+    table_mean(table, spread, label);
+    table_text(table, label(spread->most).text);
 }
 
 const char *const measure_keys[MEASURE_COUNT] = {"calls", "inclusive_ns", "exclusive_ns", "bytes"};

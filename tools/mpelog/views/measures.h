@@ -10,11 +10,11 @@
 struct label time_label(uint64_t ns);
 /* Of a count that may be negative. */
 struct label change_label(uint64_t change);
-void grid_mean(struct grid *grid, const struct spread *spread,
-               struct label (*label)(uint64_t amount));
+void table_mean(struct table *table, const struct spread *spread,
+                struct label (*label)(uint64_t amount));
 /* Adds the cells of least, mean and most. */
-void grid_spread(struct grid *grid, const struct spread *spread,
-                 struct label (*label)(uint64_t amount));
+void table_spread(struct table *table, const struct spread *spread,
+                  struct label (*label)(uint64_t amount));
 
 extern const char *const measure_keys[MEASURE_COUNT];
 

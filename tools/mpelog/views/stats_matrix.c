@@ -11,25 +11,26 @@ enum { MOST_RANKS_IN_A_SQUARE = 8 };
 static void print_square(const struct request *request, const traffic_list *pairs,
                          const char *heading, bool bytes) {
     int32_t ranks = mpelog_run_of(request->log)->ranks;
-    char sides[MOST_RANKS_IN_A_SQUARE + 2] = "l";
-    memset(sides + 1, 'r', (size_t)ranks);
-    struct grid grid = {.sides = sides};
-    grid_text(&grid, heading);
+    char alignments[MOST_RANKS_IN_A_SQUARE + 2] = "l";
+    memset(alignments + 1, 'r', (size_t)ranks);
+    struct table table = {.alignments = alignments};
+    table_text(&table, heading);
     for (int32_t receiver = 0; receiver < ranks; receiver++)
-        grid_format(&grid, "to %d", receiver);
+        table_format(&table, "to %d", receiver);
     const mpelog_traffic *pair = pairs->items, *end = pair + pairs->count;
     for (int32_t sender = 0; sender < ranks; sender++) {
         if (!filter_meets_ranks(&request->filter, sender, sender) &&
             !(pair < end && pair->sender == sender))
             continue;
-        grid_format(&grid, "from %d", sender);
+        table_format(&table, "from %d", sender);
         for (int32_t receiver = 0; receiver < ranks; receiver++) {
             bool talks = pair < end && pair->sender == sender && pair->receiver == receiver;
-            grid_text(&grid, talks ? count_label(bytes ? pair->bytes : pair->messages).text : "-");
+            table_text(&table,
+                       talks ? count_label(bytes ? pair->bytes : pair->messages).text : "-");
             pair += talks;
         }
     }
-    grid_print(&grid);
+    table_print(&table);
 }
 
 static void print_pairs(const struct request *request, const traffic_list *pairs,

@@ -11,7 +11,7 @@
 enum { TABLE_OF_SAMPLES = KIND_COUNT, TABLE_OF_CHANGES, TABLE_OF_LEVELS, TABLES };
 
 static const struct {
-    const char *sides, *headings, *note;
+    const char *alignments, *headings, *note;
 } layouts[TABLES] = {
     {"lrrrrrrr", "state|calls|inclusive|exclusive|least|mean|most|bytes",
      "Least, mean and most: a rank's exclusive time. A receive's bytes: the room it offered."},
@@ -28,61 +28,61 @@ static const struct {
      "Highest: of any rank's readings. Least and mean: of each rank's highest. Rise: of all "
      "ranks."}};
 
-struct sheet {
+struct stats_view {
     const struct request *request;
     const struct criteria *criteria;
     const struct breakdown *breakdown;
     const struct lacks *lacks;
-    char sides[GRID_MOST_COLUMNS + 1];
-    struct grid grid;
+    char alignments[TABLE_MOST_COLUMNS + 1];
+    struct table table;
 };
 
 /* Sites are long, and stand last. */
-static void add_group(struct sheet *sheet, const uint32_t *group, bool of_sites) {
-    for (size_t index = 0; index < sheet->criteria->by_count; index++) {
-        const struct key *key = &sheet->criteria->by[index];
+static void add_group(struct stats_view *view, const uint32_t *group, bool of_sites) {
+    for (size_t index = 0; index < view->criteria->by_count; index++) {
+        const struct key *key = &view->criteria->by[index];
         if (is_site_key(key) != of_sites)
             continue;
         struct span value = !group ? span_of(key->name)
                             : *group == GROUP_OTHERS
                                 ? span_of("(others)")
-                                : groups_value(&sheet->breakdown->groups, *group, index);
+                                : groups_value(&view->breakdown->groups, *group, index);
         value = value.data ? value : span_of("(none)");
-        grid_format(&sheet->grid, "%.*s", (int)value.size, value.data);
+        table_format(&view->table, "%.*s", (int)value.size, value.data);
     }
 }
 
-static void begin_table(struct sheet *sheet, int table) {
-    size_t before = 0, count = sheet->criteria->by_count;
+static void begin_table(struct stats_view *view, int table_id) {
+    size_t before = 0, count = view->criteria->by_count;
     for (size_t index = 0; index < count; index++)
-        before += !is_site_key(&sheet->criteria->by[index]);
-    snprintf(sheet->sides, sizeof sheet->sides, "%.*s%s%.*s", (int)before, "llllllll",
-             layouts[table].sides, (int)(count - before), "llllllll");
-    sheet->grid = (struct grid){.sides = sheet->sides};
-    add_group(sheet, NULL, false);
-    grid_headings(&sheet->grid, layouts[table].headings);
-    add_group(sheet, NULL, true);
+        before += !is_site_key(&view->criteria->by[index]);
+    snprintf(view->alignments, sizeof view->alignments, "%.*s%s%.*s", (int)before, "llllllll",
+             layouts[table_id].alignments, (int)(count - before), "llllllll");
+    view->table = (struct table){.alignments = view->alignments};
+    add_group(view, NULL, false);
+    table_cells(&view->table, layouts[table_id].headings);
+    add_group(view, NULL, true);
 }
 
-static void end_table(struct sheet *sheet, int table, size_t rows) {
+static void end_table(struct stats_view *view, int table_id, size_t rows) {
     if (rows) {
         putchar('\n');
-        grid_print(&sheet->grid);
-        puts(layouts[table].note);
-        if (table == MPELOG_STATE)
-            print_outside_caveat(sheet->lacks);
+        table_print(&view->table);
+        puts(layouts[table_id].note);
+        if (table_id == MPELOG_STATE)
+            print_outside_caveat(view->lacks);
     }
-    bytes_free(&sheet->grid.cells);
+    bytes_free(&view->table.cells);
 }
 
 /* A user's name may be the same as one of MPI's, and an attribute's the same as a region's. */
-static void add_name(struct grid *grid, const mpelog_name *name, uint32_t kind) {
+static void add_name(struct table *table, const mpelog_name *name, uint32_t kind) {
     bool is_posing = is_users_family(name->family) && strncmp(name->text, "MPI_", 4) == 0;
     bool is_attribute = name->family == MPELOG_FAMILY_ATTRIBUTE && kind == MPELOG_STATE;
-    grid_format(grid, "%s%s", name->text,
-                is_attribute ? " (attribute)"
-                : is_posing  ? " (user)"
-                             : "");
+    table_format(table, "%s%s", name->text,
+                 is_attribute ? " (attribute)"
+                 : is_posing  ? " (user)"
+                              : "");
 }
 
 static int table_of(const mpelog_file *log, const struct profile_row *row) {
@@ -92,58 +92,58 @@ static int table_of(const mpelog_file *log, const struct profile_row *row) {
                : (int)row->kind;
 }
 
-static void add_times(struct grid *grid, const struct spread *measures) {
-    grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
-    grid_text(grid, time_label(measures[MEASURE_EXCLUSIVE].sum).text);
-    grid_spread(grid, &measures[MEASURE_EXCLUSIVE], time_label);
-    grid_text(grid,
-              measures[MEASURE_BYTES].sum ? size_label(measures[MEASURE_BYTES].sum).text : "");
+static void add_times(struct table *table, const struct spread *measures) {
+    table_text(table, time_label(measures[MEASURE_INCLUSIVE].sum).text);
+    table_text(table, time_label(measures[MEASURE_EXCLUSIVE].sum).text);
+    table_spread(table, &measures[MEASURE_EXCLUSIVE], time_label);
+    table_text(table,
+               measures[MEASURE_BYTES].sum ? size_label(measures[MEASURE_BYTES].sum).text : "");
 }
 
-static void add_outside(struct sheet *sheet, const struct profile_row *row) {
-    grid_text(&sheet->grid, outside_label(lacks_mpi_time(sheet->lacks)));
-    grid_text(&sheet->grid, "");
-    add_times(&sheet->grid, row->measures);
+static void add_outside(struct stats_view *view, const struct profile_row *row) {
+    table_text(&view->table, outside_label(lacks_mpi_time(view->lacks)));
+    table_text(&view->table, "");
+    add_times(&view->table, row->measures);
 }
 
-static void add_row(struct grid *grid, const mpelog_file *log, const struct profile_row *row) {
+static void add_row(struct table *table, const mpelog_file *log, const struct profile_row *row) {
     const struct spread *measures = row->measures;
     const mpelog_name *name = mpelog_name_at(log, row->name);
-    add_name(grid, name, row->kind);
-    grid_text(grid, count_label(measures[MEASURE_CALLS].sum).text);
+    add_name(table, name, row->kind);
+    table_text(table, count_label(measures[MEASURE_CALLS].sum).text);
     if (row->kind == MPELOG_STATE && name->family == MPELOG_FAMILY_ATTRIBUTE) {
-        grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
-        grid_headings(grid, "||||");
+        table_text(table, time_label(measures[MEASURE_INCLUSIVE].sum).text);
+        table_cells(table, "||||");
     } else if (row->kind == MPELOG_STATE) {
-        add_times(grid, measures);
+        add_times(table, measures);
     } else if (row->kind == MPELOG_MESSAGE) {
-        grid_text(grid, size_label(measures[MEASURE_BYTES].sum).text);
-        grid_spread(grid, &measures[MEASURE_BYTES], size_label);
+        table_text(table, size_label(measures[MEASURE_BYTES].sum).text);
+        table_spread(table, &measures[MEASURE_BYTES], size_label);
     } else if (table_of(log, row) == TABLE_OF_SAMPLES) {
-        grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
-        grid_spread(grid, &measures[MEASURE_INCLUSIVE], time_label);
+        table_text(table, time_label(measures[MEASURE_INCLUSIVE].sum).text);
+        table_spread(table, &measures[MEASURE_INCLUSIVE], time_label);
     } else {
-        grid_spread(grid, &measures[MEASURE_CALLS], count_label);
+        table_spread(table, &measures[MEASURE_CALLS], count_label);
     }
 }
 
-static void print_rows(struct sheet *sheet, int table) {
-    const mpelog_file *log = sheet->request->log;
+static void print_rows(struct stats_view *view, int table_id) {
+    const mpelog_file *log = view->request->log;
     size_t rows = 0;
-    begin_table(sheet, table);
-    for (size_t index = 0; index < sheet->breakdown->rows.count; index++) {
-        const struct breakdown_row *row = &sheet->breakdown->rows.items[index];
-        if (table_of(log, &row->row) != table)
+    begin_table(view, table_id);
+    for (size_t index = 0; index < view->breakdown->rows.count; index++) {
+        const struct breakdown_row *row = &view->breakdown->rows.items[index];
+        if (table_of(log, &row->row) != table_id)
             continue;
-        add_group(sheet, &row->group, false);
+        add_group(view, &row->group, false);
         if (row->row.name == OUTSIDE_NAME)
-            add_outside(sheet, &row->row);
+            add_outside(view, &row->row);
         else
-            add_row(&sheet->grid, log, &row->row);
-        add_group(sheet, &row->group, true);
+            add_row(&view->table, log, &row->row);
+        add_group(view, &row->group, true);
         rows++;
     }
-    end_table(sheet, table, rows);
+    end_table(view, table_id, rows);
 }
 
 typedef struct label amount_label(uint64_t amount);
@@ -154,88 +154,92 @@ static amount_label *label_for(const char *counter, uint64_t least) {
     return counter_unit(counter) == UNIT_BYTES && (int64_t)least >= 0 ? size_label : change_label;
 }
 
-static void add_change(struct grid *grid, const char *counter, const mpelog_name *state,
+static void add_change(struct table *table, const char *counter, const mpelog_name *state,
                        const struct counter_change *change) {
     amount_label *label = label_for(counter, change->inclusive.least | change->exclusive.least);
-    grid_text(grid, label(change->inclusive.sum).text);
-    grid_text(grid, state && state->family == MPELOG_FAMILY_ATTRIBUTE
-                        ? ""
-                        : label(change->exclusive.sum).text);
-    grid_spread(grid, &change->inclusive, label);
+    table_text(table, label(change->inclusive.sum).text);
+    table_text(table, state && state->family == MPELOG_FAMILY_ATTRIBUTE
+                          ? ""
+                          : label(change->exclusive.sum).text);
+    table_spread(table, &change->inclusive, label);
 }
 
-static void add_level(struct grid *grid, const char *counter, const struct counter_change *change) {
+static void add_level(struct table *table, const char *counter,
+                      const struct counter_change *change) {
     amount_label *label = label_for(counter, change->highest.least);
-    grid_text(grid, label(change->highest.most).text);
-    grid_text(grid, label(change->highest.least).text);
-    grid_mean(grid, &change->highest, label);
-    grid_text(grid, label_for(counter, change->inclusive.sum)(change->inclusive.sum).text);
+    table_text(table, label(change->highest.most).text);
+    table_text(table, label(change->highest.least).text);
+    table_mean(table, &change->highest, label);
+    table_text(table, label_for(counter, change->inclusive.sum)(change->inclusive.sum).text);
 }
 
-static void add_counter(struct sheet *sheet, const struct counter_change *change, int table) {
-    struct grid *grid = &sheet->grid;
-    const mpelog_file *log = sheet->request->log;
+static void add_counter(struct stats_view *view, const struct counter_change *change,
+                        int table_id) {
+    struct table *table = &view->table;
+    const mpelog_file *log = view->request->log;
     const mpelog_name *state =
         change->state == WHOLE_THREADS ? NULL : mpelog_name_at(log, change->state);
     const char *counter = mpelog_name_at(log, change->counter)->text;
-    add_group(sheet, &change->group, false);
-    grid_text(grid, counter);
+    add_group(view, &change->group, false);
+    table_text(table, counter);
     if (state)
-        add_name(grid, state, MPELOG_STATE);
+        add_name(table, state, MPELOG_STATE);
     else
-        grid_text(grid, "(all)");
-    if (table == TABLE_OF_LEVELS)
-        add_level(grid, counter, change);
+        table_text(table, "(all)");
+    if (table_id == TABLE_OF_LEVELS)
+        add_level(table, counter, change);
     else
-        add_change(grid, counter, state, change);
+        add_change(table, counter, state, change);
     if (!state)
-        grid_text(grid, "");
+        table_text(table, "");
     else if (change->measured_ns >= change->state_ns)
-        grid_text(grid, "100%");
+        table_text(table, "100%");
     else
-        grid_format(grid, "%d%%", (int)((__uint128_t)change->measured_ns * 100 / change->state_ns));
-    add_group(sheet, &change->group, true);
+        table_format(table, "%d%%",
+                     (int)((__uint128_t)change->measured_ns * 100 / change->state_ns));
+    add_group(view, &change->group, true);
 }
 
 /* A counter that has merely fallen may be a total that was reset, so it is in both tables. */
-static bool is_in_table(const struct sheet *sheet, const struct counter_change *change, int table) {
-    return table == TABLE_OF_LEVELS
+static bool is_in_table(const struct stats_view *view, const struct counter_change *change,
+                        int table_id) {
+    return table_id == TABLE_OF_LEVELS
                ? change->is_level
-               : !is_peak_counter(mpelog_name_at(sheet->request->log, change->counter)->text);
+               : !is_peak_counter(mpelog_name_at(view->request->log, change->counter)->text);
 }
 
-static void print_counters(struct sheet *sheet, int table) {
+static void print_counters(struct stats_view *view, int table_id) {
     size_t rows = 0, hidden = 0;
-    begin_table(sheet, table);
-    for (size_t index = 0; index < sheet->breakdown->changes.count; index++) {
-        const struct counter_change *change = &sheet->breakdown->changes.items[index];
-        if (!is_in_table(sheet, change, table))
+    begin_table(view, table_id);
+    for (size_t index = 0; index < view->breakdown->changes.count; index++) {
+        const struct counter_change *change = &view->breakdown->changes.items[index];
+        if (!is_in_table(view, change, table_id))
             continue;
-        if (table == TABLE_OF_LEVELS || change->inclusive.least || change->inclusive.most ||
-            sheet->request->given[OPTION_ALL]) {
-            add_counter(sheet, change, table);
+        if (table_id == TABLE_OF_LEVELS || change->inclusive.least || change->inclusive.most ||
+            view->request->given[OPTION_ALL]) {
+            add_counter(view, change, table_id);
             rows++;
         } else {
             hidden++;
         }
     }
-    end_table(sheet, table, rows);
+    end_table(view, table_id, rows);
     if (hidden)
         printf("%sNot shown: %s counter row%s with no change; --all lists every one.\n",
                rows ? "" : "\n", count_label(hidden).text, plural(hidden));
 }
 
-static void print_tables(struct sheet *sheet) {
-    const struct breakdown *breakdown = sheet->breakdown;
-    print_stats_scope(sheet->request, breakdown->ranks, sheet->lacks);
+static void print_tables(struct stats_view *view) {
+    const struct breakdown *breakdown = view->breakdown;
+    print_stats_scope(view->request, breakdown->ranks, view->lacks);
     if (breakdown->rows.count == 0 && breakdown->changes.count == 0)
         puts("No records.");
-    for (int table = 0; table < TABLE_OF_CHANGES; table++)
-        if (table != MPELOG_COUNTER || breakdown->changes.count == 0 ||
-            sheet->request->given[OPTION_ALL])
-            print_rows(sheet, table);
-    print_counters(sheet, TABLE_OF_CHANGES);
-    print_counters(sheet, TABLE_OF_LEVELS);
+    for (int table_id = 0; table_id < TABLE_OF_CHANGES; table_id++)
+        if (table_id != MPELOG_COUNTER || breakdown->changes.count == 0 ||
+            view->request->given[OPTION_ALL])
+            print_rows(view, table_id);
+    print_counters(view, TABLE_OF_CHANGES);
+    print_counters(view, TABLE_OF_LEVELS);
 }
 
 /* As in the log, a double stays text, and so keeps all its digits. */
@@ -261,13 +265,13 @@ static bool is_repeated(const struct criteria *criteria, size_t index) {
     return false;
 }
 
-static void write_group(struct json *json, const struct sheet *sheet, uint32_t group) {
+static void write_group(struct json *json, const struct stats_view *view, uint32_t group) {
     json_begin_object(json, "by");
-    for (size_t index = 0; index < sheet->criteria->by_count; index++) {
-        if (is_repeated(sheet->criteria, index))
+    for (size_t index = 0; index < view->criteria->by_count; index++) {
+        if (is_repeated(view->criteria, index))
             continue;
-        const struct key *key = &sheet->criteria->by[index];
-        struct span value = groups_value(&sheet->breakdown->groups, group, index);
+        const struct key *key = &view->criteria->by[index];
+        struct span value = groups_value(&view->breakdown->groups, group, index);
         char *text = value.data ? copy_text(value) : NULL;
         json_add_key(json, key->name);
         if (text)
@@ -279,12 +283,12 @@ static void write_group(struct json *json, const struct sheet *sheet, uint32_t g
     json_end(json);
 }
 
-static void begin_row(struct json *json, const struct sheet *sheet, uint32_t group) {
+static void begin_row(struct json *json, const struct stats_view *view, uint32_t group) {
     json_begin_object(json, NULL);
-    if (sheet->criteria->by_count && group == GROUP_OTHERS)
+    if (view->criteria->by_count && group == GROUP_OTHERS)
         json_add_null(json, "by");
-    else if (sheet->criteria->by_count)
-        write_group(json, sheet, group);
+    else if (view->criteria->by_count)
+        write_group(json, view, group);
 }
 
 static void write_name(struct json *json, const mpelog_name *name) {
@@ -293,11 +297,11 @@ static void write_name(struct json *json, const mpelog_name *name) {
 }
 
 /* Samples keep their CPU time in the place of inclusive time, and it gets a key of its own. */
-static void write_name_row(struct json *json, const struct sheet *sheet,
+static void write_name_row(struct json *json, const struct stats_view *view,
                            const struct breakdown_row *grouped) {
     enum { CPU_TIME = MEASURE_COUNT };
     const struct profile_row *row = &grouped->row;
-    bool is_of_samples = table_of(sheet->request->log, row) == TABLE_OF_SAMPLES;
+    bool is_of_samples = table_of(view->request->log, row) == TABLE_OF_SAMPLES;
     const char *keys[MEASURE_COUNT + 1] = {[CPU_TIME] = "cpu_ns"};
     struct spread spreads[MEASURE_COUNT + 1] = {{0}};
     for (int measure = 0; measure < MEASURE_COUNT; measure++) {
@@ -305,9 +309,9 @@ static void write_name_row(struct json *json, const struct sheet *sheet,
         spreads[is_of_samples && measure == MEASURE_INCLUSIVE ? CPU_TIME : measure] =
             row->measures[measure];
     }
-    begin_row(json, sheet, grouped->group);
+    begin_row(json, view, grouped->group);
     json_add_text(json, "kind", mpelog_kind_word(row->kind));
-    write_name(json, mpelog_name_at(sheet->request->log, row->name));
+    write_name(json, mpelog_name_at(view->request->log, row->name));
     json_add_count(json, "records", row->records);
     write_sums(json, keys, spreads, MEASURE_COUNT);
     write_spreads(json, keys, spreads, MEASURE_COUNT + is_of_samples);
@@ -316,26 +320,26 @@ static void write_name_row(struct json *json, const struct sheet *sheet,
     json_end(json);
 }
 
-static void write_outside(struct json *json, const struct sheet *sheet,
+static void write_outside(struct json *json, const struct stats_view *view,
                           const struct breakdown_row *grouped) {
     static const char *const keys[] = {"inclusive_ns", "exclusive_ns"};
     const struct spread *measures = grouped->row.measures;
     const struct spread spreads[] = {measures[MEASURE_INCLUSIVE], measures[MEASURE_EXCLUSIVE]};
-    begin_row(json, sheet, grouped->group);
-    json_add_text(json, "name", outside_label(lacks_mpi_time(sheet->lacks)));
-    json_add_bool(json, "may_hold_calls", may_hold_calls(sheet->lacks));
+    begin_row(json, view, grouped->group);
+    json_add_text(json, "name", outside_label(lacks_mpi_time(view->lacks)));
+    json_add_bool(json, "may_hold_calls", may_hold_calls(view->lacks));
     json_add_int(json, "inclusive_ns", (int64_t)spreads[0].sum);
     write_spreads(json, keys, spreads, COUNT_OF(keys));
     json_add_int(json, "exclusive_ns", (int64_t)spreads[1].sum);
     json_end(json);
 }
 
-static void write_change(struct json *json, const struct sheet *sheet,
+static void write_change(struct json *json, const struct stats_view *view,
                          const struct counter_change *change) {
     static const char *const keys[] = {"inclusive", "exclusive", "highest"};
     const struct spread spreads[] = {change->inclusive, change->exclusive, change->highest};
-    const mpelog_file *log = sheet->request->log;
-    begin_row(json, sheet, change->group);
+    const mpelog_file *log = view->request->log;
+    begin_row(json, view, change->group);
     json_add_text(json, "counter", mpelog_name_at(log, change->counter)->text);
     write_name(json, change->state == WHOLE_THREADS ? NULL : mpelog_name_at(log, change->state));
     json_add_count(json, "measured_ns", change->measured_ns);
@@ -348,24 +352,24 @@ static void write_change(struct json *json, const struct sheet *sheet,
     json_end(json);
 }
 
-static void write_tables(struct sheet *sheet) {
-    const struct breakdown *breakdown = sheet->breakdown;
-    struct json *json = begin_stats_document(sheet->request, sheet->lacks);
+static void write_tables(struct stats_view *view) {
+    const struct breakdown *breakdown = view->breakdown;
+    struct json *json = begin_stats_document(view->request, view->lacks);
     json_add_count(json, "ranks", breakdown->ranks);
     json_add_count(json, "thread_ns", breakdown->thread_ns);
     json_begin_lines(json, "names");
     for (size_t index = 0; index < breakdown->rows.count; index++)
         if (breakdown->rows.items[index].row.name != OUTSIDE_NAME)
-            write_name_row(json, sheet, &breakdown->rows.items[index]);
+            write_name_row(json, view, &breakdown->rows.items[index]);
     json_end(json);
     json_begin_lines(json, "outside_mpi");
     for (size_t index = 0; index < breakdown->rows.count; index++)
         if (breakdown->rows.items[index].row.name == OUTSIDE_NAME)
-            write_outside(json, sheet, &breakdown->rows.items[index]);
+            write_outside(json, view, &breakdown->rows.items[index]);
     json_end(json);
     json_begin_lines(json, "counters");
     for (size_t index = 0; index < breakdown->changes.count; index++)
-        write_change(json, sheet, &breakdown->changes.items[index]);
+        write_change(json, view, &breakdown->changes.items[index]);
     json_end(json);
     json_end(json);
 }
@@ -374,8 +378,8 @@ uint32_t stats_of_names(struct request *request, const struct breakdown_request 
                         const struct lacks *lacks) {
     struct breakdown breakdown;
     if (breakdown_read(request->log, asked, &breakdown, &request->error)) {
-        struct sheet sheet = {request, asked->criteria, &breakdown, lacks, "", {0}};
-        (request->given[OPTION_JSON] ? write_tables : print_tables)(&sheet);
+        struct stats_view view = {request, asked->criteria, &breakdown, lacks, "", {0}};
+        (request->given[OPTION_JSON] ? write_tables : print_tables)(&view);
         if (breakdown.groups.has_others)
             remark(
                 "after the first %s groups, the rest are added up as (others); narrow the question "

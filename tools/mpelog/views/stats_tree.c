@@ -9,33 +9,33 @@
 enum { SOURCES = TREE_OF_SAMPLES + 1, DEEPEST_INDENT = 60, SHOWN_SHARE_DIVISOR = 200 };
 
 /* Labels stand last, as they are long and indented. */
-static void add_node(struct grid *grid, const struct tree_node *node, uint64_t whole_ns,
+static void add_node(struct table *table, const struct tree_node *node, uint64_t whole_ns,
                      enum tree_source source) {
     const struct spread *measures = node->measures;
     double share = whole_ns ? (double)measures[MEASURE_INCLUSIVE].sum / (double)whole_ns : 0;
     bool has_own = node->kind != NODE_ROOT && node->kind != NODE_GROUP;
-    grid_format(grid, "%.1f%%", share * 100);
-    grid_text(grid, time_label(measures[MEASURE_INCLUSIVE].sum).text);
-    grid_text(grid, has_own ? time_label(measures[MEASURE_EXCLUSIVE].sum).text : "");
-    grid_spread(grid, &measures[MEASURE_INCLUSIVE], time_label);
-    grid_text(grid, (has_own && node->kind != NODE_OUTSIDE) || source == TREE_OF_SAMPLES
-                        ? count_label(measures[MEASURE_CALLS].sum).text
-                        : "");
+    table_format(table, "%.1f%%", share * 100);
+    table_text(table, time_label(measures[MEASURE_INCLUSIVE].sum).text);
+    table_text(table, has_own ? time_label(measures[MEASURE_EXCLUSIVE].sum).text : "");
+    table_spread(table, &measures[MEASURE_INCLUSIVE], time_label);
+    table_text(table, (has_own && node->kind != NODE_OUTSIDE) || source == TREE_OF_SAMPLES
+                          ? count_label(measures[MEASURE_CALLS].sum).text
+                          : "");
     if (source == TREE_OF_STATES)
-        grid_text(grid,
-                  measures[MEASURE_BYTES].sum ? size_label(measures[MEASURE_BYTES].sum).text : "");
+        table_text(table,
+                   measures[MEASURE_BYTES].sum ? size_label(measures[MEASURE_BYTES].sum).text : "");
     if (node->depth > DEEPEST_INDENT)
-        grid_format(grid, "%*s[%u] %s", 2 * DEEPEST_INDENT, "", node->depth, node->label);
+        table_format(table, "%*s[%u] %s", 2 * DEEPEST_INDENT, "", node->depth, node->label);
     else
-        grid_format(grid, "%*s%s", 2 * (int)node->depth, "", node->label);
+        table_format(table, "%*s%s", 2 * (int)node->depth, "", node->label);
 }
 
 static void print_tree(const struct request *request, const struct call_tree *tree,
                        enum tree_source source, const struct lacks *lacks) {
     bool of_samples = source == TREE_OF_SAMPLES;
-    struct grid grid = {.sides = of_samples ? "rrrrrrrl" : "rrrrrrrrl"};
-    grid_headings(&grid, "share|inclusive|exclusive|least|mean|most");
-    grid_headings(&grid, of_samples ? "samples|function" : "calls|bytes|state");
+    struct table table = {.alignments = of_samples ? "rrrrrrrl" : "rrrrrrrrl"};
+    table_cells(&table, "share|inclusive|exclusive|least|mean|most");
+    table_cells(&table, of_samples ? "samples|function" : "calls|bytes|state");
     uint64_t whole_ns = tree->whole_ns, hidden = 0;
     for (size_t index = 0; index < tree->nodes.count; index++) {
         const struct tree_node *node = &tree->nodes.items[index];
@@ -43,10 +43,10 @@ static void print_tree(const struct request *request, const struct call_tree *tr
             node->measures[MEASURE_INCLUSIVE].sum < whole_ns / SHOWN_SHARE_DIVISOR)
             hidden++;
         else
-            add_node(&grid, node, whole_ns, source);
+            add_node(&table, node, whole_ns, source);
     }
     putchar('\n');
-    grid_print(&grid);
+    table_print(&table);
     puts(of_samples
              ? "CPU time, from samples. Least, mean and most: a rank's inclusive time."
              : "Share: of all threads' time. Least, mean and most: a rank's inclusive time.");

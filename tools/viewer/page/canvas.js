@@ -2,13 +2,13 @@
 
 export const FONT = "12px system-ui, sans-serif";
 
-/** @typedef {{pen: CanvasRenderingContext2D, width: number, height: number}} Sheet */
+/** @typedef {{pen: CanvasRenderingContext2D, width: number, height: number}} Canvas */
 
 /**
  * Clears a canvas, and gives it as many pixels as the screen has there.
- * @type {(element: HTMLElement) => Sheet}
+ * @type {(element: HTMLElement) => Canvas}
  */
-export function freshSheet(element) {
+export function clearedCanvas(element) {
   const canvas = /** @type {HTMLCanvasElement} */ (element);
   const { clientWidth: width, clientHeight: height } = canvas;
   canvas.width = Math.round(width * devicePixelRatio);
@@ -24,7 +24,7 @@ export function freshSheet(element) {
  * A colour of the style sheet, in the present theme.
  * @type {(variable: string) => string}
  */
-export const ink = (variable) =>
+export const themeColor = (variable) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${variable}`);
 
 /** @type {(rgb: number) => string} */

@@ -59,7 +59,7 @@ function onWheel(element, turn) {
 function panning(timeline, start) {
   const { view } = timeline.app;
   const { from, until, first, last } = view.now;
-  const rankHeight = (timeline.stage?.bottom || 1) / (last - first + 1);
+  const rankHeight = (timeline.layout?.bottom || 1) / (last - first + 1);
   return {
     move({ x, y }) {
       const shift = times(until - from, (start.x - x) / timeline.plot.clientWidth);
@@ -85,7 +85,7 @@ function marking(timeline, start, takesAllRanks) {
       const ends = [timeAt(start.x), timeAt(x)];
       const from = ends.reduce(lesser);
       const [upper, lower] = [Math.min(start.y, y), Math.max(start.y, y)].map((level) =>
-        takesAllRanks ? undefined : timeline.stage?.laneAt(level)?.row,
+        takesAllRanks ? undefined : timeline.layout?.laneAt(level)?.row,
       );
       const ranks = { first: upper?.first ?? view.now.first, last: lower?.last ?? view.now.last };
       view.change({ range: view.inside({ from, until: ends.reduce(greater), ...ranks }, 1n) });
@@ -101,7 +101,7 @@ export function followPointer(timeline) {
   const labels = byId("labels");
   /** @type {(event: MouseEvent) => number} */
   const heightOf = (event) =>
-    clamp(positionIn(plot, event).y / (timeline.stage?.bottom || 1), 0, 1);
+    clamp(positionIn(plot, event).y / (timeline.layout?.bottom || 1), 0, 1);
   /** @type {(event: MouseEvent) => number} */
   const widthOf = (event) => positionIn(plot, event).x / plot.clientWidth;
   // A touchpad sends many small turns, and each alone would add or drop a whole rank.

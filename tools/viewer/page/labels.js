@@ -1,6 +1,6 @@
 /** The names of the rows, beside the timeline. */
 /** @import { Finding, Row } from "./types.js" */
-/** @import { Lane, Stage } from "./stage.js" */
+/** @import { Lane, Layout } from "./layout.js" */
 import { byId, fill, make } from "./dom.js";
 
 const LINE_HEIGHT = 14;
@@ -45,7 +45,7 @@ function rowLabel({ row, top, height }, hasThreads, finding) {
   return placed(top, Math.max(height, LINE_HEIGHT), label);
 }
 
-/** @type {(stage: Stage, finding: ?Finding) => void} */
+/** @type {(layout: Layout, finding: ?Finding) => void} */
 export function showLabels({ lanes, names, bottom }, finding) {
   const threaded = new Set(lanes.filter(({ row }) => row.thread > 0).map(({ row }) => row.first));
   const pitch = bottom / lanes.length;

@@ -1,4 +1,11 @@
-/** Opens the source of data, and joins the parts of the page. */
+/**
+ * The page: answers about a log come in, and a timeline with tabs beside it is drawn.
+ *
+ * The answers come from a source: server_source.js asks `mpelog view`, and report_source.js reads
+ * what `mpelog report` has stored. view.js holds what is being looked at. When that changes,
+ * timeline.js asks for a scene, layout.js places its rows, and the paint_ files draw it.
+ * This file opens the source, and joins the parts.
+ */
 /** @import { App, Run, Source } from "./types.js" */
 import { showDetails } from "./details.js";
 import { byId, facts, failure, fill, make } from "./dom.js";

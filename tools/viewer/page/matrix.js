@@ -1,6 +1,6 @@
 /** Who sends how much to whom. With many ranks a cell is a block of them, which a click opens. */
 /** @import { App, Matrix, Run, Square } from "./types.js" */
-import { cssColor, freshSheet, ink, textColorOn } from "./canvas.js";
+import { cssColor, clearedCanvas, themeColor, textColorOn } from "./canvas.js";
 import {
   button,
   byId,
@@ -217,7 +217,7 @@ export class MatrixTab {
   /** @type {() => void} */
   paint() {
     const { matrix } = this;
-    const { pen, width } = freshSheet(this.canvas);
+    const { pen, width } = clearedCanvas(this.canvas);
     if (!matrix || width === 0) return;
     const { side, pitch } = this.gridOf(matrix);
     const { least, most, isLog, ramp } = this.scaleOf(matrix);
@@ -234,7 +234,7 @@ export class MatrixTab {
     };
     pen.translate(MARGIN.left, MARGIN.top);
     pen.textAlign = "center";
-    pen.fillStyle = ink("row");
+    pen.fillStyle = themeColor("row");
     for (let index = 0; index < side * side; index++)
       fillCell(Math.floor(index / side), index % side);
     for (const cell of this.cellsOf(matrix)) {
@@ -249,7 +249,7 @@ export class MatrixTab {
       if (pitch >= 64)
         pen.fillText(this.words(amount), (cell[1] + 0.5) * pitch, (cell[0] + 0.5) * pitch);
     }
-    pen.fillStyle = ink("faint");
+    pen.fillStyle = themeColor("faint");
     const every = 2 ** Math.max(Math.ceil(Math.log2(36 / pitch)), 0);
     for (let index = 0; index < side; index += every) {
       pen.textAlign = "center";
@@ -258,7 +258,7 @@ export class MatrixTab {
       pen.fillText(String(matrix.sender + index * matrix.step), -8, (index + 0.5) * pitch);
     }
     pen.textAlign = "center";
-    pen.fillStyle = ink("text");
+    pen.fillStyle = themeColor("text");
     pen.fillText("Receiver", (side * pitch) / 2, -34);
     pen.rotate(-Math.PI / 2);
     pen.fillText("Sender", (-side * pitch) / 2, -54);

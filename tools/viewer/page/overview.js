@@ -1,11 +1,11 @@
 /** The strip that shows the whole run, and where the timeline is in it. */
 /** @import { App, Area, Scene } from "./types.js" */
-import { freshSheet } from "./canvas.js";
+import { clearedCanvas } from "./canvas.js";
 import { byId, make } from "./dom.js";
 import { onDrag } from "./gestures.js";
 import { clamp, greater, lesser, times } from "./numbers.js";
 import { paintShares } from "./paint_shares.js";
-import { Stage } from "./stage.js";
+import { Layout } from "./layout.js";
 
 export class Overview {
   /** @param {App} app */
@@ -42,10 +42,10 @@ export class Overview {
 
   /** @type {() => void} */
   paint() {
-    const { pen, width, height } = freshSheet(byId("overview-canvas"));
+    const { pen, width, height } = clearedCanvas(byId("overview-canvas"));
     if (!this.scene || width === 0) return;
-    const stage = new Stage(this.app, this.scene, this.app.view.whole, { width, height });
-    stage.lanes = this.scene.rows.map((row) => ({
+    const layout = new Layout(this.app, this.scene, this.app.view.whole, { width, height });
+    layout.lanes = this.scene.rows.map((row) => ({
       row,
       top: 0,
       height,
@@ -54,7 +54,7 @@ export class Overview {
       anchor: 0,
       tracks: [],
     }));
-    paintShares(pen, stage, (lane) => lane.row.states);
+    paintShares(pen, layout, (lane) => lane.row.states);
   }
 
   /** @type {(time: bigint) => number} */

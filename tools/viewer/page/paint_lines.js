@@ -1,7 +1,7 @@
 /** Draws messages, counters and the critical path. */
 /** @import { Item, Point, Stretch } from "./types.js" */
-/** @import { Stage } from "./stage.js" */
-import { ink } from "./canvas.js";
+/** @import { Layout } from "./layout.js" */
+import { themeColor } from "./canvas.js";
 import { count } from "./format.js";
 import { clamp, greater, lesser } from "./numbers.js";
 import { AMBIGUOUS, OPEN, UNMATCHED, lacksReceive, lacksSend, receiveOf } from "./records.js";
@@ -14,25 +14,25 @@ const PATCH = 24;
 /**
  * The part of a message that is on the screen, from its send to its receive. One with a single end
  * is a stub.
- * @type {(stage: Stage, message: Item) => [number, number, number, number]}
+ * @type {(layout: Layout, message: Item) => [number, number, number, number]}
  */
-export function arrowOf(stage, { record, at, until }) {
+export function arrowOf(layout, { record, at, until }) {
   const { rank, thread } = receiveOf(record);
-  const [x0, y0] = [stage.x(at), stage.y(record.rank, record.thread)];
-  const [x1, y1] = [stage.x(until), stage.y(rank, thread)];
+  const [x0, y0] = [layout.x(at), layout.y(record.rank, record.thread)];
+  const [x1, y1] = [layout.x(until), layout.y(rank, thread)];
   // A job that dies leaves these at the very end of the run, where a stub must point inwards.
-  const ahead = clamp(stage.width - 6 - x0, -STUB, STUB);
+  const ahead = clamp(layout.width - 6 - x0, -STUB, STUB);
   const behind = clamp(x1 - 6, -STUB, STUB);
   if (lacksReceive(record)) return [x0, y0, x0 + ahead, y0 + (y1 < y0 ? -STUB : STUB)];
   if (lacksSend(record)) return [x1 - behind, y1 + (y0 > y1 ? STUB : -STUB), x1, y1];
-  const [left, right] = [x0, x1].map((x) => clamp(x, -20, stage.width + 20));
+  const [left, right] = [x0, x1].map((x) => clamp(x, -20, layout.width + 20));
   const slope = x1 === x0 ? 0 : (y1 - y0) / (x1 - x0);
   return [left, y0 + (left - x0) * slope, right, y1 + (right - x1) * slope];
 }
 
-/** @type {(pen: CanvasRenderingContext2D, stage: Stage, message: Item, head: number) => void} */
-export function paintArrow(pen, stage, message, head) {
-  const [x0, y0, x1, y1] = arrowOf(stage, message);
+/** @type {(pen: CanvasRenderingContext2D, layout: Layout, message: Item, head: number) => void} */
+export function paintArrow(pen, layout, message, head) {
+  const [x0, y0, x1, y1] = arrowOf(layout, message);
   const { record } = message;
   pen.setLineDash(record.flags & (UNMATCHED | OPEN | AMBIGUOUS) ? [4, 3] : []);
   pen.beginPath();
@@ -56,25 +56,25 @@ export function paintArrow(pen, stage, message, head) {
 
 /**
  * Those that are not whole are always among them.
- * @type {(stage: Stage) => Item[]}
+ * @type {(layout: Layout) => Item[]}
  */
-export function shownMessages(stage) {
-  const all = stage.scene.messages.filter(({ record }) => !stage.hidden.has(record.name));
+export function shownMessages(layout) {
+  const all = layout.scene.messages.filter(({ record }) => !layout.hidden.has(record.name));
   if (all.length <= MOST_ARROWS) return all;
   return all.filter(({ record }) => record.flags & (UNMATCHED | OPEN)).slice(0, MOST_ARROWS);
 }
 
 /**
  * An arrow fades with the number that start near it, so that a burst does not become a black bar.
- * @type {(pen: CanvasRenderingContext2D, stage: Stage) => void}
+ * @type {(pen: CanvasRenderingContext2D, layout: Layout) => void}
  */
-export function paintMessages(pen, stage) {
-  const messages = shownMessages(stage);
-  const [plain, alarm, halo] = [ink("arrow"), ink("alarm"), ink("page")];
+export function paintMessages(pen, layout) {
+  const messages = shownMessages(layout);
+  const [plain, alarm, halo] = [themeColor("arrow"), themeColor("alarm"), themeColor("page")];
   /** @type {(message: Item) => number} */
   const patchOf = ({ at, until, record }) => {
-    const column = Math.floor(clamp(stage.x((at + until) / 2), 0, stage.width) / PATCH);
-    return column + stage.width * Math.floor(stage.y(record.rank, record.thread) / (4 * PATCH));
+    const column = Math.floor(clamp(layout.x((at + until) / 2), 0, layout.width) / PATCH);
+    return column + layout.width * Math.floor(layout.y(record.rank, record.thread) / (4 * PATCH));
   };
   /** @type {Map<number, number>} */
   const crowds = new Map();
@@ -91,11 +91,11 @@ export function paintMessages(pen, stage) {
         isBroken ? 0.9 : 0.35,
         isBroken ? 5 : 3,
       ];
-      paintArrow(pen, stage, message, 0);
+      paintArrow(pen, layout, message, 0);
     }
     pen.strokeStyle = pen.fillStyle = isBroken ? alarm : plain;
     [pen.globalAlpha, pen.lineWidth] = [strength, isBroken ? 2 : 1];
-    paintArrow(pen, stage, message, strength > 0.3 ? 8 : 0);
+    paintArrow(pen, layout, message, strength > 0.3 ? 8 : 0);
   }
   pen.restore();
 }
@@ -112,10 +112,10 @@ const extentOf = (points, earlier = []) =>
 
 /**
  * A reading holds until the next. The tracks of one counter share a scale.
- * @type {(pen: CanvasRenderingContext2D, stage: Stage) => void}
+ * @type {(pen: CanvasRenderingContext2D, layout: Layout) => void}
  */
-export function paintTracks(pen, stage) {
-  const strips = stage.lanes
+export function paintTracks(pen, layout) {
+  const strips = layout.lanes
     .flatMap((lane) => lane.tracks)
     .filter(({ track }) => track.states.length === 0);
   /** @type {Map<number, bigint[]>} */
@@ -129,11 +129,11 @@ export function paintTracks(pen, stage) {
     const y = (value) =>
       top + 2 + (height - 4) * (high === low ? 0.5 : Number(high - value) / Number(high - low));
     /** @type {(at: number) => number} */
-    const x = (at) => clamp(stage.x(at), -2, stage.width + 2);
+    const x = (at) => clamp(layout.x(at), -2, layout.width + 2);
     const line = new Path2D();
-    pen.fillStyle = ink("panel");
-    pen.fillRect(0, top, stage.width, height);
-    pen.fillStyle = pen.strokeStyle = stage.names.lineColor(track.name);
+    pen.fillStyle = themeColor("panel");
+    pen.fillRect(0, top, layout.width, height);
+    pen.fillStyle = pen.strokeStyle = layout.names.lineColor(track.name);
     track.points.forEach((point, index) => {
       const [left, right] = [x(point.at), x(track.points[index + 1]?.at ?? point.until)];
       pen.globalAlpha = 0.18;
@@ -143,7 +143,7 @@ export function paintTracks(pen, stage) {
       line.lineTo(left, y(point.most));
       line.lineTo(right, y(point.most));
       pen.globalAlpha = 1;
-      if (track.points.length * 12 < stage.width) pen.fillRect(left - 2, y(point.most) - 2, 4, 4);
+      if (track.points.length * 12 < layout.width) pen.fillRect(left - 2, y(point.most) - 2, 4, 4);
     });
     pen.globalAlpha = 1;
     pen.lineWidth = 1.5;
@@ -151,32 +151,32 @@ export function paintTracks(pen, stage) {
     const caption =
       [...new Set(extentOf(track.points))].map(count).join(" to ") || "No reading in view";
     pen.lineWidth = 3;
-    pen.strokeStyle = ink("page");
-    pen.fillStyle = ink("faint");
+    pen.strokeStyle = themeColor("page");
+    pen.fillStyle = themeColor("faint");
     pen.strokeText(caption, 5, top + 8);
     pen.fillText(caption, 5, top + 8);
     pen.lineWidth = 1;
   }
 }
 
-/** @type {(pen: CanvasRenderingContext2D, stage: Stage, segments: Stretch[]) => void} */
-export function paintPath(pen, stage, segments) {
+/** @type {(pen: CanvasRenderingContext2D, layout: Layout, segments: Stretch[]) => void} */
+export function paintPath(pen, layout, segments) {
   const [along, across] = [new Path2D(), new Path2D()];
   for (const { rank, thread, start_ns, end_ns } of segments) {
     const [left, right] = [start_ns, end_ns].map((time) =>
-      clamp(stage.xOfTime(BigInt(time)), -10, stage.width + 10),
+      clamp(layout.xOfTime(BigInt(time)), -10, layout.width + 10),
     );
-    const y = stage.y(rank, thread);
+    const y = layout.y(rank, thread);
     across.lineTo(left, y);
     across.moveTo(right, y);
     along.moveTo(left, y);
     along.lineTo(right, y);
   }
   pen.save();
-  pen.strokeStyle = ink("page");
+  pen.strokeStyle = themeColor("page");
   pen.lineWidth = 7;
   pen.stroke(along);
-  pen.strokeStyle = ink("path");
+  pen.strokeStyle = themeColor("path");
   pen.lineWidth = 4;
   pen.stroke(along);
   pen.lineWidth = 1.5;

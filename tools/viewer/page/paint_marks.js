@@ -1,8 +1,8 @@
 /** Draws what is laid over the timeline: the selection, a range, and what a report lacks. */
 /** @import { Area } from "./types.js" */
 /** @import { Picked } from "./picking.js" */
-/** @import { Stage } from "./stage.js" */
-import { hatching, ink } from "./canvas.js";
+/** @import { Layout } from "./layout.js" */
+import { hatching, themeColor } from "./canvas.js";
 import { duration } from "./format.js";
 import { clamp } from "./numbers.js";
 import { paintArrow } from "./paint_lines.js";
@@ -13,53 +13,53 @@ import { itemOf } from "./scene.js";
 /** @type {(pen: CanvasRenderingContext2D, draw: () => void) => void} */
 function withHalo(pen, draw) {
   pen.save();
-  pen.strokeStyle = pen.fillStyle = ink("page");
+  pen.strokeStyle = pen.fillStyle = themeColor("page");
   pen.lineWidth = 4;
   draw();
-  pen.strokeStyle = pen.fillStyle = ink("text");
+  pen.strokeStyle = pen.fillStyle = themeColor("text");
   pen.lineWidth = 2;
   draw();
   pen.restore();
 }
 
-/** @type {(pen: CanvasRenderingContext2D, stage: Stage, picked: Picked) => void} */
-export function paintSelection(pen, stage, picked) {
+/** @type {(pen: CanvasRenderingContext2D, layout: Layout, picked: Picked) => void} */
+export function paintSelection(pen, layout, picked) {
   if ("reading" in picked) return;
   if ("column" in picked) {
     const { row, from, until } = picked.column;
-    const lane = stage.laneOf(row.first, row.thread);
-    const [left, right] = [from, until].map((t) => clamp(stage.xOfTime(t), -9, stage.width + 9));
+    const lane = layout.laneOf(row.first, row.thread);
+    const [left, right] = [from, until].map((t) => clamp(layout.xOfTime(t), -9, layout.width + 9));
     if (lane)
       withHalo(pen, () => pen.strokeRect(left - 2, lane.top, right - left + 4, lane.height));
     return;
   }
   const { record } = picked;
-  const whole = itemOf(stage.scene, record);
-  if (record.kind === MESSAGE) return withHalo(pen, () => paintArrow(pen, stage, whole, 11));
-  const lane = stage.laneOf(record.rank, record.thread);
+  const whole = itemOf(layout.scene, record);
+  if (record.kind === MESSAGE) return withHalo(pen, () => paintArrow(pen, layout, whole, 11));
+  const lane = layout.laneOf(record.rank, record.thread);
   if (!lane || (lane.row.thread >= 0 && lane.row.thread !== record.thread)) return;
   const item =
     lane.row.states.find(({ at, until }) => at === whole.at && until === whole.until) ?? whole;
   const strip = lane.tracks.find(({ track }) => track.name === record.name);
-  const [left, top, width, height] = boxOf(stage, { ...lane, ...strip }, item);
+  const [left, top, width, height] = boxOf(layout, { ...lane, ...strip }, item);
   const spread = width < 4 ? 2 : 0;
   withHalo(pen, () => pen.strokeRect(left - spread, top, width + 2 * spread, height));
-  for (const message of record.kind === STATE ? stage.scene.messages : []) {
+  for (const message of record.kind === STATE ? layout.scene.messages : []) {
     const isOwn = sends(record, message.record) || receives(record, message.record);
-    if (isOwn) withHalo(pen, () => paintArrow(pen, stage, message, 11));
+    if (isOwn) withHalo(pen, () => paintArrow(pen, layout, message, 11));
   }
 }
 
-/** @type {(pen: CanvasRenderingContext2D, stage: Stage, range: Area) => void} */
-export function paintRange(pen, stage, { from, until, first, last }) {
-  const lanes = stage.lanes.filter(({ row }) => row.last >= first && row.first <= last);
+/** @type {(pen: CanvasRenderingContext2D, layout: Layout, range: Area) => void} */
+export function paintRange(pen, layout, { from, until, first, last }) {
+  const lanes = layout.lanes.filter(({ row }) => row.last >= first && row.first <= last);
   const [left, right] = [from, until].map((time) =>
-    clamp(stage.xOfTime(time), -2, stage.width + 2),
+    clamp(layout.xOfTime(time), -2, layout.width + 2),
   );
-  if (lanes.length === 0 || right < 0 || left > stage.width) return;
+  if (lanes.length === 0 || right < 0 || left > layout.width) return;
   const [top, bottom] = [lanes[0].top, lanes[lanes.length - 1].bottom];
   pen.save();
-  pen.strokeStyle = pen.fillStyle = ink("accent");
+  pen.strokeStyle = pen.fillStyle = themeColor("accent");
   pen.lineWidth = 1.5;
   pen.strokeRect(left, top, right - left, bottom - top - 1);
   pen.globalAlpha = 0.14;
@@ -67,27 +67,27 @@ export function paintRange(pen, stage, { from, until, first, last }) {
   pen.globalAlpha = 1;
   const label = duration(until - from);
   const width = pen.measureText(label).width + 12;
-  const start = clamp((left + right - width) / 2, 0, stage.width - width);
+  const start = clamp((left + right - width) / 2, 0, layout.width - width);
   pen.fillRect(start, top, width, 18);
-  pen.fillStyle = ink("page");
+  pen.fillStyle = themeColor("page");
   pen.fillText(label, start + 6, top + 10);
   pen.restore();
 }
 
-/** @type {(pen: CanvasRenderingContext2D, stage: Stage) => void} */
-export function paintGaps(pen, stage) {
+/** @type {(pen: CanvasRenderingContext2D, layout: Layout) => void} */
+export function paintGaps(pen, layout) {
   const gaps = [
-    [0, stage.x(0)],
-    [stage.xOfTime(stage.scene.until), stage.width],
+    [0, layout.x(0)],
+    [layout.xOfTime(layout.scene.until), layout.width],
   ];
   for (const [left, right] of gaps.filter(([start, end]) => end - start >= 1)) {
-    for (const style of [ink("page"), hatching(pen, ink("line"))]) {
+    for (const style of [themeColor("page"), hatching(pen, themeColor("line"))]) {
       pen.fillStyle = style;
-      pen.fillRect(left, 0, right - left, stage.bottom);
+      pen.fillRect(left, 0, right - left, layout.bottom);
     }
     const label = "Not in this report";
     const slack = right - left - pen.measureText(label).width;
-    pen.fillStyle = ink("text");
-    if (slack > 8) pen.fillText(label, left + slack / 2, stage.bottom / 2);
+    pen.fillStyle = themeColor("text");
+    if (slack > 8) pen.fillText(label, left + slack / 2, layout.bottom / 2);
   }
 }

@@ -4,16 +4,16 @@
  * mix by those shares.
  */
 /** @import { Item } from "./types.js" */
-/** @import { Lane, Stage } from "./stage.js" */
+/** @import { Lane, Layout } from "./layout.js" */
 import { eachBinnedShare, eachExclusiveStretch } from "./scene.js";
 
 const LOWEST_STACK = 14;
 
 /** The share of each name in each column of one row. */
 class Columns {
-  /** @param {Stage} stage */
-  constructor(stage) {
-    this.stage = stage;
+  /** @param {Layout} layout */
+  constructor(layout) {
+    this.layout = layout;
     /** @type {Map<number, Float32Array>} */
     this.byName = new Map();
     /** @type {Float32Array[]} */
@@ -22,13 +22,13 @@ class Columns {
 
   /** @type {(at: number, until: number, name: number, share: number) => void} */
   add(at, until, name, share) {
-    const { stage } = this;
-    const left = Math.max(stage.x(at), 0);
-    const right = Math.min(stage.x(until), stage.width);
-    if (left >= right || share === 0 || stage.hidden.has(name)) return;
+    const { layout } = this;
+    const left = Math.max(layout.x(at), 0);
+    const right = Math.min(layout.x(until), layout.width);
+    if (left >= right || share === 0 || layout.hidden.has(name)) return;
     let shares = this.byName.get(name);
     if (!shares)
-      this.byName.set(name, (shares = this.spare.pop() ?? new Float32Array(stage.width)));
+      this.byName.set(name, (shares = this.spare.pop() ?? new Float32Array(layout.width)));
     for (let x = Math.floor(left); x < right; x++) {
       shares[x] += share * (Math.min(x + 1, right) - Math.max(x, left));
     }
@@ -42,9 +42,9 @@ class Columns {
 }
 
 /** @type {(columns: Columns, lane: Lane, image: ImageData, mix: Float32Array) => void} */
-function stack({ stage, byName }, lane, { data }, mix) {
+function stack({ layout, byName }, lane, { data }, mix) {
   const height = lane.height < LOWEST_STACK ? 1 : lane.height;
-  const { width, names } = stage;
+  const { width, names } = layout;
   const levels = new Float32Array(width);
   mix.fill(0, 0, width * height * 4);
   for (const [name, shares] of [...byName].sort((a, b) => names.place(a[0]) - names.place(b[0]))) {
@@ -86,13 +86,15 @@ function stack({ stage, byName }, lane, { data }, mix) {
 
 /**
  * Draws the bins, and the states that `statesOf` gives as too small to draw one by one.
- * @type {(pen: CanvasRenderingContext2D, stage: Stage, statesOf: (lane: Lane) => Item[]) => void}
+ * @type {(pen: CanvasRenderingContext2D, layout: Layout, statesOf: (lane: Lane) => Item[]) => void}
  */
-export function paintShares(pen, stage, statesOf) {
-  const image = new ImageData(stage.width, stage.height);
-  const columns = new Columns(stage);
-  const mix = new Float32Array(stage.width * Math.max(0, ...stage.lanes.map((l) => l.height)) * 4);
-  for (const lane of stage.lanes) {
+export function paintShares(pen, layout, statesOf) {
+  const image = new ImageData(layout.width, layout.height);
+  const columns = new Columns(layout);
+  const mix = new Float32Array(
+    layout.width * Math.max(0, ...layout.lanes.map((l) => l.height)) * 4,
+  );
+  for (const lane of layout.lanes) {
     const weight = 1 / lane.row.timelines;
     eachBinnedShare(lane.row, (at, until, name, ns) => {
       columns.add(at, until, name, (ns / (until - at)) * weight);
@@ -103,7 +105,7 @@ export function paintShares(pen, stage, statesOf) {
     if (columns.byName.size > 0) stack(columns, lane, image, mix);
     columns.clear();
   }
-  const layer = new OffscreenCanvas(stage.width, stage.height);
+  const layer = new OffscreenCanvas(layout.width, layout.height);
   layer.getContext("2d")?.putImageData(image, 0, 0);
   pen.imageSmoothingEnabled = false;
   pen.drawImage(layer, 0, 0);

@@ -1,3 +1,4 @@
+/** Records as the tool sends them, and the ends of messages. */
 /** @import { Exact, LogRecord } from "./types.js" */
 
 export const STATE = 0;
@@ -53,12 +54,12 @@ export const lacksSend = (record) =>
 /** @type {(record: LogRecord) => boolean} */
 export const lacksReceive = (record) => (record.flags & UNMATCHED) !== 0 && !lacksSend(record);
 
-/** @typedef {{rank: number, thread: number, time: bigint}} Spot */
+/** @typedef {{rank: number, thread: number, time: bigint}} MessageEnd */
 
-/** @type {(message: LogRecord) => Spot} */
+/** @type {(message: LogRecord) => MessageEnd} */
 export const sendOf = ({ rank, thread, start }) => ({ rank, thread, time: start });
 
-/** @type {(message: LogRecord) => Spot} */
+/** @type {(message: LogRecord) => MessageEnd} */
 export const receiveOf = ({ peer, peerThread, end }) => ({
   rank: peer ?? -1,
   thread: peerThread ?? 0,

@@ -1,6 +1,6 @@
 /** The time axis. Far into a run, its marks count from a base that is written once. */
 /** @import { Area } from "./types.js" */
-import { freshSheet, ink } from "./canvas.js";
+import { clearedCanvas, themeColor } from "./canvas.js";
 import { count, seconds } from "./format.js";
 
 const LEAST_SPACING = 90;
@@ -18,14 +18,14 @@ function stepOf(least) {
 
 /** @type {(canvas: HTMLElement, corner: HTMLElement, area: Area) => void} */
 export function paintRuler(canvas, corner, { from, until }) {
-  const { pen, width, height } = freshSheet(canvas);
+  const { pen, width, height } = clearedCanvas(canvas);
   const scale = width / Number(until - from);
   const step = stepOf(LEAST_SPACING / scale);
   const level = step >= 100_000_000n ? 3 : Math.floor((String(step).length - 1) / 3);
   const unit = 1000n ** BigInt(level);
   const base = level === 3 ? 0n : roundedDown(from, unit * 1000n);
   corner.textContent = base === 0n ? "" : `${seconds(base).replace(/\.?0* s$/, "")} s +`;
-  const [line, text] = [ink("line"), ink("faint")];
+  const [line, text] = [themeColor("line"), themeColor("faint")];
   for (let time = roundedDown(from, step); time <= until; time += step) {
     const x = Math.round(Number(time - from) * scale);
     pen.fillStyle = line;

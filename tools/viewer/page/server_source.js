@@ -18,7 +18,7 @@ async function ask(route, values = {}) {
 }
 
 /** @type {(route: string, progress: Progress) => Promise<any>} */
-async function awaitErrand(route, progress) {
+async function awaitBackgroundJob(route, progress) {
   for (let round = 0; ; round++) {
     const answer = await ask(route);
     if (answer.working === undefined) return answer;
@@ -67,7 +67,7 @@ export async function serverSource() {
     profile,
     matrix: (square) => ask("matrix", square),
     site: (id) => ask("site", { id }),
-    analysis: (progress) => awaitErrand("analysis", progress),
-    trees: () => awaitErrand("trees", () => {}),
+    analysis: (progress) => awaitBackgroundJob("analysis", progress),
+    trees: () => awaitBackgroundJob("trees", () => {}),
   };
 }

@@ -6,9 +6,9 @@ import { MOST_ARROWS } from "./paint_lines.js";
 import { isIdle } from "./scene.js";
 
 /** @type {(timeline: Timeline) => string[]} */
-function remarksOf({ app, stage, analysis }) {
-  if (!stage) return [];
-  const { scene, hidden } = stage;
+function remarksOf({ app, layout, analysis }) {
+  if (!layout) return [];
+  const { scene, hidden } = layout;
   const { now } = app.view;
   const ranksInRow = Math.max(...scene.rows.map((row) => row.last - row.first + 1));
   const messages = scene.messages.filter(({ record }) => !hidden.has(record.name)).length;
@@ -32,7 +32,7 @@ function remarksOf({ app, stage, analysis }) {
       scene.rows.some((row) => row.timelines > 1) &&
       "A rank's threads share its row.",
     now.arrows && messages > MOST_ARROWS && `Zoom in to see the ${count(messages)} messages.`,
-    stage.lacksRoomForTracks && "Show fewer ranks to see counters and attributes.",
+    layout.lacksRoomForTracks && "Show fewer ranks to see counters and attributes.",
     isPathRough && "The critical path shows the thread that had most of each moment.",
     ...scene.notes,
   ].filter((remark) => remark !== false);

@@ -2,7 +2,7 @@
 /** @import { Analysis, App, Area, LogRecord, Scene, SceneRequest } from "./types.js" */
 /** @import { Position } from "./gestures.js" */
 /** @import { Picked } from "./picking.js" */
-import { freshSheet } from "./canvas.js";
+import { clearedCanvas } from "./canvas.js";
 import { describe } from "./describe.js";
 import { showDetails, showLinks } from "./details.js";
 import { byId, failure, fill, hideTip, notice, showTip } from "./dom.js";
@@ -16,7 +16,7 @@ import { pick } from "./picking.js";
 import { MESSAGE, lacksSend, receiveOf, receives, sendOf, sends } from "./records.js";
 import { paintRuler } from "./ruler.js";
 import { busyRows, keepTracks } from "./scene.js";
-import { LABEL_HEIGHT, Stage } from "./stage.js";
+import { LABEL_HEIGHT, Layout } from "./layout.js";
 import { showStatus } from "./status.js";
 
 /** As many rows as leave each the room for a label. */
@@ -26,7 +26,7 @@ const MOST_ROWS = 16384;
 
 export class Timeline {
   /** @type {?Scene} */ scene = null;
-  /** @type {?Stage} */ stage = null;
+  /** @type {?Layout} */ layout = null;
   /** @type {?Picked} */ selection = null;
   /** @type {?Analysis} */ analysis = null;
   /** @type {?((state: LogRecord) => boolean)} The state to select once it is in the scene. */
@@ -122,20 +122,20 @@ export class Timeline {
     this.ask();
     const { app, scene, analysis } = this;
     const { now } = app.view;
-    const { pen, width, height } = freshSheet(this.plot);
+    const { pen, width, height } = clearedCanvas(this.plot);
     if (width === 0 || height === 0) return;
     paintRuler(byId("ruler"), byId("base"), now);
-    const stage = (this.stage = scene && new Stage(app, scene, now, { width, height }));
-    if (stage) {
-      paintRows(pen, stage);
-      paintTracks(pen, stage);
-      if (now.arrows) paintMessages(pen, stage);
-      if (now.path) paintPath(pen, stage, analysis?.segments ?? []);
-      if (app.source.details && scene.hasRecords) paintGaps(pen, stage);
+    const layout = (this.layout = scene && new Layout(app, scene, now, { width, height }));
+    if (layout) {
+      paintRows(pen, layout);
+      paintTracks(pen, layout);
+      if (now.arrows) paintMessages(pen, layout);
+      if (now.path) paintPath(pen, layout, analysis?.segments ?? []);
+      if (app.source.details && scene.hasRecords) paintGaps(pen, layout);
       const range = this.markedRanks ? { ...now, ...this.markedRanks } : now.range;
-      if (range) paintRange(pen, stage, range);
-      if (this.selection) paintSelection(pen, stage, this.selection);
-      showLabels(stage, analysis?.findings[now.finding - 1] ?? null);
+      if (range) paintRange(pen, layout, range);
+      if (this.selection) paintSelection(pen, layout, this.selection);
+      showLabels(layout, analysis?.findings[now.finding - 1] ?? null);
     }
     showStatus(this);
     this.plot.ariaBusy = String(this.isAsking);
@@ -151,7 +151,7 @@ export class Timeline {
 
   /** @type {(position: Position) => ?Picked} */
   pickAt(position) {
-    return this.stage && pick(this.stage, position, this.app.view.now.arrows);
+    return this.layout && pick(this.layout, position, this.app.view.now.arrows);
   }
 
   /** @type {(position: Position) => void} */
@@ -170,8 +170,8 @@ export class Timeline {
   markRanks(startY, endY) {
     const { first, last } = this.app.view.now;
     this.markedRanks = {
-      first: this.stage?.laneAt(Math.min(startY, endY))?.row.first ?? first,
-      last: this.stage?.laneAt(Math.max(startY, endY))?.row.last ?? last,
+      first: this.layout?.laneAt(Math.min(startY, endY))?.row.first ?? first,
+      last: this.layout?.laneAt(Math.max(startY, endY))?.row.last ?? last,
     };
     this.refresh();
   }

@@ -21,7 +21,7 @@ bool viewer_open(struct viewer *viewer, mpelog_file *log, const char *path,
                               error};
     if (!viewer->symbols)
         fail_memory(error);
-    return viewer_is_well(viewer);
+    return viewer_is_ok(viewer);
 }
 
 void viewer_close(struct viewer *viewer) {
@@ -29,7 +29,7 @@ void viewer_close(struct viewer *viewer) {
     symbols_close(viewer->symbols);
 }
 
-bool viewer_is_well(struct viewer *viewer) {
+bool viewer_is_ok(struct viewer *viewer) {
     log_was_read(viewer->log, viewer->error);
     if (viewer->json.out->failed)
         fail_memory(viewer->error);
@@ -156,7 +156,7 @@ bool answer_run(struct viewer *viewer, size_t room) {
     put_lives(viewer, room / 3);
     put_names(viewer, limit);
     json_end(json);
-    return viewer_is_well(viewer);
+    return viewer_is_ok(viewer);
 }
 
 static void put_profile_row(struct json *json, const char *key, const struct profile_row *row) {
@@ -194,7 +194,7 @@ bool answer_range(struct viewer *viewer, const struct scene_request *range, size
     json_add_count(json, "rows_left_out", result.profile.rows.count - at);
     json_end(json);
     free(result.profile.rows.items);
-    return viewer_is_well(viewer);
+    return viewer_is_ok(viewer);
 }
 
 bool answer_scene(struct viewer *viewer, const struct scene_request *request) {
@@ -202,7 +202,7 @@ bool answer_scene(struct viewer *viewer, const struct scene_request *request) {
     if (scene_make(viewer->scene_source, request, &scene, viewer->error))
         put_scene(&viewer->json, &scene);
     scene_free(&scene);
-    return viewer_is_well(viewer);
+    return viewer_is_ok(viewer);
 }
 
 static void put_place(struct json *json, const char *key, struct search_place place) {
@@ -224,7 +224,7 @@ bool answer_search(struct viewer *viewer, const struct search_request *request) 
         put_record(json, "record", &result.record);
     json_add_bool(json, "at_end", result.outcome == SEARCH_AT_END);
     json_end(json);
-    return viewer_is_well(viewer);
+    return viewer_is_ok(viewer);
 }
 
 /* Of messages, and then of one-sided calls. */
@@ -287,5 +287,5 @@ bool answer_matrix(struct viewer *viewer, const struct matrix_request *request) 
     json_end(json);
     json_end(json);
     free(cells);
-    return viewer_is_well(viewer);
+    return viewer_is_ok(viewer);
 }

@@ -1,5 +1,12 @@
-/* What the page is told about a log, by the server and in a report. page/types.js has the shapes.
- * Each answer appends one JSON value, of a size that does not grow with the log. */
+/* The viewer: a log comes in, and JSON answers go out to the page in ../page, which only draws
+ * them.
+ *
+ * `mpelog view` serves the answers as the page asks: http/server.c takes a request, routes.c reads
+ * its arguments and calls an answer, and background_job.c runs those that read the whole log in a
+ * child process. `mpelog report` has no server, so report.c stores answers in the page itself.
+ *
+ * Each answer runs an analysis from src/analysis, and appends one JSON value, of a size that does
+ * not grow with the log. page/types.js has the shapes. */
 #ifndef VIEWER_SERVER_ANSWERS_H
 #define VIEWER_SERVER_ANSWERS_H
 
@@ -30,7 +37,7 @@ bool viewer_open(struct viewer *viewer, mpelog_file *log, const char *path,
                  const char *scratch_directory, struct bytes *out, struct error *error);
 void viewer_close(struct viewer *viewer);
 /* False after any failure, of the log or of memory too, which it makes the viewer's own. */
-bool viewer_is_well(struct viewer *viewer);
+bool viewer_is_ok(struct viewer *viewer);
 struct scene_request whole_run(const struct viewer *viewer);
 
 /* Those with `room` leave out what matters least once they have taken that many bytes. */

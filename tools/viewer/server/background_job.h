@@ -8,15 +8,15 @@
 #include <sys/types.h>
 
 /* Starts with `work` alone, which may keep the share that is done in `*done`. */
-struct errand {
+struct background_job {
     bool (*work)(struct viewer *viewer, volatile double *done);
-    struct errand_board *board; /* shared with the child */
+    struct job_status *status; /* shared with the child */
     pid_t child;
     int file;
 };
 
 /* Starts the work if need be. Answers with its result, or with {"working": SHARE} until then. */
-bool errand_answer(struct errand *errand, struct viewer *viewer);
-void errand_end(struct errand *errand);
+bool background_job_answer(struct background_job *job, struct viewer *viewer);
+void background_job_end(struct background_job *job);
 
 #endif

@@ -112,7 +112,7 @@ static bool put_sites(struct report *report, size_t aim) {
         answer_site(&report->viewer, site);
     }
     json_end(json);
-    return viewer_is_well(&report->viewer);
+    return viewer_is_ok(&report->viewer);
 }
 
 /* Adds the window with all of its records, if they fit. */
@@ -125,7 +125,7 @@ static bool add_records(struct report *report, struct scene_request window, size
         scene_make(viewer->scene_source, &window, &scene, viewer->error) && scene.has_records;
     if (fits)
         put_scene(&viewer->json, &scene);
-    fits = fits && viewer_is_well(viewer) && accept_part(report, NULL, room);
+    fits = fits && viewer_is_ok(viewer) && accept_part(report, NULL, room);
     for (size_t at = 0; fits && at < scene.records.count; at++) {
         const mpelog_record *record = &scene.records.items[at].record;
         if (record->site && !map_insert(&report->sites, record->site))
@@ -220,7 +220,7 @@ static bool add_scenes(struct report *report, struct export_notes *notes) {
              "the log's %s records do not fit in the report, which has single calls in %zu "
              "place%s; 'mpelog view' shows all",
              count_label(records).text, report->detail_count, report->detail_count == 1 ? "" : "s");
-    return viewer_is_well(&report->viewer);
+    return viewer_is_ok(&report->viewer);
 }
 
 static bool add_timeline(struct report *report, struct export_notes *notes) {
@@ -239,8 +239,8 @@ static bool gather(struct report *report, struct export_notes *notes) {
     report->json.out = &report->data;
     json_begin_object(&report->json, NULL);
     bool is_done =
-        (report->analysis = study_analysis(viewer, &(double){0})) &&
-        study_trees(viewer, &report->trees) && add_part(report, "analysis", 2, put_analysis) &&
+        (report->analysis = read_analysis(viewer, &(double){0})) &&
+        read_trees(viewer, &report->trees) && add_part(report, "analysis", 2, put_analysis) &&
         add_part(report, "profile", 8, put_profile) && add_part(report, "trees", 8, put_trees) &&
         add_part(report, "matrix", 5, put_matrix) && add_timeline(report, notes) &&
         add_part(report, "sites", 1, put_sites);

@@ -10,116 +10,116 @@
 
 enum { ROOM = 8 << 20 };
 
-struct asking {
+struct route_input {
     struct routes *routes;
     struct viewer *viewer;
-    const struct inquiry *inquiry;
+    const struct page_request *request;
     bool *hidden;
     bool is_bad;
 };
 
-static const char *argument(const struct asking *asking, const char *key) {
-    const char *value = asking->inquiry->argument(asking->inquiry->context, key);
+static const char *argument(const struct route_input *input, const char *key) {
+    const char *value = input->request->argument(input->request->context, key);
     return value ? value : "";
 }
 
-static int64_t number(struct asking *asking, const char *key, int64_t least, int64_t most) {
-    const char *text = argument(asking, key);
+static int64_t number(struct route_input *input, const char *key, int64_t least, int64_t most) {
+    const char *text = argument(input, key);
     char *end;
     errno = 0;
     int64_t value = strtoll(text, &end, 10);
     if (end != text && !*end && errno == 0 && value >= least && value <= most)
         return value;
-    fail(asking->viewer->error, "'%s' must be a whole number from %" PRId64 " to %" PRId64, key,
+    fail(input->viewer->error, "'%s' must be a whole number from %" PRId64 " to %" PRId64, key,
          least, most);
-    asking->is_bad = true;
+    input->is_bad = true;
     return least;
 }
 
-static int32_t rank(struct asking *asking, const char *key, int32_t least) {
-    return (int32_t)number(asking, key, least, mpelog_run_of(asking->viewer->log)->ranks - 1);
+static int32_t rank(struct route_input *input, const char *key, int32_t least) {
+    return (int32_t)number(input, key, least, mpelog_run_of(input->viewer->log)->ranks - 1);
 }
 
-static const bool *hidden_names(struct asking *asking) {
-    const char *list = argument(asking, "hide");
-    uint32_t count = mpelog_name_count(asking->viewer->log);
+static const bool *hidden_names(struct route_input *input) {
+    const char *list = argument(input, "hide");
+    uint32_t count = mpelog_name_count(input->viewer->log);
     if (!*list)
         return NULL;
-    if (!(asking->hidden = calloc(count + 1, sizeof *asking->hidden)))
-        fail_memory(asking->viewer->error);
+    if (!(input->hidden = calloc(count + 1, sizeof *input->hidden)))
+        fail_memory(input->viewer->error);
     struct filter ids = filter_everything();
-    asking->is_bad |= !filter_parse_ranks(&ids, list);
-    for (size_t at = 0; asking->hidden && !asking->is_bad && at < ids.ranks.count; at++) {
+    input->is_bad |= !filter_parse_ranks(&ids, list);
+    for (size_t at = 0; input->hidden && !input->is_bad && at < ids.ranks.count; at++) {
         struct rank_range run = ids.ranks.items[at];
-        asking->is_bad = (uint32_t)run.last >= count;
-        if (!asking->is_bad)
-            memset(asking->hidden + run.first, true, (size_t)(run.last - run.first) + 1);
+        input->is_bad = (uint32_t)run.last >= count;
+        if (!input->is_bad)
+            memset(input->hidden + run.first, true, (size_t)(run.last - run.first) + 1);
     }
     filter_free(&ids);
-    if (asking->is_bad)
-        fail(asking->viewer->error, "'hide' must list ids of names, such as 0-3,7");
-    return asking->hidden;
+    if (input->is_bad)
+        fail(input->viewer->error, "'hide' must list ids of names, such as 0-3,7");
+    return input->hidden;
 }
 
-static struct scene_request window(struct asking *asking) {
+static struct scene_request window(struct route_input *input) {
     struct scene_request request = {0};
-    request.from_ns = number(asking, "from", -LIMIT_TIME_NS, LIMIT_TIME_NS - 1);
-    request.until_ns = number(asking, "until", request.from_ns + 1, LIMIT_TIME_NS);
-    request.first_rank = rank(asking, "first", 0);
-    request.last_rank = rank(asking, "last", request.first_rank);
+    request.from_ns = number(input, "from", -LIMIT_TIME_NS, LIMIT_TIME_NS - 1);
+    request.until_ns = number(input, "until", request.from_ns + 1, LIMIT_TIME_NS);
+    request.first_rank = rank(input, "first", 0);
+    request.last_rank = rank(input, "last", request.first_rank);
     return request;
 }
 
-static bool route_run(struct asking *asking) {
-    return answer_run(asking->viewer, ROOM);
+static bool route_run(struct route_input *input) {
+    return answer_run(input->viewer, ROOM);
 }
 
-static bool route_scene(struct asking *asking) {
-    struct scene_request request = window(asking);
-    request.width = (uint32_t)number(asking, "width", 1, SCENE_MOST_PIXELS);
-    request.rows = (uint32_t)number(asking, "rows", 1, SCENE_MOST_PIXELS);
-    request.hidden = hidden_names(asking);
-    return viewer_is_well(asking->viewer) && answer_scene(asking->viewer, &request);
+static bool route_scene(struct route_input *input) {
+    struct scene_request request = window(input);
+    request.width = (uint32_t)number(input, "width", 1, SCENE_MOST_PIXELS);
+    request.rows = (uint32_t)number(input, "rows", 1, SCENE_MOST_PIXELS);
+    request.hidden = hidden_names(input);
+    return viewer_is_ok(input->viewer) && answer_scene(input->viewer, &request);
 }
 
-static bool route_range(struct asking *asking) {
-    struct scene_request range = window(asking);
-    return viewer_is_well(asking->viewer) && answer_range(asking->viewer, &range, ROOM);
+static bool route_range(struct route_input *input) {
+    struct scene_request range = window(input);
+    return viewer_is_ok(input->viewer) && answer_range(input->viewer, &range, ROOM);
 }
 
-static bool route_search(struct asking *asking) {
-    struct search_request request = {.text = argument(asking, "text")};
-    request.place.start_ns = number(asking, "at", INT64_MIN, INT64_MAX);
-    request.place.passed = (uint64_t)number(asking, "passed", 0, INT64_MAX);
-    request.is_backward = number(asking, "backward", 0, 1);
-    request.first_rank = rank(asking, "first", 0);
-    request.last_rank = rank(asking, "last", request.first_rank);
-    request.hidden = hidden_names(asking);
-    return viewer_is_well(asking->viewer) && answer_search(asking->viewer, &request);
+static bool route_search(struct route_input *input) {
+    struct search_request request = {.text = argument(input, "text")};
+    request.place.start_ns = number(input, "at", INT64_MIN, INT64_MAX);
+    request.place.passed = (uint64_t)number(input, "passed", 0, INT64_MAX);
+    request.is_backward = number(input, "backward", 0, 1);
+    request.first_rank = rank(input, "first", 0);
+    request.last_rank = rank(input, "last", request.first_rank);
+    request.hidden = hidden_names(input);
+    return viewer_is_ok(input->viewer) && answer_search(input->viewer, &request);
 }
 
-static bool route_matrix(struct asking *asking) {
+static bool route_matrix(struct route_input *input) {
     struct matrix_request request = {.cells = MATRIX_MOST_CELLS / 2};
-    request.sender = rank(asking, "sender", 0);
-    request.receiver = rank(asking, "receiver", 0);
-    request.ranks = (int32_t)number(asking, "ranks", 1, LIMIT_RANKS);
-    return viewer_is_well(asking->viewer) && answer_matrix(asking->viewer, &request);
+    request.sender = rank(input, "sender", 0);
+    request.receiver = rank(input, "receiver", 0);
+    request.ranks = (int32_t)number(input, "ranks", 1, LIMIT_RANKS);
+    return viewer_is_ok(input->viewer) && answer_matrix(input->viewer, &request);
 }
 
-static bool route_site(struct asking *asking) {
-    return answer_site(asking->viewer, strtoull(argument(asking, "id"), NULL, 16));
+static bool route_site(struct route_input *input) {
+    return answer_site(input->viewer, strtoull(argument(input, "id"), NULL, 16));
 }
 
-static bool route_analysis(struct asking *asking) {
-    return errand_answer(&asking->routes->analysis, asking->viewer);
+static bool route_analysis(struct route_input *input) {
+    return background_job_answer(&input->routes->analysis, input->viewer);
 }
 
-static bool route_trees(struct asking *asking) {
-    return errand_answer(&asking->routes->trees, asking->viewer);
+static bool route_trees(struct route_input *input) {
+    return background_job_answer(&input->routes->trees, input->viewer);
 }
 
 static bool work_on_analysis(struct viewer *viewer, volatile double *done) {
-    struct wait_report *analysis = study_analysis(viewer, done);
+    struct wait_report *analysis = read_analysis(viewer, done);
     bool is_answered = analysis && answer_analysis(viewer, analysis, ROOM);
     wait_report_free(analysis);
     return is_answered;
@@ -128,7 +128,7 @@ static bool work_on_analysis(struct viewer *viewer, volatile double *done) {
 static bool work_on_trees(struct viewer *viewer, volatile double *done) {
     (void)done;
     struct trees trees;
-    bool is_answered = study_trees(viewer, &trees) && answer_trees(viewer, &trees, ROOM / 4);
+    bool is_answered = read_trees(viewer, &trees) && answer_trees(viewer, &trees, ROOM / 4);
     trees_free(&trees);
     return is_answered;
 }
@@ -155,24 +155,25 @@ static void answer_with_failure(struct routes *routes) {
     }
 }
 
-enum outcome routes_answer(struct routes *routes, const struct inquiry *inquiry) {
+enum outcome routes_answer(struct routes *routes, const struct page_request *request) {
     static const struct {
         const char *name;
-        bool (*answer)(struct asking *asking);
+        bool (*answer)(struct route_input *input);
     } table[] = {{"run", route_run},           {"scene", route_scene},   {"range", route_range},
                  {"search", route_search},     {"matrix", route_matrix}, {"site", route_site},
                  {"analysis", route_analysis}, {"trees", route_trees}};
     routes->answer.size = 0;
     for (size_t index = 0; index < COUNT_OF(table); index++) {
-        if (strcmp(inquiry->route, table[index].name) != 0)
+        if (strcmp(request->route, table[index].name) != 0)
             continue;
-        struct asking asking = {.routes = routes, .viewer = &routes->viewer, .inquiry = inquiry};
-        bool is_answered = table[index].answer(&asking);
-        free(asking.hidden);
+        struct route_input input = {
+            .routes = routes, .viewer = &routes->viewer, .request = request};
+        bool is_answered = table[index].answer(&input);
+        free(input.hidden);
         if (is_answered)
             return ANSWERED;
         answer_with_failure(routes);
-        return asking.is_bad ? BAD_INQUIRY : ANSWER_FAILED;
+        return input.is_bad ? BAD_REQUEST : ANSWER_FAILED;
     }
     static const char refusal[] = "there is no such page";
     bytes_append(&routes->answer, refusal, strlen(refusal));
@@ -180,8 +181,8 @@ enum outcome routes_answer(struct routes *routes, const struct inquiry *inquiry)
 }
 
 void routes_close(struct routes *routes) {
-    errand_end(&routes->analysis);
-    errand_end(&routes->trees);
+    background_job_end(&routes->analysis);
+    background_job_end(&routes->trees);
     viewer_close(&routes->viewer);
     bytes_free(&routes->answer);
 }

@@ -4,25 +4,25 @@
 
 #include "background_job.h"
 
-struct inquiry {
+struct page_request {
     const char *route;
     /* The value of an argument, or NULL. */
     const char *(*argument)(void *context, const char *key);
     void *context;
 };
 
-enum outcome { ANSWERED, BAD_INQUIRY, NO_SUCH_ROUTE, ANSWER_FAILED };
+enum outcome { ANSWERED, BAD_REQUEST, NO_SUCH_ROUTE, ANSWER_FAILED };
 
 struct routes {
     struct viewer viewer;
-    struct errand analysis, trees;
+    struct background_job analysis, trees;
     struct bytes answer; /* JSON, or a line of text after any other outcome */
 };
 
 /* Close them after a failure too. `error` lasts as long as they do. */
 bool routes_open(struct routes *routes, mpelog_file *log, const char *path,
                  const char *scratch_directory, struct error *error);
-enum outcome routes_answer(struct routes *routes, const struct inquiry *inquiry);
+enum outcome routes_answer(struct routes *routes, const struct page_request *request);
 void routes_close(struct routes *routes);
 
 #endif

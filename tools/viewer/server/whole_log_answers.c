@@ -9,7 +9,7 @@ static bool note_progress(void *context, double done) {
     return true;
 }
 
-struct wait_report *study_analysis(struct viewer *viewer, volatile double *done) {
+struct wait_report *read_analysis(struct viewer *viewer, volatile double *done) {
     struct wait_request request = {.scratch_directory = viewer->scratch_directory,
                                    .keeps_going = note_progress,
                                    .context = (void *)done};
@@ -20,10 +20,10 @@ bool answer_analysis(struct viewer *viewer, const struct wait_report *analysis, 
     size_t items = room / BYTES_AN_ITEM + FEWEST_ITEMS;
     wait_report_write_summary(&viewer->json, analysis, items < MOST_ROWS ? items : MOST_ROWS,
                               items);
-    return viewer_is_well(viewer);
+    return viewer_is_ok(viewer);
 }
 
-bool study_trees(struct viewer *viewer, struct trees *trees) {
+bool read_trees(struct viewer *viewer, struct trees *trees) {
     struct filter everything = filter_everything();
     struct tree_request request = {TREE_OF_STATES, &everything, .symbols = viewer->symbols};
     *trees = (struct trees){0};
@@ -80,7 +80,7 @@ bool answer_trees(struct viewer *viewer, const struct trees *trees, size_t room)
     put_tree(&viewer->json, "states", &trees->states, room / 2 / BYTES_AN_ITEM);
     put_tree(&viewer->json, "samples", &trees->samples, room / 2 / BYTES_AN_ITEM);
     json_end(&viewer->json);
-    return viewer_is_well(viewer);
+    return viewer_is_ok(viewer);
 }
 
 bool answer_site(struct viewer *viewer, uint64_t site) {
@@ -100,5 +100,5 @@ bool answer_site(struct viewer *viewer, uint64_t site) {
     json_end(json);
     json_add_text(json, "note", note ? note : "");
     json_end(json);
-    return viewer_is_well(viewer);
+    return viewer_is_ok(viewer);
 }

@@ -7,7 +7,7 @@
 #include "answers.h"
 
 /* What `mpelog analyze` finds, or NULL. It keeps the share that is done in `*done`. */
-struct wait_report *study_analysis(struct viewer *viewer, volatile double *done);
+struct wait_report *read_analysis(struct viewer *viewer, volatile double *done);
 bool answer_analysis(struct viewer *viewer, const struct wait_report *analysis, size_t room);
 
 struct trees {
@@ -15,7 +15,7 @@ struct trees {
 };
 
 /* Free them after a failure too. */
-bool study_trees(struct viewer *viewer, struct trees *trees);
+bool read_trees(struct viewer *viewer, struct trees *trees);
 void trees_free(struct trees *trees);
 bool answer_trees(struct viewer *viewer, const struct trees *trees, size_t room);
 

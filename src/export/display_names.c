@@ -1,11 +1,11 @@
-#include "export/captions.h"
+#include "export/display_names.h"
 
 #include "analysis/attributes.h"
 
 #include <stdio.h>
 
-bool captions_open(struct captions *captions, const struct export *export) {
-    *captions = (struct captions){.symbols = symbols_open(export->log, export->error)};
+bool display_names_open(struct display_names *display_names, const struct export *export) {
+    *display_names = (struct display_names){.symbols = symbols_open(export->log, export->error)};
     struct attributes attributes;
     attributes_read(export->log, &attributes, export->error);
     for (uint32_t id = 0; id < mpelog_name_count(export->log); id++) {
@@ -14,28 +14,29 @@ bool captions_open(struct captions *captions, const struct export *export) {
                                                 ? attributes_find(&attributes, name->text)
                                                 : NULL;
         if (attribute &&
-            !map_insert(attribute->properties & ATTRIBUTE_NESTED ? &captions->names_nested
-                                                                 : &captions->names_apart,
+            !map_insert(attribute->properties & ATTRIBUTE_NESTED ? &display_names->names_nested
+                                                                 : &display_names->names_apart,
                         id))
             fail_memory(export->error);
     }
     attributes_free(&attributes);
     if (export->error->failed)
-        captions_close(captions, export);
+        display_names_close(display_names, export);
     return !export->error->failed;
 }
 
-void captions_close(struct captions *captions, const struct export *export) {
-    if (captions->symbols)
-        advise_on_symbols(export, captions->symbols);
-    symbols_close(captions->symbols);
-    map_free(&captions->names_nested);
-    map_free(&captions->names_apart);
+void display_names_close(struct display_names *display_names, const struct export *export) {
+    if (display_names->symbols)
+        advise_on_symbols(export, display_names->symbols);
+    symbols_close(display_names->symbols);
+    map_free(&display_names->names_nested);
+    map_free(&display_names->names_apart);
 }
 
-const char *caption_of(const struct captions *captions, const mpelog_record *record) {
+const char *display_name_of(const struct display_names *display_names,
+                            const mpelog_record *record) {
     return record->kind == MPELOG_STATE && *record->text &&
-                   map_find(&captions->names_nested, record->name)
+                   map_find(&display_names->names_nested, record->name)
                ? record->text
                : NULL;
 }

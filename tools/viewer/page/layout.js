@@ -24,7 +24,7 @@ function nesting({ states }, { top, height }) {
   return { top, height, band, anchor: top + Math.max(height / 2, (2 * covered + height) / 3) };
 }
 
-export class Stage {
+export class Layout {
   /**
    * The scene may be of an earlier window, which is then stretched until the next arrives.
    * @param {App} app

@@ -1,4 +1,4 @@
-#include "export/otf2/place.h"
+#include "export/otf2/archive_draft.h"
 
 #include "base/array.h"
 #include "base/permissions.h"
@@ -17,7 +17,7 @@ enum { ANCHOR, DEFINITIONS, EVENTS, PARTS, ROOM_FOR_NAMES = 64 };
 
 static const char *const endings[PARTS] = {".otf2", ".def", ""};
 
-/* place_prepare has made sure that it fits. */
+/* archive_draft_prepare has made sure that it fits. */
 static struct path joined(const char *start, const char *middle, const char *end) {
     struct path path;
     stpcpy(stpcpy(stpcpy(path.text, start), middle), end);
@@ -50,10 +50,10 @@ static bool holds_only_locations(const char *path) {
 }
 
 /* A log is named after its program, so NAME is often that program. */
-static bool may_replace(const struct place *place) {
+static bool may_replace(const struct archive_draft *archive) {
     bool has_anchor = false;
     for (int part = 0; part < PARTS; part++) {
-        struct path path = joined(place->stem.text, "", endings[part]);
+        struct path path = joined(archive->stem.text, "", endings[part]);
         struct stat status;
         if (lstat(path.text, &status) != 0)
             continue;
@@ -62,15 +62,15 @@ static bool may_replace(const struct place *place) {
                                  ? S_ISDIR(status.st_mode) && holds_only_locations(path.text)
                                  : S_ISREG(status.st_mode) && has_anchor;
         if (!is_of_archive)
-            return fail(place->error,
+            return fail(archive->error,
                         "cannot write %s.otf2: OTF2 would replace %s, which is no part of an "
                         "earlier archive; give another name, such as -o %s-trace.otf2",
-                        place->stem.text, path.text, place->stem.text);
+                        archive->stem.text, path.text, archive->stem.text);
     }
     return true;
 }
 
-static bool find_stem(struct place *place, const char *output) {
+static bool find_stem(struct archive_draft *archive, const char *output) {
     /* A link stays a link, and the archive behind it is replaced. */
     char resolved[PATH_MAX];
     struct stat status;
@@ -80,29 +80,29 @@ static bool find_stem(struct place *place, const char *output) {
     if (strlen(output) > PATH_MAX - ROOM_FOR_NAMES)
         return false;
     if (!is_anchor_name(output)) {
-        place->stem =
+        archive->stem =
             joined(output, output[0] && strchr(output, '\0')[-1] == '/' ? "" : "/", "traces");
-        place->made_directory = mkdir(output, 0777) == 0;
-        return place->made_directory || errno == EEXIST;
+        archive->made_directory = mkdir(output, 0777) == 0;
+        return archive->made_directory || errno == EEXIST;
     }
-    place->stem = joined(output, "", "");
-    char *end = strrchr(place->stem.text, '.');
+    archive->stem = joined(output, "", "");
+    char *end = strrchr(archive->stem.text, '.');
     *end = '\0';
     errno = EINVAL;
-    return end > place->stem.text && end[-1] != '/';
+    return end > archive->stem.text && end[-1] != '/';
 }
 
-bool place_prepare(struct place *place, const char *output, struct error *error) {
-    *place = (struct place){.error = error};
-    if (!find_stem(place, output))
+bool archive_draft_prepare(struct archive_draft *archive, const char *output, struct error *error) {
+    *archive = (struct archive_draft){.error = error};
+    if (!find_stem(archive, output))
         return fail_errno(error, "cannot write %s", output);
-    place->directory = directory_name(place->stem.text);
-    place->draft = joined(place->directory.text, "/", "mpelog-part-XXXXXX");
-    if (may_replace(place) && mkdtemp(place->draft.text))
+    archive->directory = directory_name(archive->stem.text);
+    archive->draft = joined(archive->directory.text, "/", "mpelog-part-XXXXXX");
+    if (may_replace(archive) && mkdtemp(archive->draft.text))
         return true;
     fail_errno(error, "cannot write %s", output);
-    if (place->made_directory)
-        rmdir(place->directory.text);
+    if (archive->made_directory)
+        rmdir(archive->directory.text);
     return false;
 }
 
@@ -116,10 +116,10 @@ static void copy_permissions_at(const char *old, int directory, const char *name
 
 /* Each part gets those of the part that it replaces. The files of locations, of which there may be
  * more now, get those of the first. */
-static void keep_permissions(const struct place *place) {
-    struct path first = joined(place->stem.text, "/0", ".evt");
+static void keep_permissions(const struct archive_draft *archive) {
+    struct path first = joined(archive->stem.text, "/0", ".evt");
     DIR *events = access(first.text, F_OK) == 0
-                      ? opendir(joined(place->draft.text, "/" PLACE_DRAFT_NAME, "").text)
+                      ? opendir(joined(archive->draft.text, "/" DRAFT_NAME, "").text)
                       : NULL;
     for (const struct dirent *entry; events && (entry = readdir(events));)
         if (is_location_file(entry->d_name))
@@ -127,16 +127,16 @@ static void keep_permissions(const struct place *place) {
     if (events)
         closedir(events);
     for (int part = 0; part < PARTS; part++)
-        copy_permissions_at(joined(place->stem.text, "", endings[part]).text, AT_FDCWD,
-                            joined(place->draft.text, "/" PLACE_DRAFT_NAME, endings[part]).text);
+        copy_permissions_at(joined(archive->stem.text, "", endings[part]).text, AT_FDCWD,
+                            joined(archive->draft.text, "/" DRAFT_NAME, endings[part]).text);
 }
 
 /* One call for the thousands of files. */
-static bool sync_draft(const struct place *place) {
-    int directory = open(place->draft.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+static bool sync_draft(const struct archive_draft *archive) {
+    int directory = open(archive->draft.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     bool is_synced = directory >= 0 && (syncfs(directory) == 0 || errno == ENOSYS);
     if (!is_synced)
-        fail_errno(place->error, "cannot write %s.otf2", place->stem.text);
+        fail_errno(archive->error, "cannot write %s.otf2", archive->stem.text);
     if (directory >= 0)
         close(directory);
     return is_synced;
@@ -144,31 +144,31 @@ static bool sync_draft(const struct place *place) {
 
 /* The old parts step aside and the new ones in. The anchor leaves first and arrives last, so that
  * no reader meets a mixture. */
-static bool move_part(const struct place *place, int step, bool backwards) {
+static bool move_part(const struct archive_draft *archive, int step, bool backwards) {
     bool is_old = step < PARTS;
     const char *ending = endings[is_old ? step : 2 * PARTS - 1 - step];
-    struct path outer = joined(place->stem.text, "", ending);
-    struct path inner = joined(place->draft.text, is_old ? "/old" : "/" PLACE_DRAFT_NAME, ending);
+    struct path outer = joined(archive->stem.text, "", ending);
+    struct path inner = joined(archive->draft.text, is_old ? "/old" : "/" DRAFT_NAME, ending);
     int outcome =
         is_old != backwards ? rename(outer.text, inner.text) : rename(inner.text, outer.text);
     return outcome == 0 || (is_old && errno == ENOENT);
 }
 
 /* False if part of the earlier archive is left in the draft, which must then stay. */
-static bool swap_parts(const struct place *place) {
+static bool swap_parts(const struct archive_draft *archive) {
     int done = 0;
-    while (done < 2 * PARTS && move_part(place, done, false))
+    while (done < 2 * PARTS && move_part(archive, done, false))
         done++;
     if (done == 2 * PARTS)
         return true;
     int cause = errno;
-    while (done > 0 && move_part(place, done - 1, true))
+    while (done > 0 && move_part(archive, done - 1, true))
         done--;
     errno = cause;
     if (done > 0)
-        return fail_errno(place->error, "cannot write %s.otf2, whose earlier files are now in %s",
-                          place->stem.text, place->draft.text);
-    fail_errno(place->error, "cannot write %s.otf2", place->stem.text);
+        return fail_errno(archive->error, "cannot write %s.otf2, whose earlier files are now in %s",
+                          archive->stem.text, archive->draft.text);
+    fail_errno(archive->error, "cannot write %s.otf2", archive->stem.text);
     return true;
 }
 
@@ -178,13 +178,13 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
-bool place_finish(struct place *place) {
-    bool is_ready = !place->error->failed && sync_draft(place) && may_replace(place);
+bool archive_draft_finish(struct archive_draft *archive) {
+    bool is_ready = !archive->error->failed && sync_draft(archive) && may_replace(archive);
     if (is_ready)
-        keep_permissions(place);
-    if (!is_ready || swap_parts(place))
-        nftw(place->draft.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    if (place->error->failed && place->made_directory)
-        rmdir(place->directory.text);
-    return !place->error->failed;
+        keep_permissions(archive);
+    if (!is_ready || swap_parts(archive))
+        nftw(archive->draft.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    if (archive->error->failed && archive->made_directory)
+        rmdir(archive->directory.text);
+    return !archive->error->failed;
 }
