@@ -7,7 +7,7 @@
 
 #define MARK_OWNER "mpelog"
 
-enum mark { MARK_NONE, MARK_LIBRARY, MARK_SHIM };
+enum mark { MARK_LIBRARY = 1, MARK_SHIM };
 
 struct mark_note {
     Elf64_Nhdr header;

@@ -1,53 +1,11 @@
 #include "record/preload/objects.h"
 
+#include "base/loaded_object.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-
-static const void *at_address(ElfW(Addr) address) {
-    return (const void *)address; // NOLINT(performance-no-int-to-ptr): the loader gives integers
-}
-
-static size_t round_up(size_t size, size_t alignment) {
-    return (size + alignment - 1) / alignment * alignment;
-}
-
-static enum mark mark_among_notes(const char *notes, size_t size, size_t alignment) {
-    for (size_t at = 0; at + sizeof(struct mark_note) <= size;) {
-        struct mark_note note;
-        memcpy(&note, notes + at, sizeof note);
-        if (note.header.n_namesz == sizeof MARK_OWNER &&
-            memcmp(note.owner, MARK_OWNER, sizeof MARK_OWNER) == 0)
-            return (enum mark)note.header.n_type;
-        at += round_up(sizeof note.header + note.header.n_namesz, alignment) +
-              round_up(note.header.n_descsz, alignment);
-    }
-    return MARK_NONE;
-}
-
-/* Tools that edit binaries can leave a note segment that points outside the mapped file. */
-static bool is_mapped(const struct dl_phdr_info *object, const ElfW(Phdr) * part) {
-    for (int i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_R) &&
-            segment->p_vaddr <= part->p_vaddr &&
-            part->p_vaddr + part->p_filesz <= segment->p_vaddr + segment->p_filesz)
-            return true;
-    }
-    return false;
-}
-
-static enum mark mark_of(const struct dl_phdr_info *object) {
-    enum mark mark = MARK_NONE;
-    for (int i = 0; i < object->dlpi_phnum && mark == MARK_NONE; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        if (segment->p_type == PT_NOTE && is_mapped(object, segment))
-            mark = mark_among_notes(at_address(object->dlpi_addr + segment->p_vaddr),
-                                    segment->p_filesz, segment->p_align == 8 ? 8 : 4);
-    }
-    return mark;
-}
 
 struct mark_search {
     enum mark mark;
@@ -58,7 +16,7 @@ static int look_for_mark(struct dl_phdr_info *object, size_t size, void *data) {
     (void)size;
     struct mark_search *search = data;
     search->seen++;
-    if (mark_of(object) == search->mark)
+    if (object_note(object, MARK_OWNER, search->mark).data)
         search->after_last = search->seen;
     return 0;
 }
@@ -125,18 +83,7 @@ struct definition definition_after_shims(const char *name) {
 }
 
 const char *object_name(const struct link_map *object) {
-    ElfW(Addr) strings = 0;
-    const ElfW(Dyn) *soname = NULL;
-    for (const ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB)
-            strings = entry->d_un.d_ptr;
-        else if (entry->d_tag == DT_SONAME)
-            soname = entry;
-    }
-    if (!strings || !soname)
-        return object->l_name;
-    /* The loader leaves a read-only dynamic section unrelocated. */
-    if (strings < object->l_addr)
-        strings += object->l_addr;
-    return at_address(strings + soname->d_un.d_val);
+    struct dynamic_section section = {object->l_addr, object->l_ld};
+    const char *soname = dynamic_next_name(section, DT_SONAME, &(size_t){0});
+    return soname ? soname : object->l_name;
 }

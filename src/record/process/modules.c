@@ -3,7 +3,6 @@
 #include "base/array.h"
 #include "base/hash.h"
 
-#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -31,54 +30,36 @@ static bool holds(const struct module *module, uintptr_t address) {
     return address - module->start < module->size;
 }
 
-static size_t padded(size_t size, size_t alignment) {
-    return (size + alignment - 1) & ~(alignment - 1);
+static void read_build_id(struct module *module, const struct dl_phdr_info *object) {
+    struct span id = object_note(object, "GNU", NT_GNU_BUILD_ID);
+    for (size_t index = 0; id.size <= BUILD_ID_MOST && index < id.size; index++)
+        snprintf(module->build_id + 2 * index, 3, "%02x", (uint8_t)id.data[index]);
 }
 
-static void read_build_id(struct module *module, const ElfW(Phdr) * part) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader hands out addresses as integers.
-    const uint8_t *notes = (const uint8_t *)(module->base + part->p_vaddr);
-    size_t alignment = part->p_align == 8 ? 8 : 4;
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= part->p_memsz;) {
-        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
-        size_t content = padded(at + sizeof *note + note->n_namesz, alignment);
-        at = padded(content + note->n_descsz, alignment);
-        if (at > part->p_memsz || note->n_type != NT_GNU_BUILD_ID || note->n_namesz != 4 ||
-            memcmp(note + 1, "GNU", 4) != 0 || note->n_descsz > BUILD_ID_MOST)
-            continue;
-        for (size_t index = 0; index < note->n_descsz; index++)
-            snprintf(module->build_id + 2 * index, 3, "%02x", notes[content + index]);
-    }
-}
-
-static struct unwind_table unwind_table_at(const struct dl_phdr_info *object, uintptr_t address) {
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++) {
-        uintptr_t start = object->dlpi_addr + part->p_vaddr;
-        if (part->p_type == PT_LOAD && (part->p_flags & PF_R) && address - start < part->p_memsz)
-            return (struct unwind_table){address, start, part->p_memsz};
-    }
-    return (struct unwind_table){0};
+static struct unwind_table unwind_table_of(const struct dl_phdr_info *object) {
+    const elf_segment *table = object_segment(object, PT_GNU_EH_FRAME);
+    uintptr_t base = object->dlpi_addr;
+    const elf_segment *load = table ? object_segment_at(object, base + table->p_vaddr) : NULL;
+    if (!load || !(load->p_flags & PF_R))
+        return (struct unwind_table){0};
+    return (struct unwind_table){base + table->p_vaddr, base + load->p_vaddr, load->p_memsz};
 }
 
 static struct module module_of(const struct dl_phdr_info *object) {
-    struct module module = {.start = UINTPTR_MAX, .base = object->dlpi_addr};
+    struct module module = {.start = UINTPTR_MAX,
+                            .base = object->dlpi_addr,
+                            .unwind_table = unwind_table_of(object),
+                            .dynamic = object_dynamic_section(object)};
     uintptr_t end = 0;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++) {
-        uintptr_t start = module.base + part->p_vaddr;
-        if (part->p_type == PT_LOAD) {
+    FOR_EACH_SEGMENT(segment, object) {
+        uintptr_t start = module.base + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD) {
             module.start = start < module.start ? start : module.start;
-            end = start + part->p_memsz > end ? start + part->p_memsz : end;
-        } else if (part->p_type == PT_GNU_EH_FRAME) {
-            module.unwind_table = unwind_table_at(object, start);
-        } else if (part->p_type == PT_DYNAMIC) {
-            module.dynamic = start;
-        } else if (part->p_type == PT_NOTE) {
-            read_build_id(&module, part);
+            end = start + segment->p_memsz > end ? start + segment->p_memsz : end;
         }
     }
     module.size = end > module.start ? end - module.start : 0;
+    read_build_id(&module, object);
     return module;
 }
 
@@ -115,25 +96,6 @@ static size_t count_up_to_file(const struct table *fresh, const char *name) {
     return 1;
 }
 
-// NOLINTBEGIN(performance-no-int-to-ptr): the loader hands out addresses as integers.
-static size_t count_up_to_needs(const struct table *fresh, const struct module *module) {
-    const ElfW(Dyn) *entries = (const ElfW(Dyn) *)module->dynamic;
-    const char *names = NULL;
-    size_t count = 0;
-    /* Some loaders have added the base already. */
-    for (const ElfW(Dyn) *entry = entries; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_STRTAB)
-            names = (const char *)(entry->d_un.d_ptr +
-                                   (entry->d_un.d_ptr < module->base ? module->base : 0));
-    for (const ElfW(Dyn) *entry = entries; names && entry->d_tag != DT_NULL; entry++) {
-        size_t up_to =
-            entry->d_tag == DT_NEEDED ? count_up_to_file(fresh, names + entry->d_un.d_val) : 0;
-        count = up_to > count ? up_to : count;
-    }
-    return count;
-}
-// NOLINTEND(performance-no-int-to-ptr)
-
 /* What came with the program is at the front: the loader, all before it, and all that they need. */
 static size_t count_permanent(const struct table *fresh) {
     static size_t count;
@@ -141,8 +103,12 @@ static size_t count_permanent(const struct table *fresh) {
         return count;
     count = count_up_to(fresh, getauxval(AT_BASE));
     for (size_t index = 0; index < count; index++) {
-        size_t needed = count_up_to_needs(fresh, &fresh->modules.items[index]);
-        count = needed > count ? needed : count;
+        struct dynamic_section section = fresh->modules.items[index].dynamic;
+        size_t position = 0;
+        for (const char *name; (name = dynamic_next_name(section, DT_NEEDED, &position));) {
+            size_t needed = count_up_to_file(fresh, name);
+            count = needed > count ? needed : count;
+        }
     }
     return count;
 }
@@ -166,7 +132,7 @@ static void complete(struct table *fresh) {
     size_t permanent = count_permanent(fresh);
     size_t own = count_up_to(fresh, (uintptr_t)modules_enter);
     size_t staying = count_staying(fresh, own > permanent ? own : permanent);
-    uint64_t newcomers_since = generation + (fresh->unloads == table.unloads ? 0 : 2);
+    uint64_t new_since = generation + (fresh->unloads == table.unloads ? 0 : 2);
     for (size_t index = 0; index < fresh->modules.count; index++) {
         struct module *module = &fresh->modules.items[index];
         const struct module *old = index < staying ? find(module->start) : NULL;
@@ -176,7 +142,7 @@ static void complete(struct table *fresh) {
             module->path = path;
         }
         module->identity = hash_span(hash_span(0, span_of(path)), span_of(module->build_id));
-        module->known_since = old ? old->known_since : index < staying ? 0 : newcomers_since;
+        module->known_since = old ? old->known_since : index < staying ? 0 : new_since;
         module->is_permanent = index < permanent;
         if (!module->is_permanent)
             module->unwind_table.lasting_size = 0;
@@ -199,18 +165,10 @@ static void publish(void) {
     generation++;
 }
 
-static int read_counts(struct dl_phdr_info *object, size_t size, void *context) {
-    (void)size;
-    struct table *counts = context;
-    counts->loads = object->dlpi_adds;
-    counts->unloads = object->dlpi_subs;
-    return true;
-}
-
 static void refresh(void) {
     struct table fresh = {0};
-    dl_iterate_phdr(read_counts, &fresh);
-    if (fresh.loads == table.loads && fresh.unloads == table.unloads)
+    struct loader_counts counts = loader_counts();
+    if (counts.loads == table.loads && counts.unloads == table.unloads)
         return;
     dl_iterate_phdr(add_module, &fresh);
     complete(&fresh);
@@ -247,11 +205,10 @@ const struct module *module_at(uintptr_t address, uint64_t since) {
 }
 
 uint64_t modules_unload_count(void) {
-    struct table counts = {0};
     take_lock();
-    dl_iterate_phdr(read_counts, &counts);
+    uint64_t unloads = loader_counts().unloads;
     modules_leave();
-    return counts.unloads;
+    return unloads;
 }
 
 uint64_t modules_generation(void) {
@@ -272,12 +229,12 @@ struct unwind_table modules_unwind_table(uintptr_t address) {
 
 bool is_constant_of_program(const void *address) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    const ElfW(Phdr) *first = (const void *)getauxval(AT_PHDR), *end = first + getauxval(AT_PHNUM);
-    if (first == end || first->p_type != PT_PHDR)
+    const elf_segment *first = (const void *)getauxval(AT_PHDR);
+    struct dl_phdr_info program = {.dlpi_phdr = first,
+                                   .dlpi_phnum = (ElfW(Half))getauxval(AT_PHNUM)};
+    if (program.dlpi_phnum == 0 || first->p_type != PT_PHDR)
         return false;
-    uintptr_t linked_at = (uintptr_t)address - (uintptr_t)first + first->p_vaddr;
-    for (const ElfW(Phdr) *segment = first; segment < end; segment++)
-        if (segment->p_type == PT_LOAD && linked_at - segment->p_vaddr < segment->p_filesz)
-            return !(segment->p_flags & PF_W);
-    return false;
+    program.dlpi_addr = (uintptr_t)first - first->p_vaddr;
+    const elf_segment *segment = object_segment_at(&program, (uintptr_t)address);
+    return segment && !(segment->p_flags & PF_W);
 }

@@ -2,8 +2,7 @@
 #ifndef RECORD_PROCESS_MODULES_H
 #define RECORD_PROCESS_MODULES_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/loaded_object.h"
 
 enum { BUILD_ID_MOST = 64 };
 
@@ -15,7 +14,7 @@ struct unwind_table {
 struct module {
     uintptr_t start, size, base;
     struct unwind_table unwind_table;
-    uintptr_t dynamic;    /* its dynamic section, or 0 */
+    struct dynamic_section dynamic;
     uint64_t identity;    /* of the path and build id */
     uint64_t known_since; /* the first generation in which nothing else can have lain here */
     bool is_permanent;    /* it came with the program, and so is never unloaded */

@@ -73,8 +73,8 @@ void sources_stop(void) {
     if (!selection)
         return;
     FOR_EACH_USE(use, selection)
-    if (use->source && use->source->stop)
-        use->source->stop(use);
+        if (use->source && use->source->stop)
+            use->source->stop(use);
     release(selection);
 }
 
@@ -94,8 +94,8 @@ void sources_pause(bool is_paused) {
         return;
     int saved_errno = errno;
     FOR_EACH_USE(use, selection)
-    if (use->source && use->source->pause)
-        use->source->pause(use, is_paused);
+        if (use->source && use->source->pause)
+            use->source->pause(use, is_paused);
     release(selection);
     errno = saved_errno;
 }
@@ -105,8 +105,8 @@ void sources_flush(void) {
     if (!selection)
         return;
     FOR_EACH_USE(use, selection)
-    if (use->source && use->source->flush)
-        use->source->flush(use);
+        if (use->source && use->source->flush)
+            use->source->flush(use);
     release(selection);
 }
 

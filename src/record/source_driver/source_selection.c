@@ -63,8 +63,8 @@ static const struct source *source_named(const struct source *const *registry, c
 
 static struct source_use *use_of(struct source_selection *selection, const struct source *source) {
     FOR_EACH_USE(use, selection)
-    if (use->source == source)
-        return use;
+        if (use->source == source)
+            return use;
     selection->uses[selection->use_count] =
         (struct source_use){.source = source, .selection = selection, .rate = source->default_rate};
     return &selection->uses[selection->use_count++];
@@ -170,7 +170,7 @@ struct source_selection *source_selection_open(const struct source *const *regis
 
 void source_selection_close(struct source_selection *selection) {
     FOR_EACH_USE(use, selection)
-    tear_down(use);
+        tear_down(use);
     for (size_t index = 0; index < selection->counter_count; index++)
         free(selection->counter_names[index]);
     free(selection);

@@ -7,11 +7,11 @@
 
 #if __has_include(<papi.h>)
 
+#include "base/array.h"
 #include "base/held_file.h"
+#include "base/loaded_object.h"
 #include "record/process/optional_library.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <papi.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -182,7 +182,7 @@ static unsigned long thread_id(void) {
 
 static int is_papi(struct dl_phdr_info *object, size_t size, void *unused) {
     (void)size, (void)unused;
-    return strncmp(basename(object->dlpi_name), "libpapi.so", strlen("libpapi.so")) == 0;
+    return object_is_named(object, "libpapi.so");
 }
 
 static bool load(struct error *error) {

@@ -1,11 +1,12 @@
 #include "record/mpi/imports/import_slots.h"
 
+#include "base/array.h"
+#include "base/loaded_object.h"
 #include "mpelog.h"
 #include "record/calls/fortran_bindings.h"
 #include "record/mpi/imports/fortran_routines.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,75 +24,22 @@ struct patch {
     void (*hook)(void);
 };
 
-/* The parts of an object's dynamic section that lead to its imports. */
-struct imports {
-    const struct dl_phdr_info *object;
-    const ElfW(Dyn) * entries;
-    const ElfW(Sym) * symbols;
-    const char *names;
-    const ElfW(Rela) * tables[2];
-    size_t table_sizes[2];
-    uintptr_t read_only_start, read_only_end;
-};
-
-// NOLINTBEGIN(performance-no-int-to-ptr): the loader hands out addresses as integers.
-static bool holds(const struct dl_phdr_info *object, uintptr_t address) {
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++)
-        if (part->p_type == PT_LOAD &&
-            address - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
-            return true;
-    return false;
-}
-
-static bool is_named(const struct dl_phdr_info *object, const char *start) {
-    return strncmp(basename(object->dlpi_name), start, strlen(start)) == 0;
+static bool holds_our_code(const struct dl_phdr_info *object) {
+    return object_segment_at(object, (uintptr_t)imports_redirect);
 }
 
 static bool is_mpi_itself(const struct dl_phdr_info *object) {
-    return holds(object, (uintptr_t)PMPI_Init);
+    return object_segment_at(object, (uintptr_t)PMPI_Init);
 }
 
 /* Open MPI's plug-ins. */
 static bool is_mpi_component(const struct dl_phdr_info *object) {
-    return is_named(object, "mca_") || is_named(object, "libmca_");
+    return object_is_named(object, "mca_") || object_is_named(object, "libmca_");
 }
 
 static bool is_fortran_binding(const struct dl_phdr_info *object) {
-    return is_named(object, "libmpi_mpifh") || is_named(object, "libmpi_usempi") ||
-           is_named(object, "libmpichfort") || is_named(object, "libmpifort");
-}
-
-static void read_dynamic_section(struct imports *imports, const ElfW(Dyn) * entry) {
-    uintptr_t base = imports->object->dlpi_addr;
-    for (imports->entries = entry; entry->d_tag != DT_NULL; entry++) {
-        /* Some loaders have added the base already. */
-        void *address = (void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < base ? base : 0));
-        if (entry->d_tag == DT_SYMTAB)
-            imports->symbols = address;
-        else if (entry->d_tag == DT_STRTAB)
-            imports->names = address;
-        else if (entry->d_tag == DT_JMPREL || entry->d_tag == DT_RELA)
-            imports->tables[entry->d_tag == DT_RELA] = address;
-        else if (entry->d_tag == DT_PLTRELSZ || entry->d_tag == DT_RELASZ)
-            imports->table_sizes[entry->d_tag == DT_RELASZ] = entry->d_un.d_val;
-    }
-}
-
-static struct imports imports_of(const struct dl_phdr_info *object) {
-    struct imports imports = {.object = object};
-    uintptr_t page_mask = ~((uintptr_t)getpagesize() - 1);
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++) {
-        uintptr_t start = object->dlpi_addr + part->p_vaddr;
-        if (part->p_type == PT_DYNAMIC)
-            read_dynamic_section(&imports, (const ElfW(Dyn) *)start);
-        if (part->p_type == PT_GNU_RELRO) {
-            imports.read_only_start = start & page_mask;
-            imports.read_only_end = (start + part->p_memsz) & page_mask;
-        }
-    }
-    return imports;
+    return object_is_named(object, "libmpi_mpifh") || object_is_named(object, "libmpi_usempi") ||
+           object_is_named(object, "libmpichfort") || object_is_named(object, "libmpifort");
 }
 
 static bool is_call_slot(const ElfW(Rela) * relocation) {
@@ -144,43 +92,55 @@ static any_function *to_hook(const char *name, const struct patch *patch) {
     return strcmp(name, patch->hooked_name) == 0 ? patch->hook : NULL;
 }
 
-static bool protect(const struct imports *imports, int rights) {
-    size_t size = imports->read_only_end - imports->read_only_start;
-    return size == 0 || mprotect((void *)imports->read_only_start, size, rights) == 0;
+// NOLINTBEGIN(performance-no-int-to-ptr): the loader hands out addresses as integers.
+/* Changes the rights of the pages that the loader makes read-only once it has filled the slots. */
+static bool protect(const struct dl_phdr_info *object, int rights) {
+    const elf_segment *segment = object_segment(object, PT_GNU_RELRO);
+    if (!segment)
+        return true;
+    uintptr_t page_mask = ~((uintptr_t)getpagesize() - 1),
+              start = object->dlpi_addr + segment->p_vaddr;
+    size_t size = ((start + segment->p_memsz) & page_mask) - (start & page_mask);
+    return size == 0 || mprotect((void *)(start & page_mask), size, rights) == 0;
 }
 
 static void patch_slots(const struct dl_phdr_info *object, const struct patch *patch,
                         chooser *choose) {
-    struct imports imports = imports_of(object);
+    static const struct {
+        int start, size;
+    } tags[] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    struct dynamic_section section = object_dynamic_section(object);
+    const ElfW(Sym) *symbols = dynamic_pointer(section, DT_SYMTAB);
+    const char *names = dynamic_pointer(section, DT_STRTAB);
     bool is_writable = false;
-    for (int table = 0; table < 2 && imports.symbols && imports.names; table++) {
-        size_t count = imports.tables[table] ? imports.table_sizes[table] / sizeof(ElfW(Rela)) : 0;
+    for (size_t kind = 0; kind < COUNT_OF(tags) && symbols && names; kind++) {
+        const ElfW(Rela) *table = dynamic_pointer(section, tags[kind].start);
+        size_t count = table ? dynamic_number(section, tags[kind].size) / sizeof *table : 0;
         for (size_t index = 0; index < count; index++) {
-            const ElfW(Rela) *relocation = &imports.tables[table][index];
-            const ElfW(Sym) *symbol = &imports.symbols[ELF64_R_SYM(relocation->r_info)];
-            if (!is_call_slot(relocation) || ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT)
+            const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[index].r_info)];
+            if (!is_call_slot(&table[index]) || ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT)
                 continue;
-            any_function *target = choose(imports.names + symbol->st_name, patch);
-            is_writable = is_writable || (target && protect(&imports, PROT_READ | PROT_WRITE));
+            any_function *target = choose(names + symbol->st_name, patch);
+            is_writable = is_writable || (target && protect(object, PROT_READ | PROT_WRITE));
             if (target && is_writable)
-                *(any_function **)(object->dlpi_addr + relocation->r_offset) = target;
+                *(any_function **)(object->dlpi_addr + table[index].r_offset) = target;
         }
     }
     if (is_writable)
-        protect(&imports, PROT_READ);
+        protect(object, PROT_READ);
 }
+// NOLINTEND(performance-no-int-to-ptr)
 
 static void note_binding(const struct dl_phdr_info *object) {
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++)
-        if (part->p_type == PT_LOAD && (part->p_flags & PF_X))
-            bindings_add(object->dlpi_addr + part->p_vaddr, part->p_memsz);
+    FOR_EACH_SEGMENT(segment, object)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+            bindings_add(object->dlpi_addr + segment->p_vaddr, segment->p_memsz);
 }
 
 static int patch_object(struct dl_phdr_info *object, size_t size, void *context) {
     (void)size;
     struct patch *patch = context;
-    if (holds(object, (uintptr_t)imports_redirect))
+    if (holds_our_code(object))
         return 0;
     if (patch->bypasses_all || is_mpi_itself(object)) {
         patch_slots(object, patch, past_wrappers);
@@ -192,7 +152,6 @@ static int patch_object(struct dl_phdr_info *object, size_t size, void *context)
     }
     return 0;
 }
-// NOLINTEND(performance-no-int-to-ptr)
 
 /* A binding's calls to its own routines are part of a call that is logged already. */
 static int patch_caller(struct dl_phdr_info *object, size_t size, void *patch) {
@@ -202,16 +161,9 @@ static int patch_caller(struct dl_phdr_info *object, size_t size, void *patch) {
     return 0;
 }
 
-static int read_load_count(struct dl_phdr_info *object, size_t size, void *count) {
-    (void)size;
-    *(uint64_t *)count = object->dlpi_adds;
-    return true;
-}
-
 void imports_redirect(void) {
     static _Atomic uint64_t patched_loads;
-    uint64_t loads = 0;
-    dl_iterate_phdr(read_load_count, &loads);
+    uint64_t loads = loader_counts().loads;
     if (loads == patched_loads)
         return;
     struct patch patch = {0};
@@ -225,9 +177,8 @@ void imports_redirect(void) {
 
 static int is_unknown_binding(struct dl_phdr_info *object, size_t size, void *unused) {
     (void)size, (void)unused;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++)
-        if (part->p_type == PT_LOAD && is_in_binding(object->dlpi_addr + part->p_vaddr))
+    FOR_EACH_SEGMENT(segment, object)
+        if (segment->p_type == PT_LOAD && is_in_binding(object->dlpi_addr + segment->p_vaddr))
             return false;
     return is_fortran_binding(object) && !is_mpi_itself(object);
 }
@@ -242,7 +193,7 @@ void imports_bypass(void *other_mpi) {
 
 static int hook_in_mpi(struct dl_phdr_info *object, size_t size, void *patch) {
     (void)size;
-    if (is_mpi_itself(object) && !holds(object, (uintptr_t)imports_hook))
+    if (is_mpi_itself(object) && !holds_our_code(object))
         patch_slots(object, patch, to_hook);
     return 0;
 }
@@ -260,7 +211,7 @@ static int find_mpis(struct dl_phdr_info *object, size_t size, void *context) {
     struct loaded_mpis *mpis = context;
     if (is_mpi_itself(object))
         mpis->serving = object->dlpi_name;
-    else if (is_named(object, "libmpi.so") || is_named(object, "libmpich.so"))
+    else if (object_is_named(object, "libmpi.so") || object_is_named(object, "libmpich.so"))
         mpis->other = object->dlpi_name;
     return 0;
 }
@@ -268,11 +219,12 @@ static int find_mpis(struct dl_phdr_info *object, size_t size, void *context) {
 static int needs_serving_mpi(struct dl_phdr_info *object, size_t size, void *context) {
     (void)size;
     const char *file = basename(((const struct loaded_mpis *)context)->serving);
-    struct imports imports = imports_of(object);
-    if (!imports.names || holds(object, (uintptr_t)imports_redirect))
+    struct dynamic_section section = object_dynamic_section(object);
+    size_t position = 0;
+    if (holds_our_code(object))
         return false;
-    for (const ElfW(Dyn) *entry = imports.entries; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_NEEDED && strcmp(imports.names + entry->d_un.d_val, file) == 0)
+    for (const char *name; (name = dynamic_next_name(section, DT_NEEDED, &position));)
+        if (strcmp(name, file) == 0)
             return true;
     return false;
 }
@@ -285,25 +237,25 @@ void *imports_displaced_mpi(void) {
     return dlopen(mpis.other, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-struct question {
+struct caller_search {
     uintptr_t caller;
     bool is_in_io;
 };
 
-enum answer { NOT_HERE, BY_MPI, BY_PROGRAM };
+enum { NOT_HERE, BY_MPI, BY_PROGRAM };
 
 /* A user's callback that ends in a tail call also seems to call from the MPI library. Only its I/O
  * code is known to use the MPI_* names, so elsewhere the call counts as the user's. */
 static int find_caller(struct dl_phdr_info *object, size_t size, void *context) {
     (void)size;
-    const struct question *question = context;
-    if (!holds(object, question->caller))
+    const struct caller_search *search = context;
+    if (!object_segment_at(object, search->caller))
         return NOT_HERE;
-    return is_mpi_component(object) || (question->is_in_io && is_mpi_itself(object)) ? BY_MPI
-                                                                                     : BY_PROGRAM;
+    return is_mpi_component(object) || (search->is_in_io && is_mpi_itself(object)) ? BY_MPI
+                                                                                   : BY_PROGRAM;
 }
 
 bool is_called_by_mpi(const void *caller, const struct function *outer) {
-    struct question question = {(uintptr_t)caller, outer->family == MPELOG_FAMILY_IO};
-    return dl_iterate_phdr(find_caller, &question) == BY_MPI;
+    struct caller_search search = {(uintptr_t)caller, outer->family == MPELOG_FAMILY_IO};
+    return dl_iterate_phdr(find_caller, &search) == BY_MPI;
 }
