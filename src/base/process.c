@@ -27,6 +27,14 @@ bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void
     return !failure;
 }
 
+bool process_wait_for(sem_t *semaphore, int64_t most_ns) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    int64_t ns = until.tv_nsec + most_ns;
+    until = (struct timespec){until.tv_sec + ns / 1000000000, ns % 1000000000};
+    return sem_timedwait(semaphore, &until) == 0;
+}
+
 /* A directory has two links, and one more for each directory in it. */
 int64_t process_thread_count(void) {
     struct stat status;

@@ -5,6 +5,7 @@
 #include "base/array.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -15,6 +16,8 @@ enum thread_time { THREAD_TIME_USER = 1, THREAD_TIME_ALL };
 
 /* Starts a thread that blocks all signals, since those are for the program's own threads. */
 bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *context);
+/* For such a thread, between its rounds. False if the semaphore was not posted in that time. */
+bool process_wait_for(sem_t *semaphore, int64_t most_ns);
 
 /* 0 if it cannot be asked. */
 int64_t process_thread_count(void);

@@ -1,4 +1,8 @@
-/* The library's settings. One table gives each its variable, flag, parser, default and help. */
+/* The library's settings: MPE_* variables come in, and a struct settings goes out.
+ *
+ * One table in settings.c gives each setting its variable, flag, type, default and help, and
+ * types.c parses the values. `mpelog run` and the manual pages read the same table (table.h), so a
+ * new setting is a field here and a row there. */
 #ifndef SETTINGS_SETTINGS_H
 #define SETTINGS_SETTINGS_H
 

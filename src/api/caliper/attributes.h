@@ -1,4 +1,10 @@
-/* The attributes and the names of regions, which all threads share and which last for ever. */
+/* Caliper's annotations: cali_* calls come in, and states and events go to the recorder.
+ *
+ * An attribute is a named variable with a stack of values, and each value is logged as a state
+ * while it is on the stack. This file has the attributes and the names of regions, which all
+ * threads share and which last for ever. thread_stacks.h has each thread's stacks, and updates.h
+ * pushes and pops them. regions.h is a quicker way for the commonest attribute. calls.c and pairs.c
+ * map the public forms onto these, and control.h starts a log if there is none yet. */
 #ifndef API_CALIPER_ATTRIBUTES_H
 #define API_CALIPER_ATTRIBUTES_H
 

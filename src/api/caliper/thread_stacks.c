@@ -80,14 +80,3 @@ bool stack_grow(struct stack *stack) {
              old);
     return false;
 }
-
-void thread_put_text_note(struct thread *thread, enum clog_code code, struct clog_signature label,
-                          struct span text) {
-    /* A text that fits an empty buffer gets one, so that the flush is logged as usual. */
-    struct clog_writer *writer = &thread->writer;
-    if (text.size + CLOG_TEXT_EVENT_HEAD > (size_t)(writer->limit - writer->at))
-        thread_flush(thread);
-    clog_put_text_note(writer, code, label, ticks_now(), 0, text);
-    if (UNLIKELY(writer->buffer.slot->discarding))
-        run_tell_failure(thread->run);
-}

@@ -89,8 +89,4 @@ static inline struct thread *thread_for_note(const void *frame) {
     return thread;
 }
 
-/* For a label with CLOG_TEXT. */
-void thread_put_text_note(struct thread *thread, enum clog_code code, struct clog_signature label,
-                          struct span text);
-
 #endif

@@ -1,4 +1,9 @@
-/* What the MPE functions of all languages share, with MPI or without. They return MPE's codes. */
+/* MPE's logging by hand: MPE_* calls come in, and events and descriptions go to the recorder.
+ *
+ * Each library takes this folder, with the Fortran forms, and some of those below it. logging/ has
+ * most functions. with_mpi/ or without_mpi/ adds the start, the finish and the arrows. null/ stands
+ * in for all three in the libraries that log nothing. The functions here are what they share, and
+ * return MPE's codes. */
 #ifndef API_MPE_MANUAL_H
 #define API_MPE_MANUAL_H
 

@@ -1,4 +1,10 @@
-/* Logging one call: call_begin, call_enter, the call itself, call_stop, call_leave. */
+/* The hot path: a wrapper describes one MPI call, and a record of it goes into the thread's buffer.
+ *
+ * The wrapper asks call_filter.h whether the call is on. It then runs call_begin, call_enter, the
+ * call itself, call_stop and call_leave. These are inline, and take no lock and make no system call
+ * until the buffer is full. call_enter notes the call in the head of the buffer, so that a job that
+ * is killed still shows where it was. this_thread.h finds the buffer, and call.c has the rare
+ * cases: calls inside calls, and runs of polls that find nothing, which become one record. */
 #ifndef RECORD_CALLS_CALL_H
 #define RECORD_CALLS_CALL_H
 
@@ -18,7 +24,8 @@ enum { UNTIMED_START = 1 };
 /* Tells whether a call from `caller`, made inside `outer`, is the MPI library's own. */
 extern bool (*is_internal_call)(const void *caller, const struct function *outer);
 
-/* Deals with polls that are held, a full buffer, and an enclosing call. False if it is internal. */
+/* Logs the polls that are held, flushes a full buffer, and logs the start of an enclosing call.
+ * False if the new call is not to be logged, because it is MPI's own or nested too deep. */
 bool thread_prepare(struct thread *thread, const void *frame, const void *caller);
 void thread_log_event_slowly(struct thread *thread, int32_t number, int64_t value,
                              const void *frame);
@@ -34,7 +41,7 @@ static inline bool buffer_is_ready(const struct thread *thread, bool may_hold_po
            !clog_is_full(&thread->writer);
 }
 
-/* A thread that has sources never is. */
+/* Whether a record can be written with no thread_prepare. Never for a thread that has sources. */
 static inline bool thread_is_ready(const struct thread *thread, bool may_hold_polls) {
     const struct clog_slot *slot = thread->writer.buffer.slot;
     return !(slot->call_start | thread->needs_preparing |
@@ -78,9 +85,9 @@ static inline bool call_begin(struct call *call, unsigned function, enum call_mo
                          is_poll, frame, caller);
 }
 
-/* The commonest calls have a second wrapper for threads with sources, so that the first costs no
- * more for them. It begins with this, and hands over if that declines and call_hands_over agrees.
- */
+/* The commonest calls have two wrappers, so that sources cost nothing while they are off. The plain
+ * one begins with this. If it returns false and call_hands_over returns true, the thread has
+ * sources: the plain wrapper then jumps to the other, which begins with call_take_over. */
 static inline bool call_begin_plainly(struct call *call, unsigned function, enum call_mode mode,
                                       bool is_poll, const void *frame, const void *caller) {
     struct thread *thread = mode == MODE_OFF ? NULL : thread_get();
@@ -92,7 +99,7 @@ static inline bool call_begin_plainly(struct call *call, unsigned function, enum
     return true;
 }
 
-/* The origin goes through the thread, so that handing over can be a jump. */
+/* Frame and caller are passed in the thread, so that both wrappers have the same arguments. */
 static inline bool call_hands_over(enum call_mode mode, const void *frame, const void *caller) {
     struct thread *thread = this_thread;
     if (mode != MODE_LOGGED || !thread || !thread->has_sources)

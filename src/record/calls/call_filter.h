@@ -7,9 +7,12 @@
 
 #include <stdatomic.h>
 
-/* A hidden call leaves no state, but its sends and receives are still followed. MODE_ECHO
- * stands in front of one of the others; see echo.h. */
-enum call_mode { MODE_OFF, MODE_HIDDEN, MODE_LOGGED, MODE_ECHO };
+enum call_mode {
+    MODE_OFF,
+    MODE_HIDDEN, /* it leaves no state, but its sends and receives are still followed */
+    MODE_LOGGED,
+    MODE_ECHO /* it is printed, and then goes by one of the other modes; see echo.h */
+};
 
 extern _Atomic uint8_t call_modes[MAX_FUNCTIONS] __attribute__((visibility("hidden")));
 extern atomic_bool events_are_on __attribute__((visibility("hidden")));
@@ -25,8 +28,8 @@ static inline bool events_are_logged(void) {
     return atomic_load_explicit(&events_are_on, memory_order_relaxed);
 }
 
-/* Opens them as MPE_INCLUDE and MPE_EXCLUDE say, and tells the active run's log what is left out.
- * `warn`, if set, hears of words that fit nothing. */
+/* Switches calls on as MPE_INCLUDE and MPE_EXCLUDE say, and tells the active run's log what is left
+ * out. `warn`, if set, hears of words that fit nothing. */
 void call_filter_enable(struct function_list functions, const struct settings *settings,
                         void (*warn)(const char *line));
 /* Puts MODE_ECHO in front of the calls that the settings select; by default, of all. */

@@ -1,5 +1,5 @@
 /* Prints MPI calls on standard output, for a program that is linked with -ltmpe. A wrapper that
- * finds MODE_ECHO prints, calls itself again to pass the mode behind, and prints once more. */
+ * finds MODE_ECHO prints, calls itself again to log the call as usual, and prints once more. */
 #ifndef RECORD_CALLS_ECHO_H
 #define RECORD_CALLS_ECHO_H
 

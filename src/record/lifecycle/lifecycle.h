@@ -1,4 +1,8 @@
-/* Where the process stands between its logs, and the name of the latest. With MPI or without. */
+/* Whether logging has begun or finished in this process, and where its latest log goes.
+ *
+ * A log is begun by MPI_Init (record/mpi/job), or with no MPI by an annotation or MPE_Init_log
+ * (serial.h). Both choose the output, start a run (run_control.h), and call logging_begin. At the
+ * end both call logging_end and merge. A program may do all this more than once. */
 #ifndef RECORD_LIFECYCLE_LIFECYCLE_H
 #define RECORD_LIFECYCLE_LIFECYCLE_H
 

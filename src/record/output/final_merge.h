@@ -1,5 +1,7 @@
-/* The merge at the end of a run, in which each rank is a worker, and what the user is told of it.
- */
+/* The end of a run: the rank logs come in, and the merged log and a line for the user go out.
+ *
+ * Each rank is a worker of src/merge. output_name.h works out the log's path, output_claim.h keeps
+ * two jobs from taking the same one, and extra_outputs.h writes MPE's formats beside it. */
 #ifndef RECORD_OUTPUT_FINAL_MERGE_H
 #define RECORD_OUTPUT_FINAL_MERGE_H
 

@@ -1,5 +1,6 @@
 /* What `mpelog run` preloads. It brings no MPI into the process: once it finds one there, it loads
-   the logging library that was built for it and sends the MPI calls that way.
+   the logging library that was built for it and sends the MPI calls that way. Each MPI name is a
+   jump in trampolines.S, whose target this file chooses at the first call, by asking objects.h.
 
    It takes no lock, because it is entered from constructors that hold the loader's. Threads that
    race reach the same answer. */

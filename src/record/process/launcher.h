@@ -1,4 +1,6 @@
-/* What the launcher tells a process, before MPI does or without it. */
+/* This folder finds out about the process that we are in, and knows nothing of the log. modules.h
+ * tells which libraries lie where, unwinder.h walks a stack, and optional_library.h loads PAPI or
+ * libunwind. This file tells what the command line and the launcher say, with no help from MPI. */
 #ifndef RECORD_PROCESS_LAUNCHER_H
 #define RECORD_PROCESS_LAUNCHER_H
 

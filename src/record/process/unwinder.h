@@ -28,8 +28,7 @@ size_t unwinder_walk(struct unwinder *unwinder, const ucontext_t *context, uintp
  * address. Distances are in words. */
 struct frame_rule {
     uint32_t distance;
-    uint16_t
-        saved_pointer; /* how far below the end the caller's frame pointer is, or 0 if it stays */
+    uint16_t saved_pointer; /* of the caller's frame pointer below the end; 0 if it is not saved */
     uint8_t kind;
 };
 

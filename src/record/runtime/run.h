@@ -1,4 +1,10 @@
-/* One stretch of logging in this process, from init to finish: its spool and its definitions. */
+/* The rank log while it is being written. Records and definitions come in from the folders above,
+ * and go out through src/clog into the files of the spool directory.
+ *
+ * A run is one stretch of logging in this process, from init to finish, and at most one is active.
+ * This file holds what its threads share, under run_lock: the spool, the definitions (of names,
+ * communicators and so on), and the counts of what was dropped. Records need no lock, because each
+ * thread has a buffer of its own (thread.h). A run is started and stopped in record/lifecycle. */
 #ifndef RECORD_RUNTIME_RUN_H
 #define RECORD_RUNTIME_RUN_H
 

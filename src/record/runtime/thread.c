@@ -135,16 +135,30 @@ void thread_flush(struct thread *thread) {
     errno = saved_errno;
 }
 
+/* A text that fits an empty buffer gets one, so that the flush is logged as usual. */
+static void make_room_for_text(struct thread *thread, struct span text) {
+    if (text.size + CLOG_TEXT_EVENT_HEAD > (size_t)(thread->writer.limit - thread->writer.at))
+        thread_flush(thread);
+}
+
+static void tell_if_discarding(const struct thread *thread) {
+    if (UNLIKELY(thread->writer.buffer.slot->discarding))
+        run_tell_failure(thread->run);
+}
+
 void thread_log_text(struct thread *thread, int32_t number, int64_t value, struct span text) {
     if (text.size > LIMIT_TEXT_SIZE) {
         text.size = LIMIT_TEXT_SIZE;
         run_count(CLOG_CUT_TEXTS);
     }
-    /* A text that fits an empty buffer gets one, so that the flush is logged as usual. */
-    struct clog_writer *writer = &thread->writer;
-    if (text.size + CLOG_TEXT_EVENT_HEAD > (size_t)(writer->limit - writer->at))
-        thread_flush(thread);
-    clog_put_text_event(writer, ticks_now(), number, value, text);
-    if (UNLIKELY(writer->buffer.slot->discarding))
-        run_tell_failure(thread->run);
+    make_room_for_text(thread, text);
+    clog_put_text_event(&thread->writer, ticks_now(), number, value, text);
+    tell_if_discarding(thread);
+}
+
+void thread_put_text_note(struct thread *thread, enum clog_code code, struct clog_signature label,
+                          struct span text) {
+    make_room_for_text(thread, text);
+    clog_put_text_note(&thread->writer, code, label, ticks_now(), 0, text);
+    tell_if_discarding(thread);
 }

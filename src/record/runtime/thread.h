@@ -94,6 +94,9 @@ void thread_flush(struct thread *thread);
 
 /* The user's own event, on a thread that is ready. */
 void thread_log_text(struct thread *thread, int32_t number, int64_t value, struct span text);
+/* For a label with CLOG_TEXT. */
+void thread_put_text_note(struct thread *thread, enum clog_code code, struct clog_signature label,
+                          struct span text);
 
 static inline void thread_make_room(struct thread *thread) {
     if (UNLIKELY(clog_is_full(&thread->writer)))

@@ -1,19 +1,18 @@
 #include "record/runtime/thread_count.h"
 
+#include "record/process/caller_state.h"
 #include "record/runtime/thread.h"
 
-#include <errno.h>
-#include <semaphore.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum { PERIOD_NS = 100000000, MOST_SERVICE_THREADS = 64 };
 
-/* Under run_lock: the threads of MPI, and ours. */
+/* Under run_lock. A service thread is one of MPI's or of ours. */
 static struct service_thread {
     pid_t id;
-    bool is_certain;
+    bool is_certain; /* else the program may have started it while MPI was starting */
 } service_threads[MOST_SERVICE_THREADS];
 static int service_thread_count, mpis_starting;
 
@@ -65,8 +64,7 @@ void service_threads_add_self(void) {
     pthread_mutex_unlock(&run_lock);
 }
 
-/* A service_thread that ends meanwhile makes it too high, never too low. Negative if it is unknown.
- */
+/* A service thread that ends meanwhile makes it too high, never too low. Negative if unknown. */
 static int64_t count_programs_threads(void) {
     int64_t all = process_thread_count(), others = 0;
     forget_ended_service_threads();
@@ -85,16 +83,13 @@ static void count_threads(struct run *run) {
 
 static void *count_until_stopped(void *unused) {
     service_threads_add_self();
-    struct timespec until;
     do {
         pthread_mutex_lock(&run_lock);
         struct run *run = active_run;
         if (run)
             count_threads(run);
         pthread_mutex_unlock(&run_lock);
-        int64_t ns = realtime_ns() + PERIOD_NS;
-        until = (struct timespec){ns / 1000000000, ns % 1000000000};
-    } while (sem_timedwait(&stop, &until) != 0);
+    } while (!process_wait_for(&stop, PERIOD_NS));
     return unused;
 }
 
@@ -104,14 +99,12 @@ static void start_counting(void) {
 }
 
 struct thread_snapshot thread_count_before_mpi(void) {
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct caller_state saved = caller_state_save();
     pthread_mutex_lock(&run_lock);
     struct thread_snapshot before = {count_programs_threads() == 1, process_list_threads()};
     mpis_starting++;
     pthread_mutex_unlock(&run_lock);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+    caller_state_restore(saved);
     return before;
 }
 
@@ -123,8 +116,7 @@ static bool was_there(const struct thread_snapshot *before, pid_t id) {
 }
 
 void thread_count_after_mpi(struct thread_snapshot before) {
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct caller_state saved = caller_state_save();
     pthread_mutex_lock(&run_lock);
     thread_ids all = process_list_threads();
     for (size_t index = 0; index < all.count; index++)
@@ -134,27 +126,23 @@ void thread_count_after_mpi(struct thread_snapshot before) {
     pthread_mutex_unlock(&run_lock);
     free(all.items);
     free(before.earlier.items);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+    caller_state_restore(saved);
 }
 
 void thread_count_start(bool is_threaded) {
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct caller_state saved = caller_state_save();
     pthread_mutex_lock(&users_lock);
     users++;
     if (is_threaded && !is_counting && run_number())
         start_counting();
     pthread_mutex_unlock(&users_lock);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+    caller_state_restore(saved);
 }
 
 void thread_count_stop(void) {
     if (is_forked_child())
         return;
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct caller_state saved = caller_state_save();
     pthread_mutex_lock(&users_lock);
     if (users > 0 && --users == 0 && is_counting) {
         sem_post(&stop);
@@ -162,6 +150,5 @@ void thread_count_stop(void) {
         is_counting = false;
     }
     pthread_mutex_unlock(&users_lock);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+    caller_state_restore(saved);
 }

@@ -84,16 +84,13 @@ static void *collect(void *context) {
     struct sample_collector *collector = context;
     service_threads_add_self();
     sem_post(&collector->has_started);
-    struct timespec until;
     do {
         /* Handlers need the libraries that have been loaded meanwhile. */
         modules_enter();
         modules_leave();
         collector_flush(collector);
         unlogged_threads_scan(&collector->unlogged);
-        int64_t ns = realtime_ns() + PERIOD_NS;
-        until = (struct timespec){ns / 1000000000, ns % 1000000000};
-    } while (sem_timedwait(&collector->must_end, &until) != 0);
+    } while (!process_wait_for(&collector->must_end, PERIOD_NS));
     return NULL;
 }
 

@@ -1,5 +1,9 @@
-/* Carries samples from signal handlers into the log. Each thread has a ring, and a thread of ours
- * empties them all, since the program may compute for hours between two calls. */
+/* Carries samples of the call stack from signal handlers into the log.
+ *
+ * A handler may not lock or allocate, so it only puts the addresses into its thread's ring. A
+ * thread of ours empties all rings, since the program may compute for hours between two calls. It
+ * turns each stack into a numbered site (sites.h), and also looks for threads that should be
+ * sampled although they never call MPI (unlogged_threads.h). */
 #ifndef RECORD_SAMPLING_SAMPLE_COLLECTOR_H
 #define RECORD_SAMPLING_SAMPLE_COLLECTOR_H
 

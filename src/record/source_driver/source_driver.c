@@ -1,6 +1,7 @@
 #include "record/source_driver/source_driver.h"
 
 #include "mpelog.h"
+#include "record/process/caller_state.h"
 #include "record/runtime/labels.h"
 #include "record/runtime/thread_count.h"
 #include "record/source_driver/source_selection.h"
@@ -144,8 +145,7 @@ static struct thread_sources *join_selection(void) {
 
 void sources_start_thread(struct thread *thread) {
     struct thread_sources *sources = thread->sources = join_selection();
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct caller_state saved = caller_state_save();
     for (size_t index = 0; sources && index < sources->selection->use_count; index++) {
         struct source_thread *own = &sources->own[index];
         *own = (struct source_thread){.use = &sources->selection->uses[index], .thread = thread};
@@ -157,15 +157,14 @@ void sources_start_thread(struct thread *thread) {
     }
     thread->has_sources = sources && (sources->has_counters || sources->locator);
     thread->known_sites = sources ? sources->known_sites : NULL;
-    pthread_setcancelstate(cancel_state, NULL);
+    caller_state_restore(saved);
 }
 
 /* Reads the sources that are due at `now`, and returns a bit for each value. */
 static uint32_t read_values(struct thread_sources *sources, enum occasion occasion, uint64_t now,
                             int64_t *values) {
-    int saved_errno = errno, cancel_state;
+    struct caller_state saved = caller_state_save();
     uint32_t valid = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     sources->is_reading = true;
     for (size_t index = 0; index < sources->selection->use_count; index++) {
         struct source_thread *own = &sources->own[index];
@@ -175,8 +174,7 @@ static uint32_t read_values(struct thread_sources *sources, enum occasion occasi
                      << use->first_counter;
     }
     sources->is_reading = false;
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+    caller_state_restore(saved);
     return valid;
 }
 

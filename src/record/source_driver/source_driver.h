@@ -1,4 +1,9 @@
-/* Takes the sources of a run through their steps, and logs what they read. */
+/* Runs the sources of counters, call sites and samples, and logs the counters that they read.
+ *
+ * source_interface.h says what a source implements, and the sources are in record/sources.
+ * source_selection.h parses MPE_SOURCES and sets up those that it names. This file then calls their
+ * steps: when the run or a thread starts or stops, at an MPI call, and where a region begins or
+ * ends. Counters are read at every such boundary, but at calls only as often as their rate says. */
 #ifndef RECORD_SOURCE_DRIVER_SOURCE_DRIVER_H
 #define RECORD_SOURCE_DRIVER_SOURCE_DRIVER_H
 

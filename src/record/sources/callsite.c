@@ -1,11 +1,11 @@
 /* The caller of each MPI call, and that one's callers up to a chosen depth. */
 #include "record/calls/fortran_bindings.h"
+#include "record/process/caller_state.h"
 #include "record/process/modules.h"
 #include "record/process/unwinder.h"
 #include "record/sampling/sites.h"
 #include "record/source_driver/source_interface.h"
 
-#include <errno.h>
 #include <execinfo.h>
 #include <stdlib.h>
 
@@ -21,8 +21,8 @@ struct callsite_options {
 struct known_frame {
     uintptr_t address;
     struct frame_rule rule;
-    uint32_t site;   /* at depth 1, once it is defined */
-    bool is_between; /* it is ours or a binding's */
+    uint32_t site; /* at depth 1, once it is defined */
+    bool is_ours_or_binding;
     bool is_permanent;
 };
 
@@ -63,21 +63,15 @@ static void stop_thread(struct source_thread *own) {
 }
 
 /* The program is to notice nothing of the look-ups between these two. */
-struct interlude {
-    int error_number, cancel_state;
-};
-
-static struct interlude begin_interlude(void) {
-    struct interlude interlude = {.error_number = errno};
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &interlude.cancel_state);
+static struct caller_state begin_look_up(void) {
+    struct caller_state saved = caller_state_save();
     modules_enter();
-    return interlude;
+    return saved;
 }
 
-static void end_interlude(struct interlude interlude) {
+static void end_look_up(struct caller_state saved) {
     modules_leave();
-    pthread_setcancelstate(interlude.cancel_state, NULL);
-    errno = interlude.error_number;
+    caller_state_restore(saved);
 }
 
 /* The linker gives the bounds of our code where it is linked statically; see isolate.sh. */
@@ -86,7 +80,7 @@ extern const char own_code_start[] __asm__("__start_mpelog_text")
 extern const char own_code_end[] __asm__("__stop_mpelog_text")
     __attribute__((weak, visibility("hidden")));
 
-static bool is_between(uintptr_t address) {
+static bool is_ours_or_binding(uintptr_t address) {
     if (own_code_start)
         return is_in_binding(address) ||
                (address >= (uintptr_t)own_code_start && address < (uintptr_t)own_code_end);
@@ -106,15 +100,15 @@ __attribute__((noinline)) static void forget_if_unloaded(struct locator *locator
 __attribute__((noinline)) static void learn(struct locator *locator, struct known_frame *known,
                                             uintptr_t address) {
     forget_if_unloaded(locator);
-    struct interlude interlude = begin_interlude();
+    struct caller_state saved = begin_look_up();
     const struct module *module = module_at(address, modules_generation());
     *known = (struct known_frame){
         .address = address,
         .rule = locator->unwinder ? unwinder_frame_rule(locator->unwinder, address - 1)
                                   : (struct frame_rule){.kind = FRAME_IS_IRREGULAR},
-        .is_between = is_between(address),
-        .is_permanent = is_between(address) || (module && module->is_permanent)};
-    end_interlude(interlude);
+        .is_ours_or_binding = is_ours_or_binding(address),
+        .is_permanent = is_ours_or_binding(address) || (module && module->is_permanent)};
+    end_look_up(saved);
 }
 
 static uint32_t site_of(struct source_thread *own, const uintptr_t *path, size_t depth) {
@@ -127,9 +121,9 @@ static uint32_t site_of(struct source_thread *own, const uintptr_t *path, size_t
 
 __attribute__((noinline)) static uint32_t define_path(struct source_thread *own,
                                                       const uintptr_t *path, size_t depth) {
-    struct interlude interlude = begin_interlude();
+    struct caller_state saved = begin_look_up();
     uint32_t site = site_of(own, path, depth);
-    end_interlude(interlude);
+    end_look_up(saved);
     return site;
 }
 
@@ -138,16 +132,16 @@ __attribute__((noinline)) static uint32_t unwind_fully(struct source_thread *own
                                                        const void *caller, size_t most) {
     void *frames[MOST_DEPTH + OTHER_FRAMES];
     uintptr_t path[MOST_DEPTH];
-    struct interlude interlude = begin_interlude();
+    struct caller_state saved = begin_look_up();
     size_t count = (size_t)backtrace(frames, (int)(most + OTHER_FRAMES)), index = 0, depth = 0;
     while (index < count && frames[index] != caller)
         index++;
-    while (index < count && is_between((uintptr_t)frames[index]))
+    while (index < count && is_ours_or_binding((uintptr_t)frames[index]))
         index++;
     while (index < count && depth < most)
         path[depth++] = (uintptr_t)frames[index++] - 1;
     uint32_t site = site_of(own, path, depth);
-    end_interlude(interlude);
+    end_look_up(saved);
     return site;
 }
 
@@ -196,7 +190,7 @@ follow_path(struct source_thread *own, const void *frame, const void *caller, bo
         }
         if (UNLIKELY(known->address != address))
             learn(locator, known, address);
-        if (depth > 0 || !known->is_between) {
+        if (depth > 0 || !known->is_ours_or_binding) {
             path[depth++] = address - 1;
             key = mixed((key ^ key >> 29) + address);
             *is_final = most == 1 && address == (uintptr_t)caller && known->is_permanent;
@@ -234,7 +228,7 @@ locate(struct source_thread *own, const void *frame, const void *caller, bool *i
             *is_final = top == frame;
             return known->site;
         }
-        if (!known->is_between || known->rule.kind != FROM_STACK_POINTER)
+        if (!known->is_ours_or_binding || known->rule.kind != FROM_STACK_POINTER)
             break;
         top += known->rule.distance;
     }

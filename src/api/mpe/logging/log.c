@@ -193,6 +193,25 @@ int MPE_Log_info_event(int event, const char *bytebuf) {
                    : MPE_Log_event(event, 0, NULL);
 }
 
+/* Descriptions hold for all communicators, and a thread has one timeline in all of them. As
+ * `comm` is not looked at, these serve every MPI, whatever the type of its handles. */
+int MPE_Describe_comm_state(MPI_Comm comm, int start, int end, const char *name, const char *color,
+                            const char *format) {
+    (void)comm;
+    return MPE_Describe_info_state(start, end, name, color, format);
+}
+
+int MPE_Describe_comm_event(MPI_Comm comm, int event, const char *name, const char *color,
+                            const char *format) {
+    (void)comm;
+    return MPE_Describe_info_event(event, name, color, format);
+}
+
+int MPE_Log_comm_event(MPI_Comm comm, int event, const char *bytebuf) {
+    (void)comm;
+    return MPE_Log_info_event(event, bytebuf);
+}
+
 int manual_log_arrow_end(struct arrow_end end) {
     struct call call;
     if (!call_begin(&call, CLOG_FUNCTION_ARROW, call_mode_of(CLOG_FUNCTION_ARROW), false, FRAME,

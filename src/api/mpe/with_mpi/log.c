@@ -24,24 +24,6 @@ int MPE_Log_sync_clocks(void) {
     return MPE_LOG_OK;
 }
 
-/* Descriptions hold for all communicators, and a thread has one timeline in all of them. */
-int MPE_Describe_comm_state(MPI_Comm comm, int start, int end, const char *name, const char *color,
-                            const char *format) {
-    (void)comm;
-    return MPE_Describe_info_state(start, end, name, color, format);
-}
-
-int MPE_Describe_comm_event(MPI_Comm comm, int event, const char *name, const char *color,
-                            const char *format) {
-    (void)comm;
-    return MPE_Describe_info_event(event, name, color, format);
-}
-
-int MPE_Log_comm_event(MPI_Comm comm, int event, const char *bytebuf) {
-    (void)comm;
-    return MPE_Log_info_event(event, bytebuf);
-}
-
 static const struct group *find_group(struct thread *thread, MPI_Comm comm) {
     if (!comm || comm == MPI_COMM_NULL)
         return NULL;

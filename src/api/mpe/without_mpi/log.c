@@ -18,23 +18,6 @@ int MPE_Log_sync_clocks(void) {
     return manual_is_active() ? MPE_LOG_OK : MPE_LOG_NOT_INITIALIZED;
 }
 
-int MPE_Describe_comm_state(MPI_Comm comm, int start, int end, const char *name, const char *color,
-                            const char *format) {
-    (void)comm;
-    return MPE_Describe_info_state(start, end, name, color, format);
-}
-
-int MPE_Describe_comm_event(MPI_Comm comm, int event, const char *name, const char *color,
-                            const char *format) {
-    (void)comm;
-    return MPE_Describe_info_event(event, name, color, format);
-}
-
-int MPE_Log_comm_event(MPI_Comm comm, int event, const char *bytebuf) {
-    (void)comm;
-    return MPE_Log_info_event(event, bytebuf);
-}
-
 static int log_arrow_end(bool is_send, int peer, int tag, int size) {
     if (!manual_is_active())
         return MPE_LOG_NOT_INITIALIZED;

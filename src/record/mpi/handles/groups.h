@@ -1,5 +1,10 @@
-/* Communicators, windows and files: their members, and an identity that all members work out alike
- * with no message. */
+/* This folder turns MPI's handles, which mean something only in one process, into what a record
+ * needs: the size of a datatype (datatypes.h), the operation behind a request (requests.h,
+ * request_outcome.h), and here the group behind a communicator, window or file.
+ *
+ * A group has its members as world ranks, and an identity that all of them work out alike with no
+ * message: a hash of the parent's identity, the number of the parent's children so far, and the
+ * members. Each thread caches its look-ups, and freeing a handle voids all caches. */
 #ifndef RECORD_MPI_HANDLES_GROUPS_H
 #define RECORD_MPI_HANDLES_GROUPS_H
 

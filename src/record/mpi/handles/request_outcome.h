@@ -45,8 +45,7 @@ static inline bool resolve_receive(struct clog_signature *receive, const struct 
     return true;
 }
 
-/* Nearly all requests are of a kind for which log_request_completed comes to this, if they succeed.
- */
+/* Nearly all requests are plain: if they succeed, log_plain_completion can log them. */
 static inline bool is_plain_request(const struct thread *thread, const struct request *request) {
     return !request->is_persistent && !request->is_combined && !request->is_listed &&
            !request->also_sends && request->is_active && !request->group &&

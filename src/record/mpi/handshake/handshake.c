@@ -4,8 +4,6 @@
 #include "clock/ticks.h"
 #include "record/notices/say.h"
 
-#include <semaphore.h>
-
 enum { SLOW_SECONDS = 10, CHECK_NS = 100000000 };
 
 struct wait {
@@ -17,19 +15,16 @@ struct wait {
 /* Rank 0 speaks first. If it is the one that is missing, the others follow, ever later. */
 static void *explain_long_wait(void *context) {
     struct wait *wait = context;
-    for (;;) {
-        int64_t ns = realtime_ns() + CHECK_NS;
-        if (sem_timedwait(&wait->has_ended, &(struct timespec){ns / 1000000000, ns % 1000000000}) ==
-            0)
-            return NULL;
+    while (!process_wait_for(&wait->has_ended, CHECK_NS)) {
         uint64_t seconds = (monotonic_ns() - wait->began_ns) / 1000000000;
         if (seconds < SLOW_SECONDS + (uint64_t)wait->rank)
             continue;
         say("rank %d has waited %d s for the others in MPI_Init. If only some ranks are traced, or "
             "MPE_ALONE has reached only some hosts, set MPE_ALONE=yes for all",
             wait->rank, (int)seconds);
-        return NULL;
+        break;
     }
+    return NULL;
 }
 
 /* MPI_Comm_dup would pair with any collective of the program's, and this pairs only by its tag.

@@ -1,4 +1,6 @@
-/* Makes the library's private copy of MPI_COMM_WORLD. */
+/* Makes the library's private copy of MPI_COMM_WORLD. That needs every rank, and would hang if one
+ * were untraced. So traced_ranks.h first finds out, with no MPI message, whether all will come. It
+ * has two ways to do so, role_pmix.h and role_locks.h. */
 #ifndef RECORD_MPI_HANDSHAKE_HANDSHAKE_H
 #define RECORD_MPI_HANDSHAKE_HANDSHAKE_H
 

@@ -59,7 +59,7 @@ struct traced_ranks traced_ranks_find(int rank, int ranks) {
     }
     if (!found.missing_role && !found.all_shake_hands && role_locks_tell_of_a_lone_rank())
         found.missing_role = ROLE_ALONE;
-    /* Among the ranks of one host, rank 0 may be known to speak on another. */
+    /* Among the ranks of one host, rank 0 may be known to report on another. */
     bool may_report = lookup.count == ranks || found.missing_role == ROLE_UNTRACED;
     found.is_reporter = rank == 0 || (may_report && first_traced == lookup.own);
     return found;

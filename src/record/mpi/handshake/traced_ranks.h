@@ -10,10 +10,9 @@
 #include "record/mpi/handshake/rank_role.h"
 
 struct traced_ranks {
-    enum rank_role
-        missing_role;     /* the role of a rank that will not come; ROLE_UNKNOWN if none is seen */
-    bool all_shake_hands; /* all ranks are known to come */
-    bool is_reporter;     /* this is the first of the traced ranks that it can see */
+    enum rank_role missing_role; /* of a rank that will not come; ROLE_UNKNOWN if none is seen */
+    bool all_shake_hands;        /* all ranks are known to come */
+    bool is_reporter;            /* this is the first of the traced ranks that it can see */
 };
 
 /* Before MPI starts. A rank that logs only by hand does not yet know whether it will shake hands.

@@ -7,6 +7,7 @@
 
 enum interface { MPIF, F08, INTERFACES }; /* the mpi module has the routines of mpif.h */
 
+/* When a routine passes the C wrapper by. Its twin is the C function of the same name. */
 enum bypass {
     IF_NO_TWIN,    /* always, in an MPI whose bindings do not import the C function */
     IF_NO_REQUESTS /* in Open MPI, when its list of requests is empty */

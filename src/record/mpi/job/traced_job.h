@@ -1,4 +1,4 @@
-/* What a rank knows of its job. tracing.c fills it as MPI starts; job_start.c and job_finish.c
+/* What a rank knows of its job. tracing.c fills it as MPI starts; start.c and finish.c
  * begin and end a log with it. */
 #ifndef RECORD_MPI_JOB_TRACED_JOB_H
 #define RECORD_MPI_JOB_TRACED_JOB_H
@@ -16,7 +16,7 @@ struct shared_settings {
 struct traced_job {
     int rank, ranks;
     bool knows_world, is_spawned, is_connected, has_run;
-    bool is_reporter;               /* rank 0 does, unless it is not traced */
+    bool is_reporter; /* it prints what concerns all: rank 0, unless that is untraced */
     void (*warn)(const char *line); /* says it only on that rank */
     struct shared_settings shared;
     struct network network;

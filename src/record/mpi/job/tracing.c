@@ -75,7 +75,7 @@ void tracing_before_finalize(struct call *finalize) {
 }
 
 /* MPI deletes the attributes of MPI_COMM_SELF first, the oldest last, while it still works. So this
- * runs after the callbacks in which other libraries say their last words. */
+ * runs after the callbacks in which other libraries send their last messages. */
 static int finish_in_finalize(MPI_Comm comm, int key, void *value, void *extra) {
     (void)comm, (void)key, (void)value, (void)extra;
     is_finalizing = true;

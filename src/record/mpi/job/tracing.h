@@ -1,4 +1,10 @@
-/* The life of the trace in an MPI program: the handshake at init, and the merge at the end. */
+/* The trace of an MPI job. The wrappers of MPI_Init and MPI_Finalize come in here, and a merged log
+ * comes out at the end.
+ *
+ * At init the ranks get a private communicator (mpi/handshake). Over it start.c spreads rank 0's
+ * settings, opens the rank logs and measures the clocks (clock_sync.h). At the end finish.c
+ * measures them again, finds out which ranks have a log (log_summary.h), and merges. A rank without
+ * that communicator runs alone: it logs as usual, and leaves the merge to `mpelog merge`. */
 #ifndef RECORD_MPI_JOB_TRACING_H
 #define RECORD_MPI_JOB_TRACING_H
 
