@@ -29,6 +29,21 @@
                            sizeof(__typeof__(*(array).items)), (compare))                          \
                    : (void)0)
 
+/* A binary search. `is_before` is an expression in the variable named by `index`, and holds for the
+ * first few of `count` indices and no others. Gives the first for which it does not, or `count`. */
+#define LOWER_BOUND(count, index, is_before)                                                       \
+    __extension__({                                                                                \
+        size_t low_ = 0;                                                                           \
+        for (size_t high_ = (count); low_ < high_;) {                                              \
+            const size_t index = (low_ + high_) / 2;                                               \
+            if (is_before)                                                                         \
+                low_ = (index) + 1;                                                                \
+            else                                                                                   \
+                high_ = (index);                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+
 /* Leaves an empty array that can be used again. */
 #define ARRAY_FREE(array)                                                                          \
     (free((void *)(array).items), (array).items = NULL, (array).count = (array).capacity = 0)

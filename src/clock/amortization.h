@@ -4,7 +4,8 @@
 #ifndef CLOCK_AMORTIZATION_H
 #define CLOCK_AMORTIZATION_H
 
-#include <stddef.h>
+#include "base/array.h"
+
 #include <stdint.h>
 
 struct clock_jump {
@@ -24,14 +25,7 @@ static inline int64_t jump_height_at(struct clock_jump jump, int64_t ns, unsigne
 /* `least` is the correction that the time has anyway, to which a jump decays. */
 static inline int64_t amortization_at(const struct amortization *amortization, int64_t ns,
                                       int64_t least) {
-    size_t low = 0, high = amortization->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (amortization->jumps[middle].at_ns <= ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = LOWER_BOUND(amortization->count, at, amortization->jumps[at].at_ns <= ns);
     int64_t height =
         low ? jump_height_at(amortization->jumps[low - 1], ns, amortization->decay_bits) : least;
     return height > least ? height : least;

@@ -23,14 +23,8 @@ void state_list_remove(struct state_list *list, const struct active_state *state
         list->slots.count--;
         return;
     }
-    size_t count = state_list_count(list), low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (state_list_at(list, middle)->number < state->number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t count = state_list_count(list);
+    size_t low = LOWER_BOUND(count, at, state_list_at(list, at)->number < state->number);
     if (low == count || state_list_at(list, low) != state)
         return;
     if (low < count / 2) {

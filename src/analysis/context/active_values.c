@@ -36,14 +36,7 @@ int64_t values_apply(const struct active_values *values, int64_t now_ns, struct 
         }
     for (int key = 0; key < CRITERIA_MOST_BY; key++) {
         const struct lasting_value *stack = values->by[key].items;
-        size_t lasting = 0;
-        for (size_t high = values->by[key].count; lasting < high;) {
-            size_t middle = (lasting + high) / 2;
-            if (stack[middle].end_ns > now_ns)
-                lasting = middle + 1;
-            else
-                high = middle;
-        }
+        size_t lasting = LOWER_BOUND(values->by[key].count, at, stack[at].end_ns > now_ns);
         if (lasting) {
             context->values[key] = stack[lasting - 1].text;
             until_ns = time_min(until_ns, stack[lasting - 1].end_ns);

@@ -80,14 +80,7 @@ void cell_note_highest(struct sum_cell *cell, int64_t level) {
 
 static void note_highest_since(struct sum_cell *cell, const struct running_sum *sum,
                                uint64_t sharer) {
-    size_t low = 0;
-    for (size_t high = sum->peaks.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (sum->peaks.items[middle].sharer < sharer)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = LOWER_BOUND(sum->peaks.count, at, sum->peaks.items[at].sharer < sharer);
     if (low < sum->peaks.count)
         cell_note_highest(cell, sum->peaks.items[low].level);
 }

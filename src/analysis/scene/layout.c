@@ -106,19 +106,13 @@ void layout_free(struct layout *layout) {
     *layout = (struct layout){0};
 }
 
-/* The first row that does not lie wholly before the timeline. */
+static bool lies_before(const struct scene_row *row, int32_t rank, int64_t thread) {
+    return row->last_rank < rank ||
+           (row->last_rank == rank && row->thread != SCENE_ALL_THREADS && row->thread < thread);
+}
+
 static size_t find_row(const struct layout *layout, int32_t rank, int64_t thread) {
-    size_t low = 0, high = layout->rows.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct scene_row *row = &layout->rows.items[middle];
-        if (row->last_rank < rank ||
-            (row->last_rank == rank && row->thread != SCENE_ALL_THREADS && row->thread < thread))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(layout->rows.count, at, lies_before(&layout->rows.items[at], rank, thread));
 }
 
 int32_t layout_row_of(const struct layout *layout, int32_t rank, uint32_t thread) {

@@ -40,15 +40,7 @@ void scene_source_close(struct scene_source *source) {
 }
 
 size_t scene_source_timelines_before(const struct scene_source *source, uint64_t key) {
-    size_t low = 0, high = source->timelines.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (source->timelines.items[middle] < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(source->timelines.count, at, source->timelines.items[at] < key);
 }
 
 bool scene_source_select_ranks(const struct scene_source *source, struct filter *filter,

@@ -86,15 +86,7 @@ static int compare_keys(const void *left, const void *right) {
 }
 
 static size_t first_member(const struct listing *listing, int64_t id) {
-    size_t low = 0, high = listing->comms->members.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (listing->keys[middle] < key_of(id, 0))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(listing->comms->members.count, at, listing->keys[at] < key_of(id, 0));
 }
 
 static void add_range(struct listing *listing, mpelog_range range) {

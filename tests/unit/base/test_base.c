@@ -38,6 +38,10 @@ START_TEST(containers_grow_and_bytes_refuse_an_impossible_size) {
     for (int64_t number = 0; number < 100; number++)
         ck_assert(ARRAY_PUSH(numbers, number * number));
     ck_assert(numbers.count == 100 && numbers.items[3] == 9 && numbers.items[99] == 9801);
+    for (size_t count = 0; count <= 9; count++)
+        for (size_t root = 0; root <= count; root++)
+            ck_assert_uint_eq(LOWER_BOUND(count, at, numbers.items[at] < (int64_t)(root * root)),
+                              root);
     free(numbers.items);
 }
 END_TEST

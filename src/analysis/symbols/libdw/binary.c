@@ -73,14 +73,7 @@ static void sort_extents(struct extents *extents) {
 }
 
 static const struct extent *find_extent(const struct extents *extents, uint64_t address) {
-    size_t low = 0, high = extents->all.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (extents->all.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = LOWER_BOUND(extents->all.count, at, extents->all.items[at].start <= address);
     return low && address < extents->all.items[low - 1].end ? &extents->all.items[low - 1] : NULL;
 }
 

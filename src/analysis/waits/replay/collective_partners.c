@@ -34,15 +34,8 @@ static void add_missing_member(struct partners *partners, const struct timelines
 
 /* How many came up to the end of the call. */
 static size_t count_in_time(const struct partners *partners, const arrival_list *arrivals) {
-    size_t low = 0, high = arrivals->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (arrivals->items[middle].moment.at_ns <= partners->timeline->call.end_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(arrivals->count, at,
+                       arrivals->items[at].moment.at_ns <= partners->timeline->call.end_ns);
 }
 
 /* Those of the other group or, in a scan, those of lower rank. */
