@@ -10,7 +10,8 @@
     KIND(wait_states)                                                                              \
     KIND(slow_calls)                                                                               \
     KIND(polling)                                                                                  \
-    KIND(tracer)
+    KIND(tracer)                                                                                   \
+    /* A new kind goes above this line. */
 
 #define DECLARE_KIND(name)                                                                         \
     void find_##name(const struct evidence *evidence, struct ranking *ranking);
