@@ -40,12 +40,12 @@ struct collectives {
 };
 
 /* Close them after a failure too. */
-bool collectives_open(struct collectives *collectives, const struct timelines *timelines,
+bool collectives_open(struct collectives *all, const struct timelines *timelines,
                       struct dependency_pool *pool);
-void collectives_close(struct collectives *collectives);
+void collectives_close(struct collectives *all);
 
 /* The thread starts a collective. The call that completes it gets a dependency on the members. */
-void collectives_join(struct collectives *collectives, struct timeline *timeline,
+void collectives_join(struct collectives *all, struct timeline *timeline,
                       const mpelog_record *record);
 
 #endif
