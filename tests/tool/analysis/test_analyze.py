@@ -125,6 +125,9 @@ class CriticalPath(AnalysisCase):
         self.assertEqual(path["segments"][-1]["end_ns"], now + 20)
         failure = self.refusal(1, "analyze", "a.slog", env={"MPE_TMPDIR": "missing"})
         self.assertRegex(failure, "cannot write scratch data in .*missing")
+        # A file has no room for scratch data, like a full disk, so another place is taken.
+        done = self.start("analyze", "a.slog", env={"MPE_TMPDIR": "a.slog"})
+        self.assertEqual((done.returncode, done.stderr), (0, b""))
 
 
 class Efficiency(AnalysisCase):
