@@ -1,7 +1,7 @@
 #include "handlers.h"
 
+#include "record/mpi/handles/groups.h"
 #include "record/mpi/handles/handles.h"
-#include "record/mpi/job/tracing.h"
 
 static _Thread_local bool is_muted __attribute__((tls_model("initial-exec")));
 
@@ -38,7 +38,7 @@ static bool has_fatal_handler(MPI_Comm comm) {
 /* The error goes to the world's handler or, in newer versions, to that of MPI_COMM_SELF. We cannot
  * set one for the moment: a handler that was never set reads as fatal, but acts differently. */
 bool may_abort_on_truncation(void) {
-    return !tracing_has_world() || has_fatal_handler(MPI_COMM_WORLD) ||
+    return !has_comm_world || has_fatal_handler(MPI_COMM_WORLD) ||
            (MPICH_NUMVERSION >= 40100000 && has_fatal_handler(MPI_COMM_SELF));
 }
 

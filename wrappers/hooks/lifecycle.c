@@ -43,7 +43,7 @@ int hook_init_thread(unsigned function, int *argc, char ***argv, int required, i
 
 static void tell_of_missed_binding(void) {
     int rank = 0;
-    if (run_number() && tracing_has_world() && imports_missed_a_binding() &&
+    if (run_number() && has_comm_world && imports_missed_a_binding() &&
         PMPI_Comm_rank(MPI_COMM_WORLD, &rank) == MPI_SUCCESS && rank == 0)
         say("MPI's Fortran library was loaded after MPI_Init, so calls from Fortran may be missing "
             "from the log; 'mpelog run' logs them");

@@ -13,9 +13,6 @@ static void refuse(struct source_selection *selection, const char *name, const c
     char line[ERROR_TEXT_SIZE];
     snprintf(line, sizeof line, "MPE_SOURCES: leaving out %.100s%s%.200s: %.600s", name,
              *argument ? ":" : "", argument, reason);
-    for (char *at = line; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '\x7f')
-            *at = '?';
     selection->refusals++;
     selection->warn(line);
 }

@@ -170,3 +170,5 @@ class CopiedTree(GreetingTestCase):
         prefix = self.copy_tree("prefix")
         shutil.rmtree(prefix / "lib")
         self.assert_untraced(self.launch_from(prefix), "cannot read .*lib/mpelog")
+        listing = self.execute(prefix / "bin/mpelog", "run", "--list-sources", status=1)
+        self.assertRegex(listing.stderr, "^mpelog: cannot run .*lib/mpelog/list-sources: ")

@@ -12,6 +12,7 @@ enum { SEED_SELF = 1, SEED_CREATED, SEED_ADOPTED, SEED_CONNECTED };
 #define PARENTLESS_ORDER (INT64_C(1) << 40)
 
 _Atomic uint64_t groups_epoch = 1;
+bool has_comm_world;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map groups_by_key = {.value_size = sizeof(struct group *)};

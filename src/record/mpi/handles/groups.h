@@ -36,6 +36,8 @@ struct group {
 
 /* Moves on whenever a handle loses its meaning. */
 extern _Atomic uint64_t groups_epoch __attribute__((visibility("hidden")));
+/* Between MPI_Init and MPI_Finalize. A program with only sessions has no MPI_COMM_WORLD. */
+extern bool has_comm_world __attribute__((visibility("hidden")));
 
 /* `group` stays the caller's. Call it again to replace it, and with MPI_GROUP_NULL when it goes. */
 void groups_set_world(MPI_Group group, int32_t rank, int32_t size);

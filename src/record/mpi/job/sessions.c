@@ -20,7 +20,7 @@ static bool has_had_session;
 
 /* While MPI_COMM_WORLD exists, its group serves. */
 static void offer_world(void) {
-    if (tracing_has_world())
+    if (has_comm_world)
         return;
     if (sessions.count > 0)
         groups_set_world(sessions.items[0].world, sessions.items[0].rank, sessions.items[0].ranks);
@@ -53,7 +53,7 @@ void sessions_after_init(MPI_Session handle, unsigned function, struct instant b
         PMPI_Group_size(session.world, &session.ranks);
         if (!ARRAY_PUSH(sessions, session))
             PMPI_Group_free(&session.world);
-        if (!has_had_session && !tracing_has_world())
+        if (!has_had_session && !has_comm_world)
             find_finished_send_key_in(&session);
         has_had_session = true;
         /* Each session has a thread level of its own. */

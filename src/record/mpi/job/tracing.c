@@ -32,10 +32,6 @@ static void warn_once(const char *line) {
         say("%s", line);
 }
 
-bool tracing_has_world(void) {
-    return job.knows_world && !is_finalizing;
-}
-
 void tracing_disable(void) {
     is_disabled = true;
     serial_hand_over(job.early_directory);
@@ -79,6 +75,7 @@ void tracing_before_finalize(struct call *finalize) {
 static int finish_in_finalize(MPI_Comm comm, int key, void *value, void *extra) {
     (void)comm, (void)key, (void)value, (void)extra;
     is_finalizing = true;
+    has_comm_world = false;
     tracing_finish("");
     finalize_call = NULL;
     if (job.is_connected)
@@ -119,7 +116,7 @@ static void join_world(void *unused) {
     PMPI_Comm_group(MPI_COMM_WORLD, &world);
     PMPI_Comm_get_parent(&parent);
     PMPI_Query_thread(&level);
-    job.knows_world = true;
+    job.knows_world = has_comm_world = true;
     job.is_spawned = parent != MPI_COMM_NULL;
     calls_are_concurrent |= level == MPI_THREAD_MULTIPLE;
     find_finished_send_key(MPI_COMM_SELF);

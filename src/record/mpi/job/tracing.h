@@ -13,9 +13,6 @@
 
 #include <mpi.h>
 
-/* Between MPI_Init and MPI_Finalize. */
-bool tracing_has_world(void);
-
 /* Also before a session, as the ranks may meet there. */
 void tracing_before_init(void);
 /* MPI_Init, which was entered at `began`, has succeeded. It is logged as `function`. */
