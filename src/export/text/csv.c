@@ -54,10 +54,7 @@ static void append_text(struct csv *csv, struct bytes *out, const char *text) {
 /* These put a comma, then the field. */
 static inline char *put_unsigned(char *out, uint64_t number) {
     *out++ = ',';
-    if (number >= 10)
-        return put_many_digits(out, number);
-    *out = (char)('0' + number);
-    return out + 1;
+    return put_count(out, number);
 }
 
 static inline char *put_signed(char *out, int64_t number) {
