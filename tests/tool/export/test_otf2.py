@@ -339,15 +339,19 @@ class Files(Otf2Case):
         self.save(log)
         before = self.contents()
         command = [self.tool, "convert", "a.slog", "-o", "a.otf2"]
-        with subprocess.Popen(command, cwd=self.directory) as process:
-            while self.files() == self.ARCHIVE and process.poll() is None:
-                os.sched_yield()
-            process.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(60)
-            process.kill()
-        self.assertEqual(process.returncode, -signal.SIGTERM)
-        self.assertEqual(self.contents(), before)
+        no_core = limited(resource.RLIMIT_CORE, 0)
+        for number in signal.SIGTERM, signal.SIGQUIT:
+            # A shell starts its background jobs with SIGQUIT ignored.
+            launch = ["env", "--default-signal=QUIT", *command]
+            with subprocess.Popen(launch, cwd=self.directory, **no_core) as process:
+                while self.files() == self.ARCHIVE and process.poll() is None:
+                    os.sched_yield()
+                process.send_signal(number)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(60)
+                process.kill()
+            self.assertEqual(process.returncode, -number)
+            self.assertEqual(self.contents(), before)
 
     def test_what_is_no_archive_is_never_replaced(self):
         (self.directory / "sources").mkdir()

@@ -1,6 +1,5 @@
 #include "destination.h"
 
-#include "base/draft.h"
 #include "base/files.h"
 #include "clog/format.h"
 #include "import/mpe/import.h"
@@ -36,7 +35,7 @@ static void note_interruption(int signal_number) {
 }
 
 static void catch_interruptions(void (*handler)(int)) {
-    static const int interruptions[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int interruptions[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     for (size_t index = 0; index < COUNT_OF(interruptions); index++)
         if (signal(interruptions[index], handler) == SIG_IGN)
             signal(interruptions[index], SIG_IGN);
@@ -53,10 +52,14 @@ static bool write_by_name(const struct export_format *format, struct export *exp
     return is_written;
 }
 
-static bool write_draft(const struct export_format *format, struct export *export) {
-    if (!draft_create(&draft, export->output_name, export->error))
-        return false;
+struct draft *create_output_draft(const char *path, struct error *error) {
     catch_interruptions(remove_draft_and_die);
+    return draft_create(&draft, path, error) ? &draft : NULL;
+}
+
+static bool write_draft(const struct export_format *format, struct export *export) {
+    if (!create_output_draft(export->output_name, export->error))
+        return false;
     export->descriptor = draft.file;
     if (format->write(export))
         return draft_publish(&draft, export->error);

@@ -2,11 +2,14 @@
 #ifndef MPELOG_FILES_DESTINATION_H
 #define MPELOG_FILES_DESTINATION_H
 
+#include "base/draft.h"
 #include "export/formats.h"
 #include "tools/mpelog/cli/command.h"
 
 /* NULL for standard output. */
 const char *destination_path(const struct request *request);
+/* The tool's one draft of an output file. A signal that ends the tool removes it. */
+struct draft *create_output_draft(const char *path, struct error *error);
 /* Writes the request's log there in the format. A failure is in the request's error. */
 bool write_output(struct request *request, const struct export_format *format, const void *options,
                   struct export_notes *notes);

@@ -1,19 +1,16 @@
 #include "input.h"
 
-#include "base/draft.h"
+#include "destination.h"
 #include "import/mpe/import.h"
 #include "scratch.h"
 #include "selection.h"
 #include "tools/mpelog/cli/output.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static struct error damage;
-static struct draft draft;
 
 static void keep_damage(const struct import_request *import) {
     const char *line = import->damage.text;
@@ -78,28 +75,20 @@ static bool may_replace(const char *const *paths, size_t count, const char *outp
     return true;
 }
 
-static void remove_draft_and_die(int signal_number) {
-    unlink(draft.temporary);
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-}
-
 bool import_to_file(const char *const *paths, size_t count, const char *output,
                     struct error *error) {
-    static const int interruptions[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-    for (size_t index = 0; index < COUNT_OF(interruptions); index++)
-        if (signal(interruptions[index], remove_draft_and_die) == SIG_IGN)
-            signal(interruptions[index], SIG_IGN);
-    if (!may_replace(paths, count, output, error) || !draft_create(&draft, output, error))
+    struct draft *draft =
+        may_replace(paths, count, output, error) ? create_output_draft(output, error) : NULL;
+    if (!draft)
         return false;
-    struct path scratch = directory_name(draft.path);
+    struct path scratch = directory_name(draft->path);
     struct import_request import = {
         .paths = paths, .path_count = count, .scratch_directory = scratch.text, .error = error};
-    if (!import_into(&import, draft.file, output)) {
-        draft_discard(&draft);
+    if (!import_into(&import, draft->file, output)) {
+        draft_discard(draft);
         return false;
     }
-    if (!draft_publish(&draft, error))
+    if (!draft_publish(draft, error))
         return false;
     if (import.damage.failed) {
         keep_damage(&import);
