@@ -1,4 +1,4 @@
-"""Measures what mpelog costs, and prints the tables of doc/performance.md.
+"""Measures what mpelog costs, and prints the figures that doc/performance.md quotes.
 
 Usage: bench.py [PART...]
 """

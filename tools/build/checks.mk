@@ -71,11 +71,14 @@ FORMATTED_FILES = $(filter-out %/mpe_logf.h,$(call files_named,*.[ch])) $(call f
 # Named as system headers, so that MPI's own macros and declarations are not held against us.
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
-.PHONY: lint lint-format lint-tidy lint-python lint-types format
-lint: lint-format lint-tidy lint-python lint-types lint-js lint-js-types
+.PHONY: lint lint-format lint-includes lint-tidy lint-python lint-types format
+lint: lint-format lint-includes lint-tidy lint-python lint-types lint-js lint-js-types
 
 lint-format:
 	@$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED_FILES)
+
+lint-includes:
+	@$(PYTHON) -B tools/build/check_includes.py
 
 lint-tidy:
 	@printf '%s\n' $(or $(FILES),$(call files_named,*.c)) | xargs -P "$$(nproc)" -I FILE \

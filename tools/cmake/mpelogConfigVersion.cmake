@@ -1,6 +1,6 @@
-# A later version will do if its major number is the same, and before 1.0 its minor number too.
+# A later version will do if its major number is the same.
 set(PACKAGE_VERSION "@VERSION@")
-string(REGEX MATCH "^0\\.[0-9]+|^[0-9]+" series "${PACKAGE_VERSION}")
+string(REGEX MATCH "^[0-9]+" series "${PACKAGE_VERSION}")
 
 set(PACKAGE_VERSION_COMPATIBLE FALSE)
 if(PACKAGE_FIND_VERSION_RANGE)
