@@ -21,9 +21,9 @@ class Steps:
     is_tracked: bool = False  # when it is paused or excluded, it is hidden and not off
     is_idle: str = ""  # a condition under which a hidden call has nothing to track
     # A hidden poll's short path, which costs next to nothing while it finds nothing.
-    may_glance: str = ""
-    glance: list[str] = field(default_factory=list)
-    after_glance: list[str] = field(default_factory=list)
+    is_hidden_poll: str = ""  # the condition under which it is taken
+    before_hidden_poll: list[str] = field(default_factory=list)
+    after_hidden_poll: list[str] = field(default_factory=list)
 
 
 def _given_place(function: Function) -> list[str]:
@@ -130,12 +130,12 @@ def _matching_probe(function: Function) -> Steps:
     steps = Steps(given, [leave], is_tracked=True)
     if function.has("flag"):
         begin = f"mpi_begin(&call, ID_{function.name}, MODE_HIDDEN, true, FRAME, CALLER)"
-        steps.may_glance = "mode == MODE_HIDDEN"
-        steps.glance = _keep_status(function)
-        steps.after_glance = [
+        steps.is_hidden_poll = "mode == MODE_HIDDEN"
+        steps.before_hidden_poll = _keep_status(function)
+        steps.after_hidden_poll = [
             "struct mpi_call call",
             f"if (result != MPI_SUCCESS || !*flag || !{begin}) return returned",
-            *given[: -len(steps.glance)],
+            *given[: -len(steps.before_hidden_poll)],
             "call_enter_poll(&call.base)",
             "call_stop_poll(&call.base, false)",
             leave,
@@ -153,63 +153,67 @@ def _matched_receive(function: Function) -> Steps:
 
 def _completion(function: Function) -> Steps:
     requests = function.role_or("requests", "&handle")
-    given = ["struct watch watch", *_keep_status(function)]
+    given = ["struct saved_requests saved", *_keep_status(function)]
     if function.has("statuses"):
-        given += [f"statuses = watch_many(call.base.thread, &watch, count, {requests}, statuses)"]
+        given += [
+            f"statuses = save_with_statuses(call.base.thread, &saved, count, {requests}, statuses)"
+        ]
     elif function.has("count"):
-        given += [f"watch_handles(call.base.thread, &watch, count, {requests})"]
+        given += [f"save_requests(call.base.thread, &saved, count, {requests})"]
     else:
-        given += [f"watch_one(&watch, {requests})"]
+        given += [f"save_request(&saved, {requests})"]
     if function.row.family == "wait":
         takes_any = function.has("index") or function.has("indices")
-        given += [f"note_awaited(&call.base, &watch, {str(takes_any).lower()})"]
+        given += [f"note_awaited(&call.base, &saved, {str(takes_any).lower()})"]
     outcome = ", ".join(
         f".{role} = {role}"
         for role in ("flag", "index", "done_count", "indices", "status", "statuses")
         if function.has(role)
     )
     outcome = f"&(struct outcome){{{outcome}}}"
-    completed = f"leave_completion(&call, &watch, result, {outcome})"
+    completed = f"leave_completion(&call, &saved, result, {outcome})"
     if function.row.family == "wait":
         return Steps(given, [f"result = {completed}"], is_tracked=True)
     found = function.role_or("flag", "done_count")
-    is_fruitless = f"result == MPI_SUCCESS && !*{found}"
-    completes_nothing = f"completes_nothing(&watch, {outcome})"
+    completes_nothing = f"completes_nothing(&saved, {outcome})"
     count = function.role_or("count", "1")
     kept = "statuses" if function.has("statuses") else "status"
     return Steps(
         given,
         [
             f"bool is_idle = result == MPI_SUCCESS && (!*{found} || {completes_nothing})",
-            f"result = is_idle ? leave_fruitless(&call, &watch) : {completed}",
+            f"result = is_idle ? leave_fruitless(&call, &saved) : {completed}",
         ],
         is_tracked=True,
-        may_glance=f"may_glance(mode, {count})",
-        glance=[
-            "struct glance glance",
-            f"glance_at(&glance, {count}, {requests})",
-            f"{kept} = {kept} == MPI_{kept.upper()}_IGNORE ? glance.statuses : {kept}",
+        is_hidden_poll=f"is_hidden_poll(mode, {count})",
+        before_hidden_poll=[
+            "struct hidden_poll poll",
+            f"save_hidden_poll(&poll, {count}, {requests})",
+            f"{kept} = {kept} == MPI_{kept.upper()}_IGNORE ? poll.statuses : {kept}",
         ],
-        after_glance=[
-            f"if ({is_fruitless}) return returned",
-            f"result = complete_unseen(ID_{function.name}, &glance, result, {outcome})",
+        after_hidden_poll=[
+            f"if (result == MPI_SUCCESS && !*{found}) return returned",
+            f"result = complete_hidden_poll(ID_{function.name}, &poll, result, {outcome})",
         ],
     )
 
 
 def _start(function: Function) -> Steps:
-    def watch(thread: str) -> list[str]:
+    def save(thread: str) -> list[str]:
         if function.has("count"):
-            return ["struct watch watch", f"watch_handles({thread}, &watch, count, requests)"]
-        return ["struct watch watch", "watch_one(&watch, requests)"]
+            return [
+                "struct saved_requests saved",
+                f"save_requests({thread}, &saved, count, requests)",
+            ]
+        return ["struct saved_requests saved", "save_request(&saved, requests)"]
 
-    prepared = [] if function.has("count") else ["given_prepared(&call, &watch)"]
+    prepared = [] if function.has("count") else ["given_prepared(&call, &saved)"]
     return Steps(
-        [*watch("call.base.thread"), *prepared],
-        ["leave_start(&call, result, &watch)"],
+        [*save("call.base.thread"), *prepared],
+        ["leave_start(&call, result, &saved)"],
         is_tracked=True,
-        before_off=watch("NULL"),
-        after_off=["watch_follow_handles(&watch)", "watch_end(&watch)"],
+        before_off=save("NULL"),
+        after_off=["follow_changed_handles(&saved)", "saved_end(&saved)"],
     )
 
 

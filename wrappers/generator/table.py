@@ -73,6 +73,10 @@ class Function:
     def is_persistent(self) -> bool:
         return self.prototype.name.removesuffix("_c").endswith("_init")
 
+    def call(self, prefix: str = "", suffix: str = "") -> str:
+        """In C, the call of one of its variants, such as PMPI_X, with the same arguments."""
+        return f"{prefix}{self.name}{suffix}({', '.join(self.arguments)})"
+
     def has(self, role: str) -> bool:
         return role in self.arguments
 

@@ -3,8 +3,9 @@
  * with the given_* hooks, calls MPI, and writes the record with one of the leave_* hooks.
  *
  * This file has what all wrappers use. The others are for sends and receives (messages), waits and
- * tests (completion, with watch and awaited), the bytes of collectives (volumes), the start and end
- * of MPI (lifecycle), error handlers (handlers), and Fortran routines that bypass C (fortran). */
+ * tests (completion, with saved_requests and awaited), the bytes of collectives (volumes), the
+ * start and end of MPI (lifecycle), error handlers (handlers), and Fortran routines that bypass C
+ * (fortran). */
 #ifndef WRAPPERS_HOOKS_ARGUMENTS_H
 #define WRAPPERS_HOOKS_ARGUMENTS_H
 

@@ -15,15 +15,15 @@ enum { KEYS_COMPARED_AT_ONCE = 128 };
 
 /* Returns the request if it is active. A send that has finished at once holds up no wait, but it
  * ends one that takes any. */
-static inline struct request *awaited_at(const struct watch *watch, int index, bool takes_any,
-                                         uint32_t *others) {
-    uint64_t key = watch->keys[index];
+static inline struct request *awaited_at(const struct saved_requests *saved, int index,
+                                         bool takes_any, uint32_t *others) {
+    uint64_t key = saved->keys[index];
     if (key == REQUEST_KEY(MPI_REQUEST_NULL))
         return NULL;
-    struct request *request = key == finished_send_key ? NULL : watch_request(watch, index);
+    struct request *request = key == finished_send_key ? NULL : saved_entry(saved, index);
     if (request)
         return request->is_active ? request : NULL;
-    if (takes_any || !is_shared_handle(watch->requests[index]))
+    if (takes_any || !is_shared_handle(saved->requests[index]))
         *others |= CLOG_AWAITS_UNKNOWN;
     return NULL;
 }
@@ -74,19 +74,19 @@ void unlist_awaited(uint64_t key, int index) {
 }
 
 /* Only a null handle or an active request keeps its meaning until we hear otherwise. */
-static uint32_t list_changed(const struct clog_long_list *list, const struct watch *watch,
+static uint32_t list_changed(const struct clog_long_list *list, const struct saved_requests *saved,
                              uint64_t *kept) {
     uint32_t others = 0;
-    for (int first = 0; first < watch->count; first += KEYS_COMPARED_AT_ONCE) {
-        int left = watch->count - first;
+    for (int first = 0; first < saved->count; first += KEYS_COMPARED_AT_ONCE) {
+        int left = saved->count - first;
         int count = left < KEYS_COMPARED_AT_ONCE ? left : KEYS_COMPARED_AT_ONCE;
-        if (memcmp(kept + first, watch->keys + first, (size_t)count * sizeof *kept) == 0)
+        if (memcmp(kept + first, saved->keys + first, (size_t)count * sizeof *kept) == 0)
             continue;
         for (int index = first; index < first + count; index++) {
-            uint64_t key = watch->keys[index];
+            uint64_t key = saved->keys[index];
             if (kept[index] == key)
                 continue;
-            struct request *request = awaited_at(watch, index, true, &others);
+            struct request *request = awaited_at(saved, index, true, &others);
             *clog_long_list_at(list, (size_t)index) =
                 request ? operation_of(request) : CLOG_NO_OPERATION;
             kept[index] = request || key == REQUEST_KEY(MPI_REQUEST_NULL) ? key : 0;
@@ -97,24 +97,24 @@ static uint32_t list_changed(const struct clog_long_list *list, const struct wat
     return others;
 }
 
-static inline uint64_t *list_stretch(uint64_t *out, const struct watch *watch, int first, int end,
-                                     bool takes_any, uint32_t *others) {
+static inline uint64_t *list_stretch(uint64_t *out, const struct saved_requests *saved, int first,
+                                     int end, bool takes_any, uint32_t *others) {
     for (int index = first; index < end; index++) {
-        const struct request *request = awaited_at(watch, index, takes_any, others);
+        const struct request *request = awaited_at(saved, index, takes_any, others);
         if (request)
             *out++ = operation_of(request);
     }
     return out;
 }
 
-static uint32_t list_all(const struct clog_long_list *list, const struct watch *watch,
+static uint32_t list_all(const struct clog_long_list *list, const struct saved_requests *saved,
                          bool takes_any) {
     uint32_t others = 0;
-    for (int first = 0, count; first < watch->count; first += count) {
-        int left = watch->count - first;
+    for (int first = 0, count; first < saved->count; first += count) {
+        int left = saved->count - first;
         count = left < CLOG_AWAITED_IN_A_PART ? left : CLOG_AWAITED_IN_A_PART;
         uint64_t *part = clog_long_list_at(list, (size_t)first);
-        for (uint64_t *out = list_stretch(part, watch, first, first + count, takes_any, &others);
+        for (uint64_t *out = list_stretch(part, saved, first, first + count, takes_any, &others);
              out < part + count; out++)
             *out = CLOG_NO_OPERATION;
     }
@@ -122,30 +122,30 @@ static uint32_t list_all(const struct clog_long_list *list, const struct watch *
 }
 
 __attribute__((noinline, flatten)) static void
-list_long(struct thread *thread, const struct watch *watch, bool takes_any) {
+list_long(struct thread *thread, const struct saved_requests *saved, bool takes_any) {
     struct clog_slot *slot = thread->writer.buffer.slot;
     struct clog_long_list *list = &thread->writer.long_list;
-    size_t count = (size_t)watch->count;
+    size_t count = (size_t)saved->count;
     if (!make_room(thread, count)) {
         slot->awaited_count = 0;
         slot->awaits_others = CLOG_AWAITS_UNKNOWN;
         return;
     }
     clog_long_list_renew(list, slot, count);
-    uint64_t *kept = takes_any && !watch->copies ? take_over_last_list(thread, count) : NULL;
-    slot->awaits_others = CLOG_AWAITS_LONG_LIST | (kept ? list_changed(list, watch, kept)
-                                                        : list_all(list, watch, takes_any));
+    uint64_t *kept = takes_any && !saved->copies ? take_over_last_list(thread, count) : NULL;
+    slot->awaits_others = CLOG_AWAITS_LONG_LIST | (kept ? list_changed(list, saved, kept)
+                                                        : list_all(list, saved, takes_any));
 }
 
-__attribute__((flatten)) void list_awaited(struct thread *thread, const struct watch *watch,
-                                           bool takes_any) {
-    if (UNLIKELY(watch->count > CLOG_MOST_AWAITED)) {
-        list_long(thread, watch, takes_any);
+__attribute__((flatten)) void list_awaited(struct thread *thread,
+                                           const struct saved_requests *saved, bool takes_any) {
+    if (UNLIKELY(saved->count > CLOG_MOST_AWAITED)) {
+        list_long(thread, saved, takes_any);
         return;
     }
     struct clog_slot *slot = thread->writer.buffer.slot;
     uint32_t others = 0;
-    const uint64_t *end = list_stretch(slot->awaited, watch, 0, watch->count, takes_any, &others);
+    const uint64_t *end = list_stretch(slot->awaited, saved, 0, saved->count, takes_any, &others);
     slot->awaited_count = (uint32_t)(end - slot->awaited);
     slot->awaits_others = others;
 }

@@ -3,14 +3,15 @@
 #ifndef WRAPPERS_HOOKS_AWAITED_H
 #define WRAPPERS_HOOKS_AWAITED_H
 
-#include "watch.h"
+#include "saved_requests.h"
 
 /* `takes_any` is for the waits that return with the first request that completes. */
-void list_awaited(struct thread *thread, const struct watch *watch, bool takes_any);
+void list_awaited(struct thread *thread, const struct saved_requests *saved, bool takes_any);
 
-static inline void note_awaited(struct call *call, const struct watch *watch, bool takes_any) {
+static inline void note_awaited(struct call *call, const struct saved_requests *saved,
+                                bool takes_any) {
     call->signature.what |= CLOG_AWAITS;
-    list_awaited(call->thread, watch, takes_any);
+    list_awaited(call->thread, saved, takes_any);
 }
 
 /* A request with `is_listed` has ended. `index` is its place in the array of the call that ended

@@ -4,7 +4,7 @@
 
 struct completer {
     struct call *call;
-    const struct watch *watch;
+    const struct saved_requests *saved;
     bool has_statuses, is_written, has_quiet_failure;
     uint64_t quietly_failed_comm;
 };
@@ -27,17 +27,17 @@ static inline bool has_failed_quietly(struct completer *completer, const struct 
 
 __attribute__((noinline)) static void complete(struct completer *completer, int index,
                                                const MPI_Status *status, int error) {
-    const struct watch *watch = completer->watch;
+    const struct saved_requests *saved = completer->saved;
     struct request taken;
     const struct request *request = &taken;
-    if ((unsigned)index >= (unsigned)watch->count || watch->keys[index] == finished_send_key)
+    if ((unsigned)index >= (unsigned)saved->count || saved->keys[index] == finished_send_key)
         return;
-    if (watch->copies) {
-        request = &watch->copies[index];
+    if (saved->copies) {
+        request = &saved->copies[index];
         if (!request->is_active)
             return;
         requests_retire(request);
-    } else if (!requests_take(watch->keys[index], &taken)) {
+    } else if (!requests_take(saved->keys[index], &taken)) {
         return;
     }
     if (UNLIKELY(request->is_listed))
@@ -51,18 +51,18 @@ __attribute__((noinline)) static void complete(struct completer *completer, int 
     if (UNLIKELY(error != MPI_SUCCESS))
         requests_share();
     log_request_completed(completer->call->thread, request, status, error);
-    if (!watch->copies && UNLIKELY(taken.group))
+    if (!saved->copies && UNLIKELY(taken.group))
         group_release(taken.group);
 }
 
 /* For a call that has succeeded. */
 static inline void complete_well(struct completer *completer, int index, const MPI_Status *status) {
-    const struct watch *watch = completer->watch;
-    if ((unsigned)index >= (unsigned)watch->count || watch->keys[index] == finished_send_key)
+    const struct saved_requests *saved = completer->saved;
+    if ((unsigned)index >= (unsigned)saved->count || saved->keys[index] == finished_send_key)
         return;
     struct thread *thread = completer->call->thread;
-    struct request_shard *shard = shard_of(watch->keys[index]);
-    struct request *request = watch->copies ? NULL : shard_find(shard, watch->keys[index]);
+    struct request_shard *shard = shard_of(saved->keys[index]);
+    struct request *request = saved->copies ? NULL : shard_find(shard, saved->keys[index]);
     if (request && is_plain_request(thread, request)) {
         if (!completer->is_written)
             call_write(completer->call);
@@ -84,9 +84,9 @@ static bool has_errors_in_statuses(int result) {
 
 static void complete_several(struct completer *completer, int result,
                              const struct outcome *outcome) {
-    if (completer->watch->count == 0 || (result != MPI_SUCCESS && !has_errors_in_statuses(result)))
+    if (completer->saved->count == 0 || (result != MPI_SUCCESS && !has_errors_in_statuses(result)))
         return;
-    int count = outcome->done_count ? *outcome->done_count : completer->watch->count;
+    int count = outcome->done_count ? *outcome->done_count : completer->saved->count;
     const int *indices = outcome->indices;
     const MPI_Status *status = outcome->statuses;
     for (int place = 0; count != MPI_UNDEFINED && place < count; place++, status++) {
@@ -102,37 +102,37 @@ static void complete_several(struct completer *completer, int result,
  * Open MPI clears every request that has failed, though it gives the status of only one. */
 static void complete_failed(struct completer *completer, int result,
                             const struct outcome *outcome) {
-    const struct watch *watch = completer->watch;
+    const struct saved_requests *saved = completer->saved;
     int reported = !is_truncation(result) ? -1 : outcome->index ? *outcome->index : 0;
-    for (int index = 0; index < watch->count; index++)
+    for (int index = 0; index < saved->count; index++)
         if (index == reported)
             complete(completer, index, outcome->status, result);
-        else if (watch_has_changed(watch, index))
+        else if (handle_has_changed(saved, index))
             complete(completer, index, NULL, result);
 }
 
 /* Open MPI's MPI_Waitall fails for such a request only if it is given no statuses. The program gave
  * none and we did, so this does what MPI would have done. */
 static int raise_quiet_failures(const struct completer *completer, const MPI_Status *statuses) {
-    const struct watch *watch = completer->watch;
+    const struct saved_requests *saved = completer->saved;
     MPI_Comm comm = groups_comm_of(completer->quietly_failed_comm);
-    for (int index = 0; index < watch->count; index++)
+    for (int index = 0; index < saved->count; index++)
         if (statuses[index].MPI_ERROR == MPI_ERR_TRUNCATE)
-            PMPI_Request_free((MPI_Request *)&watch->requests[index]);
+            PMPI_Request_free((MPI_Request *)&saved->requests[index]);
     if (comm != MPI_COMM_NULL)
         PMPI_Comm_call_errhandler(comm, MPI_ERR_TRUNCATE);
     return MPI_ERR_IN_STATUS;
 }
 
-__attribute__((flatten)) int complete_requests(struct call *call, struct watch *watch, int result,
-                                               const struct outcome *outcome) {
-    struct completer completer = {.call = call, .watch = watch, .has_statuses = outcome->statuses};
+__attribute__((flatten)) int complete_requests(struct call *call, struct saved_requests *saved,
+                                               int result, const struct outcome *outcome) {
+    struct completer completer = {.call = call, .saved = saved, .has_statuses = outcome->statuses};
     call_end_polling(call);
 #if defined(HIDES_HANDLED_ERRORS) && MPICH_NUMVERSION >= 50000000
     if (UNLIKELY(result != MPI_SUCCESS) && outcome->statuses && !outcome->flag &&
-        !outcome->indices && watch->count > 0 && watch->lends_statuses &&
+        !outcome->indices && saved->count > 0 && saved->lends_statuses &&
         has_errors_in_statuses(result)) {
-        wait_for_pending(watch->count, (MPI_Request *)watch->requests,
+        wait_for_pending(saved->count, (MPI_Request *)saved->requests,
                          (MPI_Status *)outcome->statuses);
         call->end = ticks_now();
     }
@@ -147,7 +147,7 @@ __attribute__((flatten)) int complete_requests(struct call *call, struct watch *
         call_finish(call);
     else
         call_leave(call);
-    if (UNLIKELY(completer.has_quiet_failure) && result == MPI_SUCCESS && watch->lends_statuses &&
+    if (UNLIKELY(completer.has_quiet_failure) && result == MPI_SUCCESS && saved->lends_statuses &&
         outcome->statuses && !outcome->flag && !outcome->indices)
         return raise_quiet_failures(&completer, outcome->statuses);
     return result;
@@ -174,17 +174,17 @@ void forget_request(const MPI_Request *request) {
         group_release(forgotten.group);
 }
 
-int complete_unseen(unsigned function, struct glance *glance, int result,
-                    const struct outcome *outcome) {
+int complete_hidden_poll(unsigned function, struct hidden_poll *poll, int result,
+                         const struct outcome *outcome) {
     struct call call;
-    struct watch watch = {
-        .count = glance->count, .requests = glance->requests, .keys = glance->keys};
-    if (!glance->requests || (result == MPI_SUCCESS && completes_nothing(&watch, outcome)) ||
+    struct saved_requests saved = {
+        .count = poll->count, .requests = poll->requests, .keys = poll->keys};
+    if (!poll->requests || (result == MPI_SUCCESS && completes_nothing(&saved, outcome)) ||
         !call_begin(&call, function, MODE_HIDDEN, true, FRAME, NULL))
         return result;
     call_enter_poll(&call);
     call_stop_poll(&call, result != MPI_SUCCESS);
-    return complete_requests(&call, &watch, result, outcome);
+    return complete_requests(&call, &saved, result, outcome);
 }
 
 void leave_request_free(struct mpi_call *call, int result, const struct freed_request *freed) {

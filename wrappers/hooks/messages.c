@@ -65,26 +65,26 @@ static void borrow_arguments(struct mpi_call *call, const struct clog_signature 
     call->base.signature.what = what;
 }
 
-void given_prepared(struct mpi_call *call, const struct watch *watch) {
-    const struct request *prepared = watch->count > 0 ? watch_request(watch, 0) : NULL;
+void given_prepared(struct mpi_call *call, const struct saved_requests *saved) {
+    const struct request *prepared = saved->count > 0 ? saved_entry(saved, 0) : NULL;
     if (prepared)
         borrow_arguments(call, &prepared->signature, ARGUMENT_TRAITS | CLOG_BYTES);
 }
 
-void leave_start(struct mpi_call *call, int result, struct watch *watch) {
+void leave_start(struct mpi_call *call, int result, struct saved_requests *saved) {
     struct thread *thread = call->base.thread;
-    watch_follow_handles(watch);
+    follow_changed_handles(saved);
     call_write(&call->base);
     struct clog_posting posting = posting_of(&call->base);
-    for (int index = 0; result == MPI_SUCCESS && index < watch->count; index++) {
+    for (int index = 0; result == MPI_SUCCESS && index < saved->count; index++) {
         struct clog_signature signature;
         thread_make_room(thread);
         posting.serial = thread->writer.serial;
-        if (requests_activate(REQUEST_KEY(watch->requests[index]), &posting, &signature))
+        if (requests_activate(REQUEST_KEY(saved->requests[index]), &posting, &signature))
             clog_put_operation(&thread->writer, CLOG_STARTED, signature);
     }
     call_finish(&call->base);
-    watch_end(watch);
+    saved_end(saved);
 }
 
 void leave_matching_probe(struct mpi_call *call, int result, const int *flag,

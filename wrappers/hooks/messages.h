@@ -2,7 +2,7 @@
 #ifndef WRAPPERS_HOOKS_MESSAGES_H
 #define WRAPPERS_HOOKS_MESSAGES_H
 
-#include "watch.h"
+#include "saved_requests.h"
 
 static inline bool has_partner(const struct clog_signature *signature) {
     return (signature->what & CLOG_PEER) && clog_peer(signature) != MPELOG_PROC_NULL;
@@ -95,8 +95,8 @@ void leave_isendrecv(struct mpi_call *call, int result, struct clog_signature re
 void leave_prepared(struct mpi_call *call, int result, const MPI_Request *request, uint64_t trait);
 void leave_partitioned(struct mpi_call *call, int result, const MPI_Request *request,
                        uint64_t trait);
-void given_prepared(struct mpi_call *call, const struct watch *watch);
-void leave_start(struct mpi_call *call, int result, struct watch *watch);
+void given_prepared(struct mpi_call *call, const struct saved_requests *saved);
+void leave_start(struct mpi_call *call, int result, struct saved_requests *saved);
 
 /* A probe goes on finding a message until that is received. Only the first find is news. */
 static inline void leave_iprobe(struct mpi_call *call, int result, const int *flag) {
