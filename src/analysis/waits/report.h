@@ -7,6 +7,7 @@
 #include "analysis/lacks.h"
 #include "analysis/waits/pattern.h"
 #include "analysis/waits/texts.h"
+#include "model/limits.h"
 
 #include <math.h>
 
@@ -55,9 +56,11 @@ struct efficiency {
     int32_t ranks;
 };
 
+enum row_key { BY_RANK, BY_PATTERN, BY_REGION, BY_CALL };
+
 /* The time of one rank, pattern, region or call. */
 struct time_row {
-    uint32_t id;      /* the rank, or the pattern */
+    uint32_t id;      /* the rank, or the number of the pattern, region or call */
     const char *name; /* NULL for a rank, and for time in no region or call */
     int64_t ns;
     double share;
@@ -65,9 +68,12 @@ struct time_row {
 
 typedef ARRAY_OF(struct time_row) time_rows;
 
+enum { POOLED_RANKS = LIMIT_RANKS };
+
+/* The waits of one pattern that one rank had for another. */
 struct wait_row {
     enum pattern pattern;
-    int32_t rank, caused_by; /* that is -1 if the row pools several */
+    int32_t rank, caused_by; /* that is POOLED_RANKS if the row pools several */
     int64_t ns;
     uint64_t count;
 };
@@ -79,6 +85,15 @@ struct size_row {
 struct prediction {
     bool is_given;
     int64_t ns;
+};
+
+struct critical_path {
+    int64_t ns;
+    time_rows by_rank, by_region, by_call;
+    ARRAY_OF(struct thread_interval) segments;
+    /* If not, they were too many: the path is cut into bins, and the thread that has most of a bin
+     * gets all of it. */
+    bool segments_are_exact;
 };
 
 struct wait_report {
@@ -107,15 +122,10 @@ struct wait_report {
         double share;
     } tracer;
     struct prediction instant_network, changed;
-    struct {
-        int64_t ns;
-        time_rows by_rank, by_region, by_call;
-        bool segments_are_exact;
-        ARRAY_OF(struct thread_interval) segments;
-    } path;
+    struct critical_path path;
 
-    bool omits_regions, pools_waits; /* a list has reached its limit */
-    struct texts texts;              /* owns every text above that is no constant */
+    bool omits_regions; /* a list of them has reached its limit */
+    struct texts texts; /* owns every text above that is no constant */
 };
 
 static inline double share_of(double part, double whole) {

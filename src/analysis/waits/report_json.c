@@ -135,7 +135,7 @@ static void add_waits(struct json *json, const struct wait_report *report) {
         json_begin_object(json, NULL);
         json_add_text(json, "pattern", pattern_word(row->pattern));
         json_add_int(json, "rank", row->rank);
-        json_add_int_or_null(json, "caused_by", row->caused_by >= 0, row->caused_by);
+        json_add_int_or_null(json, "caused_by", row->caused_by != POOLED_RANKS, row->caused_by);
         json_add_int(json, "ns", row->ns);
         json_add_count(json, "count", row->count);
         json_end(json);

@@ -1,33 +1,28 @@
 #include "analysis/waits/wait_analysis.h"
 
-#include "analysis/waits/figures/efficiency.h"
-#include "analysis/waits/figures/notes.h"
-#include "analysis/waits/figures/tables.h"
-#include "analysis/waits/findings/findings.h"
+#include "analysis/waits/figures/figures.h"
+#include "analysis/waits/findings/finding.h"
 
 #include <stdlib.h>
 
-static void fill_report(struct wait_report *report, const struct measurements *measured,
-                        const struct critical_path *path) {
+static void fill_report(struct wait_report *report, const struct measurements *measured) {
     const struct trace *trace = measured->trace;
     struct symbols *symbols = symbols_open(trace->log, trace->error);
-    if (!symbols) {
-        fail_memory(trace->error);
+    if (!symbols)
         return;
-    }
     struct caveats caveats = {.texts = &report->texts, .notes = &report->notes};
     note_uncertainties(&caveats, measured);
     report_efficiency(report, measured, caveats.withheld);
-    report_tables(report, measured, path, caveats.withheld);
+    report_tables(report, measured, caveats.withheld);
     struct evidence evidence = {.trace = trace,
                                 .timelines = &measured->timelines,
                                 .run = &measured->run,
                                 .waits = &measured->waits,
                                 .calls = &measured->calls,
-                                .path = path,
+                                .path = &report->path,
                                 .efficiency = &report->efficiency};
     report_findings(report, &evidence, &caveats, symbols);
-    note_omissions(&caveats, report, symbols);
+    note_omissions(&caveats, report, &measured->waits, symbols);
     report_caveats(report, &caveats, measured);
     free(caveats.list.items);
     symbols_close(symbols);
@@ -43,14 +38,12 @@ struct wait_report *analyze_waits(mpelog_file *log, const struct wait_request *r
     report->texts.error = error;
     struct trace trace;
     struct measurements measured = {0};
-    struct critical_path path = {0};
     if (trace_open(&trace, log, request, error) && replay_trace(&trace, &measured) &&
-        critical_path_find(&path, &trace, &measured.timelines, &measured.steps, measured.run.last))
-        fill_report(report, &measured, &path);
+        report_critical_path(report, &trace, &measured))
+        fill_report(report, &measured);
     bool is_done = !error->failed && trace_goes_on(&trace, 1);
     report->lacks = trace.lacks;
     trace.lacks = (struct lacks){0};
-    critical_path_free(&path);
     measurements_free(&measured);
     trace_close(&trace);
     if (is_done)

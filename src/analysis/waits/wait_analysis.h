@@ -11,9 +11,9 @@
  * The stages are folders, and each uses only those before it:
  *
  *   trace/        what the log's tables say, and a timeline for each thread
- *   attribution/  adds up waits and calls, and finds root causes and the critical path
+ *   attribution/  adds up waits and calls, and finds the root causes of waits
  *   replay/       the pass over all records, which finds the waits and feeds attribution/
- *   figures/      efficiencies and tables, and notes on what the log cannot tell
+ *   figures/      the critical path, efficiencies, tables, and notes on what the log cannot tell
  *   findings/     the kinds of finding, a file each, and the ranking that picks among them
  *
  * The log is read twice, by the replay and for the critical path. Memory does not grow with the

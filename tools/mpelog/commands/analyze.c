@@ -55,14 +55,13 @@ static bool check_usage(const struct request *request) {
 
 static int analyze(struct request *request) {
     struct what_if changes[MOST_CHANGES];
-    char *targets[MOST_CHANGES];
     size_t count = 0;
     for (size_t at = 0; at < request->uses.count; at++) {
         if (request->uses.items[at].id != OPTION_WHAT_IF)
             continue;
         struct span target = parse_change(request->uses.items[at].value, &changes[count].factor);
-        changes[count].target = targets[count] = strndup(target.data, target.size);
-        if (!targets[count++])
+        changes[count].target = strndup(target.data, target.size);
+        if (!changes[count++].target)
             out_of_memory();
     }
     struct path scratch = scratch_directory(wait_analysis_scratch_size(request->log));
@@ -77,7 +76,7 @@ static int analyze(struct request *request) {
         print_wait_report(report, &question, request->given[OPTION_ALL]);
     wait_report_free(report);
     while (count > 0)
-        free(targets[--count]);
+        free((char *)changes[--count].target);
     return EXIT_SUCCESS;
 }
 

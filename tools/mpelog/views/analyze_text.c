@@ -173,24 +173,19 @@ static void print_efficiency(const struct wait_report *report, bool shows_all) {
                       &report->caveats[FIGURE_EFFICIENCY], ".\n");
 }
 
-static void add_rank(struct table *table, const struct time_row *row) {
-    table_format(table, "rank %u", row->id);
+static void add_name(struct table *table, enum row_key key, const struct time_row *row) {
+    if (key == BY_RANK)
+        table_format(table, "rank %u", row->id);
+    else if (key == BY_PATTERN && row->id == WRONG_ORDER)
+        table_text(table, "wrong_order (part of late_sender)");
+    else if (row->name)
+        table_text(table, row->name);
+    else
+        table_text(table, key == BY_REGION ? "(in no region)" : "(outside MPI)");
 }
 
-static void add_pattern(struct table *table, const struct time_row *row) {
-    table_text(table, row->id == WRONG_ORDER ? "wrong_order (part of late_sender)" : row->name);
-}
-
-static void add_region(struct table *table, const struct time_row *row) {
-    table_text(table, row->name ? row->name : "(in no region)");
-}
-
-static void add_call(struct table *table, const struct time_row *row) {
-    table_text(table, row->name ? row->name : "(outside MPI)");
-}
-
-static void print_times(const char *heading, const time_rows *rows,
-                        void (*add_name)(struct table *, const struct time_row *), bool shows_all) {
+static void print_times(const char *heading, const time_rows *rows, enum row_key key,
+                        bool shows_all) {
     size_t shown = shown_of(rows->count, SHOWN_ROWS, shows_all);
     if (shown == 0)
         return;
@@ -198,7 +193,7 @@ static void print_times(const char *heading, const time_rows *rows,
     table_text(&table, heading);
     table_cells(&table, "time|share");
     for (const struct time_row *row = rows->items; row < rows->items + shown; row++) {
-        add_name(&table, row);
+        add_name(&table, key, row);
         table_text(&table, duration_label(row->ns).text);
         table_text(&table, percent_label(row->share).text);
     }
@@ -208,18 +203,18 @@ static void print_times(const char *heading, const time_rows *rows,
 }
 
 static void print_waits(const struct wait_report *report, bool shows_all) {
-    print_times("wait state", &report->patterns, add_pattern, true);
-    print_times("root cause", &report->root_causes, add_rank, shows_all);
+    print_times("wait state", &report->patterns, BY_PATTERN, true);
+    print_times("root cause", &report->root_causes, BY_RANK, shows_all);
     if (report->patterns.count > 0)
         print_caveats("Caveat on waits and causes: ", &report->caveats[FIGURE_WAITS], NULL, ".\n");
 }
 
 static void print_path(const struct wait_report *report, bool shows_all) {
     const time_rows *regions = &report->path.by_region;
-    print_times("critical path, by rank", &report->path.by_rank, add_rank, shows_all);
+    print_times("critical path, by rank", &report->path.by_rank, BY_RANK, shows_all);
     if (regions->count != 1 || regions->items[0].name)
-        print_times("critical path, by region", regions, add_region, shows_all);
-    print_times("critical path, by call", &report->path.by_call, add_call, shows_all);
+        print_times("critical path, by region", regions, BY_REGION, shows_all);
+    print_times("critical path, by call", &report->path.by_call, BY_CALL, shows_all);
     if (report->path.by_call.count > 0)
         print_caveats("Caveat on the path: ", &report->caveats[FIGURE_PATH], NULL, ".\n");
 }

@@ -1,6 +1,6 @@
 /* One wait, as the replay hands it to this folder, which says where lost time belongs.
  * root_causes.h finds the ranks behind each wait, and adds it to wait_totals.h. call_times.h adds
- * up the rest of each call. critical_path.h follows the waits back, which steps.h has kept. */
+ * up the rest of each call. steps.h keeps the waits that the critical path may take. */
 #ifndef ANALYSIS_WAITS_ATTRIBUTION_WAIT_H
 #define ANALYSIS_WAITS_ATTRIBUTION_WAIT_H
 

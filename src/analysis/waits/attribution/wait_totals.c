@@ -11,7 +11,7 @@ bool wait_totals_open(struct wait_totals *totals, const struct timelines *timeli
                                    .group_numbers = MAP_OF(uint32_t),
                                    .waiters = MAP_OF(struct rank_part),
                                    .causers = MAP_OF(struct rank_part),
-                                   .pairs = MAP_OF(struct pair_total),
+                                   .pairs = MAP_OF(struct wait_row),
                                    .most_pairs = LEAST_PAIRS + PAIRS_A_RANK * timelines->main_count,
                                    .caused_ns = calloc(timelines->main_count + 1, sizeof(int64_t))};
     return totals->caused_ns || fail_memory(totals->trace->error);
@@ -26,10 +26,10 @@ void wait_totals_free(struct wait_totals *totals) {
     free(totals->caused_ns);
 }
 
-static inline void add_to_pair(struct wait_totals *totals, struct pair_total part) {
+static inline void add_to_pair(struct wait_totals *totals, struct wait_row part) {
     uint64_t key = ((uint64_t)part.pattern << RANK_BITS | (uint64_t)part.rank) << RANK_BITS |
-                   (uint64_t)part.partner;
-    struct pair_total *sum = map_insert(&totals->pairs, key);
+                   (uint64_t)part.caused_by;
+    struct wait_row *sum = map_insert(&totals->pairs, key);
     if (!sum) {
         fail_memory(totals->trace->error);
         return;
@@ -42,8 +42,8 @@ static inline void add_to_pair(struct wait_totals *totals, struct pair_total par
 static int64_t median_of_pairs(const struct wait_totals *totals) {
     keyed_times times = {0};
     size_t position = 0;
-    for (const struct pair_total *pair; (pair = map_next(&totals->pairs, &position, NULL));)
-        if (pair->partner != POOLED_RANKS)
+    for (const struct wait_row *pair; (pair = map_next(&totals->pairs, &position, NULL));)
+        if (pair->caused_by != POOLED_RANKS)
             times_add(&times, 0, pair->ns, totals->trace->error);
     times_sort(&times);
     int64_t ns = times.count ? times.items[(times.count - 1) / 2].ns : INT64_MAX;
@@ -56,11 +56,11 @@ static int64_t median_of_pairs(const struct wait_totals *totals) {
 static void pool_smaller_half(struct wait_totals *totals) {
     int64_t most_ns = median_of_pairs(totals);
     struct map full = totals->pairs;
-    totals->pairs = MAP_OF(struct pair_total);
+    totals->pairs = MAP_OF(struct wait_row);
     size_t position = 0;
-    for (struct pair_total *pair; (pair = map_next(&full, &position, NULL));) {
+    for (struct wait_row *pair; (pair = map_next(&full, &position, NULL));) {
         if (pair->ns <= most_ns)
-            pair->partner = POOLED_RANKS;
+            pair->caused_by = POOLED_RANKS;
         add_to_pair(totals, *pair);
     }
     map_free(&full);
@@ -70,8 +70,8 @@ static void pool_smaller_half(struct wait_totals *totals) {
 static void add_pair(struct wait_totals *totals, enum pattern pattern, const struct wait *wait) {
     if (UNLIKELY(totals->pairs.count >= totals->most_pairs))
         pool_smaller_half(totals);
-    add_to_pair(totals, (struct pair_total){pattern, wait->timeline->rank,
-                                            wait->partner->timeline->rank, wait->ns, 1});
+    add_to_pair(totals, (struct wait_row){pattern, wait->timeline->rank,
+                                          wait->partner->timeline->rank, wait->ns, 1});
 }
 
 /* NULL if memory runs out. */

@@ -3,6 +3,7 @@
 #define ANALYSIS_WAITS_ATTRIBUTION_WAIT_TOTALS_H
 
 #include "analysis/waits/attribution/wait.h"
+#include "analysis/waits/report.h"
 #include "analysis/waits/trace/timelines.h"
 
 /* A group's kind is the pattern that describes it best, or this. */
@@ -26,22 +27,12 @@ struct rank_part {
     int32_t main_cause; /* of the example */
 };
 
-/* The waits of one pattern that one rank had for another. */
-struct pair_total {
-    enum pattern pattern;
-    int32_t rank, partner; /* that may be POOLED_RANKS */
-    int64_t ns;
-    uint64_t count;
-};
-
-enum { POOLED_RANKS = LIMIT_RANKS };
-
 struct wait_totals {
     const struct trace *trace;
     ARRAY_OF(struct wait_group) groups;
     struct map group_numbers;
     struct map waiters, causers; /* of struct rank_part */
-    struct map pairs;            /* of struct pair_total; keys rise with its first three fields */
+    struct map pairs;            /* of struct wait_row; keys rise with its first three fields */
     size_t most_pairs;
     bool has_pooled_pairs;
     int64_t *caused_ns; /* by the index of a main timeline */

@@ -1,6 +1,5 @@
-#include "analysis/waits/figures/efficiency.h"
-
-#include "analysis/waits/figures/tables.h"
+/* The efficiencies of the POP model, for the run and for each top-level region. */
+#include "analysis/waits/figures/figures.h"
 
 #include <stdlib.h>
 

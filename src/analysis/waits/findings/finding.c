@@ -1,6 +1,52 @@
 #include "analysis/waits/findings/finding.h"
 
+#include <stdlib.h>
+
 static const double NAMED_PART = 0.25;
+
+void ranking_cut(struct ranking *ranking, size_t count) {
+    while (ranking->count > count) {
+        struct finding *last = &ranking->items[--ranking->count];
+        free(last->ranks.items);
+        free(last->causes.items);
+        free(last->details.items);
+        free(last->caveats.items);
+    }
+}
+
+static bool is_beaten(const struct finding *finding, int64_t ns, enum significance significance) {
+    return significance != finding->significance ? significance > finding->significance
+                                                 : ns > finding->ns;
+}
+
+struct finding *offer_finding(struct ranking *ranking, int64_t ns, enum significance significance) {
+    struct finding *items = ranking->items;
+    size_t at = ranking->count;
+    while (at > 0 && is_beaten(&items[at - 1], ns, significance))
+        at--;
+    /* A minor one can be shown only if nothing but foremost ones comes before it. */
+    if (at == MOST_FINDINGS || (ns <= 0 && significance != FOREMOST) ||
+        (significance == MINOR && at > 0 && items[at - 1].significance != FOREMOST))
+        return NULL;
+    if (significance != FOREMOST && at < ranking->count &&
+        items[ranking->count - 1].significance == MINOR)
+        ranking_cut(ranking, ranking->count - 1);
+    ranking_cut(ranking, MOST_FINDINGS - 1);
+    memmove(&items[at + 1], &items[at], (ranking->count++ - at) * sizeof *items);
+    items[at] = (struct finding){
+        .ns = ns,
+        .significance = significance,
+        .texts = ranking->texts,
+        .place.call = NO_CALL,
+        .places = 1,
+        .example = {.from_ns = ranking->run->from_ns, .until_ns = ranking->run->until_ns}};
+    return &items[at];
+}
+
+struct finding *offer_finding_from_share(struct ranking *ranking, int64_t ns, double share) {
+    bool is_notable = is_share_of_run(ranking->run, (double)ns, share);
+    return offer_finding(ranking, ns, is_notable ? NOTABLE : MINOR);
+}
 
 void keep_worst_ranks(keyed_times *ranks) {
     times_sort(ranks);
@@ -16,22 +62,21 @@ static bool is_listed(const keyed_times *ranks, int32_t rank) {
     return false;
 }
 
-void finding_offer_example(struct finding *finding, int *best_fit, const struct example *example,
-                           int fit) {
+void finding_offer_example(struct finding *finding, const struct example *example, int fit) {
     const struct example *best = &finding->example;
     if (!example->timeline)
         return;
     fit = 2 * fit + is_listed(&finding->ranks, example->timeline->rank);
-    int order = !best->timeline           ? 1
-                : fit != *best_fit        ? fit - *best_fit
-                : example->ns != best->ns ? THREE_WAY(example->ns, best->ns)
+    int order = !best->timeline               ? 1
+                : fit != finding->example_fit ? fit - finding->example_fit
+                : example->ns != best->ns     ? THREE_WAY(example->ns, best->ns)
                 : example->from_ns != best->from_ns
                     ? THREE_WAY(best->from_ns, example->from_ns)
                     : best->timeline->rank - example->timeline->rank;
     if (order <= 0)
         return;
     finding->example = *example;
-    *best_fit = fit;
+    finding->example_fit = fit;
 }
 
 /* A region or site is named only if it is sure to have half of the time, and has the example. */
@@ -40,12 +85,11 @@ static void choose_place(struct finding *finding, const struct call_time *time) 
     bool names_region = region->lead_ns >= time->ns / 2, names_site = site->lead_ns >= time->ns / 2;
     const struct placed_example cases[] = {time->longest, time->rank.longest, region->longest,
                                            site->longest};
-    int best_fit = 0;
     for (const struct placed_example *one = cases; one < cases + COUNT_OF(cases); one++) {
         bool is_in_region = names_region && one->place.region == region->choice,
              is_at_site = names_site && one->place.site == site->choice;
         if (one->example.ns > 0)
-            finding_offer_example(finding, &best_fit, &one->example, is_in_region + is_at_site);
+            finding_offer_example(finding, &one->example, is_in_region + is_at_site);
         if (finding->example.timeline == one->example.timeline &&
             finding->example.from_ns == one->example.from_ns)
             finding->place =

@@ -2,13 +2,13 @@
  * in, and the report's findings go out.
  *
  * Each kind of finding is a file in kinds/, listed in kinds.h. It looks at the evidence, and offers
- * each loss that it sees by its size in time (ranking.h). If the offer stands a chance, it gets a
- * struct finding to fill in. findings.h asks all kinds, and puts the best offers into the report.
+ * each loss that it sees by its size in time. If the offer stands a chance, it gets a struct
+ * finding to fill in. findings.c asks all kinds, and puts the best offers into the report.
  * kinds/tracer.c is the shortest example. */
 #ifndef ANALYSIS_WAITS_FINDINGS_FINDING_H
 #define ANALYSIS_WAITS_FINDINGS_FINDING_H
 
-#include "analysis/waits/attribution/critical_path.h"
+#include "analysis/symbols/symbols.h"
 #include "analysis/waits/figures/caveats.h"
 
 /* The share of the run from which time in one call is a finding. */
@@ -24,6 +24,9 @@ struct evidence {
     const struct efficiency *efficiency; /* of the run */
 };
 
+void report_findings(struct wait_report *report, const struct evidence *evidence,
+                     const struct caveats *caveats, struct symbols *symbols);
+
 /* How much an offer counts. Among equals the larger time wins, and then the earlier offer. */
 enum significance {
     MINOR,   /* the largest of these is shown if nothing is notable, though much time is lost */
@@ -36,6 +39,7 @@ struct finding {
     int64_t ns; /* summed over the ranks */
     enum significance significance;
     struct texts *texts; /* for texts_format and texts_append */
+    int example_fit;     /* kept by finding_offer_example */
 
     /* These must be set, to constants or to what texts_format returns. */
     const char *kind; /* a word for programs, such as "late_sender" */
@@ -49,18 +53,33 @@ struct finding {
     struct example example;    /* the window to look at, which is the whole run at first */
     text_list details;         /* further sentences */
     unsigned figures;          /* the OF_* that it rests on, whose caveats it gets */
-    text_list caveats;         /* further ones */
+    text_list caveats;         /* of its own, which come before those */
     struct presumed presumed;  /* the part of `ns` that the log only suggests */
 };
+
+/* The best of the findings that are offered. Starts as zeros but for the first two. */
+struct ranking {
+    const struct run *run;
+    struct texts *texts;
+    struct finding items[MOST_FINDINGS]; /* the best first */
+    size_t count;
+};
+
+/* Returns the finding to fill in, which lasts until the next offer, or NULL if better ones leave it
+ * no place. So the work of describing a loss is done only for the few that may be shown. */
+struct finding *offer_finding(struct ranking *ranking, int64_t ns, enum significance significance);
+/* The same for a loss that is notable from that share of the run, and minor below it. */
+struct finding *offer_finding_from_share(struct ranking *ranking, int64_t ns, double share);
+
+/* Drops all but the first `count`. */
+void ranking_cut(struct ranking *ranking, size_t count);
 
 /* Sorts them, and drops those with under a quarter of the largest part. */
 void keep_worst_ranks(keyed_times *ranks);
 
 /* Takes the case if it bears out more of what the finding says: if it has a higher `fit`, or else
- * is on one of the finding's ranks. Of equal ones it takes the longer, and then the earlier.
- * `best_fit` starts as 0. */
-void finding_offer_example(struct finding *finding, int *best_fit, const struct example *example,
-                           int fit);
+ * is on one of the finding's ranks. Of equal ones it takes the longer, and then the earlier. */
+void finding_offer_example(struct finding *finding, const struct example *example, int fit);
 
 /* Sets the ranks, the place, the example and the presumed time from the time in some calls. */
 void finding_describe_calls(struct finding *finding, const struct timelines *timelines,

@@ -1,5 +1,4 @@
-#include "analysis/waits/findings/findings.h"
-
+/* Asks every kind of finding for its offers, and puts the best into the report. */
 #include "analysis/waits/findings/kinds.h"
 
 /* A run that loses this share of its time is never without a finding. */
@@ -28,12 +27,7 @@ static struct worst_ranks list_ranks(keyed_times *ranks) {
     return worst;
 }
 
-static void append_all(struct texts *texts, text_list *list, const text_list *more) {
-    for (size_t at = 0; at < more->count; at++)
-        texts_append(texts, list, more->items[at]);
-}
-
-/* Puts names in place of numbers, and adds the caveats. */
+/* Puts names in place of numbers, and adds the caveats. Takes over the lists of texts. */
 static struct reported_finding as_reported(struct finding *finding, const struct evidence *evidence,
                                            const struct caveats *caveats, struct symbols *symbols) {
     const struct trace *trace = evidence->trace;
@@ -55,12 +49,13 @@ static struct reported_finding as_reported(struct finding *finding, const struct
         .places = finding->places,
         .window = {worst ? worst->rank : 0, worst ? worst->thread : 0, finding->example.from_ns,
                    finding->example.until_ns},
-        .has_worst = worst != NULL};
+        .has_worst = worst != NULL,
+        .caveats = finding->caveats,
+        .details = finding->details};
+    finding->caveats = finding->details = (text_list){0};
     for (int kind = 0; kind < PRESUMPTIONS; kind++)
         add_time(&reported.presumed_ns, finding->presumed.ns[kind]);
-    append_all(texts, &reported.details, &finding->details);
     list_caveats(caveats, finding->figures, &reported.caveats);
-    append_all(texts, &reported.caveats, &finding->caveats);
     list_presumptions(texts, &finding->presumed, (double)finding->ns, &reported.caveats);
     return reported;
 }

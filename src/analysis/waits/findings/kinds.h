@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_WAITS_FINDINGS_KINDS_H
 #define ANALYSIS_WAITS_FINDINGS_KINDS_H
 
-#include "analysis/waits/findings/ranking.h"
+#include "analysis/waits/findings/finding.h"
 
 #define FINDING_KINDS(KIND)                                                                        \
     KIND(hang)                                                                                     \

@@ -10,10 +10,32 @@ enum {
     LEAST_COMMS = 1024,
     QUEUED_ARRIVALS = 1 << 16, /* beyond these, the oldest instance is given up */
     SEARCHED_INSTANCES = 64,
+    SEARCHED_ARRIVALS = 256,
+    SEARCHED_RETURNS = 8,
     NO_ROOT = -4
 };
 
-struct group {
+/* Positions in the second group of an intercommunicator have this bit. */
+#define SECOND_GROUP (INT64_C(1) << 32)
+
+struct comm_member {
+    int64_t position;
+    uint64_t next; /* the number of its next instance */
+};
+
+/* A communicator, or its persistent collectives of one kind, which need not be started in order. */
+struct comm_state {
+    struct map members; /* by rank; those with a log */
+    bool is_between_groups, is_uncertain;
+    bool may_skip; /* a member's calls may be missing in the middle of the run */
+    /* From `head` on, the instances that some member has yet to join. */
+    ARRAY_OF(struct collective_instance *) queue;
+    size_t head;
+    uint64_t first, next, searched; /* numbers of instances */
+};
+
+/* Where `ranges` has a communicator's members. */
+struct comm_ranges {
     size_t first_range, range_count, first_group_ranges;
     bool is_between_groups;
 };
@@ -23,20 +45,20 @@ bool collectives_open(struct collectives *all, const struct timelines *timelines
     *all = (struct collectives){.trace = timelines->trace,
                                 .timelines = timelines,
                                 .pool = pool,
-                                .groups = MAP_OF(struct group),
+                                .groups = MAP_OF(struct comm_ranges),
                                 .comms = MAP_OF(struct comm_state *),
                                 .prune_at = LEAST_COMMS};
     mpelog_rows *rows = mpelog_rows_open(all->trace->log, MPELOG_TABLE_COMM);
     for (const mpelog_comm *comm; (comm = mpelog_rows_next(rows));) {
         if (!members_are_ranks(comm, timelines->rank_count))
             continue;
-        struct group *group = map_insert(&all->groups, (uint64_t)comm->id);
+        struct comm_ranges *group = map_insert(&all->groups, (uint64_t)comm->id);
         if (!group || !ARRAY_RESERVE(all->ranges, all->ranges.count + comm->range_count)) {
             fail_memory(all->trace->error);
             break;
         }
-        *group = (struct group){all->ranges.count, comm->range_count, comm->first_group_ranges,
-                                comm->kind == MPELOG_INTERCOMM};
+        *group = (struct comm_ranges){all->ranges.count, comm->range_count,
+                                      comm->first_group_ranges, comm->kind == MPELOG_INTERCOMM};
         for (size_t at = 0; at < comm->range_count; at++)
             all->ranges.items[all->ranges.count++] = comm->ranges[at];
     }
@@ -133,7 +155,7 @@ static struct comm_state *new_comm(struct collectives *all, const mpelog_record 
         add_members(all, comm, (mpelog_range){0, 1, all->timelines->rank_count}, &position);
         return comm;
     }
-    const struct group *group = map_find(&all->groups, (uint64_t)record->comm);
+    const struct comm_ranges *group = map_find(&all->groups, (uint64_t)record->comm);
     comm->is_between_groups = group && group->is_between_groups;
     for (size_t at = 0; group && at < group->range_count; at++) {
         if (comm->is_between_groups && at == group->first_group_ranges)
@@ -248,6 +270,14 @@ static struct dependency *new_membership(struct collectives *all,
     return dependency;
 }
 
+static void keep_latest(struct moment *latest, const struct moment *later) {
+    struct moment earlier = *latest;
+    *latest = *later;
+    latest->ideal_ns = time_max(earlier.ideal_ns, later->ideal_ns);
+    if (earlier.changed_ns > later->changed_ns)
+        latest->changed_ns = earlier.changed_ns;
+}
+
 static void arrive(struct collectives *all, struct collective_instance *instance,
                    struct timeline *timeline, const mpelog_record *record, int64_t position) {
     int64_t now_ns = record->start_ns;
@@ -279,7 +309,7 @@ static void arrive(struct collectives *all, struct collective_instance *instance
     queue_add(all->pool, &timeline->dependencies, end_ns, dependency);
     if (is_nonblocking && end_ns > now_ns + LEAST_PRESUMED_NS &&
         (dependency = new_membership(all, instance, position)))
-        progress_watch(all->pool, timeline, dependency, now_ns, end_ns);
+        progress_track(all->pool, timeline, dependency, now_ns, end_ns);
 }
 
 void collectives_join(struct collectives *all, struct timeline *timeline,
@@ -303,4 +333,116 @@ void collectives_join(struct collectives *all, struct timeline *timeline,
            (instance_at(comm, comm->first)->arrivals.count >= comm->members.count ||
             comm->next - comm->first > most_queued))
         drop_oldest(all, comm);
+}
+
+/* The clocks say that a member left before another had come, which cannot be. The other is about
+ * to come, so its times by the other two clocks are known well enough. */
+static void add_missing_member(struct partners *partners, const struct timelines *timelines,
+                               struct collective_instance *instance, enum pattern pattern) {
+    int64_t end_ns = partners->timeline->call.end_ns;
+    size_t position = 0;
+    uint64_t rank;
+    bool is_known = instance->has_missing_member;
+    for (const struct comm_member *member;
+         !is_known && instance->comm &&
+         (member = map_next(&instance->comm->members, &position, &rank));) {
+        if (member->next > instance->number)
+            continue;
+        struct moment moment = timeline_moment(partners->trace, timelines->mains[rank], end_ns);
+        if (!instance->has_missing_member)
+            instance->missing_member = moment;
+        keep_latest(&instance->missing_member, &moment);
+        instance->has_missing_member = true;
+    }
+    if (!instance->has_missing_member)
+        return;
+    struct moment moment = instance->missing_member;
+    moment.changed_ns += (double)clipped_length(partners->trace, moment.at_ns, end_ns);
+    moment.at_ns = end_ns;
+    partners_add(partners, FOR_MEMBERS, pattern, &moment);
+}
+
+/* How many came up to the end of the call. */
+static size_t count_in_time(const struct partners *partners, const arrival_list *arrivals) {
+    return LOWER_BOUND(arrivals->count, at,
+                       arrivals->items[at].moment.at_ns <= partners->timeline->call.end_ns);
+}
+
+/* Those of the other group or, in a scan, those of lower rank. */
+static void add_some_members(struct partners *partners, const struct collective_instance *instance,
+                             int64_t position, enum pattern pattern) {
+    size_t count = count_in_time(partners, &instance->arrivals);
+    for (size_t back = 1; back <= count && back <= SEARCHED_ARRIVALS; back++) {
+        const struct arrival *arrival = &instance->arrivals.items[count - back];
+        if (instance->is_between_groups ? (arrival->position ^ position) & SECOND_GROUP
+                                        : arrival->position < position)
+            partners_add(partners, FOR_MEMBERS, pattern, &arrival->moment);
+    }
+}
+
+static void add_all_members(struct partners *partners, const struct timelines *timelines,
+                            struct collective_instance *instance, enum pattern pattern) {
+    bool is_certain = instance->is_binding && !instance->is_uncertain;
+    bool is_full = instance->arrivals.count >= instance->size;
+    if (is_certain || (is_full && instance->last.at_ns <= partners->timeline->call.end_ns))
+        partners_add(partners, FOR_MEMBERS, pattern, &instance->last);
+    if (is_certain && !is_full)
+        add_missing_member(partners, timelines, instance, pattern);
+}
+
+static void add_root(struct partners *partners, const struct timelines *timelines,
+                     const struct collective_instance *instance) {
+    bool is_certain = instance->is_binding && !instance->is_uncertain;
+    int64_t end_ns = partners->timeline->call.end_ns;
+    const struct timeline *main = timelines_main(timelines, instance->root);
+    if (instance->root_arrival) {
+        const struct moment *root = &instance->arrivals.items[instance->root_arrival - 1].moment;
+        if (is_certain || root->at_ns <= end_ns)
+            partners_add(partners, FOR_MEMBERS, LATE_BROADCAST, root);
+    } else if (is_certain && main) {
+        struct moment root = timeline_moment(partners->trace, main, end_ns);
+        partners_add(partners, FOR_MEMBERS, LATE_BROADCAST, &root);
+    }
+}
+
+/* MPI may hold a member for any other, as the root of a large broadcast for its receivers. That
+ * shows when a call sat for long, and ended soon after the other came. */
+static void add_last_member(struct partners *partners, const struct collective_instance *instance,
+                            enum pattern pattern) {
+    const struct timeline *timeline = partners->timeline;
+    size_t count = count_in_time(partners, &instance->arrivals);
+    if (count == 0)
+        return;
+    const struct moment *last = &instance->arrivals.items[count - 1].moment;
+    int64_t from_ns = timeline_wait_start(timeline);
+    if (partners_have(partners, FOR_MEMBERS))
+        from_ns = time_max(from_ns, partners->latest[FOR_MEMBERS].at_ns);
+    if (last->at_ns - from_ns > time_max(timeline->call.end_ns - last->at_ns, LEAST_PRESUMED_NS))
+        partners_add(partners, FOR_ANY_MEMBER, pattern, last);
+}
+
+static void offer_returns(struct partners *partners, const arrival_list *returns,
+                          enum pattern pattern) {
+    size_t count = count_in_time(partners, returns);
+    for (size_t back = 1; back <= count && back <= SEARCHED_RETURNS; back++) {
+        const struct arrival *one = &returns->items[count - back];
+        progress_offer(partners, pattern, &one->moment, one->away_since_ns);
+    }
+}
+
+void add_collective_partners(struct partners *partners, const struct timelines *timelines,
+                             const struct dependency *on_members) {
+    struct collective_instance *instance = on_members->membership.instance;
+    enum shape shape = instance->role->shape;
+    bool is_root = instance->root == partners->timeline->rank;
+    enum pattern pattern = shape == TO_ROOT && is_root ? EARLY_REDUCE : instance->role->pattern;
+    bool needs_all = shape == ALL_TO_ALL || pattern == EARLY_REDUCE;
+    if (needs_all && !instance->is_between_groups)
+        add_all_members(partners, timelines, instance, pattern);
+    else if (needs_all || shape == FROM_LOWER)
+        add_some_members(partners, instance, on_members->membership.position, pattern);
+    else if (shape == FROM_ROOT && !is_root)
+        add_root(partners, timelines, instance);
+    add_last_member(partners, instance, pattern);
+    offer_returns(partners, &instance->returns, pattern);
 }

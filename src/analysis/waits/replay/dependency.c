@@ -80,5 +80,4 @@ void queue_free(struct dependency_pool *pool, dependency_queue *queue) {
     for (size_t at = 0; at < queue->count; at++)
         dependency_free(pool, queue->items[at].dependency);
     free(queue->items);
-    *queue = (dependency_queue){0};
 }

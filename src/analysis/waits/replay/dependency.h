@@ -3,12 +3,42 @@
 #ifndef ANALYSIS_WAITS_REPLAY_DEPENDENCY_H
 #define ANALYSIS_WAITS_REPLAY_DEPENDENCY_H
 
-#include "analysis/waits/replay/collective_instance.h"
+#include "analysis/waits/trace/timeline.h"
 
 /* A wait that the log only suggests must be longer than this. */
 enum { LEAST_PRESUMED_NS = 20000 };
 
 enum dependency_kind { ON_SENDER, ON_RECEIVER, ON_MEMBERS, ON_PROGRESS };
+
+/* A member's start of the collective, or its return to MPI after it started a nonblocking one. */
+struct arrival {
+    struct moment moment;
+    union {
+        int64_t position;      /* of a start: the member's rank in the communicator */
+        int64_t away_since_ns; /* of a return */
+    };
+};
+
+typedef ARRAY_OF(struct arrival) arrival_list; /* in order of time */
+
+/* One collective operation, with the calls of all its members. */
+struct collective_instance {
+    const struct role *role;
+    int32_t root;
+    struct comm_state *comm; /* while it is in that one's queue */
+    uint64_t number;         /* on its communicator */
+    size_t size, references;
+    bool is_between_groups;
+    bool is_binding;   /* it moves data, so nobody leaves before those whom it needs have come */
+    bool is_uncertain; /* some members' calls may be missing */
+    int64_t first_end_ns;
+    arrival_list arrivals, returns;
+    size_t root_arrival; /* plus one */
+    struct moment last;  /* the last arrival, with the latest times of all by the other clocks */
+    bool has_missing_member;
+    struct moment missing_member;
+    struct collective_instance *next_spare;
+};
 
 /* A partner's return to MPI between these times may free the waiter. */
 struct awaited_progress {

@@ -2,13 +2,13 @@
 
 enum { SEARCHED_TRANSFERS = 256 };
 
-void progress_watch(struct dependency_pool *pool, struct timeline *timeline,
+void progress_track(struct dependency_pool *pool, struct timeline *timeline,
                     struct dependency *dependency, int64_t now_ns, int64_t until_ns) {
     queue_drop_before(pool, &timeline->transfers, now_ns);
     queue_add(pool, &timeline->transfers, until_ns, dependency);
 }
 
-static void watch_side(struct dependency_pool *pool, struct timeline *driver,
+static void track_side(struct dependency_pool *pool, struct timeline *driver,
                        struct awaited_progress progress, int64_t now_ns, int64_t until_ns) {
     if (until_ns <= progress.from_ns + LEAST_PRESUMED_NS)
         return;
@@ -16,21 +16,21 @@ static void watch_side(struct dependency_pool *pool, struct timeline *driver,
     if (!dependency)
         return;
     dependency->progress = progress;
-    progress_watch(pool, driver, dependency, now_ns, until_ns);
+    progress_track(pool, driver, dependency, now_ns, until_ns);
 }
 
-void progress_watch_message(struct dependency_pool *pool, struct timeline *sender,
+void progress_track_message(struct dependency_pool *pool, struct timeline *sender,
                             struct timeline *receiver, const mpelog_record *message,
                             int64_t sent_ns) {
     int64_t now_ns = message->start_ns, until_ns = time_min(sent_ns, message->end_ns);
     int64_t from_ns = time_max(now_ns, message->posted_ns);
-    watch_side(pool, receiver, (struct awaited_progress){sender, from_ns, sent_ns, LATE_RECEIVER},
+    track_side(pool, receiver, (struct awaited_progress){sender, from_ns, sent_ns, LATE_RECEIVER},
                now_ns, until_ns);
     if (pool->trace->roles[message->name].is_buffered_send)
         until_ns = message->end_ns;
     else if (!(message->fields & MPELOG_HAS_COMPLETED))
         return;
-    watch_side(pool, sender,
+    track_side(pool, sender,
                (struct awaited_progress){receiver, from_ns, message->end_ns, LATE_SENDER}, now_ns,
                until_ns);
 }

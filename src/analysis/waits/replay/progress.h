@@ -8,11 +8,11 @@
 #include "analysis/waits/replay/partners.h"
 
 /* Until `until_ns` a transfer may need this thread to be in MPI. Takes the dependency over. */
-void progress_watch(struct dependency_pool *pool, struct timeline *timeline,
+void progress_track(struct dependency_pool *pool, struct timeline *timeline,
                     struct dependency *dependency, int64_t now_ns, int64_t until_ns);
 /* Does so for each side that may need the other. `sent_ns` is the end of the call that completed
  * the send. */
-void progress_watch_message(struct dependency_pool *pool, struct timeline *sender,
+void progress_track_message(struct dependency_pool *pool, struct timeline *sender,
                             struct timeline *receiver, const mpelog_record *message,
                             int64_t sent_ns);
 /* The thread starts a call, after a time in which it drove nothing on. */

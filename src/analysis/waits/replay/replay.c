@@ -9,7 +9,7 @@ struct replay {
     struct dependency_pool pool;
     struct collectives collectives;
     struct root_causes causes;
-    struct classifier classifier;
+    struct wait_classifier classifier;
 };
 
 static void start_timeline(struct replay *replay, struct timeline *timeline, int64_t at_ns) {
@@ -134,11 +134,11 @@ static inline void take_state(struct replay *replay, struct timeline *timeline,
     }
 }
 
-static void count_size(struct size_class *sizes, const mpelog_record *message) {
+static void count_size(struct size_row *sizes, const mpelog_record *message) {
     uint64_t bytes = (uint64_t)time_max(message->bytes, 0);
-    struct size_class *class = &sizes[bytes ? 64 - __builtin_clzll(bytes) : 0];
-    class->messages++;
-    class->bytes += bytes;
+    struct size_row *row = &sizes[bytes ? 64 - __builtin_clzll(bytes) : 0];
+    row->messages++;
+    row->bytes += bytes;
 }
 
 /* The end of the call that may have waited for the receiver, or else the start of the message. */
@@ -198,7 +198,7 @@ static inline void take_message(struct replay *replay, struct timeline *sender,
     if (message->posted_ns > now_ns && message->posted_ns < sent_ns)
         await_posting(replay, sender, receiver, message, sent_ns);
     if (message->end_ns > now_ns + LEAST_PRESUMED_NS)
-        progress_watch_message(&replay->pool, sender, receiver, message, sent_ns);
+        progress_track_message(&replay->pool, sender, receiver, message, sent_ns);
 }
 
 static inline void take_record(struct replay *replay, const mpelog_record *record) {

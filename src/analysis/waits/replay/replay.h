@@ -13,18 +13,14 @@
 
 enum { SIZE_CLASSES = 64 };
 
-struct size_class {
-    uint64_t messages, bytes;
-};
-
 struct measurements {
     const struct trace *trace;
     struct timelines timelines;
     struct run run;
     struct wait_totals waits;
     struct call_times calls;
-    struct size_class sizes[SIZE_CLASSES]; /* by the number of bits in the size */
-    struct steps steps;                    /* all that the critical path may take */
+    struct size_row sizes[SIZE_CLASSES]; /* by the number of bits in the size */
+    struct steps steps;                  /* all that the critical path may take */
     struct missed_waits missed;
     struct collective_gaps collective_gaps;
 };

@@ -44,7 +44,7 @@ static void wait_until_end(const struct trace *trace, struct timeline *timeline)
 }
 
 /* The other threads go first, as a rank that did not finalize lasts as long as any of them. */
-static void finish_timelines(struct run *run, struct classifier *classifier) {
+static void finish_timelines(struct run *run, struct wait_classifier *classifier) {
     const struct trace *trace = classifier->trace;
     for (size_t at = classifier->timelines->all.count; at-- > 0;) {
         struct timeline *timeline = classifier->timelines->all.items[at], *main = timeline->main;
@@ -91,7 +91,7 @@ static void find_bounds(struct run *run, const struct timelines *timelines) {
     run->until_ns = run->last ? clipped(timelines->trace, run->last->now.at_ns) : 0;
 }
 
-static void wait_for_last_rank(const struct timeline *last, struct classifier *classifier) {
+static void wait_for_last_rank(const struct timeline *last, struct wait_classifier *classifier) {
     for (size_t at = 0; at < classifier->timelines->main_count; at++) {
         struct timeline *main = classifier->timelines->all.items[at];
         int64_t from_ns = main->now.at_ns, until_ns = last->now.at_ns;
@@ -130,7 +130,7 @@ static void add_up_ranks(struct run *run, const struct timelines *timelines,
         run->tracer_ns = rounded_ns(fmin((double)run->flush_ns + tracing_ns, run->total_ns));
 }
 
-void run_finish(struct run *run, struct classifier *classifier) {
+void run_finish(struct run *run, struct wait_classifier *classifier) {
     run->is_cut_short = is_cut_short(classifier->timelines);
     finish_timelines(run, classifier);
     find_bounds(run, classifier->timelines);

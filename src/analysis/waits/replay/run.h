@@ -21,7 +21,7 @@ struct run {
 };
 
 /* Finishes all timelines after the last record, and fills in all but `last_progress_ns`. */
-void run_finish(struct run *run, struct classifier *classifier);
+void run_finish(struct run *run, struct wait_classifier *classifier);
 
 /* Whether `ns`, summed over the ranks, is at least that share of the run. */
 static inline bool is_share_of_run(const struct run *run, double ns, double share) {

@@ -1,6 +1,6 @@
 #include "analysis/waits/replay/wait_states.h"
 
-#include "analysis/waits/replay/collective_partners.h"
+#include "analysis/waits/replay/collectives.h"
 #include "analysis/waits/replay/progress.h"
 
 enum {
@@ -10,7 +10,7 @@ enum {
 };
 
 /* Returns whether the call had any. */
-static bool take_dependencies(struct classifier *classifier, struct timeline *timeline,
+static bool take_dependencies(struct wait_classifier *classifier, struct timeline *timeline,
                               struct partners *partners) {
     dependency_queue *queue = &timeline->dependencies;
     const struct call *call = &timeline->call;
@@ -117,7 +117,7 @@ static void find_presumed(const struct trace *trace, const struct polled_call *c
     }
 }
 
-static void find_wait(struct classifier *classifier, struct timeline *timeline,
+static void find_wait(struct wait_classifier *classifier, struct timeline *timeline,
                       struct polled_call *call, const struct partners *partners,
                       enum wait_phase phase) {
     const struct trace *trace = classifier->trace;
@@ -160,7 +160,7 @@ static void find_wait(struct classifier *classifier, struct timeline *timeline,
 /* Also takes the waits out of the other two clocks, and puts in those that the call has by them.
  * `mpi_ns` is the call's time in MPI, and becomes the part of it after the waits. Returns the time
  * of the waits. */
-static int64_t find_waits(struct classifier *classifier, struct timeline *timeline,
+static int64_t find_waits(struct wait_classifier *classifier, struct timeline *timeline,
                           const struct partners *partners, int64_t *mpi_ns) {
     const struct trace *trace = classifier->trace;
     struct moment *now = &timeline->now;
@@ -239,7 +239,7 @@ static struct mpi_interval measure_call(const struct trace *trace, struct timeli
     return seen;
 }
 
-void classify_call(struct classifier *classifier, struct timeline *timeline) {
+void classify_call(struct wait_classifier *classifier, struct timeline *timeline) {
     const struct call *call = &timeline->call;
     const struct role *role = call->role;
     if (!role->ends_polling && !role->is_aside)
@@ -273,7 +273,7 @@ void classify_call(struct classifier *classifier, struct timeline *timeline) {
     timeline->call.is_open = false;
 }
 
-void finish_timeline(struct classifier *classifier, struct timeline *timeline, int64_t at_ns) {
+void finish_timeline(struct wait_classifier *classifier, struct timeline *timeline, int64_t at_ns) {
     advance_timeline(classifier, timeline, at_ns);
     if (timeline->call.is_open)
         classify_call(classifier, timeline);

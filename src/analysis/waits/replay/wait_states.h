@@ -15,7 +15,7 @@ struct missed_waits {
     int64_t between_polls_ns;      /* work that may have been waiting */
 };
 
-struct classifier {
+struct wait_classifier {
     const struct trace *trace;
     const struct timelines *timelines;
     struct dependency_pool *pool;
@@ -25,9 +25,9 @@ struct classifier {
 };
 
 /* Classifies the timeline's open call, and moves the timeline to its end. */
-void classify_call(struct classifier *classifier, struct timeline *timeline);
+void classify_call(struct wait_classifier *classifier, struct timeline *timeline);
 /* Moves it to that time, or to the end of a call that goes on then, and stops it. */
-void finish_timeline(struct classifier *classifier, struct timeline *timeline, int64_t at_ns);
+void finish_timeline(struct wait_classifier *classifier, struct timeline *timeline, int64_t at_ns);
 
 static inline void work_until(const struct trace *trace, struct timeline *timeline,
                               int64_t until_ns) {
@@ -38,7 +38,7 @@ static inline void work_until(const struct trace *trace, struct timeline *timeli
 }
 
 /* Moves it to that time, or leaves it at the start of a call that goes on then. */
-static inline void advance_timeline(struct classifier *classifier, struct timeline *timeline,
+static inline void advance_timeline(struct wait_classifier *classifier, struct timeline *timeline,
                                     int64_t at_ns) {
     if (timeline->call.is_open) {
         if (at_ns < timeline->call.end_ns)

@@ -98,5 +98,4 @@ void stack_free(region_stack *stack) {
     free(stack->inner.items);
     free(stack->outer.items);
     free(stack->changed.items);
-    *stack = (region_stack){0};
 }

@@ -48,7 +48,6 @@ bool stack_enter(region_stack *stack, const struct regions *regions, uint32_t re
                  int64_t end_ns);
 /* Drops those that end first. */
 void stack_leave(region_stack *stack, const struct regions *regions);
-/* Leaves an empty stack. */
 void stack_free(region_stack *stack);
 
 static inline int64_t stack_next_end(const region_stack *stack) {

@@ -3,7 +3,6 @@
 #include "model/record.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 int64_t rounded_ns(double ns) {
     return llround(fmin(ns, (double)LIMIT_TIME_NS));

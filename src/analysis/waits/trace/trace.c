@@ -10,7 +10,7 @@ static void read_names(struct trace *trace) {
         trace->roles[id] = role_of_name(name);
         trace->has_regions_by_text |= trace->roles[id].kind == REGION_BY_TEXT;
         if (trace->roles[id].kind == REGION)
-            trace->name_regions[id] = regions_number(&trace->regions, name->text);
+            trace->roles[id].region = regions_number(&trace->regions, name->text);
     }
 }
 
@@ -28,8 +28,7 @@ bool trace_open(struct trace *trace, mpelog_file *log, const struct wait_request
                        .name_count = mpelog_name_count(log),
                        .regions = {.request = request, .numbers = MAP_OF(uint32_t)}};
     trace->roles = calloc(trace->name_count + 1, sizeof *trace->roles);
-    trace->name_regions = calloc(trace->name_count + 1, sizeof *trace->name_regions);
-    if (!trace->roles || !trace->name_regions)
+    if (!trace->roles)
         return fail_memory(error);
     if (request->change_count > MOST_CHANGES)
         return fail(error, "at most %d changes can be made at once", MOST_CHANGES);
@@ -43,7 +42,6 @@ void trace_close(struct trace *trace) {
     lacks_free(&trace->lacks_of_selected);
     regions_free(&trace->regions);
     free(trace->roles);
-    free(trace->name_regions);
 }
 
 bool trace_goes_on(const struct trace *trace, double done) {
@@ -55,8 +53,8 @@ bool trace_goes_on(const struct trace *trace, double done) {
 }
 
 uint32_t trace_region_of(struct trace *trace, const mpelog_record *state) {
-    return trace->roles[state->name].kind == REGION ? trace->name_regions[state->name]
-                                                    : regions_number(&trace->regions, state->text);
+    const struct role *role = &trace->roles[state->name];
+    return role->kind == REGION ? role->region : regions_number(&trace->regions, state->text);
 }
 
 const char *trace_name(const struct trace *trace, uint32_t name) {

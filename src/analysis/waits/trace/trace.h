@@ -21,8 +21,7 @@ struct trace {
     struct filter filter;
     int64_t end_ns; /* of the log */
     uint32_t name_count;
-    struct role *roles;     /* by name */
-    uint32_t *name_regions; /* by name */
+    struct role *roles; /* by name */
     struct regions regions;
     bool has_regions_by_text; /* these get their numbers as the records come */
     struct lacks lacks, lacks_of_selected;
@@ -37,7 +36,7 @@ void trace_close(struct trace *trace);
 bool trace_goes_on(const struct trace *trace, double done);
 /* NO_REGION if memory runs out. */
 uint32_t trace_region_of(struct trace *trace, const mpelog_record *state);
-/* NULL for NO_CALL. */
+/* NULL for NO_CALL, as for any number that is no name. */
 const char *trace_name(const struct trace *trace, uint32_t name);
 
 /* The nearest time in the window. Time outside it counts for nothing. */

@@ -3,8 +3,6 @@
 #include "analysis/deadlock/verdict.h"
 #include "analysis/waits/findings/kinds.h"
 
-#include <stdlib.h>
-
 /* Shorter than this, a wait at the end of the log is what any crash or snapshot finds. */
 enum { LEAST_HANG_NS = 250000000, LISTED_SENTENCES = 40 };
 
@@ -90,12 +88,9 @@ static enum ending ending_of(const struct evidence *evidence,
     return verdict->is_live ? RUNS_ON : DIED;
 }
 
-static int by_rank(const void *left, const void *right) {
-    return THREE_WAY(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 static bool has_rank(const rising_ranks *ranks, int32_t rank) {
-    return ranks->count > 0 && bsearch(&rank, ranks->items, ranks->count, sizeof rank, by_rank);
+    size_t place = LOWER_BOUND(ranks->count, at, ranks->items[at] < rank);
+    return place < ranks->count && ranks->items[place] == rank;
 }
 
 /* The threads that wait where the log ends. */

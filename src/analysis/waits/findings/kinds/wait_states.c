@@ -89,15 +89,14 @@ static keyed_times ranks_of(const struct map *parts, const struct joined_group *
 static void choose_example(struct finding *finding, const struct wait_totals *waits,
                            const struct joined_group *joined, uint32_t index) {
     int32_t cause = (int32_t)finding->causes.items[0].key;
-    int best_fit = 0;
     size_t position = 0;
     for (const struct rank_part *part; (part = map_next(&waits->causers, &position, NULL));)
         if (part->rank == cause && joined[part->group].added_to == index)
-            finding_offer_example(finding, &best_fit, &part->example, part->main_cause == cause);
+            finding_offer_example(finding, &part->example, part->main_cause == cause);
     position = 0;
     for (const struct rank_part *part; (part = map_next(&waits->waiters, &position, NULL));)
         if (part->main_cause == cause && joined[part->group].added_to == index)
-            finding_offer_example(finding, &best_fit, &part->example, 1);
+            finding_offer_example(finding, &part->example, 1);
 }
 
 static const struct map *work_by_region(const struct timelines *timelines, uint64_t rank) {

@@ -1,4 +1,7 @@
-#include "analysis/waits/attribution/critical_path.h"
+/* The critical path. From the end of the run it goes back along a thread, and at the end of each
+ * wait over to the thread that was waited for. A second pass over the records then finds what those
+ * threads did meanwhile. */
+#include "analysis/waits/figures/figures.h"
 
 #include <stdlib.h>
 
@@ -17,12 +20,16 @@ struct walker {
     struct trace *trace;
     struct timelines *timelines;
     struct thread_position *threads; /* by the index of a timeline */
-    size_t thread_count;
+    size_t thread_count, region_count;
     struct steps steps; /* those of the path, the earliest on top */
     const struct timeline *timeline, *next;
+    int64_t start_ns, end_ns; /* of the path */
     int64_t now_ns, leave_ns; /* at which it goes over to `next`, unless that is NULL */
+    int64_t *rank_ns;         /* by the index of a main timeline; owns the next two */
+    int64_t *region_ns;       /* by innermost region */
+    int64_t *call_ns;         /* by name, and then the time in no call */
     int64_t bin_length_ns;    /* 0 if the segments are few enough to keep */
-    struct path_segment bin;
+    struct thread_interval bin;
     int64_t bin_most_ns;
 };
 
@@ -37,7 +44,7 @@ static uint64_t trace_back(struct walker *walker, struct steps *all, const struc
             continue;
         if (step.at_ns <= walker->trace->filter.from_ns)
             break;
-        if (step.at_ns < walker->path->end_ns) {
+        if (step.at_ns < walker->end_ns) {
             steps_push(&walker->steps, step);
             count++;
         }
@@ -52,18 +59,19 @@ static uint64_t trace_back(struct walker *walker, struct steps *all, const struc
     return count;
 }
 
-static void add_segment(struct walker *walker, struct path_segment segment) {
+static void add_segment(struct walker *walker, struct thread_interval segment) {
     struct critical_path *path = walker->path;
-    size_t count = path->segments.count;
-    if (count > 0 && path->segments.items[count - 1].timeline == segment.timeline)
-        path->segments.items[count - 1].end_ns = segment.end_ns;
+    struct thread_interval *last =
+        path->segments.count ? &path->segments.items[path->segments.count - 1] : NULL;
+    if (last && last->rank == segment.rank && last->thread == segment.thread)
+        last->end_ns = segment.end_ns;
     else if (!ARRAY_PUSH(path->segments, segment))
         fail_memory(walker->trace->error);
 }
 
 static void add_to_bins(struct walker *walker, int64_t from_ns, int64_t until_ns) {
     struct thread_position *thread = &walker->threads[walker->timeline->index];
-    struct path_segment *bin = &walker->bin;
+    struct thread_interval *bin = &walker->bin;
     while (from_ns < until_ns) {
         int64_t end_ns = time_min(until_ns, bin->end_ns);
         if (thread->bin_start_ns != bin->start_ns)
@@ -72,14 +80,15 @@ static void add_to_bins(struct walker *walker, int64_t from_ns, int64_t until_ns
         thread->bin_ns += end_ns - from_ns;
         if (thread->bin_ns > walker->bin_most_ns) {
             walker->bin_most_ns = thread->bin_ns;
-            bin->timeline = walker->timeline;
+            bin->rank = walker->timeline->rank;
+            bin->thread = walker->timeline->thread;
         }
         from_ns = end_ns;
         if (end_ns < bin->end_ns)
             continue;
         add_segment(walker, *bin);
-        *bin = (struct path_segment){
-            NULL, end_ns, time_min(end_ns + walker->bin_length_ns, walker->path->end_ns)};
+        bin->start_ns = end_ns;
+        bin->end_ns = time_min(end_ns + walker->bin_length_ns, walker->end_ns);
         walker->bin_most_ns = 0;
     }
 }
@@ -87,14 +96,15 @@ static void add_to_bins(struct walker *walker, int64_t from_ns, int64_t until_ns
 static void start_segment(struct walker *walker) {
     struct step step;
     bool is_last = !steps_pop(&walker->steps, &step);
-    walker->leave_ns = is_last ? walker->path->end_ns : step.at_ns;
+    walker->leave_ns = is_last ? walker->end_ns : step.at_ns;
     walker->next = is_last ? NULL : walker->timelines->all.items[step.to];
-    walker->path->rank_ns[walker->timeline->main->index] += walker->leave_ns - walker->now_ns;
+    walker->rank_ns[walker->timeline->main->index] += walker->leave_ns - walker->now_ns;
     if (walker->bin_length_ns > 0)
         add_to_bins(walker, walker->now_ns, walker->leave_ns);
     else if (walker->now_ns < walker->leave_ns)
         add_segment(walker,
-                    (struct path_segment){walker->timeline, walker->now_ns, walker->leave_ns});
+                    (struct thread_interval){walker->timeline->rank, walker->timeline->thread,
+                                             walker->now_ns, walker->leave_ns});
 }
 
 static inline void leave_regions(const struct walker *walker, region_stack *regions,
@@ -105,19 +115,18 @@ static inline void leave_regions(const struct walker *walker, region_stack *regi
 
 /* The thread has begun nothing since the walker's time. */
 static void walk_thread(struct walker *walker, int64_t until_ns) {
-    struct critical_path *path = walker->path;
     struct thread_position *thread = &walker->threads[walker->timeline->index];
     const struct call *call = &thread->call;
     int64_t mpi_ns = 0;
     if (call->is_open && call->end_ns > walker->now_ns) {
         mpi_ns = call_mpi_before(call, until_ns) - call_mpi_before(call, walker->now_ns);
-        path->call_ns[call->name] += mpi_ns;
+        walker->call_ns[call->name] += mpi_ns;
     }
-    path->outside_ns += until_ns - walker->now_ns - mpi_ns;
+    walker->call_ns[walker->trace->name_count] += until_ns - walker->now_ns - mpi_ns;
     while (walker->now_ns < until_ns) {
         leave_regions(walker, &thread->regions, walker->now_ns);
         int64_t end_ns = time_min(until_ns, stack_next_end(&thread->regions));
-        path->region_ns[stack_innermost(&thread->regions)] += end_ns - walker->now_ns;
+        walker->region_ns[stack_innermost(&thread->regions)] += end_ns - walker->now_ns;
         walker->now_ns = end_ns;
     }
 }
@@ -146,24 +155,22 @@ static inline void take_state(struct walker *walker, const mpelog_record *state)
         leave_regions(walker, &thread->regions, state->start_ns);
         uint32_t region = trace_region_of(walker->trace, state);
         /* The replay has not numbered what began after MPI_Finalize. */
-        if (region < walker->path->region_count &&
+        if (region < walker->region_count &&
             !stack_enter(&thread->regions, &walker->trace->regions, region, state->end_ns))
             fail_memory(walker->trace->error);
     }
 }
 
 static void read_states(struct walker *walker) {
-    const struct critical_path *path = walker->path;
     mpelog_query *query = mpelog_query_open(walker->trace->log);
     mpelog_query_kinds(query, 1 << MPELOG_STATE);
-    mpelog_query_window(query, path->start_ns, path->end_ns);
+    mpelog_query_window(query, walker->start_ns, walker->end_ns);
     uint64_t count = 0;
     for (const mpelog_record *state; (state = mpelog_query_next(query));) {
         take_state(walker, state);
         if (++count % RECORDS_BETWEEN_REPORTS)
             continue;
-        double done =
-            (double)(walker->now_ns - path->start_ns) / (double)(path->end_ns - path->start_ns + 1);
+        double done = (double)(walker->now_ns - walker->start_ns) / (double)(walker->path->ns + 1);
         if (!trace_goes_on(walker->trace, SHARE_OF_REPLAY + (1 - SHARE_OF_REPLAY) * done))
             break;
     }
@@ -172,48 +179,53 @@ static void read_states(struct walker *walker) {
 
 static void walk_path(struct walker *walker, struct steps *all, const struct timeline *last) {
     struct critical_path *path = walker->path;
-    path->end_ns = clipped(walker->trace, last->now.at_ns);
+    walker->end_ns = clipped(walker->trace, last->now.at_ns);
     path->segments_are_exact = trace_back(walker, all, last) < MOST_SEGMENTS;
-    path->start_ns = walker->now_ns;
+    walker->start_ns = walker->now_ns;
+    path->ns = walker->end_ns - walker->start_ns;
     if (!path->segments_are_exact) {
-        walker->bin_length_ns = (path->end_ns - path->start_ns) / MOST_SEGMENTS + 1;
-        walker->bin =
-            (struct path_segment){NULL, path->start_ns, path->start_ns + walker->bin_length_ns};
+        walker->bin_length_ns = path->ns / MOST_SEGMENTS + 1;
+        walker->bin.start_ns = walker->start_ns;
+        walker->bin.end_ns = walker->start_ns + walker->bin_length_ns;
     }
     start_segment(walker);
     read_states(walker);
-    pass_segments(walker, path->end_ns);
-    walk_thread(walker, path->end_ns);
+    pass_segments(walker, walker->end_ns);
+    walk_thread(walker, walker->end_ns);
     for (size_t at = 0; at < walker->thread_count; at++)
         stack_free(&walker->threads[at].regions);
     steps_close(&walker->steps);
 }
 
-bool critical_path_find(struct critical_path *path, struct trace *trace,
-                        struct timelines *timelines, struct steps *steps,
-                        const struct timeline *last) {
+bool report_critical_path(struct wait_report *report, struct trace *trace,
+                          struct measurements *measured) {
+    struct critical_path *path = &report->path;
+    struct timelines *timelines = &measured->timelines;
+    size_t ranks = timelines->main_count, regions = trace->regions.list.count + 1,
+           calls = trace->name_count + 1;
+    struct walker walker = {
+        .path = path,
+        .trace = trace,
+        .timelines = timelines,
+        .threads = calloc(timelines->all.count + 1, sizeof *walker.threads),
+        .thread_count = timelines->all.count,
+        .region_count = regions,
+        .steps = {.directory = measured->steps.directory, .error = trace->error},
+        .rank_ns = calloc(ranks + regions + calls, sizeof(int64_t))};
     path->segments_are_exact = true;
-    path->region_count = trace->regions.list.count + 1;
-    path->region_ns = calloc(path->region_count, sizeof *path->region_ns);
-    path->call_ns = calloc(trace->name_count + 1, sizeof *path->call_ns);
-    path->rank_ns = calloc(timelines->main_count + 1, sizeof *path->rank_ns);
-    struct walker walker = {.path = path,
-                            .trace = trace,
-                            .timelines = timelines,
-                            .threads = calloc(timelines->all.count + 1, sizeof *walker.threads),
-                            .thread_count = timelines->all.count,
-                            .steps = {.directory = steps->directory, .error = trace->error}};
-    if (!path->region_ns || !path->call_ns || !path->rank_ns || !walker.threads)
+    if (!walker.threads || !walker.rank_ns) {
         fail_memory(trace->error);
-    else if (last)
-        walk_path(&walker, steps, last);
+    } else if (measured->run.last) {
+        walker.region_ns = walker.rank_ns + ranks;
+        walker.call_ns = walker.region_ns + regions;
+        walk_path(&walker, &measured->steps, measured->run.last);
+        double whole_ns = (double)path->ns;
+        path->by_rank = make_rows(report, timelines, BY_RANK, walker.rank_ns, ranks, whole_ns);
+        path->by_region =
+            make_rows(report, timelines, BY_REGION, walker.region_ns, regions, whole_ns);
+        path->by_call = make_rows(report, timelines, BY_CALL, walker.call_ns, calls, whole_ns);
+    }
     free(walker.threads);
+    free(walker.rank_ns);
     return !trace->error->failed;
-}
-
-void critical_path_free(struct critical_path *path) {
-    free(path->call_ns);
-    free(path->rank_ns);
-    free(path->region_ns);
-    free(path->segments.items);
 }

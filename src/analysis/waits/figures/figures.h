@@ -1,0 +1,29 @@
+/* This folder turns the measurements into the report's figures. notes.c says in caveats.h which
+ * figures the log cannot bear out. critical_path.c and efficiency.c make what they are named for,
+ * and tables.c all other lists and sums. */
+#ifndef ANALYSIS_WAITS_FIGURES_FIGURES_H
+#define ANALYSIS_WAITS_FIGURES_FIGURES_H
+
+#include "analysis/symbols/symbols.h"
+#include "analysis/waits/figures/caveats.h"
+
+/* Reads the records a second time, and uses up the steps. */
+bool report_critical_path(struct wait_report *report, struct trace *trace,
+                          struct measurements *measured);
+/* Comes before the next two, as it decides which of their figures are withheld. */
+void note_uncertainties(struct caveats *caveats, const struct measurements *measured);
+void report_efficiency(struct wait_report *report, const struct measurements *measured,
+                       unsigned withheld);
+void report_tables(struct wait_report *report, const struct measurements *measured,
+                   unsigned withheld);
+/* Comes after the findings: the lists that were cut short, and the sites that got no names. */
+void note_omissions(struct caveats *caveats, const struct wait_report *report,
+                    const struct wait_totals *waits, const struct symbols *symbols);
+
+/* The times are by the index of a main timeline, or by the number of a pattern, region or call. */
+time_rows make_rows(struct wait_report *report, const struct timelines *timelines, enum row_key key,
+                    const int64_t *times_ns, size_t count, double whole_ns);
+/* Sorts them, and keeps as many as a list of regions may have. */
+void keep_longest_regions(struct wait_report *report, keyed_times *regions);
+
+#endif
