@@ -69,7 +69,8 @@ static void empty_ring(struct sample_collector *collector, struct sample_ring *r
 }
 
 static void empty_rings(struct sample_collector *collector) {
-    for (struct sample_ring *ring = collector->rings; ring; ring = ring->next)
+    for (struct sample_ring *ring = LIST_FIRST(&collector->rings); ring;
+         ring = LIST_NEXT(ring, link))
         empty_ring(collector, ring);
     collector->inspect(collector->use);
 }
@@ -157,18 +158,13 @@ void collector_leave(struct sample_collector *collector) {
 
 void collector_add(struct sample_collector *collector, struct sample_ring *ring) {
     pthread_mutex_lock(&collector->lock);
-    ring->next = collector->rings;
-    collector->rings = ring;
+    LIST_INSERT_HEAD(&collector->rings, ring, link);
     pthread_mutex_unlock(&collector->lock);
 }
 
 void collector_remove(struct sample_collector *collector, struct sample_ring *ring) {
     pthread_mutex_lock(&collector->lock);
     empty_ring(collector, ring);
-    struct sample_ring **link = &collector->rings;
-    while (*link && *link != ring)
-        link = &(*link)->next;
-    if (*link)
-        *link = ring->next;
+    LIST_REMOVE(ring, link);
     pthread_mutex_unlock(&collector->lock);
 }

@@ -10,13 +10,14 @@
 #include "record/sampling/unlogged_threads.h"
 
 #include <semaphore.h>
+#include <sys/queue.h>
 
 enum { SAMPLE_MOST_DEPTH = 128, SAMPLE_RING_WORDS = 8192 };
 
 struct sample_ring {
     _Atomic uint64_t written, taken, dropped;
     uint32_t thread;
-    struct sample_ring *next;
+    LIST_ENTRY(sample_ring) link;
     uint64_t words[SAMPLE_RING_WORDS];
 };
 
@@ -27,7 +28,7 @@ struct sample_collector {
     uint64_t label;
     pthread_mutex_t thread_lock, lock; /* the first is held to start and to end the thread */
     struct thread *stream;             /* NULL once it has stopped */
-    struct sample_ring *rings;
+    LIST_HEAD(, sample_ring) rings;
     size_t users;
     bool is_running;
     pthread_t thread;

@@ -38,7 +38,7 @@ struct source {
     size_t state_size, thread_state_size;
 
     /* For the process. set_up needs no run, and a failure of it or of start leaves the source out.
-     * stop comes at the end of the run, and tear_down once every thread has stopped too. */
+     * stop comes at the end of the run, when threads may still be using the source. */
     bool (*set_up)(struct source_use *use, struct error *error);
     bool (*start)(struct source_use *use, struct run *run, struct error *error);
     void (*flush)(struct source_use *use); /* logs what it still holds, and goes on */
@@ -46,9 +46,8 @@ struct source {
      * call it, also with no change. */
     void (*pause)(struct source_use *use, bool is_paused);
     void (*stop)(struct source_use *use);
-    void (*tear_down)(struct source_use *use);
     /* After a set_up with no arguments, shows each event that this machine has or lacks. */
-    void (*list)(struct source_use *use, void (*show)(const char *event, const char *obstacle));
+    void (*list)(void (*show)(const char *event, const char *obstacle));
 
     /* For a thread, and called by it. stop_thread also follows a start_thread that has failed. */
     bool (*start_thread)(struct source_thread *own, struct error *error);

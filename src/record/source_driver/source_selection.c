@@ -135,8 +135,6 @@ static bool set_up(struct source_use *use, struct error *error) {
 }
 
 static void tear_down(struct source_use *use) {
-    if (use->source && use->state && use->source->tear_down)
-        use->source->tear_down(use);
     free(use->state);
     use->state = NULL;
     use->source = NULL;
@@ -185,7 +183,7 @@ bool source_probe(const struct source *source,
     selection->warn = ignore;
     struct source_use *use = use_of(selection, source);
     if (set_up(use, error) && source->list)
-        source->list(use, show);
+        source->list(show);
     source_selection_close(selection);
     return !error->failed;
 }

@@ -25,7 +25,7 @@ struct sampler {
     struct sample_collector collector;
     pthread_mutex_t pause_lock; /* for the next two */
     bool is_paused;
-    struct sampled_thread *threads;
+    LIST_HEAD(, sampled_thread) threads;
 };
 
 struct sampled_thread {
@@ -33,13 +33,13 @@ struct sampled_thread {
     pid_t id;
     struct timer_slot *slot;
     struct unwinder *unwinder;
-    bool has_timer;
+    bool has_timer; /* then it is in the lists of the sampler and the collector */
     int timer;
     int64_t due_ns;            /* on the CPU clock */
     int64_t sampled_ns;        /* on the same, less the pauses */
     int64_t held_ns;           /* where that second clock stands during a pause */
     _Atomic int64_t paused_ns; /* the CPU time of all past pauses, or IN_PAUSE */
-    struct sampled_thread *next;
+    LIST_ENTRY(sampled_thread) link;
     struct stack_sample sample; /* not on the program's stack, which may be small */
     struct sample_ring ring;
 };
@@ -168,8 +168,8 @@ static void pause_thread(struct sampled_thread *own, bool is_paused) {
 static void pause_sampling(struct source_use *use, bool is_paused) {
     struct sampler *sampler = use->state;
     pthread_mutex_lock(&sampler->pause_lock);
-    for (struct sampled_thread *own = sampler->threads; own && is_paused != sampler->is_paused;
-         own = own->next)
+    for (struct sampled_thread *own = LIST_FIRST(&sampler->threads);
+         own && is_paused != sampler->is_paused; own = LIST_NEXT(own, link))
         pause_thread(own, is_paused);
     sampler->is_paused = is_paused;
     pthread_mutex_unlock(&sampler->pause_lock);
@@ -180,19 +180,8 @@ static void follow_pauses(struct sampled_thread *own) {
     pthread_mutex_lock(&sampler->pause_lock);
     own->due_ns = own->held_ns = own->sampled_ns = cpu_ns(own);
     own->paused_ns = sampler->is_paused ? IN_PAUSE : 0;
-    own->next = sampler->threads;
-    sampler->threads = own;
+    LIST_INSERT_HEAD(&sampler->threads, own, link);
     pthread_mutex_unlock(&sampler->pause_lock);
-}
-
-static void stop_following_pauses(struct sampled_thread *own) {
-    pthread_mutex_lock(&own->sampler->pause_lock);
-    struct sampled_thread **link = &own->sampler->threads;
-    while (*link && *link != own)
-        link = &(*link)->next;
-    if (*link)
-        *link = own->next;
-    pthread_mutex_unlock(&own->sampler->pause_lock);
 }
 
 static bool take_slot(struct sampled_thread *own, struct error *error) {
@@ -211,10 +200,13 @@ static void end_sampling(void *sampled) {
     struct sampled_thread *own = sampled;
     while (own->slot && !atomic_compare_exchange_strong(&own->slot->holder, &(pid_t){own->id}, 0))
         sched_yield();
-    if (own->has_timer)
+    if (own->has_timer) {
         syscall(SYS_timer_delete, own->timer);
-    stop_following_pauses(own);
-    collector_remove(&own->sampler->collector, &own->ring);
+        pthread_mutex_lock(&own->sampler->pause_lock);
+        LIST_REMOVE(own, link);
+        pthread_mutex_unlock(&own->sampler->pause_lock);
+        collector_remove(&own->sampler->collector, &own->ring);
+    }
     unwinder_free(own->unwinder);
     free(own);
 }

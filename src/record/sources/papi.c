@@ -44,26 +44,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* The events that were asked of one component. */
 struct batch {
-    int index;
-    const struct component *component;
+    int component;
+    bool is_software_defined;
+    bool is_of_the_node; /* it is slow, so only thread 0 reads it, and only at calls */
     size_t count;
     const char *names[MOST_COUNTERS];
     size_t counters[MOST_COUNTERS];
     bool is_real[MOST_COUNTERS];
-};
-
-/* How a component differs from the rest. A step that is NULL is the usual one. */
-struct component {
-    const char *name;
-    const char *condition; /* on the program, so that the list cannot try it */
-    /* It measures the node or a device, slowly: so only thread 0 reads it, and only at calls. */
-    bool is_read_at_calls_only;
-    /* These return a PAPI code. */
-    int (*set_up)(const struct batch *batch, int *set);
-    int (*start)(int set);
-    int (*read)(const struct batch *batch, int set, long long *values, uint32_t *valid);
-    int (*stop)(int set);
-    int (*tear_down)(int *set);
 };
 
 struct batches {
@@ -88,87 +75,55 @@ static bool has_its_descriptors(const struct event_sets *sets) {
            held_file_descriptor(&sets->sentinels[1]) >= 0;
 }
 
-#define STEP(batch, step) ((batch)->component->step ? (batch)->component->step : usual_##step)
-
-static int usual_set_up(const struct batch *batch, int *set) {
+/* Returns a PAPI code. free_set follows in any case. */
+static int make_set(const struct batch *batch, int *set) {
     int code = papi.create_eventset(set);
     for (size_t index = 0; code == PAPI_OK && index < batch->count; index++)
         code = papi.add_named_event(*set, batch->names[index]);
     return code;
 }
 
-static int usual_start(int set) {
-    return papi.start(set);
+static void free_set(int *set) {
+    if (*set == PAPI_NULL)
+        return;
+    papi.cleanup_eventset(*set);
+    papi.destroy_eventset(set);
 }
 
 /* PAPI passes a double as its bits. */
-static double as_double(long long bits) {
-    double real;
-    memcpy(&real, &bits, sizeof real);
-    return real;
-}
-
 static bool round_real(long long *value) {
-    double real = as_double(*value);
+    double real;
+    memcpy(&real, value, sizeof real);
     if (!(real > -0x1p63 && real < 0x1p63))
         return false;
     *value = (long long)(real < 0 ? real - 0.5 : real + 0.5);
     return true;
 }
 
-static int usual_read(const struct batch *batch, int set, long long *values, uint32_t *valid) {
-    int code = papi.read(set, values);
-    for (size_t index = 0; code == PAPI_OK && index < batch->count; index++)
-        *valid |= (uint32_t)(!batch->is_real[index] || round_real(&values[index])) << index;
-    return code;
+/* Makes an integer of what PAPI has read for an event. False if it is no reading. */
+static bool convert_reading(const struct batch *batch, size_t event, long long *value) {
+    if (!batch->is_software_defined)
+        return !batch->is_real[event] || round_real(value);
+    /* A software-defined counter reads -1 until its library has registered it. PAPI does not tell
+     * its type, but the bits of a double would be a count of more than 10^18. */
+    bool is_real = *value > 1LL << 60 || *value < -(1LL << 60);
+    return is_real ? round_real(value) : *value != -1;
 }
 
-static int usual_stop(int set) {
-    long long values[MOST_COUNTERS];
-    return papi.stop(set, values);
+static bool is_component(int component, const char *name) {
+    const PAPI_component_info_t *info = papi.get_component_info(component);
+    return info && strcmp(info->name, name) == 0;
 }
 
-static int usual_tear_down(int *set) {
-    papi.cleanup_eventset(*set);
-    return papi.destroy_eventset(set);
-}
-
-/* A software-defined counter reads -1 until its library has registered it. PAPI does not tell its
- * type, but the bits of a double would be a count of more than 10^18. */
-static int read_software_defined(const struct batch *batch, int set, long long *values,
-                                 uint32_t *valid) {
-    int code = papi.read(set, values);
-    for (size_t index = 0; code == PAPI_OK && index < batch->count; index++) {
-        bool is_real = values[index] > 1LL << 60 || values[index] < -(1LL << 60);
-        *valid |= (uint32_t)(is_real ? round_real(&values[index]) : values[index] != -1) << index;
-    }
-    return code;
-}
-
-#define OF_THE_NODE(component)                                                                     \
-    { .name = #component, .is_read_at_calls_only = true }
-
-static const struct component usual_component,
-    components[] = {{.name = "sde",
-                     .condition = ", in a program that links libsde",
-                     .read = read_software_defined},
-                    OF_THE_NODE(perf_event_uncore),
-                    OF_THE_NODE(rapl),
-                    OF_THE_NODE(powercap),
-                    OF_THE_NODE(coretemp),
-                    OF_THE_NODE(lmsensors),
-                    OF_THE_NODE(net),
-                    OF_THE_NODE(infiniband),
-                    OF_THE_NODE(lustre),
-                    OF_THE_NODE(nvml),
-                    OF_THE_NODE(rocm_smi)};
-
-static const struct component *component_at(int index) {
-    const PAPI_component_info_t *info = papi.get_component_info(index);
-    for (size_t row = 0; info && row < COUNT_OF(components); row++)
-        if (strcmp(components[row].name, info->name) == 0)
-            return &components[row];
-    return &usual_component;
+/* Whether it measures the whole node or a device. */
+static bool is_of_the_node(int component) {
+    static const char *const names[] = {
+        "perf_event_uncore", "rapl",   "powercap", "coretemp", "lmsensors", "net",
+        "infiniband",        "lustre", "nvml",     "rocm_smi"};
+    for (size_t row = 0; row < COUNT_OF(names); row++)
+        if (is_component(component, names[row]))
+            return true;
+    return false;
 }
 
 static const char *meaning_of(int code) {
@@ -205,18 +160,18 @@ static bool load(struct error *error) {
 }
 
 static int try_out(const struct batch *batch) {
-    int set = PAPI_NULL, code = STEP(batch, set_up)(batch, &set);
-    if (set != PAPI_NULL)
-        STEP(batch, tear_down)(&set);
+    int set = PAPI_NULL, code = make_set(batch, &set);
+    free_set(&set);
     return code;
 }
 
 static struct batch *batch_of(struct batches *batches, int component) {
     struct batch *batch = batches->items;
-    while (batch < batches->items + batches->count && batch->index != component)
+    while (batch < batches->items + batches->count && batch->component != component)
         batch++;
-    batch->index = component;
-    batch->component = component_at(component);
+    batch->component = component;
+    batch->is_software_defined = is_component(component, "sde");
+    batch->is_of_the_node = is_of_the_node(component);
     return batch;
 }
 
@@ -252,8 +207,7 @@ static bool set_up(struct source_use *use, struct error *error) {
     return is_ready;
 }
 
-static void list(struct source_use *use, void (*show)(const char *event, const char *obstacle)) {
-    (void)use;
+static void list(void (*show)(const char *event, const char *obstacle)) {
     char text[PAPI_HUGE_STR_LEN];
     size_t presets = 0;
     int event = PAPI_PRESET_MASK;
@@ -262,7 +216,7 @@ static void list(struct source_use *use, void (*show)(const char *event, const c
         PAPI_event_info_t info;
         if (papi.get_event_info(event, &info) != PAPI_OK || info.count == 0)
             continue;
-        struct batch alone = {.component = &usual_component, .count = 1, .names = {info.symbol}};
+        struct batch alone = {.count = 1, .names = {info.symbol}};
         if (try_out(&alone) == PAPI_OK) {
             show(info.symbol, NULL);
             presets++;
@@ -272,9 +226,11 @@ static void list(struct source_use *use, void (*show)(const char *event, const c
         show("PAPI_*", "this machine has no counter for any preset");
     for (int index = 0; index < papi.num_components(); index++) {
         const PAPI_component_info_t *info = papi.get_component_info(index);
-        const char *condition = component_at(index)->condition;
-        snprintf(text, sizeof text, "%s:::*%s", info->name, condition ? condition : "");
-        show(text, info->disabled && !condition ? info->disabled_reason : NULL);
+        /* Whether that one works depends on the program, so it cannot be tried here. */
+        bool needs_libsde = is_component(index, "sde");
+        snprintf(text, sizeof text, "%s:::*%s", info->name,
+                 needs_libsde ? ", in a program that links libsde" : "");
+        show(text, info->disabled && !needs_libsde ? info->disabled_reason : NULL);
     }
 }
 
@@ -284,10 +240,10 @@ static int start_sets(const struct batches *batches, struct event_sets *own, boo
     for (size_t index = 0; index < batches->count; index++) {
         const struct batch *batch = &batches->items[index];
         own->sets[index] = PAPI_NULL;
-        if (batch->component->is_read_at_calls_only && !is_first_thread)
+        if (batch->is_of_the_node && !is_first_thread)
             continue;
-        int code = STEP(batch, set_up)(batch, &own->sets[index]);
-        code = code == PAPI_OK ? STEP(batch, start)(own->sets[index]) : code;
+        int code = make_set(batch, &own->sets[index]);
+        code = code == PAPI_OK ? papi.start(own->sets[index]) : code;
         own->is_running[index] = code == PAPI_OK;
         failure = failure == PAPI_OK ? code : failure;
     }
@@ -310,7 +266,7 @@ static bool start_thread(struct source_thread *own, struct error *error) {
 static uint32_t read_sets(struct source_thread *own, enum occasion occasion, int64_t *values) {
     const struct batches *batches = own->use->state;
     struct event_sets *sets = own->state;
-    uint32_t all_valid = 0;
+    uint32_t valid = 0;
     if (!has_its_descriptors(sets)) {
         source_tell_failure(own->use, "the program has closed its counters");
         return 0;
@@ -318,20 +274,20 @@ static uint32_t read_sets(struct source_thread *own, enum occasion occasion, int
     for (size_t index = 0; index < batches->count; index++) {
         const struct batch *batch = &batches->items[index];
         if (!sets->is_running[index] || sets->has_failed[index] ||
-            (batch->component->is_read_at_calls_only && occasion != AT_CALL))
+            (batch->is_of_the_node && occasion != AT_CALL))
             continue;
         long long numbers[MOST_COUNTERS] = {0};
-        uint32_t valid = 0;
-        int code = STEP(batch, read)(batch, sets->sets[index], numbers, &valid);
+        int code = papi.read(sets->sets[index], numbers);
         sets->has_failed[index] = code != PAPI_OK;
         if (code != PAPI_OK)
             source_tell_failure(own->use, meaning_of(code));
-        for (size_t event = 0; event < batch->count; event++) {
+        for (size_t event = 0; code == PAPI_OK && event < batch->count; event++) {
+            if (convert_reading(batch, event, &numbers[event]))
+                valid |= 1U << batch->counters[event];
             values[batch->counters[event]] = numbers[event];
-            all_valid |= (valid >> event & 1) << batch->counters[event];
         }
     }
-    return all_valid;
+    return valid;
 }
 
 static void stop_thread(struct source_thread *own) {
@@ -344,11 +300,10 @@ static void stop_thread(struct source_thread *own) {
         return;
     pthread_mutex_lock(&lock);
     for (size_t index = 0; index < batches->count; index++) {
-        const struct batch *batch = &batches->items[index];
+        long long last_values[MOST_COUNTERS];
         if (sets->is_running[index])
-            STEP(batch, stop)(sets->sets[index]);
-        if (sets->sets[index] != PAPI_NULL)
-            STEP(batch, tear_down)(&sets->sets[index]);
+            papi.stop(sets->sets[index], last_values);
+        free_set(&sets->sets[index]);
     }
     papi.unregister_thread();
     pthread_mutex_unlock(&lock);

@@ -11,47 +11,33 @@
 #include <unistd.h>
 
 struct event {
-    const char *name;
+    const char *name, *alias;
     uint32_t type;
     uint64_t config;
     bool is_in_kernel; /* it happens only there, so in user mode it would always read 0 */
 };
 
-#define HARDWARE(name, config)                                                                     \
-    { name, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config, false }
-#define SOFTWARE(name, config, is_in_kernel)                                                       \
-    { name, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, is_in_kernel }
+#define HARDWARE(event) .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_##event
+#define SOFTWARE(event) .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_##event
 
 /* The names are those of the perf command. */
 static const struct event known_events[] = {
-    SOFTWARE("task-clock", TASK_CLOCK, false),
-    SOFTWARE("cpu-clock", CPU_CLOCK, false),
-    SOFTWARE("page-faults", PAGE_FAULTS, false),
-    SOFTWARE("minor-faults", PAGE_FAULTS_MIN, false),
-    SOFTWARE("major-faults", PAGE_FAULTS_MAJ, false),
-    SOFTWARE("context-switches", CONTEXT_SWITCHES, true),
-    SOFTWARE("cpu-migrations", CPU_MIGRATIONS, true),
-    HARDWARE("cycles", CPU_CYCLES),
-    HARDWARE("ref-cycles", REF_CPU_CYCLES),
-    HARDWARE("instructions", INSTRUCTIONS),
-    HARDWARE("cache-references", CACHE_REFERENCES),
-    HARDWARE("cache-misses", CACHE_MISSES),
-    HARDWARE("branches", BRANCH_INSTRUCTIONS),
-    HARDWARE("branch-misses", BRANCH_MISSES),
-    HARDWARE("stalled-cycles-frontend", STALLED_CYCLES_FRONTEND),
-    HARDWARE("stalled-cycles-backend", STALLED_CYCLES_BACKEND)};
-
-static const struct {
-    const char *alias, *name;
-} aliases[] = {{"faults", "page-faults"},
-               {"cs", "context-switches"},
-               {"migrations", "cpu-migrations"},
-               {"cpu-cycles", "cycles"},
-               {"branch-instructions", "branches"}};
-
-struct chosen {
-    struct event events[MOST_COUNTERS];
-};
+    {"task-clock", SOFTWARE(TASK_CLOCK)},
+    {"cpu-clock", SOFTWARE(CPU_CLOCK)},
+    {"page-faults", "faults", SOFTWARE(PAGE_FAULTS)},
+    {"minor-faults", SOFTWARE(PAGE_FAULTS_MIN)},
+    {"major-faults", SOFTWARE(PAGE_FAULTS_MAJ)},
+    {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES), .is_in_kernel = true},
+    {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), .is_in_kernel = true},
+    {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES)},
+    {"ref-cycles", HARDWARE(REF_CPU_CYCLES)},
+    {"instructions", HARDWARE(INSTRUCTIONS)},
+    {"cache-references", HARDWARE(CACHE_REFERENCES)},
+    {"cache-misses", HARDWARE(CACHE_MISSES)},
+    {"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS)},
+    {"branch-misses", HARDWARE(BRANCH_MISSES)},
+    {"stalled-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND)},
+    {"stalled-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND)}};
 
 struct group {
     size_t count;
@@ -68,15 +54,13 @@ static bool is_spelled(const char *word, const char *name) {
 }
 
 static bool find_event(const char *word, struct event *event) {
-    for (size_t index = 0; index < COUNT_OF(aliases); index++)
-        word = is_spelled(word, aliases[index].alias) ? aliases[index].name : word;
     for (size_t index = 0; index < COUNT_OF(known_events); index++) {
         *event = known_events[index];
-        if (is_spelled(word, event->name))
+        if (is_spelled(word, event->name) || (event->alias && is_spelled(word, event->alias)))
             return true;
     }
     size_t digits = *word == 'r' ? strspn(word + 1, "0123456789abcdefABCDEF") : 0;
-    *event = (struct event){word, PERF_TYPE_RAW, strtoull(word + 1, NULL, 16), false};
+    *event = (struct event){word, .type = PERF_TYPE_RAW, .config = strtoull(word + 1, NULL, 16)};
     return digits >= 1 && digits <= 16 && !word[1 + digits];
 }
 
@@ -127,15 +111,15 @@ static bool try_alone(const struct event *event, struct error *error) {
 }
 
 static bool is_chosen(const struct source_use *use, const struct event *event) {
-    const struct chosen *chosen = use->state;
+    const struct event *chosen = use->state;
     for (size_t index = 0; index < use->counter_count; index++)
-        if (strcmp(chosen->events[index].name, event->name) == 0)
+        if (strcmp(chosen[index].name, event->name) == 0)
             return true;
     return false;
 }
 
 static bool set_up(struct source_use *use, struct error *error) {
-    struct chosen *chosen = use->state;
+    struct event *chosen = use->state;
     struct group trial = {0};
     if (!try_alone(&known_events[0], error))
         return false;
@@ -146,7 +130,7 @@ static bool set_up(struct source_use *use, struct error *error) {
             fail(&obstacle, "there is no such event; see 'mpelog run --list-sources'");
         else if (!is_chosen(use, &event) && add_event(&trial, &event, &obstacle) &&
                  source_add_counter(use, event.name))
-            chosen->events[use->counter_count - 1] = event;
+            chosen[use->counter_count - 1] = event;
         if (obstacle.failed)
             source_refuse(use, use->arguments[index], obstacle.text);
     }
@@ -154,8 +138,7 @@ static bool set_up(struct source_use *use, struct error *error) {
     return true;
 }
 
-static void list(struct source_use *use, void (*show)(const char *event, const char *obstacle)) {
-    (void)use;
+static void list(void (*show)(const char *event, const char *obstacle)) {
     for (size_t index = 0; index < COUNT_OF(known_events); index++) {
         struct error obstacle = {0};
         show(known_events[index].name,
@@ -164,10 +147,10 @@ static void list(struct source_use *use, void (*show)(const char *event, const c
 }
 
 static bool start_thread(struct source_thread *own, struct error *error) {
-    const struct chosen *chosen = own->use->state;
+    const struct event *chosen = own->use->state;
     struct group *group = own->state;
     for (size_t index = 0; index < own->use->counter_count; index++)
-        if (!add_event(group, &chosen->events[index], error))
+        if (!add_event(group, &chosen[index], error))
             return false;
     return ioctl(group->files[0], PERF_EVENT_IOC_ENABLE, 0) == 0 || explain(error);
 }
@@ -198,7 +181,7 @@ const struct source perf_source = {.name = "perf",
                                    .summary = "counters of the kernel and the processor",
                                    .takes = TAKES_EVENTS,
                                    .default_rate = USUAL_READING_RATE,
-                                   .state_size = sizeof(struct chosen),
+                                   .state_size = MOST_COUNTERS * sizeof(struct event),
                                    .thread_state_size = sizeof(struct group),
                                    .set_up = set_up,
                                    .list = list,

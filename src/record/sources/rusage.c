@@ -21,8 +21,7 @@ static bool set_up(struct source_use *use, struct error *error) {
     return true;
 }
 
-static void list(struct source_use *use, void (*show)(const char *event, const char *obstacle)) {
-    (void)use;
+static void list(void (*show)(const char *event, const char *obstacle)) {
     for (size_t index = 0; index < COUNTERS; index++)
         show(names[index], NULL);
 }
