@@ -212,8 +212,9 @@ void settings_read(struct settings *settings, void (*warn)(const char *line)) {
         if (text && setting_parse(setting, text, settings))
             continue;
         const char *used = take_default(setting, settings);
-        if (text)
+        if (text && warn)
             warn_of_value(setting, text, used, warn);
     }
-    warn_of_near_misses(warn);
+    if (warn)
+        warn_of_near_misses(warn);
 }

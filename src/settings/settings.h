@@ -34,7 +34,7 @@ struct settings {
     bool lists_hosts;              /* MPE_LOG_RANK2PROCNAME */
 };
 
-/* Reads the environment. A bad value gets its default and one call of `warn`, with a line. */
+/* Reads the environment. A bad value gets its default and one call of `warn`, if that is set. */
 void settings_read(struct settings *settings, void (*warn)(const char *line));
 
 #endif

@@ -163,7 +163,7 @@ void attribute_define(struct attribute *attribute) {
         return;
     take_lock();
     struct span name = span_of(attribute->label.text);
-    label_define(MPELOG_FAMILY_ATTRIBUTE, name);
+    run_define(label_definition(MPELOG_FAMILY_ATTRIBUTE, name));
     define_row(attribute);
     struct cursor pairs = bytes_cursor(&attribute->metadata);
     while (!attribute->metadata.failed && cursor_left(&pairs) > 0) {
@@ -208,6 +208,6 @@ struct label *region_label(const char *name) {
 void region_define(struct label *region) {
     uint64_t run = run_number();
     attribute_define(&regions);
-    label_define(MPELOG_FAMILY_REGION, span_of(region->text));
+    run_define(label_definition(MPELOG_FAMILY_REGION, span_of(region->text)));
     region->defined_in = run;
 }

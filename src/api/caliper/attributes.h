@@ -9,7 +9,6 @@
 #define API_CALIPER_ATTRIBUTES_H
 
 #include "api/caliper/values.h"
-#include "base/array.h"
 
 #include <stdatomic.h>
 

@@ -1,7 +1,6 @@
 #include "api/caliper/control.h"
 
 #include "api/caliper/exports.h"
-#include "base/array.h"
 #include "record/lifecycle/serial.h"
 #include "record/process/launcher.h"
 #include "settings/table.h"

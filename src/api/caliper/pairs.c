@@ -70,7 +70,7 @@ static void log_snapshot(const struct pairs *pairs, struct thread_stacks *own) {
     write_pairs(pairs, &text, &own->room);
     struct thread *thread = thread_for_note(FRAME);
     if (thread && defined_in != thread->run->number) {
-        label_define(MPELOG_FAMILY_ATTRIBUTE, name);
+        run_define(label_definition(MPELOG_FAMILY_ATTRIBUTE, name));
         defined_in = thread->run->number;
     }
     if (text.failed)

@@ -30,12 +30,12 @@ __attribute__((flatten)) void cali_begin_region(const char *name) {
     struct thread_stacks *own = thread_stacks_get();
     struct label *region =
         own ? cache_look_up(own->region_cache, or_unnamed(name), region_label) : NULL;
-    struct frame *frame = region ? stack_push(&own->regions) : NULL;
-    if (UNLIKELY(!frame))
+    struct entry *entry = region ? stack_push(&own->regions) : NULL;
+    if (UNLIKELY(!entry))
         return;
-    frame->label = region;
-    frame->given = name;
-    frame->logged_in = log_boundary(CLOG_BEGIN, region, FRAME);
+    entry->label = region;
+    entry->given = name;
+    entry->logged_in = log_boundary(CLOG_BEGIN, region, FRAME);
 }
 
 /* An end that has no begin stays in the log, as an unmatched one. */
@@ -63,17 +63,17 @@ __attribute__((noinline)) static cali_err check_name(const struct label *region,
 
 cali_err region_end(const char *name) {
     struct thread_stacks *own = thread_stacks_get();
-    const struct frame *frame = own ? stack_top(&own->regions) : NULL;
-    if (UNLIKELY(!frame))
+    const struct entry *entry = own ? stack_top(&own->regions) : NULL;
+    if (UNLIKELY(!entry))
         return end_nothing(own, name);
-    own->regions.frames.count--;
+    own->regions.entries.count--;
     /* What was begun in the log is ended there, even if logging has been stopped since. */
-    struct thread *thread = frame->logged_in ? thread_for_note(FRAME) : NULL;
-    if (thread && thread->run->number == frame->logged_in)
-        put_boundary(thread, CLOG_END, frame->label);
-    if (name == frame->given || name == frame->label->text)
+    struct thread *thread = entry->logged_in ? thread_for_note(FRAME) : NULL;
+    if (thread && thread->run->number == entry->logged_in)
+        put_boundary(thread, CLOG_END, entry->label);
+    if (name == entry->given || name == entry->label->text)
         return CALI_SUCCESS;
-    return check_name(frame->label, name);
+    return check_name(entry->label, name);
 }
 
 __attribute__((flatten)) void cali_end_region(const char *name) {
@@ -81,6 +81,6 @@ __attribute__((flatten)) void cali_end_region(const char *name) {
 }
 
 const char *cali_get_current_region_or(const char *alt) {
-    const struct frame *frame = own_stacks ? stack_top(&own_stacks->regions) : NULL;
-    return frame ? frame->label->text : alt;
+    const struct entry *entry = own_stacks ? stack_top(&own_stacks->regions) : NULL;
+    return entry ? entry->label->text : alt;
 }

@@ -18,9 +18,9 @@ static bool has_exit_key;
 static void (*end_open_annotations)(void);
 
 static void free_stack(struct stack *stack) {
-    for (size_t index = 0; index < stack->frames.capacity; index++)
-        bytes_free(&stack->frames.items[index].copy);
-    free(stack->frames.items);
+    for (size_t index = 0; index < stack->entries.capacity; index++)
+        bytes_free(&stack->entries.items[index].copy);
+    free(stack->entries.items);
 }
 
 static void free_thread_stacks(void *argument) {
@@ -67,11 +67,12 @@ struct label *cache_look_up_slowly(struct cached_label *cache, const char *name,
 
 bool stack_grow(struct stack *stack) {
     int saved_errno = errno;
-    size_t old = stack->frames.capacity;
-    bool has_room = !stack->excess && old < DEEPEST_STACK && ARRAY_RESERVE(stack->frames, old + 1);
+    size_t old = stack->entries.capacity;
+    bool has_room = !stack->excess && old < DEEPEST_STACK && ARRAY_RESERVE(stack->entries, old + 1);
     errno = saved_errno;
     if (has_room) {
-        memset(stack->frames.items + old, 0, (stack->frames.capacity - old) * sizeof(struct frame));
+        memset(stack->entries.items + old, 0,
+               (stack->entries.capacity - old) * sizeof(struct entry));
         return true;
     }
     stack->excess++;

@@ -7,16 +7,16 @@
 
 enum { LABEL_CACHE_BITS = 8 };
 
-struct frame {
+struct entry {
     struct label *label;
     uint64_t logged_in; /* the number of the run that has its begin, or 0 */
     const char *given;  /* the pointer by which a region was named */
     cali_variant_t value;
-    struct bytes copy; /* of a borrowed value; kept for the next frame in this place */
+    struct bytes copy; /* of a borrowed value; kept for the next entry in this place */
 };
 
 struct stack {
-    ARRAY_OF(struct frame) frames;
+    ARRAY_OF(struct entry) entries;
     size_t excess; /* begins that found no room, and whose ends are passed over */
 };
 
@@ -68,17 +68,17 @@ static inline struct label *cache_look_up(struct cached_label *cache, const char
 bool stack_grow(struct stack *stack);
 
 /* NULL, which is counted, if there is no room. */
-static inline struct frame *stack_push(struct stack *stack) {
-    if (UNLIKELY(stack->frames.count == stack->frames.capacity || stack->excess) &&
+static inline struct entry *stack_push(struct stack *stack) {
+    if (UNLIKELY(stack->entries.count == stack->entries.capacity || stack->excess) &&
         !stack_grow(stack))
         return NULL;
-    return &stack->frames.items[stack->frames.count++];
+    return &stack->entries.items[stack->entries.count++];
 }
 
 /* NULL if nothing is open, or if what is had no room. */
-static inline struct frame *stack_top(const struct stack *stack) {
-    return stack->frames.count && !stack->excess ? &stack->frames.items[stack->frames.count - 1]
-                                                 : NULL;
+static inline struct entry *stack_top(const struct stack *stack) {
+    return stack->entries.count && !stack->excess ? &stack->entries.items[stack->entries.count - 1]
+                                                  : NULL;
 }
 
 /* The calling thread, with room for a note; NULL if it does not log. */

@@ -80,56 +80,56 @@ static void log_note(const struct attribute *attribute, uint64_t run, enum clog_
 }
 
 static void pop(const struct attribute *attribute, struct stack *stack) {
-    const struct frame *frame = stack_top(stack);
-    if (!frame) {
+    const struct entry *entry = stack_top(stack);
+    if (!entry) {
         stack->excess -= stack->excess > 0;
         return;
     }
-    stack->frames.count--;
-    if (frame->logged_in)
-        log_note(attribute, frame->logged_in, CLOG_END, frame->value, false);
+    stack->entries.count--;
+    if (entry->logged_in)
+        log_note(attribute, entry->logged_in, CLOG_END, entry->value, false);
 }
 
-/* The value may point into the frame's old copy, if it came from cali_get. */
-static cali_variant_t copy_into(struct frame *frame, cali_variant_t value) {
+/* The value may point into the entry's old copy, if it came from cali_get. */
+static cali_variant_t copy_into(struct entry *entry, cali_variant_t value) {
     if (!value_is_borrowed(value))
         return value;
     size_t size = cali_variant_get_size(value);
-    frame->copy.size = 0;
-    if (!bytes_reserve(&frame->copy, size + 1))
+    entry->copy.size = 0;
+    if (!bytes_reserve(&entry->copy, size + 1))
         return cali_make_empty_variant();
-    memmove(frame->copy.data, value.value.unmanaged_const_ptr, size);
-    frame->copy.data[size] = '\0';
-    return cali_make_variant(cali_variant_get_type(value), frame->copy.data, size);
+    memmove(entry->copy.data, value.value.unmanaged_const_ptr, size);
+    entry->copy.data[size] = '\0';
+    return cali_make_variant(cali_variant_get_type(value), entry->copy.data, size);
 }
 
 /* Other threads run meanwhile, so a shared value must leave no gap before the next. */
-static bool is_replaced_at_once(const struct attribute *attribute, const struct frame *frame) {
-    return is_shared(attribute) && frame && frame->logged_in && frame->logged_in == run_number() &&
+static bool is_replaced_at_once(const struct attribute *attribute, const struct entry *entry) {
+    return is_shared(attribute) && entry && entry->logged_in && entry->logged_in == run_number() &&
            events_are_logged();
 }
 
 static void push(struct attribute *attribute, struct stack *stack, cali_variant_t value,
                  bool replaces) {
-    struct frame *frame = stack_top(stack);
-    if (replaces && is_replaced_at_once(attribute, frame)) {
-        frame->value = copy_into(frame, value);
-        log_note(attribute, frame->logged_in, CLOG_BEGIN, frame->value, true);
+    struct entry *entry = stack_top(stack);
+    if (replaces && is_replaced_at_once(attribute, entry)) {
+        entry->value = copy_into(entry, value);
+        log_note(attribute, entry->logged_in, CLOG_BEGIN, entry->value, true);
         return;
     }
     if (replaces)
         pop(attribute, stack);
-    frame = stack_push(stack);
-    if (!frame)
+    entry = stack_push(stack);
+    if (!entry)
         return;
-    frame->value = copy_into(frame, value);
-    frame->logged_in = has_states(attribute) && events_are_logged() ? run_number() : 0;
-    if (frame->logged_in) {
+    entry->value = copy_into(entry, value);
+    entry->logged_in = has_states(attribute) && events_are_logged() ? run_number() : 0;
+    if (entry->logged_in) {
         attribute_define(attribute);
-        log_note(attribute, frame->logged_in, CLOG_BEGIN, frame->value, false);
+        log_note(attribute, entry->logged_in, CLOG_BEGIN, entry->value, false);
     } else if ((attribute->properties & (CALI_ATTR_GLOBAL | CALI_ATTR_HIDDEN)) ==
                CALI_ATTR_GLOBAL) {
-        attribute_set_global(attribute, value_as_text(frame->value, &own_stacks->room));
+        attribute_set_global(attribute, value_as_text(entry->value, &own_stacks->room));
     }
 }
 
@@ -184,16 +184,16 @@ cali_err attribute_update(struct attribute *attribute, enum update update, cali_
 
 static cali_err check_end(const struct attribute *attribute, const struct stack *stack,
                           const char *expected) {
-    const struct frame *frame = stack_top(stack);
-    if (!frame && !stack->excess) {
+    const struct entry *entry = stack_top(stack);
+    if (!entry && !stack->excess) {
         SAY_ONCE("the attribute '%.100s' was ended, but has no value", attribute->label.text);
         return CALI_ESTACK;
     }
-    if (!frame || !expected || cali_variant_get_type(frame->value) != CALI_TYPE_STRING ||
-        strcmp((const char *)frame->copy.data, expected) == 0)
+    if (!entry || !expected || cali_variant_get_type(entry->value) != CALI_TYPE_STRING ||
+        strcmp((const char *)entry->copy.data, expected) == 0)
         return CALI_SUCCESS;
     SAY_ONCE("%.100s '%.100s' was ended, but the innermost is '%.100s'; that one ends",
-             attribute->label.text, expected, (const char *)frame->copy.data);
+             attribute->label.text, expected, (const char *)entry->copy.data);
     return CALI_ESTACK;
 }
 
@@ -214,7 +214,7 @@ cali_err attribute_end(struct attribute *attribute, const char *expected) {
 static void end_all_of_thread(void) {
     struct thread_stacks *own = own_stacks;
     for (size_t id = 0; id < own->attributes.count; id++)
-        for (struct stack *stack = &own->attributes.items[id]; stack->frames.count;)
+        for (struct stack *stack = &own->attributes.items[id]; stack->entries.count;)
             pop(attribute_at(id), stack);
     own->regions.excess = 0;
     for (const char *name; (name = cali_get_current_region_or(NULL));) {
@@ -224,8 +224,7 @@ static void end_all_of_thread(void) {
     }
 }
 
-/* Destructors run in the order of their keys, and this one must come while the thread still logs.
- */
+/* Destructors run in the order of their keys, and ours must come while the thread still logs. */
 __attribute__((constructor(101))) static void watch_thread_exits(void) {
     thread_stacks_at_exit(end_all_of_thread);
 }
@@ -237,8 +236,8 @@ cali_variant_t attribute_value(struct attribute *attribute) {
         return cali_make_variant_from_string(cali_get_current_region_or(NULL));
     int saved_errno = errno;
     const struct stack *stack = take_stack(attribute);
-    const struct frame *frame = stack ? stack_top(stack) : NULL;
-    cali_variant_t value = frame ? frame->value : cali_make_empty_variant();
+    const struct entry *entry = stack ? stack_top(stack) : NULL;
+    cali_variant_t value = entry ? entry->value : cali_make_empty_variant();
     release_stack(attribute);
     errno = saved_errno;
     return value;

@@ -2,7 +2,6 @@
  * int they are right whether the compiler passes int or size_t. */
 #include "api/mpe/exports.h"
 #include "api/mpe/manual.h"
-#include "api/mpe/packed.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -10,13 +9,9 @@
 /* No address of a program's data lies this low, and no name is longer. */
 enum { LONGEST_NAME = 1 << 20 };
 
-static size_t size_of(int length) {
-    return length > 0 ? (size_t)length : 0;
-}
-
 /* Some programs end their strings with CHAR(0). */
 static struct span text_of(const char *text, int length) {
-    return length > 0 ? without_trailing_blanks((struct span){text, strnlen(text, size_of(length))})
+    return length > 0 ? without_trailing_blanks((struct span){text, strnlen(text, (size_t)length)})
                       : span_of("");
 }
 
@@ -71,10 +66,10 @@ FORTRAN_NAMES(get_solo_number, mpe_log_get_solo_eventid, MPE_LOG_GET_SOLO_EVENTI
 static int describe_info_state(const int *start, const int *end, const char *name,
                                const char *color, const char *format, int name_length,
                                int color_length, int format_length) {
-    return manual_describe_state(*start, *end,
-                                 (struct description_texts){text_of(name, name_length),
-                                                            text_of(color, color_length),
-                                                            text_of(format, format_length)});
+    return manual_describe(CLOG_DEFINE_STATE, *start, *end,
+                           (struct description_texts){text_of(name, name_length),
+                                                      text_of(color, color_length),
+                                                      text_of(format, format_length)});
 }
 FORTRAN_NAMES(describe_info_state, mpe_describe_info_state, MPE_DESCRIBE_INFO_STATE);
 
@@ -87,9 +82,10 @@ FORTRAN_NAMES(describe_state, mpe_describe_state, MPE_DESCRIBE_STATE);
 static int describe_info_event(const int *event, const char *name, const char *color,
                                const char *format, int name_length, int color_length,
                                int format_length) {
-    return manual_describe_event(
-        *event, (struct description_texts){text_of(name, name_length), text_of(color, color_length),
-                                           text_of(format, format_length)});
+    return manual_describe(CLOG_DEFINE_EVENT, *event, 0,
+                           (struct description_texts){text_of(name, name_length),
+                                                      text_of(color, color_length),
+                                                      text_of(format, format_length)});
 }
 FORTRAN_NAMES(describe_info_event, mpe_describe_info_event, MPE_DESCRIBE_INFO_EVENT);
 
@@ -105,8 +101,7 @@ FORTRAN_NAMES(describe_event, mpe_describe_event, MPE_DESCRIBE_EVENT);
 static int log_event(const int *event, const int *data, const char *buffer, int length) {
     if (length <= 0)
         return MPE_Log_event(*event, *data, NULL);
-    packed_note_copy(buffer, size_of(length));
-    return manual_log_padded(*event, *data, buffer, size_of(length));
+    return manual_log_padded(*event, *data, buffer, (size_t)length);
 }
 FORTRAN_NAMES(log_event, mpe_log_event, MPE_LOG_EVENT);
 

@@ -7,14 +7,15 @@
 #ifndef API_MPE_MANUAL_H
 #define API_MPE_MANUAL_H
 
-#include "base/varint.h"
+#include "clog/definitions.h"
 
 struct description_texts {
     struct span name, color, format;
 };
 
-int manual_describe_state(int start, int end, struct description_texts texts);
-int manual_describe_event(int event, struct description_texts texts);
+/* `type` is CLOG_DEFINE_STATE, or CLOG_DEFINE_EVENT with an `end_number` of 0. */
+int manual_describe(enum clog_definition_type type, int number, int end_number,
+                    struct description_texts texts);
 
 /* Logs a Fortran string: a packed payload, or else a text without its trailing blanks. */
 int manual_log_padded(int event, int data, const char *buffer, size_t length);

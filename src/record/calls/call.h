@@ -29,7 +29,7 @@ extern bool (*is_internal_call)(const void *caller, const struct function *outer
 bool thread_prepare(struct thread *thread, const void *frame, const void *caller);
 void thread_log_event_slowly(struct thread *thread, int32_t number, int64_t value,
                              const void *frame);
-/* These return the serial of the call's operation, or where a whole call would have it. */
+/* Returns the serial of the call's operation, or where a whole call would have it. */
 uint64_t thread_leave_entered(struct thread *thread, const void *frame,
                               const struct clog_signature *signature, uint64_t end);
 void thread_add_poll(struct thread *thread, const struct clog_signature *signature, uint64_t start,

@@ -8,7 +8,6 @@
 
 #include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 
 _Atomic uint8_t call_modes[MAX_FUNCTIONS];
 atomic_bool events_are_on;
@@ -62,8 +61,7 @@ static void mark_listed(const char *variable, const char *list, bool *is_listed,
     }
 }
 
-/* A list that names only calls that are off by default adds them. Any other replaces the default.
- */
+/* A list of only calls that are off by default adds them. Any other replaces the default. */
 static void select_functions(const struct settings *settings, bool takes_queries, bool *is_selected,
                              void (*warn)(const char *line)) {
     bool is_included[MAX_FUNCTIONS] = {0}, is_excluded[MAX_FUNCTIONS] = {0};

@@ -39,7 +39,7 @@ void call_filter_manual_only(void);
 /* Tells the log that the program's calls reach MPI without passing a wrapper. */
 void call_filter_note_bypass(void);
 void call_filter_disable(void);
-/* Takes no lock, for the child of a fork. */
+/* For the child of a fork, which may have been born with the lock held. */
 void call_filter_disable_in_child(void);
 /* As MPI_Pcontrol does: MPI calls only. */
 void call_filter_set_paused(bool is_paused);

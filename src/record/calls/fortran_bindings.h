@@ -9,8 +9,7 @@
 void bindings_add(uintptr_t start, uintptr_t size);
 bool is_in_binding(uintptr_t address);
 
-/* Whether `caller` is in a binding, but not in its routine for the function `name` ("Comm_size").
- */
+/* Whether `caller` is in a binding, but not in its routine for `name` ("Comm_size"). */
 bool is_bindings_own_call(const void *caller, const char *name);
 
 #endif

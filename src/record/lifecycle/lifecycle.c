@@ -40,10 +40,6 @@ void logging_choose_output(const struct settings *settings, const char *name,
         output_claim(&output, claim == CLAIM_NEW || repeats ? INT64_MIN : replaces_before_ns);
 }
 
-const char *logging_output(void) {
-    return output.path;
-}
-
-struct name_claim *logging_output_claim(void) {
+struct name_claim *logging_output(void) {
     return &output;
 }

@@ -24,7 +24,6 @@ void logging_end(void);
 /* `name` is the program's choice, or empty. MPE_LOGFILE_PREFIX wins over it. */
 void logging_choose_output(const struct settings *settings, const char *name,
                            enum claim_policy claim);
-const char *logging_output(void);
-struct name_claim *logging_output_claim(void);
+struct name_claim *logging_output(void);
 
 #endif

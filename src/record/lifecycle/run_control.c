@@ -97,12 +97,12 @@ static void warn_if_first(const char *line) {
         say("%s", line);
 }
 
-bool run_start(const struct run_plan *plan, struct error *error) {
+void run_start(const struct run_plan *plan, struct error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
     struct run *run = create_run(plan, error);
     if (!run)
-        return false;
+        return;
     run->users = 1;
     run->reserved_indexes = MAP_OF(uint32_t);
     run->first_tick = instant_tick(plan->began);
@@ -117,7 +117,6 @@ bool run_start(const struct run_plan *plan, struct error *error) {
     pthread_mutex_unlock(&run_lock);
     thread_join(instant_tick(plan->began));
     call_filter_enable(plan->functions, plan->settings, plan->warn);
-    return true;
 }
 
 static void for_each_buffer(struct run *run, void (*act)(struct clog_spool *, struct clog_buffer)) {

@@ -20,7 +20,7 @@ struct run_plan {
 };
 
 /* The calling thread becomes thread 0. */
-bool run_start(const struct run_plan *plan, struct error *error);
+void run_start(const struct run_plan *plan, struct error *error);
 /* The active run, which began before MPI_Init, goes on under this plan. Leaves the directory that
  * now holds its files in `directory`. */
 void run_replan(const struct run_plan *plan, char directory[PATH_MAX]);

@@ -64,7 +64,7 @@ static void open_log(struct error *error) {
         .identity = {hash_word((uint64_t)realtime_ns(), (uint64_t)getpid()), 0, 1},
         .directory = serial.directory,
         .mpi = PROPERTY_NO_MPI,
-        .output = logging_output(),
+        .output = logging_output()->path,
         .began = began,
         .tick_ns = serial.tick_ns,
         .size_limit = settings->max_size ? settings->max_size : UINT64_MAX,
@@ -155,16 +155,17 @@ static size_t exchange_with_self(struct transport *transport, int to, struct spa
     return size;
 }
 
+static struct transport transport = {.workers = 1, .exchange = exchange_with_self};
+
 static void suggest_merge(const char *reason, const char *fate) {
     say("%s%s; to merge it: mpelog merge %s -o %s", reason, fate, shell_word(serial.directory).text,
-        shell_word(suggested_output(logging_output(), serial.directory).text).text);
+        shell_word(suggested_output(logging_output()->path, serial.directory).text).text);
 }
 
 static void flush(struct step *step) {
     (void)step;
     if (!serial.is_active || !*serial.directory)
         return;
-    struct transport transport = {.workers = 1, .exchange = exchange_with_self};
     struct error error = {0};
     uint64_t began_ns = monotonic_ns();
     serial.owes_flush = true;
@@ -177,7 +178,7 @@ static void flush(struct step *step) {
     run_sample_own_clock(0, serial.tick_ns);
     run_mark_finished(true);
     serial.owes_flush = !interim_merge(&transport, &serial.settings, serial.directory,
-                                       logging_output_claim(), is_first, &error);
+                                       logging_output(), is_first, &error);
     run_mark_finished(false);
     if (error.failed && is_first)
         say("%s", error.text);
@@ -198,11 +199,10 @@ static bool finish(const char *name) {
     serial.is_active = false;
     if (!*serial.directory)
         return false;
-    struct transport transport = {.workers = 1, .exchange = exchange_with_self};
     struct error error = {0};
     if (!settings->merge || settings->alone)
         suggest_merge("the rank log is not merged", "");
-    else if (!final_merge(&transport, settings, serial.directory, logging_output_claim(), &error))
+    else if (!final_merge(&transport, settings, serial.directory, logging_output(), &error))
         suggest_merge(error.text, ". The rank log is kept");
     return !error.failed;
 }
@@ -217,19 +217,16 @@ bool serial_finish(const char *name) {
     return step.is_written;
 }
 
-static void discard(void) {
-    logging_end();
-    serial.is_active = false;
-    if (*serial.directory)
-        remove_rank_log(serial.directory, 0);
-}
-
 static void finish_or_discard(struct step *step) {
     (void)step;
-    if (serial.is_active && (serial.writes_at_exit || serial.owes_flush))
+    if (serial.is_active && (serial.writes_at_exit || serial.owes_flush)) {
         finish("");
-    else if (serial.is_active)
-        discard();
+    } else if (serial.is_active) {
+        logging_end();
+        serial.is_active = false;
+        if (*serial.directory)
+            remove_rank_log(serial.directory, 0);
+    }
 }
 
 /* This runs after the program's exit handlers and destructors, which may still log. */

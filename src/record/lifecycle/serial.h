@@ -15,8 +15,7 @@ void serial_start_early(const char *name, bool writes_at_exit);
 void serial_flush(void);
 bool serial_is_active(void);
 /* MPI has started, so no serial log starts from now on. If one is being written, its run is now the
- * caller's, and `directory` holds it; else that is empty. True if the user was told the directory.
- */
+ * caller's, and `directory` holds it; else that is empty. True if the user was told of it. */
 bool serial_hand_over(char directory[PATH_MAX]);
 /* `name` may be empty. False if the log could not be written; true if there was none to finish. */
 bool serial_finish(const char *name);

@@ -52,8 +52,7 @@ static bool try_lock(const char *name) {
     return false;
 }
 
-/* Tasks of an array run one after another as well as side by side, and none is a rerun of another.
- */
+/* Tasks of an array run in turn as well as side by side, and none is a rerun of another. */
 static bool is_of_our_job_array(const char *path) {
     struct span ours = launcher_job_array();
     char problem[MPELOG_ERROR_SIZE];

@@ -26,10 +26,6 @@ static struct {
     _Atomic uintptr_t start, size, unwind_table, lasting_start, lasting_size;
 } ranges[MOST_UNWOUND_MODULES];
 
-static bool holds(const struct module *module, uintptr_t address) {
-    return address - module->start < module->size;
-}
-
 static void read_build_id(struct module *module, const struct dl_phdr_info *object) {
     struct span id = object_note(object, "GNU", NT_GNU_BUILD_ID);
     for (size_t index = 0; id.size <= BUILD_ID_MOST && index < id.size; index++)
@@ -82,11 +78,16 @@ static int add_module(struct dl_phdr_info *object, size_t size, void *context) {
     return true;
 }
 
+static const struct module *find(const struct table *in, uintptr_t address) {
+    for (size_t index = 0; index < in->modules.count; index++)
+        if (address - in->modules.items[index].start < in->modules.items[index].size)
+            return &in->modules.items[index];
+    return NULL;
+}
+
 static size_t count_up_to(const struct table *fresh, uintptr_t address) {
-    for (size_t index = 0; index < fresh->modules.count; index++)
-        if (holds(&fresh->modules.items[index], address))
-            return index + 1;
-    return 1;
+    const struct module *module = find(fresh, address);
+    return module ? (size_t)(module - fresh->modules.items) + 1 : 1;
 }
 
 static size_t count_up_to_file(const struct table *fresh, const char *name) {
@@ -121,13 +122,6 @@ static size_t count_staying(const struct table *fresh, size_t never_unloaded) {
     return staying > never_unloaded ? staying : never_unloaded;
 }
 
-static struct module *find(uintptr_t address) {
-    for (size_t index = 0; index < table.modules.count; index++)
-        if (holds(&table.modules.items[index], address))
-            return &table.modules.items[index];
-    return NULL;
-}
-
 static void complete(struct table *fresh) {
     size_t permanent = count_permanent(fresh);
     size_t own = count_up_to(fresh, (uintptr_t)modules_enter);
@@ -135,7 +129,7 @@ static void complete(struct table *fresh) {
     uint64_t new_since = generation + (fresh->unloads == table.unloads ? 0 : 2);
     for (size_t index = 0; index < fresh->modules.count; index++) {
         struct module *module = &fresh->modules.items[index];
-        const struct module *old = index < staying ? find(module->start) : NULL;
+        const struct module *old = index < staying ? find(&table, module->start) : NULL;
         char *path = old ? strdup(old->path) : whole_path(module->path);
         if (path) {
             free(module->path);
@@ -200,7 +194,7 @@ void modules_enter(void) {
 }
 
 const struct module *module_at(uintptr_t address, uint64_t since) {
-    const struct module *module = find(address);
+    const struct module *module = find(&table, address);
     return module && module->known_since <= since ? module : NULL;
 }
 

@@ -14,8 +14,7 @@
 struct unwinder;
 
 bool unwinder_load(struct error *error);
-/* For one thread. If the bounds of its stack are given, a walk is quicker. NULL if memory runs out.
- */
+/* For one thread, whose stack's bounds, if given, make a walk quicker. NULL if memory runs out. */
 struct unwinder *unwinder_new(uintptr_t stack_start, uintptr_t stack_size);
 void unwinder_free(struct unwinder *unwinder);
 

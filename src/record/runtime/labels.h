@@ -10,26 +10,18 @@ static inline uint64_t label_identity(uint32_t family, struct span text) {
     return hash_span(family, text);
 }
 
-static inline struct clog_definition label_definition(uint64_t identity, uint32_t family,
-                                                      struct span text) {
+static inline struct clog_definition label_definition(uint32_t family, struct span text) {
     return (struct clog_definition){
         .type = CLOG_DEFINE_LABEL,
-        .numbers = {[LABEL_IDENTITY] = (int64_t)identity, [LABEL_FAMILY] = family},
+        .numbers =
+            {[LABEL_IDENTITY] = (int64_t)label_identity(family, text), [LABEL_FAMILY] = family},
         .texts = {[LABEL_TEXT] = text}};
 }
 
-/* Needs run_lock. */
+/* Needs run_lock. Returns the identity. */
 static inline uint64_t label_define_locked(struct run *run, uint32_t family, struct span text) {
-    uint64_t identity = label_identity(family, text);
-    run_define_locked(run, label_definition(identity, family, text));
-    return identity;
-}
-
-/* Puts it into the active run, and returns its identity. Takes run_lock. */
-static inline uint64_t label_define(uint32_t family, struct span text) {
-    uint64_t identity = label_identity(family, text);
-    run_define(label_definition(identity, family, text));
-    return identity;
+    run_define_locked(run, label_definition(family, text));
+    return label_identity(family, text);
 }
 
 #endif

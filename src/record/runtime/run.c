@@ -3,7 +3,6 @@
 #include "base/own_stack.h"
 #include "model/limits.h"
 #include "record/notices/say.h"
-#include "record/process/launcher.h"
 #include "record/runtime/spool_directory.h"
 
 #include <errno.h>

@@ -24,8 +24,7 @@ struct run {
     uint64_t poll_gap_ticks;   /* a longer gap ends a run of polls; 0 if they are not folded */
     _Atomic bool logs_flushes; /* MPI_Init may change it while other threads annotate */
     atomic_bool has_told_failure;
-    /* The rest is under run_lock. A run is freed once it has stopped and its last thread has left.
-     */
+    /* The rest is under run_lock. A run is freed once it has stopped and has no thread left. */
     struct clog_writer definitions;
     struct clog_writer process_timeline; /* has no spool until it is needed */
     uint64_t first_tick;

@@ -93,11 +93,6 @@ static void *count_until_stopped(void *unused) {
     return unused;
 }
 
-static void start_counting(void) {
-    sem_init(&stop, 0, 0);
-    is_counting = process_start_thread(&counter, "mpelog threads", count_until_stopped, NULL);
-}
-
 struct thread_snapshot thread_count_before_mpi(void) {
     struct caller_state saved = caller_state_save();
     pthread_mutex_lock(&run_lock);
@@ -133,8 +128,10 @@ void thread_count_start(bool is_threaded) {
     struct caller_state saved = caller_state_save();
     pthread_mutex_lock(&users_lock);
     users++;
-    if (is_threaded && !is_counting && run_number())
-        start_counting();
+    if (is_threaded && !is_counting && run_number()) {
+        sem_init(&stop, 0, 0);
+        is_counting = process_start_thread(&counter, "mpelog threads", count_until_stopped, NULL);
+    }
     pthread_mutex_unlock(&users_lock);
     caller_state_restore(saved);
 }

@@ -19,8 +19,7 @@ struct source_selection {
     for (struct source_use * (use) = (selection)->uses;                                            \
          (use) < (selection)->uses + (selection)->use_count; (use)++)
 
-/* `registry` ends with NULL. `warn` hears of each word that is left out. NULL if memory runs out.
- */
+/* `registry` ends with NULL. `warn` hears of each word left out. NULL if memory runs out. */
 struct source_selection *source_selection_open(const struct source *const *registry,
                                                const char *list, void (*warn)(const char *line));
 /* Tears it down with a warning. Its place stays, with a NULL source. */

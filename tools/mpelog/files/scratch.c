@@ -9,14 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void ignore_warning(const char *line) {
-    (void)line;
-}
-
 struct path temporary_directory(void) {
     struct settings settings;
     struct path directory;
-    settings_read(&settings, ignore_warning);
+    settings_read(&settings, NULL);
     memcpy(directory.text, settings.tmpdir, sizeof directory.text);
     return directory;
 }

@@ -1,7 +1,7 @@
 /* The MPE logging functions that are the same with MPI and without. */
 #include "api/mpe/exports.h"
+#include "api/mpe/logging/packed.h"
 #include "api/mpe/manual.h"
-#include "api/mpe/packed.h"
 #include "model/limits.h"
 #include "record/calls/call.h"
 #include "record/lifecycle/lifecycle.h"
@@ -38,7 +38,7 @@ int MPE_Initialized_logging(void) {
 }
 
 const char *MPE_Log_merged_logfilename(void) {
-    return logging_phase() == LOGGING_FINISHED ? short_path(logging_output()) : "";
+    return logging_phase() == LOGGING_FINISHED ? short_path(logging_output()->path) : "";
 }
 
 static int set_stopped(bool is_stopped) {
@@ -101,7 +101,7 @@ static struct span without_pattern(struct span color) {
     return colon ? (struct span){color.data, (size_t)(colon - color.data)} : color;
 }
 
-static int describe(enum clog_definition_type type, int number, int end_number,
+int manual_describe(enum clog_definition_type type, int number, int end_number,
                     struct description_texts texts) {
     if (!manual_is_active())
         return MPE_LOG_NOT_INITIALIZED;
@@ -114,18 +114,11 @@ static int describe(enum clog_definition_type type, int number, int end_number,
     return MPE_LOG_OK;
 }
 
-int manual_describe_state(int start, int end, struct description_texts texts) {
-    return describe(CLOG_DEFINE_STATE, start, end, texts);
-}
-
-int manual_describe_event(int event, struct description_texts texts) {
-    return describe(CLOG_DEFINE_EVENT, event, 0, texts);
-}
-
 int MPE_Describe_info_state(int start, int end, const char *name, const char *color,
                             const char *format) {
-    return manual_describe_state(
-        start, end, (struct description_texts){span_of(name), span_of(color), span_of(format)});
+    return manual_describe(
+        CLOG_DEFINE_STATE, start, end,
+        (struct description_texts){span_of(name), span_of(color), span_of(format)});
 }
 
 int MPE_Describe_state(int start, int end, const char *name, const char *color) {
@@ -133,8 +126,9 @@ int MPE_Describe_state(int start, int end, const char *name, const char *color) 
 }
 
 int MPE_Describe_info_event(int event, const char *name, const char *color, const char *format) {
-    return manual_describe_event(
-        event, (struct description_texts){span_of(name), span_of(color), span_of(format)});
+    return manual_describe(
+        CLOG_DEFINE_EVENT, event, 0,
+        (struct description_texts){span_of(name), span_of(color), span_of(format)});
 }
 
 int MPE_Describe_event(int event, const char *name, const char *color) {
@@ -171,6 +165,7 @@ __attribute__((noinline)) static int log_buffer(int event, int data, const char 
 }
 
 int manual_log_padded(int event, int data, const char *buffer, size_t length) {
+    packed_note_copy(buffer, length);
     return log_buffer(event, data, buffer, length, true);
 }
 

@@ -1,4 +1,4 @@
-#include "api/mpe/packed.h"
+#include "api/mpe/logging/packed.h"
 
 #include "api/mpe/exports.h"
 #include "base/map.h"

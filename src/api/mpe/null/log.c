@@ -2,7 +2,6 @@
  * object serves every MPI. */
 #include "api/mpe/exports.h"
 #include "api/mpe/manual.h"
-#include "api/mpe/packed.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -115,16 +114,9 @@ int MPE_Log_comm_receive(MPI_Comm comm, int sender, int tag, int size) {
     return MPE_LOG_OK;
 }
 
-int manual_describe_state(int start, int end, struct description_texts texts) {
+int manual_describe(enum clog_definition_type type, int number, int end_number,
+                    struct description_texts texts) {
     return MPE_LOG_OK;
-}
-
-int manual_describe_event(int event, struct description_texts texts) {
-    return MPE_LOG_OK;
-}
-
-void packed_note_copy(const char *buffer, size_t length) {
-    (void)buffer, (void)length;
 }
 
 int manual_log_padded(int event, int data, const char *buffer, size_t length) {

@@ -24,8 +24,8 @@ static struct {
 } world;
 
 static void free_group(struct group *group) {
-    members_free(&group->local);
-    members_free(&group->remote);
+    free(group->local.ranges);
+    free(group->remote.ranges);
     map_free(&group->partitioned_counts);
     free(group->name);
     free(group);
@@ -66,9 +66,16 @@ static bool read_members(struct members *members, MPI_Comm comm,
     return is_read;
 }
 
+static bool is_intercomm(MPI_Comm comm) {
+    int is_inter = 0;
+    if (comm != MPI_COMM_NULL)
+        PMPI_Comm_test_inter(comm, &is_inter);
+    return is_inter;
+}
+
 static struct group *read_group(MPI_Comm comm) {
-    int is_inter = 0, place = 0;
-    PMPI_Comm_test_inter(comm, &is_inter);
+    bool is_inter = is_intercomm(comm);
+    int place = 0;
     PMPI_Comm_rank(comm, &place);
     struct group *group = new_group(is_inter ? MPELOG_INTERCOMM : MPELOG_INTRACOMM);
     if (group)
@@ -201,14 +208,14 @@ static uint64_t traits_from(MPI_Info info) {
 
 /* Identifies a group by its members, a tag, and how often those have come together before. */
 static void identify_parentless(struct group *group, uint64_t seed, bool is_made) {
-    uint64_t kin = hash_with_members(seed, group);
+    uint64_t key = hash_with_members(seed, group);
     pthread_mutex_lock(&lock);
-    int64_t *count = is_made ? map_insert(&creation_counts, kin) : map_find(&creation_counts, kin);
+    int64_t *count = is_made ? map_insert(&creation_counts, key) : map_find(&creation_counts, key);
     int64_t ordinal = count ? *count : 0;
     if (count && is_made)
         ++*count;
     pthread_mutex_unlock(&lock);
-    group->identity = hash_word(kin, (uint64_t)ordinal) | 1;
+    group->identity = hash_word(key, (uint64_t)ordinal) | 1;
     group->order = PARENTLESS_ORDER + ordinal;
 }
 
@@ -281,13 +288,6 @@ static void add_child(struct group *parent, uint64_t key, struct group *child, M
     }
     add(key, child, name);
     group_release(parent);
-}
-
-static bool is_intercomm(MPI_Comm comm) {
-    int is_inter = 0;
-    if (comm != MPI_COMM_NULL)
-        PMPI_Comm_test_inter(comm, &is_inter);
-    return is_inter;
 }
 
 void groups_derive(MPI_Comm parent, MPI_Comm comm, MPI_Info info) {

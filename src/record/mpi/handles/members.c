@@ -60,10 +60,6 @@ bool members_copy(struct members *copy, const struct members *members) {
     return ranges;
 }
 
-void members_free(struct members *members) {
-    free(members->ranges);
-}
-
 void members_encode(const struct members *members, struct bytes *out) {
     for (int32_t index = 0; index < members->range_count; index++) {
         const struct member_range *range = &members->ranges[index];

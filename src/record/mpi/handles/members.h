@@ -12,7 +12,7 @@ struct member_range {
 };
 
 struct members {
-    struct member_range *ranges;
+    struct member_range *ranges; /* its owner frees them */
     int32_t range_count, size;
 };
 
@@ -20,7 +20,6 @@ struct members {
 bool members_of_group(struct members *members, MPI_Group group, MPI_Group world);
 bool members_of_range(struct members *members, int32_t first, int32_t size);
 bool members_copy(struct members *copy, const struct members *members);
-void members_free(struct members *members);
 
 /* Appends first, stride and count of each range. */
 void members_encode(const struct members *members, struct bytes *out);

@@ -12,7 +12,6 @@
 /* The launcher's directory in /proc belongs to one job on one host, and needs no cleaning up. Each
  * rank has a byte of it for each role. */
 static struct held_file launcher_directory;
-static bool has_announced;
 
 struct marker_name {
     char text[40];
@@ -67,19 +66,17 @@ static int open_marker(const struct marker_name *name, int flags) {
     return -1;
 }
 
-void role_locks_announce(enum rank_role role) {
+bool role_locks_announce(enum rank_role role) {
     struct host_ranks host = launcher_host_ranks();
-    has_announced = host.count > 0 && lock_byte(open_launcher_directory(), byte_of(host.own, role));
+    bool is_locked =
+        host.count > 0 && lock_byte(open_launcher_directory(), byte_of(host.own, role));
     if (role == ROLE_ALONE && name_marker(&marker.name) &&
         held_file_adopt(&marker.file, descriptor_move_aside(open_marker(&marker.name, O_CREAT)))) {
         marker.holder = getpid();
         held_file_open(&marker.directory, ".", O_PATH | O_DIRECTORY, 0);
         lock_byte(marker.file.descriptor, 0);
     }
-}
-
-bool role_locks_have_announced(void) {
-    return has_announced;
+    return is_locked;
 }
 
 enum rank_role role_locks_role_of(int place) {

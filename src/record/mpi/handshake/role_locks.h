@@ -5,8 +5,8 @@
 
 #include "record/mpi/handshake/rank_role.h"
 
-void role_locks_announce(enum rank_role role);
-bool role_locks_have_announced(void);
+/* False if the other ranks of the host cannot see it. */
+bool role_locks_announce(enum rank_role role);
 /* Of the rank at this place among those of the host. */
 enum rank_role role_locks_role_of(int place);
 /* Whether a rank on another host that shares our working directory has MPE_ALONE. */

@@ -1,6 +1,5 @@
 /* We use the PMIx that Open MPI has loaded and started, and link none. Its types are declared here
- * as the PMIx standard's binary interface fixes them, since an MPI need not come with its header.
- */
+ * as the PMIx standard's binary interface fixes them, since an MPI may lack its header. */
 #include "record/mpi/handshake/role_pmix.h"
 
 #include "record/mpi/imports/import_slots.h"

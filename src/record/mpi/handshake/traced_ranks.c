@@ -6,21 +6,18 @@
 #include "settings/settings.h"
 
 static enum rank_role own_role;
-
-static void ignore_warning(const char *line) {
-    (void)line;
-}
+static bool holds_lock;
 
 void traced_ranks_announce(bool shakes_hands_in_init) {
     static struct settings settings;
     if (own_role != ROLE_UNKNOWN)
         return;
-    settings_read(&settings, ignore_warning);
+    settings_read(&settings, NULL);
     if (!settings.alone && !shakes_hands_in_init)
         return;
     own_role = settings.alone ? ROLE_ALONE : ROLE_SHAKES_HANDS;
     pmix_announce(own_role);
-    role_locks_announce(own_role);
+    holds_lock = role_locks_announce(own_role);
 }
 
 /* The ranks whose roles can be looked up, and how. */
@@ -36,8 +33,7 @@ static struct role_lookup choose_lookup(int rank, int ranks) {
         return (struct role_lookup){pmix_role_of, ranks, rank, pmix_has_announced()};
     if (host.count > ranks)
         return (struct role_lookup){0};
-    return (struct role_lookup){role_locks_role_of, host.count, host.own,
-                                role_locks_have_announced()};
+    return (struct role_lookup){role_locks_role_of, host.count, host.own, holds_lock};
 }
 
 struct traced_ranks traced_ranks_find(int rank, int ranks) {

@@ -15,8 +15,7 @@ struct traced_ranks {
     bool is_reporter;            /* this is the first of the traced ranks that it can see */
 };
 
-/* Before MPI starts. A rank that logs only by hand does not yet know whether it will shake hands.
- */
+/* Before MPI starts. A rank that logs only by hand cannot yet tell if it will shake hands. */
 void traced_ranks_announce(bool shakes_hands_in_init);
 /* After MPI_Init. */
 struct traced_ranks traced_ranks_find(int rank, int ranks);

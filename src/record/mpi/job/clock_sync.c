@@ -3,7 +3,7 @@
 #include "record/runtime/run.h"
 
 enum { TRIPS_WITHOUT_GAIN = 24, MOST_TRIPS = 400, LEAST_TRIPS = 4 };
-enum { PATIENCE_NS = 20000000, LONG_PATIENCE_NS = 100000000, SLOW_HALF_TRIP_NS = 2000 };
+enum { TIME_LIMIT_NS = 20000000, LONG_LIMIT_NS = 100000000, SLOW_HALF_TRIP_NS = 2000 };
 
 /* What a parent hands down before it answers the child's pings. */
 struct ancestors {
@@ -19,8 +19,8 @@ static size_t ancestors_size(const struct ancestors *ancestors) {
 /* A slow trip may have waited for a core, so a quicker one is worth more tries. */
 static bool is_worth_another_trip(double error_ns, int fruitless, uint64_t spent_ns) {
     if (error_ns > SLOW_HALF_TRIP_NS)
-        return fruitless < 4 * TRIPS_WITHOUT_GAIN && spent_ns < LONG_PATIENCE_NS;
-    return fruitless < TRIPS_WITHOUT_GAIN && spent_ns < PATIENCE_NS;
+        return fruitless < 4 * TRIPS_WITHOUT_GAIN && spent_ns < LONG_LIMIT_NS;
+    return fruitless < TRIPS_WITHOUT_GAIN && spent_ns < TIME_LIMIT_NS;
 }
 
 /* The parent read its clock somewhere within the trip, so the middle is off by half at most. */

@@ -16,8 +16,7 @@ static void log_pending_request(void *thread, const struct request *request) {
         log_request_unseen(thread, request);
 }
 
-/* Receives that are still pending may have taken messages, so they keep their place in the order.
- */
+/* Pending receives may have taken messages, so they keep their place in the order. */
 static void stop_run(const void *frame) {
     struct call call;
     bool is_logged = call_begin(&call, CLOG_FUNCTION_SYNC, run_number() ? MODE_HIDDEN : MODE_OFF,
@@ -45,8 +44,8 @@ static void find_logs(struct traced_job *job, struct log_summary *summary) {
             remove_rank_log(job->directory, (uint32_t)job->rank);
         *job->directory = '\0';
     }
-    log_summary_gather(summary, job->is_connected ? &job->network : NULL, job->rank,
-                       error.failed ? "" : job->directory, &error);
+    log_summary_gather(summary, job->is_connected ? &job->network : NULL, job->rank, job->directory,
+                       &error);
     if (job->rank == 0 || !job->is_connected)
         tell_failed_ranks(summary, job->ranks, "lost from the log");
 }
@@ -54,12 +53,12 @@ static void find_logs(struct traced_job *job, struct log_summary *summary) {
 static bool merge(struct traced_job *job, const struct log_summary *summary) {
     struct error error = {0};
     if (final_merge(&job->network.transport, &job->shared.settings, job->directory,
-                    logging_output_claim(), &error))
+                    logging_output(), &error))
         return true;
     char reason[ERROR_TEXT_SIZE + 64];
     snprintf(reason, sizeof reason, "%s. The rank logs are kept", error.text);
     if (job->rank == 0)
-        suggest_offline_merge(summary, reason, logging_output());
+        suggest_offline_merge(summary, reason, logging_output()->path);
     return false;
 }
 
@@ -89,6 +88,6 @@ bool job_finish_log(struct traced_job *job, const char *name, struct call *final
                                   ? "the rank logs are not merged. If the hosts do not share their "
                                     "spools, first bring them together with 'mpelog collect'"
                                   : "the rank logs are not merged",
-                              logging_output());
+                              logging_output()->path);
     return true;
 }

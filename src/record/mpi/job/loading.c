@@ -11,9 +11,9 @@
 MARK_THIS_OBJECT(MARK_LIBRARY);
 
 #if defined(OPEN_MPI)
-static const bool is_built_for_open_mpi = true;
+static const char own_mpi[] = "Open MPI", other_mpi[] = "MPICH";
 #else
-static const bool is_built_for_open_mpi = false;
+static const char own_mpi[] = "MPICH", other_mpi[] = "Open MPI";
 #endif
 
 /* Handles are pointers in Open MPI and integers in MPICH and its kin, so a mix would crash. */
@@ -26,12 +26,11 @@ static bool fits_the_programs_mpi(void *displaced_mpi) {
         get_version = (int (*)(char *, int *))dlsym(displaced_mpi, "PMPI_Get_library_version");
     if (get_version)
         get_version(version, &length);
-    if (!strstr(version, is_built_for_open_mpi ? "MPICH" : "Open MPI") ||
-        strstr(version, is_built_for_open_mpi ? "Open MPI" : "MPICH"))
+    if (!strstr(version, other_mpi) || strstr(version, own_mpi))
         return true;
     say("not tracing: this libmpelog is built for %s, but the program uses %s; build mpelog with "
         "that MPI's compiler (make MPICC=...)",
-        is_built_for_open_mpi ? "Open MPI" : "MPICH", is_built_for_open_mpi ? "MPICH" : "Open MPI");
+        own_mpi, other_mpi);
     return false;
 }
 

@@ -129,7 +129,7 @@ static void open_log(struct traced_job *job, struct instant began, struct error 
         .identity = {job->shared.run_id, (uint32_t)job->rank, (uint32_t)job->ranks},
         .directory = job->directory,
         .mpi = mpi,
-        .output = logging_output(),
+        .output = logging_output()->path,
         .began = began,
         .tick_ns = job->tick_ns,
         .size_limit = job->shared.settings.max_size

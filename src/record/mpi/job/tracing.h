@@ -22,8 +22,7 @@ bool tracing_hands_over_mpi(void);
 /* Starts, or starts again after a finish. Collective. It starts MPI if nobody has. False if MPI
  * is no longer running. */
 bool tracing_start(void);
-/* Merges now, into `name` unless that is empty. Collective. False if the log could not be written.
- */
+/* Merges now, into `name` unless that is empty. Collective. False if no log was written. */
 bool tracing_finish(const char *name);
 void tracing_sync_clocks(void);
 /* The merge runs inside MPI_Finalize, and ends this call itself. */

@@ -1,7 +1,7 @@
 /* The buffers that MPE_Log_pack has filled. Only they may be read past a NUL, since programs pass
  * short strings in the same place. */
-#ifndef API_MPE_PACKED_H
-#define API_MPE_PACKED_H
+#ifndef API_MPE_LOGGING_PACKED_H
+#define API_MPE_LOGGING_PACKED_H
 
 #include "clog/payload.h"
 
