@@ -2,6 +2,7 @@
 #include "tools/mpelog/cli/commands.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/files/input.h"
+#include "tools/mpelog/files/selection.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,11 +16,23 @@ static void print_help(FILE *out) {
             overview.help_help, overview.version_help, overview.example, overview.exit_status);
 }
 
-static int use_operands(struct request *request) {
-    int status = request->command->use_operands(request);
-    if (request->error.failed)
-        complain("%s", request->error.text);
-    return request->error.failed ? EXIT_FAILURE : status;
+/* Runs the subcommand, shows any failure, and returns the exit status. */
+static int execute(struct request *request) {
+    if (!request->command->read_log || request->given[OPTION_SALVAGE]) {
+        request->command->use_operands(request);
+    } else if ((request->log = open_input(request))) {
+        resolve_names(request, &request->log, 1);
+        request->command->read_log(request);
+    }
+    const char *failure = request->error.failed ? request->error.text
+                          : request->log        ? mpelog_error(request->log)
+                                                : NULL;
+    if (failure)
+        complain("%s", failure);
+    else if (request->log)
+        remark_on_selection(request, &request->log, 1);
+    mpelog_close(request->log);
+    return failure || request->has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static int dispatch(const struct command *command, int argc, char **argv) {
@@ -33,8 +46,7 @@ static int dispatch(const struct command *command, int argc, char **argv) {
     else if (request.given[OPTION_HELP])
         print_command_help(command);
     else
-        status = command->read_log && !request.given[OPTION_SALVAGE] ? read_input(&request)
-                                                                     : use_operands(&request);
+        status = execute(&request);
     free(request.operands.items);
     free(request.uses.items);
     filter_free(&request.filter);

@@ -159,13 +159,9 @@ bool parse_request(struct request *request, int argc, char **argv) {
             return false;
     if (request->given[OPTION_HELP])
         return true;
+    bool takes_log = strncmp(operands_of(request->command), "LOG", strlen("LOG")) == 0;
     if (!request->path)
-        return refuse_usage(request->command, "no %s given",
-                            request->command->read_log ||
-                                    strstr(request->command->operands, "LOG") ==
-                                        request->command->operands
-                                ? "log"
-                                : "directory");
+        return refuse_usage(request->command, "no %s given", takes_log ? "log" : "directory");
     if (request->filter.from_ns > request->filter.until_ns)
         return refuse_usage(request->command, "--from is later than --until");
     return !request->command->check_usage || request->command->check_usage(request);

@@ -1,7 +1,7 @@
 /* The tool: a command line comes in, and text, JSON or a file goes out.
  *
  * A subcommand is a struct command, with a file in commands/ and a row in commands.h. main.c finds
- * it, parse_request fills a struct request from the options that it takes, and files/input.c opens
+ * it, parse_request fills a struct request from the options that it takes, and main.c opens
  * the log. The subcommand then runs an analysis from src/, and shows the typed result as text or
  * as JSON. The help, the manual pages and the completion are made from the same tables.
  *
@@ -74,6 +74,7 @@ struct request {
     struct filter filter;
     mpelog_file *log;
     struct error error; /* shown, like the log's own, when the subcommand returns */
+    bool has_failed;    /* the exit status is 1 even with no error to show */
 };
 
 struct command {
@@ -85,11 +86,11 @@ struct command {
     bool reports_damage;         /* of an imported file, so that opening it need not */
     /* May be NULL. Runs before the log is opened; returns false after refuse_usage. */
     bool (*check_usage)(const struct request *request);
-    /* One of these is set. All return the exit status. With --salvage the log may not open, so
-     * use_operands stands in for read_log. */
-    int (*read_log)(struct request *request);
-    int (*use_operands)(struct request *request);
-    int (*run_alone)(int argc, char **argv);
+    /* One of these is set. With --salvage the log may not open, so use_operands stands in for
+     * read_log. */
+    void (*read_log)(struct request *request);
+    void (*use_operands)(struct request *request);
+    int (*run_alone)(int argc, char **argv); /* returns the exit status */
 };
 
 bool takes_option(const struct command *command, int id);

@@ -53,7 +53,7 @@ static bool check_usage(const struct request *request) {
     return true;
 }
 
-static int analyze(struct request *request) {
+static void analyze(struct request *request) {
     struct what_if changes[MOST_CHANGES];
     size_t count = 0;
     for (size_t at = 0; at < request->uses.count; at++) {
@@ -77,7 +77,6 @@ static int analyze(struct request *request) {
     wait_report_free(report);
     while (count > 0)
         free((char *)changes[--count].target);
-    return EXIT_SUCCESS;
 }
 
 const struct command analyze_command = {

@@ -39,20 +39,20 @@ static void write_text(const char *path, const struct check_report *report) {
                count_label(report->sections).text);
 }
 
-static int check(struct request *request) {
+static void check(struct request *request) {
     struct check_report report;
-    if (!check_log(request->log, &report, &request->error))
-        return EXIT_FAILURE;
+    request->has_failed = !check_log(request->log, &report, &request->error);
+    if (request->has_failed)
+        return;
     if (input_damage() && report.problem_count++ < CHECK_SHOWN_PROBLEMS)
         snprintf(report.problems[report.problem_count - 1], CHECK_PROBLEM_SIZE, "%.200s",
                  input_damage());
-    int status = report.problem_count ? EXIT_FAILURE : EXIT_SUCCESS;
-    output_settle_status(status);
+    request->has_failed = report.problem_count > 0;
+    output_settle_status(request->has_failed);
     if (request->given[OPTION_JSON])
         write_json(&report);
     else
         write_text(request->path, &report);
-    return status;
 }
 
 static bool check_usage(const struct request *request) {
@@ -84,28 +84,26 @@ static bool salvage_old_file(struct request *request, const char *output,
                              struct salvage_report *report) {
     if (!import_to_file(&request->path, 1, output, &request->error))
         return false;
-    char problem[MPELOG_ERROR_SIZE];
-    mpelog_file *log = mpelog_open(output, problem, sizeof problem);
+    mpelog_file *log = open_log(output, &request->error);
     if (!log)
-        return fail(&request->error, "%s", problem);
+        return false;
     *report = (struct salvage_report){.records = mpelog_run_of(log)->records};
     report->losses[SALVAGE_UNCOUNTED_LOSSES] = input_damage() != NULL;
     mpelog_close(log);
     return true;
 }
 
-static int salvage(struct request *request) {
+static void salvage(struct request *request) {
     const char *output = request->given[OPTION_OUTPUT];
     struct salvage_report report = {0};
     if (import_kind_of(request->path) != IMPORT_NOTHING
             ? !salvage_old_file(request, output, &report)
             : !salvage_log(request->path, output, &report, &request->error))
-        return EXIT_FAILURE;
+        return;
     if (request->given[OPTION_JSON])
         write_salvage_json(&report);
     else
         write_salvage_text(output, &report);
-    return EXIT_SUCCESS;
 }
 
 const struct command check_command = {

@@ -120,12 +120,12 @@ static bool make_directories(const char *path, struct error *error) {
     return make_directory(path, error);
 }
 
-static int collect(struct request *request) {
+static void collect(struct request *request) {
     struct collection collection = {.destination = request->path, .error = &request->error};
     struct path usual = temporary_directory();
     gethostname(collection.host, sizeof collection.host - 1);
     if (!make_directories(collection.destination, collection.error))
-        return EXIT_FAILURE;
+        return;
     if (request->operands.count == 1)
         search(&collection, usual.text);
     for (size_t index = 1; index < request->operands.count; index++)
@@ -138,7 +138,6 @@ static int collect(struct request *request) {
     else if (!collection.error->failed)
         complain("%s: no spool in %s", collection.host,
                  request->operands.count > 1 ? "the places given" : usual.text);
-    return EXIT_SUCCESS;
 }
 
 const struct command collect_command = {

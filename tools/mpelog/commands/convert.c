@@ -42,21 +42,20 @@ static bool check_usage(const struct request *request) {
     return refuse_usage(request->command, "give a format with --to, or a file with -o");
 }
 
-static int convert(struct request *request) {
+static void convert(struct request *request) {
     const struct export_format *format = format_of(request);
     struct export_notes notes = {0};
     struct svg_size size;
     bool has_size =
         request->given[OPTION_SIZE] && svg_parse_size(request->given[OPTION_SIZE], &size);
     if (!write_output(request, format, has_size ? &size : NULL, &notes))
-        return EXIT_FAILURE;
+        return;
     if (format->traits & FORMAT_OF_SUMS)
         remark_on_lacks(request);
     if (notes.loss_count)
         complain("%s", export_loss_line(&notes, format->name).text);
     if (*notes.advice)
         complain("%s", notes.advice);
-    return EXIT_SUCCESS;
 }
 
 static void describe(FILE *out) {

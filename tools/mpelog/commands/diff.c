@@ -232,7 +232,7 @@ static void judge(const struct request *request, const struct comparison *compar
     check_regression(comparison, &check, verdict);
 }
 
-static int diff(struct request *request) {
+static void diff(struct request *request) {
     struct comparison comparison = {0};
     mpelog_file *logs[SIDES] = {0};
     for (int side = 0; side < SIDES && !request->error.failed; side++) {
@@ -256,7 +256,6 @@ static int diff(struct request *request) {
     comparison_free(&comparison);
     for (int side = 0; side < SIDES; side++)
         mpelog_close(comparison.runs[side].log);
-    return EXIT_SUCCESS;
 }
 
 const struct command diff_command = {

@@ -6,7 +6,7 @@
 #include "tools/mpelog/cli/command.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/cli/table.h"
-#include "tools/mpelog/files/recovery.h"
+#include "tools/mpelog/files/selection.h"
 #include "tools/mpelog/views/info_attributes.h"
 
 #include <inttypes.h>
@@ -105,7 +105,7 @@ static void print_run(const struct request *request, const struct lacks *lacks) 
     table_text(&table, "ranks");
     table_format(&table, "%s, with %s thread%s", count_label((uint64_t)run->ranks).text,
                  count_label(run->threads).text, plural(run->threads));
-    add_rank_line(&table, "without a log", missing_ranks(request->log));
+    add_rank_line(&table, "without a log", missing_ranks(request->log, NULL));
     add_outcomes(&table, request->log);
     table_text(&table, "length");
     table_text(&table, duration_label(run->end_ns - run->start_ns).text);
@@ -366,7 +366,7 @@ static void write_json(struct request *request, const struct lacks *lacks) {
         json_end(json);
 }
 
-static int info(struct request *request) {
+static void info(struct request *request) {
     struct lacks lacks;
     bool is_read = lacks_read(request->log, NULL, &lacks, &request->error);
     if (is_read && request->given[OPTION_JSON]) {
@@ -379,7 +379,6 @@ static int info(struct request *request) {
         print_attributes(request);
     }
     lacks_free(&lacks);
-    return EXIT_SUCCESS;
 }
 
 const struct command info_command = {

@@ -19,9 +19,8 @@ static bool check_usage(const struct request *request) {
     bool is_refused = output && !*output;
     for (size_t index = 0; ending && index < COUNT_OF(others); index++)
         is_refused |= strcmp(ending, others[index]) == 0;
-    if (is_refused)
-        return refuse_usage(request->command, "'%.200s' is no name for a merged log", output);
-    return true;
+    return !is_refused ||
+           refuse_usage(request->command, "'%.200s' is no name for a merged log", output);
 }
 
 static void add_path(path_list *paths, char *path) {
@@ -98,7 +97,7 @@ static void merge_old_files(struct request *request) {
     free(paths.items);
 }
 
-static int merge(struct request *request) {
+static void merge(struct request *request) {
     struct recovery recovery = {0};
     if (!names_old_file(request) && recovery_find(&recovery, request, true)) {
         recovery_set_output(&recovery, request->given[OPTION_OUTPUT]);
@@ -108,7 +107,6 @@ static int merge(struct request *request) {
         merge_old_files(request);
     }
     recovery_free(&recovery);
-    return EXIT_SUCCESS;
 }
 
 const struct command merge_command = {

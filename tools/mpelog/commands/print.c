@@ -189,7 +189,7 @@ static bool check_usage(const struct request *request) {
            refuse_usage(request->command, "frames have no names, so --name cannot select them");
 }
 
-static int print(struct request *request) {
+static void print(struct request *request) {
     struct json *json = request->given[OPTION_JSON] ? begin_document() : NULL;
     if (request->given[OPTION_FRAMES])
         print_frames(request, json);
@@ -199,7 +199,6 @@ static int print(struct request *request) {
         json_end(json);
         json_end(json);
     }
-    return EXIT_SUCCESS;
 }
 
 const struct command print_command = {

@@ -29,7 +29,7 @@ static bool check_usage(const struct request *request) {
             refuse_usage(request->command, "give the file to write, such as -o run.html"));
 }
 
-static int report(struct request *request) {
+static void report(struct request *request) {
     static const struct export_format html = {
         .write = report_write, .name = "html", .ending = ".html", .traits = FORMAT_BINARY};
     struct path scratch = scratch_directory(wait_analysis_scratch_size(request->log));
@@ -37,10 +37,9 @@ static int report(struct request *request) {
     struct export_notes notes = {0};
     read_size(request, &options.most_size);
     if (!write_output(request, &html, &options, &notes))
-        return EXIT_FAILURE;
+        return;
     if (*notes.advice)
         complain("%s", notes.advice);
-    return EXIT_SUCCESS;
 }
 
 const struct command report_command = {

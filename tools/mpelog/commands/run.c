@@ -14,18 +14,6 @@
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 enum { LIST_SOURCES = 256, FIRST_SETTING_OPTION, GO_ON = -1 };
 
-static int command_run(int argc, char **argv);
-
-const struct command run_command = {
-    .name = "run",
-    .operands = "PROGRAM [ARGUMENT]...",
-    .summary = "trace a program as it is",
-    .description =
-        "Traces an MPI program without relinking it, as in: mpirun -n 4 mpelog run ./app\n"
-        "\n"
-        "Each option sets the variable beside it.",
-    .run_alone = command_run};
-
 const char run_exit_status[] =
     "The exit status is the program's; 127 if it is not found, 126 if it cannot be run.";
 
@@ -210,7 +198,7 @@ static int explain_failed_exec(const char *program) {
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
-static int command_run(int argc, char **argv) {
+static int run(int argc, char **argv) {
     int status = export_options(argc, argv);
     if (status != GO_ON)
         return status;
@@ -221,3 +209,13 @@ static int command_run(int argc, char **argv) {
     execvp(command[0], command);
     return explain_failed_exec(command[0]);
 }
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "PROGRAM [ARGUMENT]...",
+    .summary = "trace a program as it is",
+    .description =
+        "Traces an MPI program without relinking it, as in: mpirun -n 4 mpelog run ./app\n"
+        "\n"
+        "Each option sets the variable beside it.",
+    .run_alone = run};

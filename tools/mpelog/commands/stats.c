@@ -41,7 +41,7 @@ static void explain_unmet(const struct criteria *criteria, uint32_t met) {
                    criteria->where[index].key.name, criteria->where[index].value);
 }
 
-static int stats(struct request *request) {
+static void stats(struct request *request) {
     struct criteria criteria;
     struct breakdown_request asked = {&request->filter, &criteria, open_symbols(request)};
     struct lacks lacks = {0};
@@ -56,7 +56,6 @@ static int stats(struct request *request) {
     close_symbols(asked.symbols);
     criteria_free(&criteria);
     lacks_free(&lacks);
-    return EXIT_SUCCESS;
 }
 
 const struct command stats_command = {

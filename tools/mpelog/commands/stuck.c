@@ -53,12 +53,11 @@ static bool look(struct request *request, bool is_last_look) {
     return !is_too_early;
 }
 
-static int stuck(struct request *request) {
+static void stuck(struct request *request) {
     if (!look(request, !names_spools(request))) {
         nanosleep(&(struct timespec){.tv_nsec = SETTLED_WAIT_NS}, NULL);
         look(request, true);
     }
-    return EXIT_SUCCESS;
 }
 
 const struct command stuck_command = {

@@ -154,13 +154,12 @@ static void serve(struct request *request, struct routes *routes) {
     server_stop(&server);
 }
 
-static int view(struct request *request) {
+static void view(struct request *request) {
     struct routes routes;
     struct path scratch = scratch_directory(wait_analysis_scratch_size(request->log));
     if (routes_open(&routes, request->log, request->path, scratch.text, &request->error))
         serve(request, &routes);
     routes_close(&routes);
-    return EXIT_SUCCESS;
 }
 
 const struct command view_command = {

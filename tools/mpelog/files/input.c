@@ -3,7 +3,6 @@
 #include "destination.h"
 #include "import/mpe/import.h"
 #include "scratch.h"
-#include "selection.h"
 #include "tools/mpelog/cli/output.h"
 
 #include <stdlib.h>
@@ -35,28 +34,18 @@ static mpelog_file *open_import(struct request *request) {
     return log;
 }
 
-mpelog_file *open_input(struct request *request) {
-    if (import_kind_of(request->path) != IMPORT_NOTHING)
-        return open_import(request);
+mpelog_file *open_log(const char *path, struct error *error) {
     char problem[MPELOG_ERROR_SIZE];
-    mpelog_file *log = mpelog_open(request->path, problem, sizeof problem);
+    mpelog_file *log = mpelog_open(path, problem, sizeof problem);
     if (!log)
-        fail(&request->error, "%s", problem);
+        fail(error, "%s", problem);
     return log;
 }
 
-int read_input(struct request *request) {
-    request->log = open_input(request);
-    if (request->log)
-        resolve_names(request, &request->log, 1);
-    int status = request->log ? request->command->read_log(request) : EXIT_FAILURE;
-    const char *failure = request->error.failed ? request->error.text : mpelog_error(request->log);
-    if (failure)
-        complain("%s", failure);
-    else
-        remark_on_selection(request, &request->log, 1);
-    mpelog_close(request->log);
-    return failure ? EXIT_FAILURE : status;
+mpelog_file *open_input(struct request *request) {
+    return import_kind_of(request->path) != IMPORT_NOTHING
+               ? open_import(request)
+               : open_log(request->path, &request->error);
 }
 
 const char *input_damage(void) {

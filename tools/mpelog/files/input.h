@@ -4,10 +4,9 @@
 
 #include "tools/mpelog/cli/command.h"
 
-/* NULL on failure, which is in the request's error. Damage to an old file is complained of. */
+/* Both give NULL on failure. The second also takes an old file, and complains of its damage. */
+mpelog_file *open_log(const char *path, struct error *error);
 mpelog_file *open_input(struct request *request);
-/* Opens the request's log, runs its subcommand, and shows any failure. Returns the exit status. */
-int read_input(struct request *request);
 /* What an import has found wrong with its one file, without its name, or NULL. */
 const char *input_damage(void);
 

@@ -1,8 +1,10 @@
 #include "recovery.h"
 
 #include "clock/ticks.h"
+#include "input.h"
 #include "merge/transport/threads.h"
 #include "model/limits.h"
+#include "selection.h"
 #include "slog/file.h"
 #include "tools/mpelog/cli/output.h"
 
@@ -184,7 +186,7 @@ mpelog_file *recovery_snapshot(struct recovery *recovery, struct error *error) {
     for (size_t index = 0; index < recovery->run->logs.count; index++)
         size += recovery->run->logs.items[index].size + CLOG_SLOT_SIZE;
     struct path place = scratch_directory(size * SPACE_FOR_A_MERGE);
-    char directory[PATH_MAX + 32], path[PATH_MAX + 64], problem[MPELOG_ERROR_SIZE];
+    char directory[PATH_MAX + 32], path[PATH_MAX + 64];
     snprintf(directory, sizeof directory, "%s/mpelog.XXXXXX", place.text);
     if (!mkdtemp(directory)) {
         fail_errno(error, "cannot make a directory in %s", place.text);
@@ -192,38 +194,17 @@ mpelog_file *recovery_snapshot(struct recovery *recovery, struct error *error) {
     }
     snprintf(path, sizeof path, "%s/snapshot.slog", directory);
     recovery_set_output(recovery, path);
-    mpelog_file *log = NULL;
-    if (recovery_merge(recovery, error) && !(log = mpelog_open(path, problem, sizeof problem)))
-        fail(error, "%s", problem);
+    mpelog_file *log = recovery_merge(recovery, error) ? open_log(path, error) : NULL;
     unlink(path);
     rmdir(directory);
     return log;
 }
 
-struct rank_list missing_ranks(mpelog_file *log) {
-    int32_t ranks = mpelog_run_of(log)->ranks;
-    bool *is_present = calloc((size_t)ranks + 1, sizeof *is_present);
-    if (!is_present)
-        out_of_memory();
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
-        if (row->rank >= 0 && row->rank < ranks)
-            is_present[row->rank] = true;
-    mpelog_rows_close(rows);
-    struct rank_list missing = {0};
-    for (int32_t rank = 0; rank < ranks && !mpelog_error(log); rank++)
-        if (!is_present[rank])
-            rank_list_add(&missing, rank);
-    free(is_present);
-    return missing;
-}
-
-bool recovery_report(const struct recovery *recovery, struct error *error) {
-    char problem[MPELOG_ERROR_SIZE];
-    mpelog_file *log = mpelog_open(recovery->output.path, problem, sizeof problem);
+void recovery_report(const struct recovery *recovery, struct error *error) {
+    mpelog_file *log = open_log(recovery->output.path, error);
     if (!log)
-        return fail(error, "%s", problem);
-    struct rank_list missing = missing_ranks(log);
+        return;
+    struct rank_list missing = missing_ranks(log, NULL);
     if (missing.count > 0)
         complain("missing: rank%s %s left no log here that can be read", plural(missing.count),
                  missing.text);
@@ -241,7 +222,6 @@ bool recovery_report(const struct recovery *recovery, struct error *error) {
              count_label(mpelog_run_of(log)->records).text, size_label(log->size).text,
              duration_label((int64_t)(monotonic_ns() - recovery->began_ns)).text);
     mpelog_close(log);
-    return true;
 }
 
 void recovery_free(struct recovery *recovery) {

@@ -7,7 +7,6 @@
 #include "merge/merge.h"
 #include "scratch.h"
 #include "tools/mpelog/cli/command.h"
-#include "tools/mpelog/cli/rank_list.h"
 
 struct recovery {
     struct clog_runs found;
@@ -31,10 +30,7 @@ bool recovery_merge(struct recovery *recovery, struct error *error);
 /* Merges into a log that has no name, so that nothing is left behind. */
 mpelog_file *recovery_snapshot(struct recovery *recovery, struct error *error);
 /* Says what was written, and what it lacks. */
-bool recovery_report(const struct recovery *recovery, struct error *error);
+void recovery_report(const struct recovery *recovery, struct error *error);
 void recovery_free(struct recovery *recovery);
-
-/* The ranks with no row in the log's table, or an empty list. */
-struct rank_list missing_ranks(mpelog_file *log);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "analysis/profile/profile.h"
 #include "tools/mpelog/cli/output.h"
-#include "tools/mpelog/cli/rank_list.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,14 +77,27 @@ void resolve_names(struct request *request, mpelog_file *const *logs, size_t cou
     }
 }
 
+struct rank_list missing_ranks(mpelog_file *log, const struct filter *filter) {
+    int32_t ranks = mpelog_run_of(log)->ranks;
+    bool *is_present = calloc((size_t)ranks + 1, sizeof *is_present);
+    if (!is_present)
+        out_of_memory();
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+        if (row->rank >= 0 && row->rank < ranks)
+            is_present[row->rank] = true;
+    mpelog_rows_close(rows);
+    struct rank_list missing = {0};
+    for (int32_t rank = 0; rank < ranks && !mpelog_error(log); rank++)
+        if (!is_present[rank] && (!filter || filter_meets_ranks(filter, rank, rank)))
+            rank_list_add(&missing, rank);
+    free(is_present);
+    return missing;
+}
+
 static void remark_on_ranks(const struct filter *filter, mpelog_file *log, const char *path) {
     int32_t ranks = mpelog_run_of(log)->ranks;
-    struct map logged = logged_ranks(log, filter, &(struct error){0});
-    struct rank_list missing = {0};
-    for (int32_t rank = 0; rank < ranks; rank++)
-        if (filter_meets_ranks(filter, rank, rank) && !map_find(&logged, (uint64_t)rank))
-            rank_list_add(&missing, rank);
-    map_free(&logged);
+    struct rank_list missing = missing_ranks(log, filter);
     if (missing.count)
         remark("%s has no log of rank%s %s", path, plural(missing.count), missing.text);
     for (size_t index = 0; index < filter->ranks.count; index++) {
