@@ -10,14 +10,14 @@
 #include <unistd.h>
 
 /* What a worker has found. All must have found the same. */
-struct finding {
+struct found_run {
     struct error error;
     uint64_t run_id, logs;
 };
 
-static void combine_findings(void *into, const void *from) {
-    struct finding *own = into;
-    const struct finding *other = from;
+static void combine_runs(void *into, const void *from) {
+    struct found_run *own = into;
+    const struct found_run *other = from;
     if (other->error.failed)
         fail(&own->error, "%s", other->error.text);
     else if (other->run_id != own->run_id || other->logs != own->logs)
@@ -28,15 +28,15 @@ static void combine_findings(void *into, const void *from) {
 static void merge(struct network *network, struct request *request) {
     bool is_first = network->transport.worker == 0;
     struct recovery recovery;
-    struct finding finding = {0}, other;
+    struct found_run found = {0}, other;
     if (recovery_find(&recovery, request, is_first)) {
-        finding.run_id = recovery.run->logs.items[0].identity.run_id;
-        finding.logs = recovery.run->logs.count;
+        found.run_id = recovery.run->logs.items[0].identity.run_id;
+        found.logs = recovery.run->logs.count;
     }
-    finding.error = request->error;
-    network_reduce(network, &finding, &other, sizeof finding, combine_findings);
-    network_broadcast(network, &finding, sizeof finding);
-    request->error = finding.error;
+    found.error = request->error;
+    network_reduce(network, &found, &other, sizeof found, combine_runs);
+    network_broadcast(network, &found, sizeof found);
+    request->error = found.error;
     if (!request->error.failed) {
         recovery_set_output(&recovery, request->given[OPTION_OUTPUT]);
         if (recovery_work(&recovery, &network->transport, &request->error) && is_first)
@@ -46,7 +46,7 @@ static void merge(struct network *network, struct request *request) {
 }
 
 /* Every process reads the same command line, and one explanation is enough. */
-static void fall_silent(void) {
+static void discard_output(void) {
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     dup2(nowhere, STDOUT_FILENO);
     dup2(nowhere, STDERR_FILENO);
@@ -60,7 +60,7 @@ int main(int argc, char **argv) {
     MPI_Comm_dup(MPI_COMM_WORLD, &world);
     network_open(&network, world);
     if (network.transport.worker > 0)
-        fall_silent();
+        discard_output();
     struct request request = {.command = &merge_command, .filter = filter_everything()};
     int status = parse_request(&request, argc, argv) ? EXIT_SUCCESS : EXIT_BAD_USAGE;
     if (status == EXIT_SUCCESS && request.given[OPTION_HELP])

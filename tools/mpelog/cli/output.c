@@ -94,6 +94,12 @@ const char *printable(const char *text) {
     return shown;
 }
 
+void print_lacks(const char *heading, const struct lacks *lacks) {
+    for (int kind = 0; kind < LACK_KINDS; kind++)
+        if (lacks_has(lacks, kind))
+            printf("%s: %s\n", heading, lacks->items[kind].sentence);
+}
+
 int text_width(const char *text) {
     int width = 0;
     /* Asking the locale costs hundreds of instructions a character. */

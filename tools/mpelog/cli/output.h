@@ -2,10 +2,9 @@
 #ifndef MPELOG_CLI_OUTPUT_H
 #define MPELOG_CLI_OUTPUT_H
 
+#include "analysis/lacks.h"
 #include "base/units.h"
 #include "json/json.h"
-
-#include <stdbool.h>
 
 /* From here on a closed pipe ends the tool quietly, and a full disk is an error, not a signal. */
 void output_begin(void);
@@ -29,6 +28,8 @@ char *copy_text(struct span text);
 const char *printable(const char *text);
 /* The columns that printable text takes on a terminal. */
 int text_width(const char *text);
+/* A line for each thing that a log lacks, each of which starts with `heading`. */
+void print_lacks(const char *heading, const struct lacks *lacks);
 
 struct label seconds_label(int64_t ns); /* "1.000000250", exact */
 struct label rank_label(int32_t rank);  /* "3", "any", "null" or "outside" */

@@ -1,8 +1,6 @@
 /* mpelog convert: writes a log in another format. */
 #include "export/svg/svg.h"
-#include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/files/destination.h"
-#include "tools/mpelog/views/lacks_text.h"
 
 #include <stdlib.h>
 
@@ -43,19 +41,10 @@ static bool check_usage(const struct request *request) {
 }
 
 static void convert(struct request *request) {
-    const struct export_format *format = format_of(request);
-    struct export_notes notes = {0};
     struct svg_size size;
     bool has_size =
         request->given[OPTION_SIZE] && svg_parse_size(request->given[OPTION_SIZE], &size);
-    if (!write_output(request, format, has_size ? &size : NULL, &notes))
-        return;
-    if (format->traits & FORMAT_OF_SUMS)
-        remark_on_lacks(request);
-    if (notes.loss_count)
-        complain("%s", export_loss_line(&notes, format->name).text);
-    if (*notes.advice)
-        complain("%s", notes.advice);
+    write_output(request, format_of(request), has_size ? &size : NULL);
 }
 
 static void describe(FILE *out) {

@@ -6,7 +6,6 @@
 #include "tools/mpelog/cli/table.h"
 #include "tools/mpelog/files/input.h"
 #include "tools/mpelog/files/selection.h"
-#include "tools/mpelog/views/lacks_text.h"
 #include "tools/mpelog/views/measures.h"
 
 #include <math.h>

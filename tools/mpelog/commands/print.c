@@ -6,7 +6,7 @@
 #include "slog/walk.h"
 #include "tools/mpelog/cli/command.h"
 #include "tools/mpelog/cli/output.h"
-#include "tools/mpelog/views/sites.h"
+#include "tools/mpelog/files/input.h"
 #include "json/records.h"
 
 #include <inttypes.h>
@@ -98,6 +98,34 @@ static void note_site(struct map *used, struct symbols *symbols, uint64_t site) 
          site = place->site.caller)
         if (!map_insert(used, site))
             out_of_memory();
+}
+
+static void write_site_id(struct json *json, const char *key, uint64_t id) {
+    if (id)
+        json_add_site(json, key, id);
+    else
+        json_add_null(json, key);
+}
+
+static void write_place(struct json *json, const struct source_place *place) {
+    json_begin_object(json, NULL);
+    write_site_id(json, "id", place->site.id);
+    write_site_id(json, "caller", place->site.caller);
+    json_add_count(json, "offset", place->site.offset);
+    json_add_text(json, "module", place->site.module);
+    json_add_text(json, "build_id", place->site.build_id);
+    json_begin_array(json, "frames");
+    for (size_t index = 0; index < place->frame_count; index++) {
+        const struct source_frame *frame = &place->frames[index];
+        json_begin_object(json, NULL);
+        json_add_text(json, "label", frame->label);
+        json_add_text(json, "function", *frame->function ? frame->function : NULL);
+        json_add_text(json, "file", frame->line ? frame->file : NULL);
+        json_add_int_or_null(json, "line", frame->line, frame->line);
+        json_end(json);
+    }
+    json_end(json);
+    json_end(json);
 }
 
 static void write_sites(struct json *json, const struct map *used, struct symbols *symbols) {

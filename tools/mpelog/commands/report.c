@@ -4,7 +4,6 @@
 #include "analysis/waits/wait_analysis.h"
 #include "settings/table.h"
 #include "tools/mpelog/cli/command.h"
-#include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/files/destination.h"
 #include "tools/mpelog/files/scratch.h"
 
@@ -34,12 +33,8 @@ static void report(struct request *request) {
         .write = report_write, .name = "html", .ending = ".html", .traits = FORMAT_BINARY};
     struct path scratch = scratch_directory(wait_analysis_scratch_size(request->log));
     struct report_options options = {.log_path = request->path, .scratch_directory = scratch.text};
-    struct export_notes notes = {0};
     read_size(request, &options.most_size);
-    if (!write_output(request, &html, &options, &notes))
-        return;
-    if (*notes.advice)
-        complain("%s", notes.advice);
+    write_output(request, &html, &options);
 }
 
 const struct command report_command = {

@@ -1,7 +1,7 @@
 /* mpelog stats: calls, time and bytes by name, by path, or from rank to rank. */
 #include "tools/mpelog/views/stats.h"
 #include "tools/mpelog/cli/output.h"
-#include "tools/mpelog/views/sites.h"
+#include "tools/mpelog/files/input.h"
 
 #include <stdlib.h>
 

@@ -4,6 +4,7 @@
 #include "clog/format.h"
 #include "import/mpe/import.h"
 #include "slog/format.h"
+#include "tools/mpelog/cli/output.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -99,8 +100,8 @@ static bool would_lose_a_log(const char *path, const struct export_format *forma
              (!writes_mpes_log && import_kind_of(path) != IMPORT_NOTHING)));
 }
 
-bool write_output(struct request *request, const struct export_format *format, const void *options,
-                  struct export_notes *notes) {
+static bool write_to_destination(struct request *request, const struct export_format *format,
+                                 const void *options, struct export_notes *notes) {
     const char *path = destination_path(request);
     struct path directory = directory_name(path ? path : "");
     struct export export = {.log = request->log,
@@ -128,4 +129,26 @@ bool write_output(struct request *request, const struct export_format *format, c
     if (exists && !S_ISREG(output.st_mode))
         return write_stream(format, &export, open(path, O_WRONLY | O_CLOEXEC));
     return write_draft(format, &export);
+}
+
+static void remark_on_lacks(struct request *request) {
+    struct lacks lacks;
+    bool is_read = lacks_read(request->log, &request->filter, &lacks, &request->error);
+    for (int kind = 0; is_read && kind < LACK_KINDS; kind++)
+        if (lacks_has(&lacks, kind))
+            remark("%s is incomplete: %s", request->path, lacks.items[kind].sentence);
+    lacks_free(&lacks);
+}
+
+void write_output(struct request *request, const struct export_format *format,
+                  const void *options) {
+    struct export_notes notes = {0};
+    if (!write_to_destination(request, format, options, &notes))
+        return;
+    if (format->traits & FORMAT_OF_SUMS)
+        remark_on_lacks(request);
+    if (notes.loss_count)
+        complain("%s", export_loss_line(&notes, format->name).text);
+    if (*notes.advice)
+        complain("%s", notes.advice);
 }

@@ -10,8 +10,7 @@
 const char *destination_path(const struct request *request);
 /* The tool's one draft of an output file. A signal that ends the tool removes it. */
 struct draft *create_output_draft(const char *path, struct error *error);
-/* Writes the request's log there in the format. A failure is in the request's error. */
-bool write_output(struct request *request, const struct export_format *format, const void *options,
-                  struct export_notes *notes);
+/* Writes the request's log there in the format, and tells the user what that could not hold. */
+void write_output(struct request *request, const struct export_format *format, const void *options);
 
 #endif

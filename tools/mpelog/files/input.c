@@ -48,6 +48,19 @@ mpelog_file *open_input(struct request *request) {
                : open_log(request->path, &request->error);
 }
 
+struct symbols *open_symbols(struct request *request) {
+    struct symbols *symbols = symbols_open(request->log, &request->error);
+    if (!symbols)
+        out_of_memory();
+    return symbols;
+}
+
+void close_symbols(struct symbols *symbols) {
+    for (size_t index = 0; symbols_note(symbols, index); index++)
+        remark("%s", symbols_note(symbols, index));
+    symbols_close(symbols);
+}
+
 const char *input_damage(void) {
     return damage.failed ? damage.text : NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef MPELOG_FILES_INPUT_H
 #define MPELOG_FILES_INPUT_H
 
+#include "analysis/symbols/symbols.h"
 #include "tools/mpelog/cli/command.h"
 
 /* Both give NULL on failure. The second also takes an old file, and complains of its damage. */
@@ -9,6 +10,11 @@ mpelog_file *open_log(const char *path, struct error *error);
 mpelog_file *open_input(struct request *request);
 /* What an import has found wrong with its one file, without its name, or NULL. */
 const char *input_damage(void);
+
+/* The names of places in the code, for the request's log. */
+struct symbols *open_symbols(struct request *request);
+/* First says on standard error which modules gave no names, and why. */
+void close_symbols(struct symbols *symbols);
 
 /* Writes the log of old files, which appears when it is complete. Damage is complained of. */
 bool import_to_file(const char *const *paths, size_t count, const char *output,

@@ -1,9 +1,6 @@
 /* mpelog stats --matrix: messages and one-sided transfers from rank to rank. */
 #include "analysis/profile/traffic.h"
-#include "lacks_text.h"
 #include "stats.h"
-#include "stats_scope.h"
-#include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/cli/table.h"
 
 enum { MOST_RANKS_IN_A_SQUARE = 8 };

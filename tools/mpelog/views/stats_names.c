@@ -2,8 +2,6 @@
 #include "measures.h"
 #include "model/record.h"
 #include "stats.h"
-#include "stats_scope.h"
-#include "tools/mpelog/cli/output.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,27 +1,21 @@
-#include "stats_scope.h"
-
+/* What all forms of mpelog stats say about the window, and about what the log lacks. */
 #include "analysis/lacks_json.h"
-#include "lacks_text.h"
 #include "model/record.h"
-#include "tools/mpelog/cli/output.h"
+#include "stats.h"
 
-struct window {
-    int64_t from_ns, until_ns;
-};
-
-static struct window window_of(const struct request *request) {
+static struct interval window_of(const struct request *request) {
     const mpelog_run *run = mpelog_run_of(request->log);
     int64_t from = time_min(time_max(request->filter.from_ns, run->start_ns), run->end_ns);
-    return (struct window){from, time_max(time_min(request->filter.until_ns, run->end_ns), from)};
+    return (struct interval){from, time_max(time_min(request->filter.until_ns, run->end_ns), from)};
 }
 
 void print_stats_scope(const struct request *request, uint32_t ranks, const struct lacks *lacks) {
-    struct window window = window_of(request);
+    struct interval window = window_of(request);
     printf("%s: %s rank%s, %s", printable(request->path), count_label(ranks).text, plural(ranks),
-           duration_label(window.until_ns - window.from_ns).text);
+           duration_label(window.end_ns - window.start_ns).text);
     if (request->given[OPTION_FROM] || request->given[OPTION_UNTIL])
-        printf(" from %s s to %s s", seconds_label(window.from_ns).text,
-               seconds_label(window.until_ns).text);
+        printf(" from %s s to %s s", seconds_label(window.start_ns).text,
+               seconds_label(window.end_ns).text);
     const char *joint = ", where";
     for (size_t index = 0; index < request->uses.count; index++) {
         if (request->uses.items[index].id == OPTION_WHERE) {
@@ -47,8 +41,8 @@ void print_outside_caveat(const struct lacks *lacks) {
 
 struct json *begin_stats_document(const struct request *request, const struct lacks *lacks) {
     struct json *json = begin_document();
-    json_add_int(json, "from_ns", window_of(request).from_ns);
-    json_add_int(json, "until_ns", window_of(request).until_ns);
+    json_add_int(json, "from_ns", window_of(request).start_ns);
+    json_add_int(json, "until_ns", window_of(request).end_ns);
     json_add_lacks(json, lacks, false);
     return json;
 }

@@ -3,8 +3,6 @@
 #include "measures.h"
 #include "model/record.h"
 #include "stats.h"
-#include "stats_scope.h"
-#include "tools/mpelog/cli/output.h"
 
 enum { SOURCES = TREE_OF_SAMPLES + 1, DEEPEST_INDENT = 60, SHOWN_SHARE_DIVISOR = 200 };
 
