@@ -6,7 +6,6 @@
 #include "analysis/scene/palette.h"
 #include "analysis/thread_lifetimes.h"
 #include "model/record.h"
-#include "scene_answer.h"
 
 #include <stdlib.h>
 
@@ -115,7 +114,7 @@ static void put_lacks(struct viewer *viewer) {
 }
 
 /* A part of them would make every share wrong, so they are all there or left out. */
-static void put_lives(struct viewer *viewer, size_t room) {
+static void put_lifetimes(struct viewer *viewer, size_t room) {
     struct json *json = &viewer->json;
     struct filter everything = filter_everything();
     thread_lifetimes lives = thread_lifetimes_read(viewer->log, &everything, viewer->error);
@@ -153,7 +152,7 @@ bool answer_run(struct viewer *viewer, size_t room) {
     put_table(viewer, "warnings", MPELOG_TABLE_WARNING, put_warning, room / 8);
     put_table(viewer, "comms", MPELOG_TABLE_COMM, put_comm, room / 64);
     put_lacks(viewer);
-    put_lives(viewer, room / 3);
+    put_lifetimes(viewer, room / 3);
     put_names(viewer, limit);
     json_end(json);
     return viewer_is_ok(viewer);
@@ -194,36 +193,6 @@ bool answer_range(struct viewer *viewer, const struct scene_request *range, size
     json_add_count(json, "rows_left_out", result.profile.rows.count - at);
     json_end(json);
     free(result.profile.rows.items);
-    return viewer_is_ok(viewer);
-}
-
-bool answer_scene(struct viewer *viewer, const struct scene_request *request) {
-    struct scene scene;
-    if (scene_make(viewer->scene_source, request, &scene, viewer->error))
-        put_scene(&viewer->json, &scene);
-    scene_free(&scene);
-    return viewer_is_ok(viewer);
-}
-
-static void put_place(struct json *json, const char *key, struct search_place place) {
-    json_begin_object(json, key);
-    json_add_int(json, "start_ns", place.start_ns);
-    json_add_count(json, "passed", place.passed);
-    json_end(json);
-}
-
-bool answer_search(struct viewer *viewer, const struct search_request *request) {
-    struct json *json = &viewer->json;
-    struct search_result result;
-    if (!search_step(viewer->scene_source, request, &result, viewer->error))
-        return false;
-    json_begin_object(json, NULL);
-    put_place(json, "before", result.before);
-    put_place(json, "after", result.after);
-    if (result.outcome == SEARCH_FOUND)
-        put_record(json, "record", &result.record);
-    json_add_bool(json, "at_end", result.outcome == SEARCH_AT_END);
-    json_end(json);
     return viewer_is_ok(viewer);
 }
 

@@ -10,9 +10,10 @@
 #ifndef VIEWER_SERVER_ANSWERS_H
 #define VIEWER_SERVER_ANSWERS_H
 
+#include "analysis/profile/call_tree.h"
 #include "analysis/scene/range_profile.h"
 #include "analysis/scene/search.h"
-#include "analysis/symbols/symbols.h"
+#include "analysis/waits/wait_analysis.h"
 #include "json/json.h"
 
 enum { MATRIX_MOST_CELLS = 256 };
@@ -43,8 +44,29 @@ struct scene_request whole_run(const struct viewer *viewer);
 /* Those with `room` leave out what matters least once they have taken that many bytes. */
 bool answer_run(struct viewer *viewer, size_t room);
 bool answer_range(struct viewer *viewer, const struct scene_request *range, size_t room);
-bool answer_search(struct viewer *viewer, const struct search_request *request);
 bool answer_matrix(struct viewer *viewer, const struct matrix_request *request);
+
+/* scene_answer.c */
 bool answer_scene(struct viewer *viewer, const struct scene_request *request);
+bool answer_search(struct viewer *viewer, const struct search_request *request);
+void put_scene(struct json *json, const struct scene *scene);
+
+/* whole_log_answers.c: those that need every record, or the program's files. */
+
+/* What `mpelog analyze` finds, or NULL. It keeps the share that is done in `*done`. */
+struct wait_report *read_analysis(struct viewer *viewer, volatile double *done);
+bool answer_analysis(struct viewer *viewer, const struct wait_report *analysis, size_t room);
+
+struct trees {
+    struct call_tree states, samples;
+};
+
+/* Free them after a failure too. */
+bool read_trees(struct viewer *viewer, struct trees *trees);
+void trees_free(struct trees *trees);
+bool answer_trees(struct viewer *viewer, const struct trees *trees, size_t room);
+
+/* The frames of a call site, innermost first. */
+bool answer_site(struct viewer *viewer, uint64_t site);
 
 #endif

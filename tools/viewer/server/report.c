@@ -1,12 +1,11 @@
 #include "report.h"
 
+#include "answers.h"
 #include "base/digits.h"
 #include "base/map.h"
 #include "base/units.h"
 #include "model/record.h"
 #include "page.h"
-#include "scene_answer.h"
-#include "whole_log_answers.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -223,13 +222,6 @@ static bool add_scenes(struct report *report, struct export_notes *notes) {
     return viewer_is_ok(&report->viewer);
 }
 
-static bool add_timeline(struct report *report, struct export_notes *notes) {
-    json_begin_array(&report->json, "scenes");
-    bool is_added = add_scenes(report, notes);
-    json_end(&report->json);
-    return is_added;
-}
-
 /* The names come last, so that they get what the others leave besides their own room. */
 static bool gather(struct report *report, struct export_notes *notes) {
     struct viewer *viewer = &report->viewer;
@@ -242,8 +234,11 @@ static bool gather(struct report *report, struct export_notes *notes) {
         (report->analysis = read_analysis(viewer, &(double){0})) &&
         read_trees(viewer, &report->trees) && add_part(report, "analysis", 2, put_analysis) &&
         add_part(report, "profile", 8, put_profile) && add_part(report, "trees", 8, put_trees) &&
-        add_part(report, "matrix", 5, put_matrix) && add_timeline(report, notes) &&
-        add_part(report, "sites", 1, put_sites);
+        add_part(report, "matrix", 5, put_matrix);
+    json_begin_array(&report->json, "scenes");
+    is_done = is_done && add_scenes(report, notes);
+    json_end(&report->json);
+    is_done = is_done && add_part(report, "sites", 1, put_sites);
     report->room += names_room;
     is_done = is_done && add_part(report, "run", 1, put_run);
     json_end(&report->json);

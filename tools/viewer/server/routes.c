@@ -2,7 +2,6 @@
 
 #include "model/limits.h"
 #include "slog/file.h"
-#include "whole_log_answers.h"
 
 #include <errno.h>
 #include <inttypes.h>

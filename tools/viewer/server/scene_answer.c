@@ -1,8 +1,10 @@
-#include "scene_answer.h"
-
+/* Scenes and records as the page reads them. Their parts are lists of numbers, as there may be
+ * hundreds of thousands. */
+#include "answers.h"
 #include "json/records.h"
 
-void put_record(struct json *json, const char *key, const mpelog_record *record) {
+/* A list of the fixed fields, and then of the optional ones that it has. See page/records.js. */
+static void put_record(struct json *json, const char *key, const mpelog_record *record) {
     const int64_t fixed[] = {
         record->kind,          record->name,     record->rank,
         record->thread,        record->depth,    record->flags,
@@ -101,4 +103,34 @@ void put_scene(struct json *json, const struct scene *scene) {
         put_record(json, NULL, &scene->records.items[at].record);
     json_end(json);
     json_end(json);
+}
+
+bool answer_scene(struct viewer *viewer, const struct scene_request *request) {
+    struct scene scene;
+    if (scene_make(viewer->scene_source, request, &scene, viewer->error))
+        put_scene(&viewer->json, &scene);
+    scene_free(&scene);
+    return viewer_is_ok(viewer);
+}
+
+static void put_place(struct json *json, const char *key, struct search_place place) {
+    json_begin_object(json, key);
+    json_add_int(json, "start_ns", place.start_ns);
+    json_add_count(json, "passed", place.passed);
+    json_end(json);
+}
+
+bool answer_search(struct viewer *viewer, const struct search_request *request) {
+    struct json *json = &viewer->json;
+    struct search_result result;
+    if (!search_step(viewer->scene_source, request, &result, viewer->error))
+        return false;
+    json_begin_object(json, NULL);
+    put_place(json, "before", result.before);
+    put_place(json, "after", result.after);
+    if (result.outcome == SEARCH_FOUND)
+        put_record(json, "record", &result.record);
+    json_add_bool(json, "at_end", result.outcome == SEARCH_AT_END);
+    json_end(json);
+    return viewer_is_ok(viewer);
 }

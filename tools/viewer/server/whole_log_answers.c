@@ -1,6 +1,6 @@
-#include "whole_log_answers.h"
-
+/* The answers that need every record, or the program's files. */
 #include "analysis/waits/report_json.h"
+#include "answers.h"
 
 enum { BYTES_AN_ITEM = 100, FEWEST_ITEMS = 5, MOST_ROWS = 100, MOST_FRAMES = 8 };
 

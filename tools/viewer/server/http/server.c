@@ -34,7 +34,7 @@ static const char plain_text[] = "text/plain; charset=utf-8";
 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status,
                               const char *reason) {
-    return send_reply(connection, status, plain_text, (struct span){reason, strlen(reason)});
+    return send_reply(connection, status, plain_text, span_of(reason));
 }
 
 /* A web site can point its own name at 127.0.0.1, but its requests then carry that name.
