@@ -41,6 +41,15 @@ static const char *terminated(struct bytes *room) {
     return room->failed ? "" : (const char *)room->data;
 }
 
+size_t utf8_fitting_size(struct span text, size_t room) {
+    if (text.size <= room)
+        return text.size;
+    size_t size = room;
+    while (size + 3 > room && ((uint8_t)text.data[size] & 0xc0) == 0x80)
+        size--;
+    return size;
+}
+
 const char *text_printable(struct bytes *room, const char *text) {
     room->size = 0;
     for (const uint8_t *at = (const uint8_t *)text; *at;) {

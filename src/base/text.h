@@ -7,6 +7,8 @@
 
 /* Returns the size of the character at `at`, or 0 if it is not well-formed. */
 size_t decode_utf8(const uint8_t *at, uint32_t *character);
+/* How much of the text fits in `room` bytes, in whole characters. */
+size_t utf8_fitting_size(struct span text, size_t room);
 
 /* Both replace the content of `room`, and return it terminated, or "" if memory runs out. */
 

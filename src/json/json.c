@@ -210,12 +210,9 @@ static void put_string(struct json *json, const char *key, const char *text) {
     json->mended_texts += is_mended;
 }
 
-/* The cut does not fall inside a character. */
 static void put_cut_string(struct json *json, const char *key, const char *text) {
     char cut[JSON_LONGEST_PAGE_TEXT + sizeof "…"];
-    int size = JSON_LONGEST_PAGE_TEXT;
-    while (size > JSON_LONGEST_PAGE_TEXT - 3 && (text[size] & 0xc0) == 0x80)
-        size--;
+    int size = (int)utf8_fitting_size(span_of(text), JSON_LONGEST_PAGE_TEXT);
     snprintf(cut, sizeof cut, "%.*s…", size, text);
     put_string(json, key, cut);
 }

@@ -37,6 +37,18 @@ const char *record_fault(const mpelog_run *run, const mpelog_record *record) {
     return NULL;
 }
 
+int64_t member_place(const mpelog_range *ranges, size_t range_count, int32_t rank) {
+    int64_t before = 0;
+    for (size_t index = 0; index < range_count; index++) {
+        mpelog_range range = ranges[index];
+        int64_t step = range.stride ? ((int64_t)rank - range.first) / range.stride : 0;
+        if (step >= 0 && step < range.count && range.first + step * range.stride == rank)
+            return before + step;
+        before += range.count;
+    }
+    return -1;
+}
+
 bool members_are_ranks(const mpelog_comm *comm, int32_t ranks) {
     for (size_t index = 0; index < comm->range_count; index++) {
         const mpelog_range *range = &comm->ranges[index];

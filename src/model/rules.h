@@ -27,6 +27,8 @@ static inline bool has_depth(const mpelog_record *record) {
 /* Completes the sentence "the record ...", or gives NULL for one that is sound on its own. */
 const char *record_fault(const mpelog_run *run, const mpelog_record *record);
 bool members_are_ranks(const mpelog_comm *comm, int32_t ranks);
+/* A world rank's place among the members that the ranges list, or -1. */
+int64_t member_place(const mpelog_range *ranges, size_t range_count, int32_t rank);
 
 /* The states that are open in one thread, whose records come in the order of queries. */
 struct nesting {

@@ -43,6 +43,7 @@ struct trace_events {
     struct bytes texts;
     struct trace_event event;
     struct interval extent;
+    struct lanes lanes;
     struct map polls; /* struct held_polls by timeline */
 };
 
@@ -103,8 +104,7 @@ static void add_message(struct trace_events *events, const mpelog_record *messag
         shares_order_with_send && message->end_ns == message->start_ns ? STARTING : ARRIVING);
 }
 
-static void add_record(struct trace_events *events, struct lanes *lanes,
-                       const mpelog_record *record) {
+static void add_record(struct trace_events *events, const mpelog_record *record) {
     events->event.record = *record;
     events->texts.size = 0;
     if (*record->text || *record->end_text) {
@@ -118,7 +118,7 @@ static void add_record(struct trace_events *events, struct lanes *lanes,
     } else if (record->kind != MPELOG_STATE) {
         add(events, TRACE_INSTANT, record->start_ns, STARTING);
         add_completion(events, record);
-    } else if (lanes_place(lanes, record, &events->event.lane, events->export->error)) {
+    } else if (lanes_place(&events->lanes, record, &events->event.lane, events->export->error)) {
         add(events, TRACE_ENTER, record->start_ns, STARTING);
         add(events, TRACE_LEAVE, record_latest(record),
             record->end_ns > record->start_ns ? LEAVING : STARTING);
@@ -140,14 +140,14 @@ static void put_in_turn(struct held_polls *polls) {
 }
 
 /* They stay as they are if another state begins among them, which no real run has. */
-static void release_polls(struct trace_events *events, struct lanes *lanes,
-                          struct held_polls *polls, int64_t next_start_ns) {
+static void release_polls(struct trace_events *events, struct held_polls *polls,
+                          int64_t next_start_ns) {
     if (next_start_ns >= polls->end_ns)
         put_in_turn(polls);
     uint64_t serial = events->event.serial;
     for (size_t index = 0; index < polls->count; index++) {
         events->event.serial = polls->serials[index];
-        add_record(events, lanes, &polls->runs[index]);
+        add_record(events, &polls->runs[index]);
     }
     events->event.serial = serial;
 }
@@ -160,13 +160,12 @@ static bool runs_beside(const struct held_polls *polls, const mpelog_record *run
 }
 
 /* False if the state is no run of polls, and is to be added now. */
-static bool hold_polls(struct trace_events *events, struct lanes *lanes,
-                       const mpelog_record *state) {
+static bool hold_polls(struct trace_events *events, const mpelog_record *state) {
     uint64_t timeline = timeline_key(state->rank, state->thread);
     bool is_run = state->fields & MPELOG_HAS_INSIDE && !*state->text && !*state->end_text;
     struct held_polls *polls = map_find(&events->polls, timeline);
     if (polls && !(is_run && runs_beside(polls, state))) {
-        release_polls(events, lanes, polls, state->start_ns);
+        release_polls(events, polls, state->start_ns);
         map_remove(&events->polls, polls);
     }
     if (!is_run)
@@ -181,20 +180,21 @@ static bool hold_polls(struct trace_events *events, struct lanes *lanes,
     return true;
 }
 
-static void add_records(struct trace_events *events, struct lanes *lanes) {
+static void add_records(struct trace_events *events) {
     const struct export *export = events->export;
     events->polls = MAP_OF(struct held_polls);
     mpelog_query *query = slog_query_filtered(export->log, export->filter);
     for (const mpelog_record *record; export_goes_on(export) && (record = mpelog_query_next(query));
          events->event.serial++)
         if (!(events->options & TRACE_POLLS_IN_TURN) || record->kind != MPELOG_STATE ||
-            !hold_polls(events, lanes, record))
-            add_record(events, lanes, record);
+            !hold_polls(events, record))
+            add_record(events, record);
     mpelog_query_close(query);
     size_t position = 0;
     for (struct held_polls *polls; (polls = map_next(&events->polls, &position, NULL));)
-        release_polls(events, lanes, polls, INT64_MAX);
+        release_polls(events, polls, INT64_MAX);
     map_free(&events->polls);
+    lanes_free(&events->lanes);
 }
 
 struct trace_events *trace_events_open(const struct export *export, unsigned options,
@@ -210,9 +210,8 @@ struct trace_events *trace_events_open(const struct export *export, unsigned opt
     events->scratch = (struct scratch){
         .directory = export->scratch_directory, .error = export->error, .file = -1};
     events->sorter = sorter_empty(&events->scratch, WORDS, KEYS);
-    struct lanes lanes = {.names_apart = apart};
-    add_records(events, &lanes);
-    lanes_free(&lanes);
+    events->lanes.names_apart = apart;
+    add_records(events);
     if (export_goes_on(export))
         sorter_finish(&events->sorter);
     return events;

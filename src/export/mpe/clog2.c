@@ -3,6 +3,7 @@
 #include "mpe_formats/clog2.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "export/common/stream.h"
 #include "export/mpe/numbered.h"
 #include "model/rules.h"
@@ -24,33 +25,34 @@ struct clog2 {
     const struct export *export;
     struct numbered numbered;
     struct export_stream stream;
-    struct map groups;  /* struct group by id, which is also its number in the file */
-    struct map places;  /* int32_t by id and world rank, for groups of many ranges */
-    int32_t last_comm;  /* that is used */
-    int64_t first_ns;   /* the time of the definitions */
-    bool is_rehearsing; /* it only counts blocks */
+    int32_t ranks;
+    struct map groups; /* struct group by id, which is also its number in the file */
+    struct map places; /* int32_t by id and world rank, for groups of many ranges */
+    int32_t last_comm; /* that is used */
+    int64_t first_ns;  /* the time of the definitions */
+    bool is_dry_run;   /* it only counts blocks */
     uint64_t blocks;
     size_t filled;
 };
 
 static void lose(const struct clog2 *clog2, const char *what, bool is_lost) {
-    export_lose(clog2->export, what, is_lost && !clog2->is_rehearsing);
+    export_lose(clog2->export, what, is_lost && !clog2->is_dry_run);
 }
 
 /* The converter numbers its timelines by communicator, rank and thread, in 32 bits. */
 static void read_groups(struct clog2 *clog2) {
-    int64_t timelines = (int64_t)mpelog_run_of(clog2->export->log)->ranks * clog2->numbered.threads;
+    int64_t timelines = (int64_t)clog2->ranks * clog2->numbered.threads;
     mpelog_rows *rows = mpelog_rows_open(clog2->export->log, MPELOG_TABLE_COMM);
     for (const mpelog_comm *row; (row = mpelog_rows_next(rows));) {
         if (row->id <= 0 || row->id >= MOST_COMMS || row->id >= INT32_MAX / timelines ||
-            !members_are_ranks(row, mpelog_run_of(clog2->export->log)->ranks))
+            !members_are_ranks(row, clog2->ranks))
             continue;
         struct group *group = map_insert(&clog2->groups, (uint64_t)row->id);
-        if (!group || group->ranges ||
-            !(group->ranges = calloc(row->range_count + 1, sizeof *row->ranges))) {
-            if (!group || !group->ranges)
-                fail_memory(clog2->export->error);
+        if (group && group->ranges)
             continue;
+        if (!group || !(group->ranges = calloc(row->range_count + 1, sizeof *row->ranges))) {
+            fail_memory(clog2->export->error);
+            break;
         }
         for (size_t index = 0; index < row->range_count; index++)
             if (row->ranges[index].first >= 0 &&
@@ -60,26 +62,18 @@ static void read_groups(struct clog2 *clog2) {
     mpelog_rows_close(rows);
 }
 
-static int32_t search_group(const struct group *group, int32_t rank) {
-    int64_t before = 0;
-    for (const mpelog_range *range = group->ranges; range < group->ranges + group->range_count;
-         before += range++->count) {
-        int64_t step = range->stride ? ((int64_t)rank - range->first) / range->stride : 0;
-        if (step >= 0 && step < range->count && range->first + step * range->stride == rank)
-            return (int32_t)(before + step);
-    }
-    return -1;
-}
-
 /* A world rank's place among the members, or -1. */
 static int32_t place_in(struct clog2 *clog2, int64_t comm, const struct group *group,
                         int32_t rank) {
-    if (group->range_count <= FEW_RANGES)
-        return search_group(group, rank);
-    int32_t *known = map_insert(&clog2->places, timeline_key((int32_t)comm, (uint32_t)rank));
-    if (known && *known == 0)
-        *known = search_group(group, rank) + 1;
-    return known ? *known - 1 : search_group(group, rank);
+    int32_t *known = group->range_count > FEW_RANGES
+                         ? map_insert(&clog2->places, timeline_key((int32_t)comm, (uint32_t)rank))
+                         : NULL;
+    if (known && *known)
+        return *known - 1;
+    int32_t place = (int32_t)member_place(group->ranges, group->range_count, rank);
+    if (known)
+        *known = place + 1;
+    return place;
 }
 
 static uint64_t seconds_of(int64_t ns) {
@@ -92,7 +86,7 @@ static uint64_t seconds_of(int64_t ns) {
 static void write_record(struct clog2 *clog2, struct clog2_record record) {
     size_t size = clog2_record_size(record.type);
     clog2->filled += size;
-    if (clog2->is_rehearsing)
+    if (clog2->is_dry_run)
         return;
     clog2_swap_body(&record, record.type);
     clog2_swap_header(&record);
@@ -109,7 +103,7 @@ static void write_zeros(struct clog2 *clog2, size_t count) {
 
 static void end_block(struct clog2 *clog2, enum clog2_type marker, uint64_t seconds) {
     write_record(clog2, (struct clog2_record){.seconds = seconds, .type = (int32_t)marker});
-    if (!clog2->is_rehearsing)
+    if (!clog2->is_dry_run)
         write_zeros(clog2, BLOCK_SIZE - clog2->filled);
     clog2->blocks++;
     clog2->filled = 0;
@@ -136,7 +130,7 @@ static void put_member(struct clog2 *clog2, int32_t comm, int32_t place, int32_t
 }
 
 static void put_members(struct clog2 *clog2) {
-    for (int32_t rank = 0; rank < mpelog_run_of(clog2->export->log)->ranks; rank++)
+    for (int32_t rank = 0; rank < clog2->ranks; rank++)
         put_member(clog2, 0, rank, rank);
     for (int32_t comm = 1; comm <= clog2->last_comm; comm++) {
         const struct group *group = map_find(&clog2->groups, (uint64_t)comm);
@@ -149,16 +143,6 @@ static void put_members(struct clog2 *clog2) {
     }
 }
 
-/* How much of the text fits, in whole characters. */
-static size_t fitting_size(struct span text, size_t room) {
-    if (text.size <= room)
-        return text.size;
-    size_t size = room;
-    while (size + 3 > room && ((uint8_t)text.data[size] & 0xc0) == 0x80)
-        size--;
-    return size;
-}
-
 static const char *format_of(const struct numbered_slot *slot) {
     if (slot->has_values)
         return slot->has_nonzero_values ? CLOG2_VALUE_FORMAT : CLOG2_ZERO_FORMAT;
@@ -169,13 +153,13 @@ static const char *format_of(const struct numbered_slot *slot) {
 static struct clog2_display display_of(const struct clog2 *clog2,
                                        const struct numbered_slot *slot) {
     struct clog2_display display = {0};
-    if (clog2->is_rehearsing)
+    if (clog2->is_dry_run)
         return display;
     const char *text = slot->name->text;
     while (*text && (uint8_t)*text <= ' ')
         text++;
     struct span name = span_of(*text ? text : "unnamed");
-    memcpy(display.name, name.data, fitting_size(name, sizeof display.name - 1));
+    memcpy(display.name, name.data, utf8_fitting_size(name, sizeof display.name - 1));
     lose(clog2, "names in full", strcmp(display.name, slot->name->text) != 0);
     stpcpy(display.color, mpe_color_of(clog2->export, slot->name->color).text);
     stpcpy(display.format, format_of(slot));
@@ -215,7 +199,7 @@ static void fill_event(const struct clog2 *clog2, const struct numbered_event *e
     uint8_t *out = record->event.payload, *end = out + CLOG2_PAYLOAD_SIZE;
     if (event->slot->has_nonzero_values)
         out = mempcpy(out, &(uint32_t){htobe32((uint32_t)event->value)}, sizeof(uint32_t));
-    size_t size = fitting_size(event->text, (size_t)(end - out) - sizeof(uint16_t));
+    size_t size = utf8_fitting_size(event->text, (size_t)(end - out) - sizeof(uint16_t));
     out = mempcpy(out, &(uint16_t){htobe16((uint16_t)size)}, sizeof(uint16_t));
     if (size > 0)
         memcpy(out, event->text.data, size);
@@ -227,11 +211,10 @@ static int32_t enter_comm(struct clog2 *clog2, const struct numbered_event *even
                           int32_t *peer) {
     if (event->comm == 0)
         return 0;
-    int32_t ranks = mpelog_run_of(clog2->export->log)->ranks;
     struct group *group = map_find(&clog2->groups, (uint64_t)event->comm);
     int32_t place = group ? place_in(clog2, event->comm, group, *rank) : -1;
     int32_t peer_place = group && !event->slot ? place_in(clog2, event->comm, group, *peer) : place;
-    if (place < 0 || peer_place < 0 || place >= ranks || peer_place >= ranks) {
+    if (place < 0 || peer_place < 0 || place >= clog2->ranks || peer_place >= clog2->ranks) {
         lose(clog2, "communicators of records",
              event->kind != NUMBERED_ENDS && event->kind != NUMBERED_RECEIVES);
         return 0;
@@ -293,8 +276,8 @@ static void write_preamble(struct clog2 *clog2) {
                            "known_stateID_count=|0|user_stateID_count=|0|"
                            "known_solo_eventID_count=|0|user_solo_eventID_count=|0|"
                            "commtable_fptr=|%" PRIu64 "|%d|%" PRIu64,
-             BLOCK_SIZE, mpelog_run_of(clog2->export->log)->ranks, clog2->numbered.threads,
-             table / CLOG2_OFFSET_UNIT, CLOG2_OFFSET_UNIT, table % CLOG2_OFFSET_UNIT);
+             BLOCK_SIZE, clog2->ranks, clog2->numbered.threads, table / CLOG2_OFFSET_UNIT,
+             CLOG2_OFFSET_UNIT, table % CLOG2_OFFSET_UNIT);
     for (char *at = preamble; (at = strchr(at, '|'));)
         *at++ = 0;
     stream_write(&clog2->stream, preamble, sizeof preamble);
@@ -314,7 +297,7 @@ static void write_table(struct clog2 *clog2) {
 }
 
 static void write_file(struct clog2 *clog2) {
-    if (!clog2->numbered.has_drawing || mpelog_run_of(clog2->export->log)->ranks < 1) {
+    if (!clog2->numbered.has_drawing || clog2->ranks < 1) {
         fail(clog2->export->error,
              "cannot write %s: no state, event or whole message is selected, and Jumpshot's "
              "converter needs one",
@@ -322,10 +305,10 @@ static void write_file(struct clog2 *clog2) {
         return;
     }
     read_groups(clog2);
-    clog2->is_rehearsing = true;
+    clog2->is_dry_run = true;
     scan_events(clog2);
     put_blocks(clog2);
-    clog2->is_rehearsing = false;
+    clog2->is_dry_run = false;
     write_preamble(clog2);
     put_blocks(clog2);
     write_table(clog2);
@@ -335,6 +318,7 @@ bool export_clog2(const struct export *export) {
     struct clog2 clog2 = {.export = export,
                           .numbered = {.export = export, .has_comms = true},
                           .stream.export = export,
+                          .ranks = mpelog_run_of(export->log)->ranks,
                           .groups = MAP_OF(struct group),
                           .places = MAP_OF(int32_t)};
     if (numbered_gather(&clog2.numbered))

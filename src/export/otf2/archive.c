@@ -11,7 +11,7 @@
 /* A group of all ranks must fit one chunk. */
 enum { MOST_BYTES_OF_MEMBER = 5, GROUP_HEAD_SIZE = 1024 };
 
-static jmp_buf way_out;
+static jmp_buf on_failure;
 
 /* After a failed write, OTF2 3.0 crashes when it closes that file. So it is not returned to. */
 static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t line,
@@ -26,7 +26,7 @@ static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t lin
         return code;
     fail(export->error, "cannot write %s: %s (%s)", export->output_name,
          OTF2_Error_GetDescription(code), detail);
-    longjmp(way_out, 1);
+    longjmp(on_failure, 1);
 }
 
 static OTF2_FlushType before_flush(void *context, OTF2_FileType type, OTF2_LocationRef location,
@@ -153,7 +153,7 @@ static void write_archive(struct otf2_writer *writer, struct trace_events *event
 static void try_archive(struct otf2_writer *writer, struct trace_events *events,
                         const char *directory) {
     OTF2_Error_RegisterCallback(note_failure, (void *)writer->export);
-    if (setjmp(way_out) == 0)
+    if (setjmp(on_failure) == 0)
         write_archive(writer, events, directory);
     OTF2_Error_RegisterCallback(NULL, NULL);
 }

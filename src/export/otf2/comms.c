@@ -116,16 +116,9 @@ void otf2_load_comms(struct otf2_writer *writer) {
 
 static uint32_t place_in_group(const struct otf2_comms *comms, uint32_t index, int32_t rank) {
     const struct otf2_group *group = &comms->groups.items[index];
-    uint32_t before = 0;
-    for (size_t at = 0; at < group->range_count; at++) {
-        const mpelog_range *range = &comms->ranges.items[group->first_range + at];
-        int64_t distance = (int64_t)rank - range->first;
-        int64_t steps = range->stride ? distance / range->stride : 0;
-        if (steps >= 0 && steps < range->count && steps * range->stride == distance)
-            return before + (uint32_t)steps;
-        before += (uint32_t)range->count;
-    }
-    return OTF2_UNDEFINED_UINT32;
+    int64_t place =
+        member_place(comms->ranges.items + group->first_range, group->range_count, rank);
+    return place < 0 ? OTF2_UNDEFINED_UINT32 : (uint32_t)place;
 }
 
 static bool is_member(const struct otf2_comms *comms, uint32_t group, int32_t rank) {

@@ -37,10 +37,7 @@ static const char *fitted(struct otf2_writer *writer, const char *text) {
     }
     export_lose(writer->export, LOSS_NOT_UTF8, strcmp(valid, text) != 0);
     if (writer->room.size > OTF2_MOST_TEXT + 1) {
-        size_t size = OTF2_MOST_TEXT;
-        while ((writer->room.data[size] & 0xc0) == 0x80)
-            size--;
-        writer->room.data[size] = '\0';
+        writer->room.data[utf8_fitting_size(span_of(valid), OTF2_MOST_TEXT)] = '\0';
         export_lose(writer->export, "the ends of texts past 64 KiB", 1);
     }
     return valid;
@@ -89,7 +86,7 @@ static OTF2_RegionRef define_region(struct otf2_writer *writer, uint32_t name,
     return writer->region_count++;
 }
 
-/* Captions past the limit share the region of their attribute, and are still in its `text`. */
+/* Display names past the limit share the region of their attribute, and are still in its `text`. */
 OTF2_RegionRef otf2_region(struct otf2_writer *writer, const mpelog_record *state) {
     const char *display_name = display_name_of(&writer->display_names, state);
     OTF2_RegionRef *region = NULL;

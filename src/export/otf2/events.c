@@ -61,28 +61,18 @@ static OTF2_AttributeList *details_of(struct otf2_writer *writer, const mpelog_r
     return fields_of(writer, record, wanted);
 }
 
-struct envelope {
-    OTF2_CommRef comm;
-    uint32_t partner;
-};
-
-static struct envelope envelope_of(struct otf2_writer *writer, const struct trace_event *event) {
-    const mpelog_record *message = &event->record;
-    int32_t other = event->kind == TRACE_SEND ? message->peer : message->rank;
-    return (struct envelope){otf2_message_comm(writer, message), (uint32_t)other};
-}
-
 static void write_send(struct otf2_writer *writer, const struct trace_event *event) {
     const mpelog_record *message = &event->record;
-    struct envelope to = envelope_of(writer, event);
+    OTF2_CommRef comm = otf2_message_comm(writer, message);
     OTF2_AttributeList *details = details_of(writer, message, users_fields | end_fields);
     if (message->fields & MPELOG_HAS_COMPLETED)
-        OTF2_EvtWriter_MpiIsend(writer->events, details, time_of(writer, event), to.partner,
-                                to.comm, (uint32_t)message->tag, bytes_of(message),
-                                request_of(event));
+        OTF2_EvtWriter_MpiIsend(writer->events, details, time_of(writer, event),
+                                (uint32_t)message->peer, comm, (uint32_t)message->tag,
+                                bytes_of(message), request_of(event));
     else
-        OTF2_EvtWriter_MpiSend(writer->events, details, time_of(writer, event), to.partner, to.comm,
-                               (uint32_t)message->tag, bytes_of(message));
+        OTF2_EvtWriter_MpiSend(writer->events, details, time_of(writer, event),
+                               (uint32_t)message->peer, comm, (uint32_t)message->tag,
+                               bytes_of(message));
 }
 
 /* A receive is blocking if one call both posts and completes it. */
@@ -98,17 +88,18 @@ static void write_posting(struct otf2_writer *writer, const struct trace_event *
 
 static void write_receive(struct otf2_writer *writer, const struct trace_event *event) {
     const mpelog_record *message = &event->record;
-    struct envelope from = envelope_of(writer, event);
+    OTF2_CommRef comm = otf2_message_comm(writer, message);
     OTF2_AttributeList *details = details_of(writer, message, 0);
     void *posting = map_find(&writer->posted_receives, event->serial);
     if (posting) {
         map_remove(&writer->posted_receives, posting);
-        OTF2_EvtWriter_MpiIrecv(writer->events, details, time_of(writer, event), from.partner,
-                                from.comm, (uint32_t)message->tag, bytes_of(message),
-                                request_of(event));
+        OTF2_EvtWriter_MpiIrecv(writer->events, details, time_of(writer, event),
+                                (uint32_t)message->rank, comm, (uint32_t)message->tag,
+                                bytes_of(message), request_of(event));
     } else {
-        OTF2_EvtWriter_MpiRecv(writer->events, details, time_of(writer, event), from.partner,
-                               from.comm, (uint32_t)message->tag, bytes_of(message));
+        OTF2_EvtWriter_MpiRecv(writer->events, details, time_of(writer, event),
+                               (uint32_t)message->rank, comm, (uint32_t)message->tag,
+                               bytes_of(message));
     }
 }
 

@@ -83,7 +83,6 @@ static void add_names(struct flow *flow) {
     uint32_t unlisted = 0;
     for (uint32_t index = 0; index < picture->swatch_count; index++) {
         const struct svg_swatch *swatch = &picture->swatches[index];
-
         struct entry_text entry = text_of(flow, swatch);
         double width = entry_width(flow, SWATCH_WIDTH + 5, entry.text);
         if (unlisted || (flow->lines >= picture->name_lines && !fits_line(flow, width))) {

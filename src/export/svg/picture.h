@@ -140,7 +140,6 @@ void svg_arrow(struct svg_picture *picture, struct svg_line line, enum svg_mark 
                bool has_head);
 void svg_define_shapes(struct svg_picture *picture);
 uint32_t svg_blend(uint32_t color, uint32_t other, double share_of_other);
-uint32_t svg_text_color_on(uint32_t color);
 
 /* text.c: texts are any bytes, and are cut to fit `room`. */
 struct svg_place {

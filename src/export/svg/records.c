@@ -18,7 +18,7 @@ struct nest {
     int64_t bare_until_ns; /* where its first child starts */
 };
 
-struct lane {
+struct row_state {
     uint32_t innermost, deepest;
     double last_tick, last_event;
 };
@@ -65,20 +65,21 @@ void svg_scan_records(struct svg_picture *picture) {
 }
 
 /* A record's own depth also counts attributes and hidden names. */
-static void find_levels(const struct svg_picture *picture, struct nest *nests, struct lane *lanes) {
+static void find_levels(const struct svg_picture *picture, struct nest *nests,
+                        struct row_state *row_states) {
     const struct scene_record *records = picture->scene.records.items;
     for (uint32_t number = 1; number <= picture->scene.records.count; number++) {
         const mpelog_record *state = &records[number - 1].record;
         if (!is_box(picture, state))
             continue;
-        struct lane *lane = &lanes[records[number - 1].row];
-        uint32_t parent = lane->innermost;
+        struct row_state *row_state = &row_states[records[number - 1].row];
+        uint32_t parent = row_state->innermost;
         while (parent && records[parent - 1].record.end_ns <= state->start_ns)
             parent = nests[parent].parent;
         nests[number] = (struct nest){parent, parent ? nests[parent].level + 1 : 0, state->end_ns};
         nests[parent].bare_until_ns = time_min(nests[parent].bare_until_ns, state->start_ns);
-        lane->innermost = number;
-        lane->deepest = (uint32_t)time_max(lane->deepest, nests[number].level);
+        row_state->innermost = number;
+        row_state->deepest = (uint32_t)time_max(row_state->deepest, nests[number].level);
     }
 }
 
@@ -119,18 +120,18 @@ static void label_box(struct svg_picture *picture, const mpelog_record *state, s
 
 /* A call under half a pixel long is hardly seen, so it also gets a tick below its row. */
 static void draw_state(struct svg_picture *picture, const struct scene_record *each,
-                       const struct nest *nest, struct lane *lane) {
+                       const struct nest *nest, struct row_state *row_state) {
     const mpelog_record *state = &each->record;
     struct svg_box row = svg_row_box(picture, (size_t)each->row);
     struct svg_box box = svg_stretch(picture, row, state->start_ns, state->end_ns);
-    double band = fmin(SVG_LINE - 2, row.height * 0.6 / fmax(lane->deepest, 1));
+    double band = fmin(SVG_LINE - 2, row.height * 0.6 / fmax(row_state->deepest, 1));
     box.top += band * nest->level;
     box.height -= band * nest->level;
     bool is_inside =
         state->start_ns >= picture->scene.from_ns && state->end_ns <= picture->scene.until_ns;
     if (box.width < 0.5 && is_inside && row.height >= SVG_LOW_ROW &&
-        box.left >= lane->last_tick + 1) {
-        lane->last_tick = box.left;
+        box.left >= row_state->last_tick + 1) {
+        row_state->last_tick = box.left;
         svg_rect(picture,
                  (struct svg_box){box.left - 0.5, row.top + row.height, 1, fmin(row.height / 8, 4)},
                  picture->names[state->name].color);
@@ -146,13 +147,13 @@ static void draw_state(struct svg_picture *picture, const struct scene_record *e
 }
 
 static void draw_event(struct svg_picture *picture, const struct scene_record *each,
-                       struct lane *lane) {
+                       struct row_state *row_state) {
     struct svg_box row = svg_row_box(picture, (size_t)each->row);
     double x = svg_x(picture, each->record.start_ns);
     bool is_unmatched = each->record.flags & MPELOG_UNMATCHED;
-    if (x < lane->last_event + 1 && !is_unmatched)
+    if (x < row_state->last_event + 1 && !is_unmatched)
         return;
-    lane->last_event = x;
+    row_state->last_event = x;
     svg_triangle(picture, x, row.top, fmin(EVENT_SIZE, fmax(row.height / 2, 2)),
                  picture->names[each->record.name].color, is_unmatched);
 }
@@ -199,17 +200,19 @@ static void draw_message(struct svg_picture *picture, const struct scene_record 
     svg_arrow(picture, clipped, mark, clipped.x2 == line.x2);
 }
 
-static void draw_kinds(struct svg_picture *picture, const struct nest *nests, struct lane *lanes) {
+static void draw_kinds(struct svg_picture *picture, const struct nest *nests,
+                       struct row_state *row_states) {
     const struct scene_record *records = picture->scene.records.items;
     size_t count = picture->scene.records.count;
     stream_printf(&picture->stream, "<g class=\"states\">\n");
     for (size_t index = 0; index < count; index++)
         if (is_box(picture, &records[index].record))
-            draw_state(picture, &records[index], &nests[index + 1], &lanes[records[index].row]);
+            draw_state(picture, &records[index], &nests[index + 1],
+                       &row_states[records[index].row]);
     stream_printf(&picture->stream, "</g>\n<g class=\"events\">\n");
     for (size_t index = 0; index < count; index++)
         if (records[index].record.kind == MPELOG_EVENT)
-            draw_event(picture, &records[index], &lanes[records[index].row]);
+            draw_event(picture, &records[index], &row_states[records[index].row]);
     stream_printf(&picture->stream, "</g>\n<g class=\"messages\" stroke-width=\".8\">\n");
     for (size_t index = 0; index < count; index++)
         if (records[index].record.kind == MPELOG_MESSAGE)
@@ -219,13 +222,13 @@ static void draw_kinds(struct svg_picture *picture, const struct nest *nests, st
 
 void svg_draw_records(struct svg_picture *picture) {
     struct nest *nests = calloc(picture->scene.records.count + 1, sizeof *nests);
-    struct lane *lanes = calloc(picture->scene.rows.count, sizeof *lanes);
-    if (nests && lanes) {
-        find_levels(picture, nests, lanes);
-        draw_kinds(picture, nests, lanes);
+    struct row_state *row_states = calloc(picture->scene.rows.count, sizeof *row_states);
+    if (nests && row_states) {
+        find_levels(picture, nests, row_states);
+        draw_kinds(picture, nests, row_states);
     } else {
         fail_memory(picture->export->error);
     }
     free(nests);
-    free(lanes);
+    free(row_states);
 }

@@ -89,8 +89,3 @@ uint32_t svg_blend(uint32_t color, uint32_t other, double share_of_other) {
                  << shift;
     return blend;
 }
-
-uint32_t svg_text_color_on(uint32_t color) {
-    double luma = 0.299 * (color >> 16) + 0.587 * (color >> 8 & 255) + 0.114 * (color & 255);
-    return luma > 140 ? SVG_TEXT_COLOR : 0xffffff;
-}

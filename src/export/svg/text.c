@@ -64,10 +64,15 @@ void svg_text(struct svg_picture *picture, struct svg_place place, uint32_t colo
     stream_printf(stream, "%s</text>\n", is_cut ? "\u2026" : "");
 }
 
+static uint32_t text_color_on(uint32_t color) {
+    double luma = 0.299 * (color >> 16) + 0.587 * (color >> 8 & 255) + 0.114 * (color & 255);
+    return luma > 140 ? SVG_TEXT_COLOR : 0xffffff;
+}
+
 void svg_label(struct svg_picture *picture, struct svg_box box, uint32_t color, const char *text) {
     struct svg_place place = {box.left + 4, box.top + fmin(box.height, SVG_LINE) / 2, box.width - 6,
                               NULL};
     if (box.height >= SVG_LOW_ROW && *text && place.room > 0 &&
         place.room >= fmin(LEAST_LABEL_ROOM, svg_text_width(picture, text)))
-        svg_text(picture, place, svg_text_color_on(color), text);
+        svg_text(picture, place, text_color_on(color), text);
 }
