@@ -5,7 +5,6 @@
 #include "tools/mpelog/files/recovery.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 

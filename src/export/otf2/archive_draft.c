@@ -1,6 +1,5 @@
 #include "export/otf2/archive_draft.h"
 
-#include "base/array.h"
 #include "base/permissions.h"
 
 #include <dirent.h>

@@ -5,9 +5,6 @@
 #include "slog/query.h"
 #include "slog/writer.h"
 
-#include <limits.h>
-#include <stdlib.h>
-
 enum { CUT_RECORDS, OVERHANGING_STATES, CUT_WARNINGS };
 
 static const mpelog_warning cut_warnings[CUT_WARNINGS] = {

@@ -6,7 +6,8 @@
 #ifndef EXPORT_SVG_SVG_H
 #define EXPORT_SVG_SVG_H
 
-#include "export/common/export.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 enum { SVG_LEAST_WIDTH = 400, SVG_LEAST_HEIGHT = 300, SVG_MOST_PIXELS = 8192 };
 

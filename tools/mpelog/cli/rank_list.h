@@ -2,7 +2,6 @@
 #ifndef MPELOG_CLI_RANK_LIST_H
 #define MPELOG_CLI_RANK_LIST_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -7,7 +7,6 @@
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/files/input.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static size_t shown_problems(const struct check_report *report) {

@@ -1,7 +1,9 @@
 /* mpelog collect: saves this host's spools before its temporary directory is wiped. */
 #include "base/draft.h"
+#include "clog/finder.h"
+#include "tools/mpelog/cli/command.h"
 #include "tools/mpelog/cli/output.h"
-#include "tools/mpelog/files/recovery.h"
+#include "tools/mpelog/files/scratch.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,8 +2,6 @@
 #include "export/svg/svg.h"
 #include "tools/mpelog/files/destination.h"
 
-#include <stdlib.h>
-
 static const struct export_format *format_of(const struct request *request) {
     if (request->given[OPTION_TO])
         return export_format_named(request->given[OPTION_TO]);

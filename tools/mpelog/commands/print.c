@@ -10,7 +10,6 @@
 #include "json/records.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { DEEPEST_INDENT = 16, NAME_WIDTH = 28 };
 

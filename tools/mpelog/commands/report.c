@@ -7,8 +7,6 @@
 #include "tools/mpelog/files/destination.h"
 #include "tools/mpelog/files/scratch.h"
 
-#include <stdlib.h>
-
 /* The parser reads MB as 2^20 bytes, and a mail server may mean 10^6. The report fits both. */
 static bool read_size(const struct request *request, size_t *most_size) {
     const char *text = request->given[OPTION_MAX_SIZE] ? request->given[OPTION_MAX_SIZE] : "10MB";

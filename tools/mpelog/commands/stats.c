@@ -3,8 +3,6 @@
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/files/input.h"
 
-#include <stdlib.h>
-
 static bool check_usage(const struct request *request) {
     const struct command *command = request->command;
     size_t counts[OPTION_COUNT] = {0};

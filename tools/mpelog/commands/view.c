@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "tools/mpelog/cli/command.h"
 #include "tools/mpelog/cli/output.h"
-#include "tools/mpelog/files/recovery.h"
 #include "tools/mpelog/files/scratch.h"
 #include "tools/viewer/server/server.h"
 

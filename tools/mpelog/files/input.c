@@ -5,7 +5,6 @@
 #include "scratch.h"
 #include "tools/mpelog/cli/output.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 

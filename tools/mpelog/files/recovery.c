@@ -4,6 +4,7 @@
 #include "input.h"
 #include "merge/transport/threads.h"
 #include "model/limits.h"
+#include "scratch.h"
 #include "selection.h"
 #include "slog/file.h"
 #include "tools/mpelog/cli/output.h"

@@ -5,7 +5,6 @@
 #include "base/files.h"
 #include "clog/finder.h"
 #include "merge/merge.h"
-#include "scratch.h"
 #include "tools/mpelog/cli/command.h"
 
 struct recovery {

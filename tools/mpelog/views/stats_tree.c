@@ -1,7 +1,6 @@
 /* mpelog stats --tree: time by path of states, and CPU time by path of sampled functions. */
 #include "analysis/profile/call_tree.h"
 #include "measures.h"
-#include "model/record.h"
 #include "stats.h"
 
 enum { SOURCES = TREE_OF_SAMPLES + 1, DEEPEST_INDENT = 60, SHOWN_SHARE_DIVISOR = 200 };
