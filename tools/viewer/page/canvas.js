@@ -1,6 +1,6 @@
 /** What all drawings share. */
 
-export const FONT = "12px system-ui, sans-serif";
+const FONT = "12px system-ui, sans-serif";
 
 /** @typedef {{pen: CanvasRenderingContext2D, width: number, height: number}} Canvas */
 

@@ -1,8 +1,8 @@
-/** Puts what was picked into words, for the tip and for the details. */
-/** @import { App, LogRecord, Row } from "./types.js" */
+/** Puts into words what was picked, for the tip and the details, and what the log lacks. */
+/** @import { App, LogRecord, Row, Run } from "./types.js" */
 /** @import { Child } from "./dom.js" */
 /** @import { Column, Picked, Reading } from "./picking.js" */
-import { facts, make, swatch } from "./dom.js";
+import { caveatLine, facts, faintLine, make, swatch } from "./dom.js";
 import { count, counted, duration, percent, rankRange, rankWord, seconds, size } from "./format.js";
 import { MESSAGE, STATE, UNMATCHED, lacksSend } from "./records.js";
 
@@ -34,6 +34,17 @@ const rowWords = ({ first, last, thread }) =>
 /** @type {(app: App, name: number, prefix?: string) => HTMLElement} */
 export const nameLabel = ({ names }, name, prefix = "") =>
   make("span", "name", swatch(names.color(name)), make("span", "", prefix + names.text(name)));
+
+/**
+ * What the log lacks, to stand beside the figures that are the worse for it.
+ * @type {(run: Run) => Child}
+ */
+export const lacksCaveat = ({ lacks }) =>
+  lacks.length > 0 &&
+  caveatLine(
+    make("strong", "", "The log is incomplete. "),
+    `${lacks.join(" ")} The figures are only of the records that it has.`,
+  );
 
 /** @type {(app: App, record: LogRecord, isBrief: boolean) => Child[]} */
 function describeRecord(app, record, isBrief) {
@@ -78,14 +89,14 @@ function describeRecord(app, record, isBrief) {
   return [
     make("h3", "", nameLabel(app, record.name, prefix)),
     facts(pairs),
-    ...caveatsOf(record).map((caveat) => make("p", "caveat", caveat)),
+    ...caveatsOf(record).map((caveat) => caveatLine(caveat)),
   ];
 }
 
 /** @type {(app: App, column: Column) => Child[]} */
 function describeColumn(app, { row, from, until, shares }) {
   const title = make("h3", "", rowWords(row).replace("r", "R"));
-  if (row.timelines === 0) return [title, make("p", "caveat", "There is no log of it.")];
+  if (row.timelines === 0) return [title, caveatLine("There is no log of it.")];
   const full = Number(until - from) * row.timelines;
   const sorted = [...shares].sort((a, b) => b[1].ns - a[1].ns);
   const rest = 1 - sorted.reduce((sum, [, { ns }]) => sum + ns, 0) / full;
@@ -94,7 +105,7 @@ function describeColumn(app, { row, from, until, shares }) {
   const outside = app.names.restTitle(app.view.now.hidden);
   return [
     title,
-    make("p", "faint", `${duration(until - from)} from ${seconds(from)}`),
+    faintLine(`${duration(until - from)} from ${seconds(from)}`),
     ...sorted
       .slice(0, MOST_SHARES)
       .map(([name, { ns, events }]) =>
@@ -115,8 +126,7 @@ function describeReading(app, { row, name, point }) {
       [readings === 1 ? "Time" : "From", seconds(point.start)],
       ["Value", least === most ? count(least) : `${count(least)} to ${count(most)}`],
     ]),
-    readings > 1 &&
-      make("p", "faint", `${count(readings)} readings in ${duration(point.until - point.at)}`),
+    readings > 1 && faintLine(`${count(readings)} readings in ${duration(point.until - point.at)}`),
   ];
 }
 

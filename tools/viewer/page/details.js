@@ -2,7 +2,7 @@
 /** @import { LogRecord } from "./types.js" */
 /** @import { Timeline } from "./timeline.js" */
 import { describe } from "./describe.js";
-import { button, byId, fill, make } from "./dom.js";
+import { button, byId, faintLine, fill, make } from "./dom.js";
 import { count, size } from "./format.js";
 import { MESSAGE, STATE, UNMATCHED, receives, sends } from "./records.js";
 
@@ -32,9 +32,7 @@ function linksOf(timeline, record) {
       .map((m) => link(timeline, m, false)),
   ];
   const rest = links.length - MOST_LINKS;
-  return rest > 0
-    ? [...links.slice(0, MOST_LINKS), make("p", "faint", `and ${count(rest)} more`)]
-    : links;
+  return rest > 0 ? [...links.slice(0, MOST_LINKS), faintLine(`and ${count(rest)} more`)] : links;
 }
 
 /**
@@ -63,13 +61,10 @@ export function showDetails(timeline) {
   showLinks(timeline);
   if (!("record" in selection) || selection.record.site === undefined) return;
   app.source.site(selection.record.site).then(
-    ({ frames, note }) =>
-      fill(
-        site,
-        frames.length > 0 && "Called from",
-        ...frames.map((f) => make("code", "", f)),
-        note,
-      ),
+    ({ frames, note }) => {
+      const lines = frames.map((frame) => make("code", "", frame));
+      fill(site, frames.length > 0 && "Called from", ...lines, note);
+    },
     () => fill(site, "The call site could not be read."),
   );
 }

@@ -31,6 +31,15 @@ export function button(label, action, className = "") {
 /** @type {(id: string) => HTMLElement} */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
+/** @type {(id: string, action: () => void) => void} */
+export const onClick = (id, action) => byId(id).addEventListener("click", action);
+
+/** @type {(...children: Child[]) => HTMLElement} */
+export const faintLine = (...children) => make("p", "faint", ...children);
+
+/** @type {(...children: Child[]) => HTMLElement} */
+export const caveatLine = (...children) => make("p", "caveat", ...children);
+
 /** @type {(color: string, className?: string) => HTMLElement} */
 export function swatch(color, className = "") {
   const element = make("span", `swatch ${className}`);
@@ -69,10 +78,10 @@ export function notice(kind, title, ...more) {
   return element;
 }
 
-/** @type {(title: string, error: unknown, retry?: () => void) => HTMLElement} */
-export function failure(title, error, retry) {
+/** @type {(holder: Element, title: string, error: unknown, retry: () => void) => void} */
+export function showFailure(holder, title, error, retry) {
   const cause = error instanceof Error ? error.message : String(error);
-  return notice("error", title, cause, retry && button("Try again", retry));
+  fill(holder, notice("error", title, cause, button("Try again", retry)));
 }
 
 /** @type {(event: MouseEvent, ...content: Child[]) => void} */

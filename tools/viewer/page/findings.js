@@ -2,7 +2,7 @@
 /** @import { Analysis, CriticalPath, Efficiency, Exact, Finding } from "./types.js" */
 /** @import { Child } from "./dom.js" */
 /** @import { Timeline } from "./timeline.js" */
-import { bar, button, facts, make, notice, table } from "./dom.js";
+import { bar, button, caveatLine, facts, faintLine, make, notice, table } from "./dom.js";
 import { count, duration, percent, rankList } from "./format.js";
 
 /** @type {[keyof Efficiency, string, string][]} */
@@ -18,8 +18,7 @@ const FACTORS = [
 const known = (share) => (share === null ? "unknown" : percent(share));
 
 /** @type {(caveats: string[]) => Child} */
-const caveatLine = (caveats) =>
-  caveats.length > 0 && make("p", "caveat", `Caveat: ${caveats.join("; ")}.`);
+const caveatsLine = (caveats) => caveats.length > 0 && caveatLine(`Caveat: ${caveats.join("; ")}.`);
 
 /** @type {(timeline: Timeline, finding: Finding, index: number) => HTMLElement} */
 function card(timeline, finding, index) {
@@ -56,7 +55,7 @@ function card(timeline, finding, index) {
       finding.details.length > 0 &&
         make("ul", "", ...finding.details.map((detail) => make("li", "", detail))),
       make("p", "", finding.advice),
-      caveatLine(finding.caveats),
+      caveatsLine(finding.caveats),
     ),
     button("Show on the timeline", () => timeline.goToFinding(index), "primary"),
   );
@@ -82,15 +81,13 @@ function efficiencyParts(efficiency, caveats) {
   ]);
   return [
     make("h2", "", "Efficiency"),
-    make(
-      "p",
-      "faint",
+    faintLine(
       "Parallel efficiency is load balance × communication, and communication is serialisation × transfer.",
     ),
-    caveatLine(caveats.efficiency),
+    caveatsLine(caveats.efficiency),
     make("div", "tiles", ...tiles),
     efficiency.transfer !== null &&
-      make("p", "faint", `Serialisation and transfer: ${ofReplay.join("; ")}.`),
+      faintLine(`Serialisation and transfer: ${ofReplay.join("; ")}.`),
     regions.length > 0 && table(["Region", "Time", ...FACTORS.map(([, title]) => title)], regions),
   ];
 }
@@ -110,12 +107,10 @@ function pathParts({ app }, path, caveats) {
   const hasRegions = path.by_region.some(({ region }) => region !== null);
   return [
     make("h2", "", "Critical path", button("Show on the timeline", show)),
-    make(
-      "p",
-      "faint",
+    faintLine(
       `The chain of work and messages that sets the run time: ${duration(path.ns)}. Only what is on it can shorten the run.`,
     ),
-    caveatLine(caveats),
+    caveatsLine(caveats),
     make(
       "div",
       "side-by-side",
@@ -132,12 +127,10 @@ export function findingsPage(timeline, analysis) {
   return [
     make("h2", "", "Where time is lost"),
     findings.length > 0 &&
-      make(
-        "p",
-        "faint",
+      faintLine(
         "As a share of the time of all ranks, from MPI_Init to MPI_Finalize or the end of the log.",
       ),
-    ...notes.map((note) => make("p", "caveat", note)),
+    ...notes.map((note) => caveatLine(note)),
     ...findings.map((finding, index) => card(timeline, finding, index)),
     analysis.no_findings !== null && notice("empty", analysis.no_findings),
     ...(efficiency ? efficiencyParts(efficiency, caveats) : []),

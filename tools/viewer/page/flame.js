@@ -2,7 +2,7 @@
 /** @import { App, Tree, TreeNode } from "./types.js" */
 /** @import { Child } from "./dom.js" */
 import { textColorOn } from "./canvas.js";
-import { facts, fill, hideTip, make, notice, showTip } from "./dom.js";
+import { facts, faintLine, fill, hideTip, make, notice, showTip } from "./dom.js";
 import { count, duration, percent } from "./format.js";
 
 const LEVEL_HEIGHT = 24;
@@ -20,10 +20,8 @@ function rootOf({ nodes }, wholeNs) {
     const parent = path[node.depth];
     parent.children.push((path[node.depth + 1] = { ...node, parent, children: [] }));
   }
-  path[0].ns = Math.max(
-    wholeNs,
-    path[0].children.reduce((sum, child) => sum + child.ns, 0),
-  );
+  const childrenNs = path[0].children.reduce((sum, child) => sum + child.ns, 0);
+  path[0].ns = Math.max(wholeNs, childrenNs);
   return path[0];
 }
 
@@ -93,7 +91,7 @@ function flameGraph({ names }, root, countTitle) {
 
 /** @type {(tree: Tree) => Child} */
 const restOf = ({ left_out: leftOut }) =>
-  leftOut > 0 && make("p", "faint", `The ${count(leftOut)} smallest are left out.`);
+  leftOut > 0 && faintLine(`The ${count(leftOut)} smallest are left out.`);
 
 /** @type {(app: App, tree: Tree) => Child[]} */
 export function flameOfStates(app, tree) {

@@ -71,7 +71,7 @@ function panning(timeline, start) {
         last: last + ranks,
       });
     },
-    click: () => timeline.selectAt(start),
+    click: () => timeline.select(timeline.pickAt(start)),
   };
 }
 

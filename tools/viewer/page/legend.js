@@ -1,6 +1,6 @@
 /** The names by family, with their share of the time in view. A click hides or shows them. */
 /** @import { App, Name, Scene } from "./types.js" */
-import { button, byId, fill, make, swatch } from "./dom.js";
+import { button, byId, faintLine, fill, make, onClick, swatch } from "./dom.js";
 import { count, percent } from "./format.js";
 import { familyTitle } from "./names.js";
 import { greater, lesser } from "./numbers.js";
@@ -19,7 +19,7 @@ export class Legend {
   constructor(app) {
     this.app = app;
     this.build();
-    byId("show-all").addEventListener("click", () => app.view.change({ hidden: new Set() }));
+    onClick("show-all", () => app.view.change({ hidden: new Set() }));
     app.view.watch(() => this.showHidden());
   }
 
@@ -40,27 +40,21 @@ export class Legend {
         "family",
         this.entry(names, make("span", "name", familyTitle(family)), "heading"),
         ...names.slice(0, MOST_IN_A_FAMILY).map((name) => {
-          const mark = swatch(
-            this.app.names[name.kind === STATE ? "color" : "lineColor"](name.id),
-            SHAPES[name.kind],
-          );
-          const entry = this.entry(
-            [name],
-            make("span", "name", mark, make("span", "", name.text)),
-            "",
-          );
+          const color = this.app.names[name.kind === STATE ? "color" : "lineColor"](name.id);
+          const mark = swatch(color, SHAPES[name.kind]);
+          const entry = this.entry([name], make("span", "name", mark, make("span", "", name.text)));
           entry.title = name.text;
           return entry;
         }),
-        rest > 0 && make("p", "faint", `and ${count(rest)} more`),
+        rest > 0 && faintLine(`and ${count(rest)} more`),
       );
     });
     fill(byId("legend"), ...groups);
     this.showHidden();
   }
 
-  /** @type {(names: Name[], label: HTMLElement, className: string) => HTMLElement} */
-  entry(names, label, className) {
+  /** @type {(names: Name[], label: HTMLElement, className?: string) => HTMLElement} */
+  entry(names, label, className = "") {
     const { view } = this.app;
     const ids = names.map((name) => name.id);
     const amount = make("span", "amount");

@@ -7,11 +7,11 @@
  * This file opens the source, and joins the parts.
  */
 /** @import { App, Run, Source } from "./types.js" */
+import { lacksCaveat } from "./describe.js";
 import { showDetails } from "./details.js";
-import { byId, facts, failure, fill, make } from "./dom.js";
+import { byId, caveatLine, facts, fill, make, onClick, showFailure } from "./dom.js";
 import { count, counted, duration } from "./format.js";
 import { followKeys, followPointer } from "./gestures.js";
-import { lacksCaveat } from "./lacks.js";
 import { Legend } from "./legend.js";
 import { Names } from "./names.js";
 import { Overview } from "./overview.js";
@@ -26,9 +26,6 @@ import { View } from "./view.js";
 /** A larger log is analysed only on request, as the machine may be a shared one. */
 const MOST_RECORDS_ANALYSED_UNASKED = 5e6;
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
-
-/** @type {(id: string, action: () => void) => void} */
-const onClick = (id, action) => byId(id).addEventListener("click", action);
 
 /** @type {(id: string) => void} */
 const openDialog = (id) => /** @type {HTMLDialogElement} */ (byId(id)).showModal();
@@ -53,9 +50,7 @@ function showRun(run) {
     make("h2", "", run.file),
     facts(run.properties.map(({ key, value }) => [key, value])),
     lacksCaveat(run),
-    ...run.warnings.map((warning) =>
-      make("p", "caveat", `${warning.text}: ${count(warning.count)}`),
-    ),
+    ...run.warnings.map((warning) => caveatLine(`${warning.text}: ${count(warning.count)}`)),
   );
   for (const id of ["file", "warnings"]) onClick(id, () => openDialog("about"));
 }
@@ -95,7 +90,7 @@ function start(source) {
   const timeline = new Timeline(app, (scene) => {
     legend.showShares(scene);
     overview.load();
-    if (isAnalysedUnasked) tabs.needAnalysis();
+    if (isAnalysedUnasked) tabs.requestAnalysis();
   });
   const tabs = new Tabs(timeline);
   const hasStartUp = run.names.some(({ text }) => /^MPI_Init(_thread)?$/.test(text));
@@ -141,10 +136,7 @@ async function open() {
     fill(byId("opening"));
   } catch (error) {
     const title = report ? "This report is damaged or cut short." : "The log cannot be opened.";
-    fill(
-      byId("opening"),
-      failure(title, error, () => location.reload()),
-    );
+    showFailure(byId("opening"), title, error, () => location.reload());
   }
 }
 

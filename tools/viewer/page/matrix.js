@@ -1,21 +1,22 @@
 /** Who sends how much to whom. With many ranks a cell is a block of them, which a click opens. */
 /** @import { App, Matrix, Run, Square } from "./types.js" */
 import { cssColor, clearedCanvas, themeColor, textColorOn } from "./canvas.js";
+import { lacksCaveat } from "./describe.js";
 import {
   button,
   byId,
   facts,
-  failure,
+  faintLine,
   fill,
   hideTip,
   make,
   notice,
+  showFailure,
   showTip,
   table,
 } from "./dom.js";
 import { count, counted, rankRange, size } from "./format.js";
 import { positionIn } from "./gestures.js";
-import { lacksCaveat } from "./lacks.js";
 import { clamp } from "./numbers.js";
 
 const MARGIN = { left: 64, top: 48, rest: 8 };
@@ -85,10 +86,7 @@ export class MatrixTab {
       this.matrix = matrix;
       this.show();
     } catch (error) {
-      fill(
-        this.holder,
-        failure("The matrix cannot be shown.", error, () => this.load(square)),
-      );
+      showFailure(this.holder, "The matrix cannot be shown.", error, () => this.load(square));
     }
   }
 
@@ -123,12 +121,8 @@ export class MatrixTab {
     const most = amounts.reduce((a, b) => Math.max(a, b), 0);
     const least = amounts.reduce((a, b) => (b > 0 ? Math.min(a, b) : a), most);
     const isLog = most > least * 50;
-    return {
-      least: isLog ? least : 0,
-      most,
-      isLog,
-      ramp: RAMPS[this.app.names.isDark ? "dark" : "light"],
-    };
+    const ramp = RAMPS[this.app.names.isDark ? "dark" : "light"];
+    return { least: isLog ? least : 0, most, isLog, ramp };
   }
 
   /** @type {(matrix: Matrix, start: number, index: number) => [number, number]} */
@@ -196,11 +190,11 @@ export class MatrixTab {
         this.words(most),
         isLog && make("span", "faint", "log scale"),
       ),
-      matrix.step > 1 && make("p", "faint", blocks, this.app.source.isLive && " Click to zoom in."),
+      matrix.step > 1 && faintLine(blocks, this.app.source.isLive && " Click to zoom in."),
       table(["Heaviest", countTitle, "Bytes"], heaviest),
       this.kind === ONE_SIDED &&
-        make("p", "faint", "A put goes from the rank that calls it, and a get to that rank."),
-      ...unplacedLines(run, matrix).map((line) => make("p", "faint", line)),
+        faintLine("A put goes from the rank that calls it, and a get to that rank."),
+      ...unplacedLines(run, matrix).map((line) => faintLine(line)),
     );
     fill(this.holder, this.canvas, side);
     this.paint();
@@ -270,13 +264,8 @@ export class MatrixTab {
     const { x, y } = positionIn(this.canvas, event);
     const place = [y - MARGIN.top, x - MARGIN.left].map((offset) => Math.floor(offset / pitch));
     if (place.some((index) => index < 0 || index >= side)) return null;
-    return (
-      matrix.cells.find(([down, across]) => down === place[0] && across === place[1]) ?? [
-        ...place,
-        0,
-        0,
-      ]
-    );
+    const cell = matrix.cells.find(([down, across]) => down === place[0] && across === place[1]);
+    return cell ?? place;
   }
 
   /** @type {(event: MouseEvent) => void} */

@@ -28,12 +28,8 @@ export class Overview {
     if (this.isAsked) return;
     this.isAsked = true;
     const { source, view } = this.app;
-    const request = {
-      ...view.whole,
-      width: this.strip.clientWidth || 1,
-      rows: 1,
-      hidden: new Set(),
-    };
+    const width = this.strip.clientWidth || 1;
+    const request = { ...view.whole, width, rows: 1, hidden: new Set() };
     // The timeline tells of a failure, and asks again when it has recovered.
     this.scene = await source.scene(request).catch(() => null);
     this.isAsked = this.scene !== null;
@@ -45,15 +41,8 @@ export class Overview {
     const { pen, width, height } = clearedCanvas(byId("overview-canvas"));
     if (!this.scene || width === 0) return;
     const layout = new Layout(this.app, this.scene, this.app.view.whole, { width, height });
-    layout.lanes = this.scene.rows.map((row) => ({
-      row,
-      top: 0,
-      height,
-      bottom: height,
-      band: 0,
-      anchor: 0,
-      tracks: [],
-    }));
+    const strip = { top: 0, height, bottom: height, band: 0, anchor: 0, tracks: [] };
+    layout.lanes = this.scene.rows.map((row) => ({ row, ...strip }));
     paintShares(pen, layout, (lane) => lane.row.states);
   }
 

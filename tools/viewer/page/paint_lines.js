@@ -86,11 +86,8 @@ export function paintMessages(pen, layout) {
     const crowd = isBroken ? 1 : (crowds.get(patchOf(message)) ?? 1);
     const strength = isBroken ? 1 : Math.max(overall * Math.min(2 / crowd, 0.9), 0.05);
     if (strength > 0.6) {
-      [pen.strokeStyle, pen.globalAlpha, pen.lineWidth] = [
-        halo,
-        isBroken ? 0.9 : 0.35,
-        isBroken ? 5 : 3,
-      ];
+      pen.strokeStyle = halo;
+      [pen.globalAlpha, pen.lineWidth] = isBroken ? [0.9, 5] : [0.35, 3];
       paintArrow(pen, layout, message, 0);
     }
     pen.strokeStyle = pen.fillStyle = isBroken ? alarm : plain;

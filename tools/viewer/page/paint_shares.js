@@ -63,11 +63,9 @@ function stack({ layout, byName }, lane, { data }, mix) {
       }
     }
   }
-  for (
-    let pixel = 0, out = lane.top * width * 4;
-    pixel < width * height * 4;
-    pixel += 4, out += 4
-  ) {
+  const stride = width * 4;
+  const start = lane.top * stride;
+  for (let pixel = 0, out = start; pixel < height * stride; pixel += 4, out += 4) {
     const cover = mix[pixel + 3];
     if (cover === 0) continue;
     data[out] = mix[pixel] / cover;
@@ -76,11 +74,7 @@ function stack({ layout, byName }, lane, { data }, mix) {
     data[out + 3] = cover * 255;
   }
   for (let line = height; line < lane.height; line++) {
-    data.copyWithin(
-      (lane.top + line) * width * 4,
-      lane.top * width * 4,
-      (lane.top + 1) * width * 4,
-    );
+    data.copyWithin(start + line * stride, start, start + stride);
   }
 }
 

@@ -20,13 +20,9 @@ export const showsBoxes = (lane) => lane.row.timelines === 1 && lane.height >= 3
 /** @type {(layout: Layout, lane: Lane, state: Item) => [number, number, number, number]} */
 export function boxOf(layout, lane, { level, at, until }) {
   const left = clamp(layout.x(at), -4, layout.width + 4);
+  const right = clamp(layout.x(until), -4, layout.width + 4);
   const drop = Math.min(Math.round(level * lane.band), lane.height - 1);
-  return [
-    left,
-    lane.top + drop,
-    clamp(layout.x(until), -4, layout.width + 4) - left,
-    lane.height - drop,
-  ];
+  return [left, lane.top + drop, right - left, lane.height - drop];
 }
 
 /** @type {(layout: Layout, lane: Lane, state: Item) => boolean} */

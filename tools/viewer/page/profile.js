@@ -1,10 +1,21 @@
 /** Tables of calls, time and bytes by name: of the whole run, and of a selected range. */
 /** @import { App, Area, Profile, ProfileRow } from "./types.js" */
 /** @import { Child } from "./dom.js" */
-import { nameLabel } from "./describe.js";
-import { bar, button, byId, failure, fill, make, notice, table } from "./dom.js";
+import { lacksCaveat, nameLabel } from "./describe.js";
+import {
+  bar,
+  button,
+  byId,
+  caveatLine,
+  faintLine,
+  fill,
+  make,
+  notice,
+  onClick,
+  showFailure,
+  table,
+} from "./dom.js";
 import { count, counted, duration, percent, rankRange, seconds, size } from "./format.js";
-import { lacksCaveat } from "./lacks.js";
 import { COUNTER, EVENT, MESSAGE, STATE } from "./records.js";
 
 const MOST_ROWS = 500;
@@ -71,7 +82,7 @@ function sortableTable(app, profile, kind, title) {
       const line = [app.source.run.outside_label, ...figures].map((cell) => make("td", "", cell));
       sheet.tHead?.append(make("tr", "outside", ...line));
     }
-    fill(holder, sheet, rest > 0 && make("p", "faint", `and ${count(rest)} more`));
+    fill(holder, sheet, rest > 0 && faintLine(`and ${count(rest)} more`));
   };
   sortBy(columns[0]);
   return (rows.length > 0 || outside) && holder;
@@ -92,7 +103,7 @@ export function profileTables(app, profile) {
       sortableTable(app, profile, COUNTER, "Counter"),
     ),
     leftOut > 0 &&
-      make("p", "faint", `${counted(leftOut, "smaller name")} left out; mpelog stats lists all.`),
+      faintLine(`${counted(leftOut, "smaller name")} left out; mpelog stats lists all.`),
   ];
 }
 
@@ -122,12 +133,10 @@ export function followRange(app) {
       const { from_ns, until_ns, first_rank: first, last_rank: last } = profile;
       const rounded = areaWords({ from: BigInt(from_ns), until: BigInt(until_ns), first, last });
       const caveat =
-        profile.is_rounded &&
-        make("p", "caveat", `From the preview, so rounded out to ${rounded}.`);
+        profile.is_rounded && caveatLine(`From the preview, so rounded out to ${rounded}.`);
       fill(body, caveat, ...profileTables(app, profile), lacksCaveat(source.run));
     } catch (error) {
-      if (range === view.now.range)
-        fill(body, failure("The range cannot be added up.", error, load));
+      if (range === view.now.range) showFailure(body, "The range cannot be added up.", error, load);
     }
   };
   // The panel takes room from the rows, which must not move under a pointer that marks them.
@@ -142,7 +151,7 @@ export function followRange(app) {
     if (shown) timer = setTimeout(loadAtRest, 80);
     else byId("range").hidden = true;
   });
-  byId("range-zoom").addEventListener("click", () => view.jump(view.now.range ?? {}));
-  byId("range-close").addEventListener("click", () => view.change({ range: null }));
+  onClick("range-zoom", () => view.jump(view.now.range ?? {}));
+  onClick("range-close", () => view.change({ range: null }));
   return load;
 }

@@ -1,6 +1,6 @@
 /** Sorts what a scene holds into its rows. */
 /** @import { Item, LogRecord, Row, Run, Scene, SceneAnswer, Track } from "./types.js" */
-import { EVENT, MESSAGE, STATE, readRecord, receiveOf, sendOf } from "./records.js";
+import { EVENT, MESSAGE, STATE, receiveOf, sendOf } from "./records.js";
 
 /**
  * The index of the row that shows a thread; -1 above the rows, and their count below.
@@ -95,13 +95,6 @@ export function readFrame(answer) {
   if (answer.lacks_tracks) notes.push("Show fewer ranks to see all counters.");
   const { bin_ns: binNs, has_records: hasRecords } = answer;
   return { from, until: BigInt(answer.until_ns), binNs, hasRecords, rows, messages: [], notes };
-}
-
-/** @type {(answer: SceneAnswer, attributes: Set<number>) => Scene} */
-export function readScene(answer, attributes) {
-  const scene = readFrame(answer);
-  addRecords(scene, answer.records.map(readRecord), attributes);
-  return scene;
 }
 
 /**

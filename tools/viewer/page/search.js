@@ -1,7 +1,7 @@
 /** The search box. It goes from match to match through the whole log, and round at its ends. */
 /** @import { Place, SearchStep } from "./types.js" */
 /** @import { Timeline } from "./timeline.js" */
-import { byId } from "./dom.js";
+import { byId, onClick } from "./dom.js";
 import { duration } from "./format.js";
 
 export class Search {
@@ -28,8 +28,8 @@ export class Search {
       if (key === "Enter") this.step(shiftKey);
       if (key === "Escape") this.box.blur();
     });
-    byId("previous").addEventListener("click", () => this.step(true));
-    byId("next").addEventListener("click", () => this.step(false));
+    onClick("previous", () => this.step(true));
+    onClick("next", () => this.step(false));
   }
 
   /** @type {(words: string) => void} */

@@ -2,7 +2,7 @@
 /** @import { Area, Progress, Source } from "./types.js" */
 import { runList } from "./numbers.js";
 import { STATE, readRecord } from "./records.js";
-import { attributesOf, readScene } from "./scene.js";
+import { addRecords, attributesOf, readFrame } from "./scene.js";
 
 const POLL_MS = [30, 100, 250, 500];
 
@@ -44,7 +44,8 @@ export async function serverSource() {
     async scene(request) {
       const { width, rows, hidden } = request;
       const answer = await ask("scene", { ...areaOf(request), width, rows, hide: runList(hidden) });
-      const scene = readScene(answer, attributes);
+      const scene = readFrame(answer);
+      addRecords(scene, answer.records.map(readRecord), attributes);
       // Hidden records are left out, so their time would seem to be their parents'.
       if (scene.hasRecords && hidden.size > 0) {
         const states = (await profile(request)).rows.filter(({ kind }) => kind === STATE);

@@ -1,7 +1,7 @@
 /** The tabs beside the timeline. Each asks for its data when it is first needed. */
 /** @import { Profile, Trees } from "./types.js" */
 /** @import { Timeline } from "./timeline.js" */
-import { bar, button, byId, failure, fill, hideTip, make, notice } from "./dom.js";
+import { bar, button, byId, fill, hideTip, make, notice, onClick, showFailure } from "./dom.js";
 import { findingsPage } from "./findings.js";
 import { flameOfSamples, flameOfStates } from "./flame.js";
 import { count, percent } from "./format.js";
@@ -26,8 +26,8 @@ export class Tabs {
     this.app = timeline.app;
     this.matrix = new MatrixTab(this.app);
     const { view } = this.app;
-    for (const tab of TABS) byId(`tab-${tab}`).addEventListener("click", () => view.jump({ tab }));
-    byId("banner-close").addEventListener("click", () => view.change({ finding: 0 }));
+    for (const tab of TABS) onClick(`tab-${tab}`, () => view.jump({ tab }));
+    onClick("banner-close", () => view.change({ finding: 0 }));
     view.watch(() => this.follow());
   }
 
@@ -40,7 +40,7 @@ export class Tabs {
       byId(name).hidden = name !== tab;
       byId(`tab-${name}`).ariaSelected = String(name === tab);
     }
-    if (tab === "findings" || path || finding > 0) this.needAnalysis();
+    if (tab === "findings" || path || finding > 0) this.requestAnalysis();
     if (tab === "profile")
       this.once("profile", () => Promise.all([this.loadProfile(), this.loadTrees()]));
     if (tab === "matrix") this.once("matrix", () => this.matrix.load(this.matrix.whole));
@@ -55,13 +55,13 @@ export class Tabs {
   }
 
   /** @type {() => Promise<unknown>} */
-  needAnalysis() {
+  requestAnalysis() {
     return this.once("analysis", () => this.loadAnalysis());
   }
 
   /** @type {() => Promise<void>} */
   async skipStartUp() {
-    await this.needAnalysis();
+    await this.requestAnalysis();
     const { analysis } = this.timeline;
     if (!analysis) return this.app.view.jump({ tab: "findings" });
     const [from, until] = [analysis.from_ns, analysis.until_ns].map(BigInt);
@@ -116,10 +116,7 @@ export class Tabs {
       this.timeline.refresh();
     } catch (error) {
       this.analysisStatus = "The analysis failed; see Findings";
-      fill(
-        page,
-        failure("The run cannot be analysed.", error, () => this.loadAnalysis()),
-      );
+      showFailure(page, "The run cannot be analysed.", error, () => this.loadAnalysis());
     }
     this.showBanner();
   }
@@ -131,9 +128,8 @@ export class Tabs {
       this.profile = await this.app.source.profile(this.app.view.whole);
       this.show();
     } catch (error) {
-      fill(
-        byId("profile-body"),
-        failure("The profile cannot be shown.", error, () => this.loadProfile()),
+      showFailure(byId("profile-body"), "The profile cannot be shown.", error, () =>
+        this.loadProfile(),
       );
     }
   }
@@ -145,9 +141,8 @@ export class Tabs {
       this.trees = await this.app.source.trees();
       this.show();
     } catch (error) {
-      fill(
-        byId("flame-body"),
-        failure("The flame graph cannot be built.", error, () => this.loadTrees()),
+      showFailure(byId("flame-body"), "The flame graph cannot be built.", error, () =>
+        this.loadTrees(),
       );
     }
   }

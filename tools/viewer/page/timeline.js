@@ -5,7 +5,7 @@
 import { clearedCanvas } from "./canvas.js";
 import { describe } from "./describe.js";
 import { showDetails, showLinks } from "./details.js";
-import { byId, failure, fill, hideTip, notice, showTip } from "./dom.js";
+import { byId, fill, hideTip, notice, showFailure, showTip } from "./dom.js";
 import { positionIn } from "./gestures.js";
 import { showLabels } from "./labels.js";
 import { greater, lesser } from "./numbers.js";
@@ -82,7 +82,7 @@ export class Timeline {
         this.askedFor = "";
         this.refresh();
       };
-      fill(byId("plot-notice"), failure("This part of the log cannot be shown.", error, retry));
+      showFailure(byId("plot-notice"), "This part of the log cannot be shown.", error, retry);
     }
     this.isAsking = false;
     this.refresh();
@@ -152,11 +152,6 @@ export class Timeline {
   /** @type {(position: Position) => ?Picked} */
   pickAt(position) {
     return this.layout && pick(this.layout, position, this.app.view.now.arrows);
-  }
-
-  /** @type {(position: Position) => void} */
-  selectAt(position) {
-    this.select(this.pickAt(position));
   }
 
   /** @type {(picked: ?Picked) => void} */
