@@ -274,19 +274,16 @@ static void end_ranks(void *self) {
 
 /* The states around a group would be repeated in each, unless they were asked for by name. */
 static bool merely_surrounds(const struct breakdown_request *request, const struct sum_row *row) {
-    return request->criteria->by_count && request->filter->globs.count == 0 && row->records == 0 &&
-           row->measures[MEASURE_EXCLUSIVE].sum == 0;
+    return request->criteria->by_count && request->filter->globs.count == 0 &&
+           row->total.records == 0 && row->total.measures[MEASURE_EXCLUSIVE].sum == 0;
 }
 
 static bool collect_rows(struct breakdown_builder *builder) {
     for (size_t index = 0; index < builder->names.rows.count; index++) {
         const struct sum_row *sum = &builder->names.rows.items[index];
-        struct breakdown_row row = {.row = {.kind = key_part(sum->key, 0),
-                                            .name = key_part(sum->key, 1),
-                                            .records = sum->records,
-                                            .ranks = sum->ranks},
-                                    .group = key_part(sum->key, 2)};
-        memcpy(row.row.measures, sum->measures, sizeof sum->measures);
+        struct breakdown_row row = {sum->total, key_part(sum->key, 2)};
+        row.row.kind = key_part(sum->key, 0);
+        row.row.name = key_part(sum->key, 1);
         bool is_shown =
             row.row.name == OUTSIDE_NAME
                 ? filter_takes_outside(builder->request->filter)
@@ -303,10 +300,10 @@ static bool collect_changes(struct breakdown_builder *builder) {
         struct counter_change change = {.group = key_part(sum->key, 2),
                                         .counter = key_part(sum->key, 1),
                                         .state = key_part(sum->key, 0) - 1,
-                                        .inclusive = sum->measures[MEASURE_INCLUSIVE],
-                                        .exclusive = sum->measures[MEASURE_EXCLUSIVE],
-                                        .measured_ns = sum->measures[MEASURE_MEASURED].sum,
-                                        .highest = sum->measures[MEASURE_HIGHEST]};
+                                        .inclusive = sum->total.measures[MEASURE_INCLUSIVE],
+                                        .exclusive = sum->total.measures[MEASURE_EXCLUSIVE],
+                                        .measured_ns = sum->total.measures[MEASURE_MEASURED].sum,
+                                        .highest = sum->total.measures[MEASURE_HIGHEST]};
         change.is_level = builder->has_fallen[change.counter] ||
                           is_peak_counter(mpelog_name_at(builder->log, change.counter)->text);
         bool is_wanted = builder->is_wanted[change.counter];
@@ -317,7 +314,7 @@ static bool collect_changes(struct breakdown_builder *builder) {
             if (row == NO_SUM ||
                 merely_surrounds(builder->request, &builder->names.rows.items[row]))
                 continue;
-            change.state_ns = builder->names.rows.items[row].measures[MEASURE_INCLUSIVE].sum;
+            change.state_ns = builder->names.rows.items[row].total.measures[MEASURE_INCLUSIVE].sum;
             is_wanted |= builder->is_wanted[change.state];
         }
         if (is_wanted && !ARRAY_PUSH(builder->result->changes, change))

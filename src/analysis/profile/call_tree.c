@@ -304,8 +304,8 @@ static int compare_branches(const void *left_item, const void *right_item, void 
     const struct sum_row *rows = builder->sums.rows.items;
     int order = THREE_WAY(branches[left].parent, branches[right].parent);
     if (order == 0)
-        order = THREE_WAY(rows[right].measures[MEASURE_INCLUSIVE].sum,
-                          rows[left].measures[MEASURE_INCLUSIVE].sum);
+        order = THREE_WAY(rows[right].total.measures[MEASURE_INCLUSIVE].sum,
+                          rows[left].total.measures[MEASURE_INCLUSIVE].sum);
     if (order == 0)
         order = strcmp(branches[left].label, branches[right].label);
     return order ? order : THREE_WAY(left, right);
@@ -326,7 +326,7 @@ static void place_node(struct tree_builder *builder, struct slot *slots, uint32_
         parent->next_child += slot->size;
     }
     slot->next_child = slot->node + 1;
-    memcpy(node.measures, builder->sums.rows.items[index].measures, sizeof node.measures);
+    memcpy(node.measures, builder->sums.rows.items[index].total.measures, sizeof node.measures);
     nodes[slot->node] = node;
 }
 
@@ -380,9 +380,9 @@ static void build(struct tree_builder *builder) {
     builder->tree->conditions_met = walk.conditions_met;
     builder->tree->is_too_large = walk.is_too_large;
     rank_sums_finish(&builder->sums);
-    builder->tree->whole_ns = of_samples
-                                  ? builder->sums.rows.items[ROOT].measures[MEASURE_INCLUSIVE].sum
-                                  : walk.thread_ns;
+    builder->tree->whole_ns =
+        of_samples ? builder->sums.rows.items[ROOT].total.measures[MEASURE_INCLUSIVE].sum
+                   : walk.thread_ns;
     if (!walk.is_too_large)
         lay_out(builder);
 }

@@ -51,15 +51,52 @@ static void tally_totals(mpelog_file *log, const struct filter *filter, struct t
     mpelog_rows_close(rows);
 }
 
-static void add_to_row(struct profile_row *row, const mpelog_total *total, bool logged) {
+struct map logged_ranks(mpelog_file *log, const struct filter *filter, struct error *error) {
+    struct map logged = {0};
+    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
+    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+        if (filter_meets_ranks(filter, row->rank, row->rank) &&
+            !map_insert(&logged, (uint64_t)row->rank))
+            fail_memory(error);
+    mpelog_rows_close(rows);
+    return logged;
+}
+
+static void widen(struct spread *spread, int64_t amount) {
+    spread->least = (uint64_t)time_min((int64_t)spread->least, amount);
+    spread->most = (uint64_t)time_max((int64_t)spread->most, amount);
+}
+
+void profile_row_add(struct profile_row *row, uint64_t records,
+                     const uint64_t amounts[MEASURE_COUNT], bool is_logged) {
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        struct spread *spread = &row->measures[measure];
+        spread->sum += amounts[measure];
+        if (!is_logged)
+            continue;
+        spread->mean += (double)(int64_t)amounts[measure];
+        if (row->ranks == 0)
+            spread->least = spread->most = amounts[measure];
+        widen(spread, (int64_t)amounts[measure]);
+    }
+    row->records += records;
+    row->ranks += is_logged;
+}
+
+void profile_row_finish(struct profile_row *row, uint32_t ranks) {
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        row->measures[measure].mean /= ranks ? ranks : 1;
+        if (row->ranks < ranks)
+            widen(&row->measures[measure], 0);
+    }
+}
+
+static void add_to_row(struct profile_row *row, const mpelog_total *total, bool is_logged) {
     const uint64_t amounts[MEASURE_COUNT] = {total->calls, (uint64_t)total->inclusive_ns,
                                              (uint64_t)total->exclusive_ns, total->bytes};
     row->kind = total->kind;
     row->name = total->name;
-    row->records += total->records;
-    for (int measure = 0; measure < MEASURE_COUNT; measure++)
-        spread_add(&row->measures[measure], amounts[measure], logged, row->ranks);
-    row->ranks += logged;
+    profile_row_add(row, total->records, amounts, is_logged);
 }
 
 int profile_rows_compare(const void *left_item, const void *right_item) {
@@ -99,8 +136,7 @@ static void read_outside(mpelog_file *log, const struct filter *filter, const st
         add_to_row(row, &total, map_find(logged, (uint64_t)total.rank));
     }
     row->name = OUTSIDE_NAME;
-    for (int measure = 0; measure < MEASURE_COUNT; measure++)
-        spread_finish(&row->measures[measure], row->ranks, profile->ranks);
+    profile_row_finish(row, profile->ranks);
     tally_free(&rest);
 }
 
@@ -122,8 +158,7 @@ bool profile_read(mpelog_file *log, const struct filter *filter, struct profile 
     }
     size_t position = 0;
     for (struct profile_row *row; (row = map_next(&rows, &position, NULL));) {
-        for (int measure = 0; measure < MEASURE_COUNT; measure++)
-            spread_finish(&row->measures[measure], row->ranks, profile->ranks);
+        profile_row_finish(row, profile->ranks);
         if (filter_takes_name(filter, mpelog_name_at(log, row->name)) &&
             !ARRAY_PUSH(profile->rows, *row))
             fail_memory(error);

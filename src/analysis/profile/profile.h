@@ -9,11 +9,18 @@
 #ifndef ANALYSIS_PROFILE_PROFILE_H
 #define ANALYSIS_PROFILE_PROFILE_H
 
-#include "analysis/profile/spread.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "model/filter.h"
 #include "model/tally.h"
+
+/* How an amount is spread over the ranks. Least, mean and most are over the selected ranks that
+ * have a log, with 0 for a rank that never used the name. The sum also has the unmatched receives
+ * from any other sender. A change of a counter may be negative: cast it to int64_t. */
+struct spread {
+    uint64_t sum, least, most;
+    double mean;
+};
 
 enum measure { MEASURE_CALLS, MEASURE_INCLUSIVE, MEASURE_EXCLUSIVE, MEASURE_BYTES, MEASURE_COUNT };
 
@@ -43,6 +50,14 @@ struct profile {
 /* What a tally of the log's records takes as attribute_names. Free it. */
 struct map attribute_names_of(const mpelog_file *log, struct error *error);
 
+/* A set of the selected ranks that have a log. Free it. */
+struct map logged_ranks(mpelog_file *log, const struct filter *filter, struct error *error);
+
+/* Adds all that one rank has. The means are sums until the row is finished. */
+void profile_row_add(struct profile_row *row, uint64_t records,
+                     const uint64_t amounts[MEASURE_COUNT], bool is_logged);
+/* `ranks` is the number of all selected ranks that have a log. */
+void profile_row_finish(struct profile_row *row, uint32_t ranks);
 /* By kind, then largest first. */
 int profile_rows_compare(const void *left_item, const void *right_item);
 

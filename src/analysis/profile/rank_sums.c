@@ -64,11 +64,8 @@ void rank_sums_end_ranks(struct rank_sums *sums) {
     for (size_t index = 0; index < sums->cells.count; index++) {
         const struct sum_cell *cell = &sums->cells.items[index];
         struct sum_row *row = &sums->rows.items[cell->row];
-        bool is_logged = map_find(sums->logged, (uint64_t)cell->rank);
-        for (int measure = 0; measure < MEASURE_COUNT; measure++)
-            spread_add(&row->measures[measure], cell->amounts[measure], is_logged, row->ranks);
-        row->records += cell->records;
-        row->ranks += is_logged;
+        profile_row_add(&row->total, cell->records, cell->amounts,
+                        map_find(sums->logged, (uint64_t)cell->rank));
         row->is_used = true;
     }
     sums->cells.count = 0;
@@ -76,14 +73,9 @@ void rank_sums_end_ranks(struct rank_sums *sums) {
 }
 
 void rank_sums_finish(struct rank_sums *sums) {
-    for (size_t index = 0; index < sums->rows.count; index++) {
-        struct sum_row *row = &sums->rows.items[index];
-        for (int measure = 0; measure < MEASURE_COUNT; measure++)
-            spread_finish(&row->measures[measure], row->ranks, (uint32_t)sums->logged->count);
-    }
-    free(sums->cells.items);
-    sums->cells.items = NULL;
-    sums->cells.capacity = 0;
+    for (size_t index = 0; index < sums->rows.count; index++)
+        profile_row_finish(&sums->rows.items[index].total, (uint32_t)sums->logged->count);
+    ARRAY_FREE(sums->cells);
 }
 
 void rank_sums_free(struct rank_sums *sums) {

@@ -10,11 +10,10 @@ enum { MOST_SUM_ROWS = 1 << 20, MOST_SUM_CELLS = 1 << 22, RECENT_SUM_ROWS = 256 
 #define NO_SUM UINT32_MAX
 
 struct sum_row {
-    uint64_t key, records;
-    uint32_t ranks;       /* those with a log that had a cell */
-    bool is_used;         /* by any rank */
-    uint32_t recent_cell; /* a guess that spares a look-up, as are the recent rows */
-    struct spread measures[MEASURE_COUNT];
+    uint64_t key;
+    bool is_used;             /* by any rank */
+    uint32_t recent_cell;     /* a guess that spares a look-up, as are the recent rows */
+    struct profile_row total; /* with no kind and no name */
 };
 
 /* One rank's part of a row. */

@@ -22,26 +22,6 @@ static void add_amount(struct map *rows, uint32_t kind, uint32_t name, uint64_t 
     row->measures[kind == MPELOG_STATE ? MEASURE_EXCLUSIVE : MEASURE_CALLS].sum += amount;
 }
 
-static uint64_t amount_of(const struct profile_row *row) {
-    return row->measures[MEASURE_EXCLUSIVE].sum + row->measures[MEASURE_CALLS].sum;
-}
-
-static int compare_rows(const void *left_item, const void *right_item) {
-    const struct profile_row *left = left_item, *right = right_item;
-    int order = THREE_WAY(left->kind, right->kind);
-    order = order ? order : THREE_WAY(amount_of(right), amount_of(left));
-    return order ? order : THREE_WAY(left->name, right->name);
-}
-
-static uint32_t count_logged_ranks(const struct scene_source *source, int32_t first, int32_t last) {
-    uint32_t count = 0;
-    mpelog_rows *rows = mpelog_rows_open(source->log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
-        count += row->rank >= first && row->rank <= last;
-    mpelog_rows_close(rows);
-    return count;
-}
-
 static void widen(struct range_profile *result, int64_t start_ns, int64_t end_ns) {
     result->from_ns = time_min(result->from_ns, start_ns);
     result->until_ns = time_max(result->until_ns, end_ns);
@@ -66,17 +46,15 @@ static void add_up(const struct scene *scene, struct range_profile *result, stru
         }
     }
     size_t position = 0;
-    for (struct profile_row *row; (row = map_next(&rows, &position, NULL));) {
-        for (int measure = 0; measure < MEASURE_COUNT && profile->ranks; measure++)
-            row->measures[measure].mean = (double)row->measures[measure].sum / profile->ranks;
+    for (const struct profile_row *row; (row = map_next(&rows, &position, NULL));)
         if (!ARRAY_PUSH(profile->rows, *row))
             fail_memory(error);
-    }
     map_free(&rows);
-    ARRAY_SORT(profile->rows, compare_rows);
+    ARRAY_SORT(profile->rows, profile_rows_compare);
 }
 
-static void add_outside(const struct scene_source *source, struct range_profile *result,
+/* What the preview does not tell: the means over the ranks, and the time that is in no state. */
+static void add_threads(const struct scene_source *source, struct range_profile *result,
                         struct error *error) {
     struct profile *profile = &result->profile;
     struct filter range = filter_everything();
@@ -84,12 +62,18 @@ static void add_outside(const struct scene_source *source, struct range_profile 
     range.until_ns = result->until_ns;
     if (!filter_add_ranks(&range, result->first_rank, result->last_rank))
         fail_memory(error);
+    struct map logged = logged_ranks(source->log, &range, error);
+    profile->ranks = (uint32_t)logged.count;
+    map_free(&logged);
     thread_lifetimes lifetimes = thread_lifetimes_read(source->log, &range, error);
     uint64_t left_ns = profile->thread_ns = thread_lifetimes_ns(&lifetimes);
     free(lifetimes.items);
     filter_free(&range);
     for (size_t index = 0; index < profile->rows.count; index++) {
-        uint64_t ns = profile->rows.items[index].measures[MEASURE_EXCLUSIVE].sum;
+        struct spread *measures = profile->rows.items[index].measures;
+        for (int measure = 0; measure < MEASURE_COUNT && profile->ranks; measure++)
+            measures[measure].mean = (double)measures[measure].sum / profile->ranks;
+        uint64_t ns = measures[MEASURE_EXCLUSIVE].sum;
         left_ns -= ns < left_ns ? ns : left_ns;
     }
     profile->outside =
@@ -103,9 +87,8 @@ static void read_preview(struct scene_source *source, const struct scene_request
     if (scene_from_preview(source, request, &scene, error)) {
         result->first_rank = scene.rows.items[0].first_rank;
         result->last_rank = scene.rows.items[0].last_rank;
-        result->profile.ranks = count_logged_ranks(source, result->first_rank, result->last_rank);
         add_up(&scene, result, error);
-        add_outside(source, result, error);
+        add_threads(source, result, error);
     }
     scene_free(&scene);
 }
@@ -127,10 +110,9 @@ bool range_profile_read(struct scene_source *source, const struct scene_request 
     filter.until_ns = range->until_ns;
     struct scene_request request = {range->from_ns,    range->until_ns,       result->first_rank,
                                     result->last_rank, .width = PREVIEW_BINS, .rows = 1};
-    bool has_totals = range->from_ns <= run->start_ns && range->until_ns >= run->end_ns;
     if (!scene_source_select_ranks(source, &filter, result->first_rank, result->last_rank))
         fail_memory(error);
-    else if (has_totals || !needs_preview(source, &request, &filter))
+    else if (covers_whole_run(source->log, &filter) || !needs_preview(source, &request, &filter))
         profile_read(source->log, &filter, &result->profile, error);
     else
         read_preview(source, &request, result, error);
