@@ -34,15 +34,6 @@ static struct name_traffic traffic_of_name(const struct filter *filter, const mp
     return use;
 }
 
-static bool start_reader(struct traffic_reader *reader) {
-    uint32_t count = mpelog_name_count(reader->log);
-    reader->transfers = MAP_OF(mpelog_transfer);
-    reader->names = calloc(count + 1U, sizeof *reader->names);
-    for (uint32_t id = 0; reader->names && id < count; id++)
-        reader->names[id] = traffic_of_name(reader->filter, mpelog_name_at(reader->log, id));
-    return reader->names || fail_memory(reader->error);
-}
-
 static void visit_transfer(const struct traffic_reader *reader, const mpelog_transfer *row) {
     if (row->puts)
         reader->visit(reader->context,
@@ -50,15 +41,6 @@ static void visit_transfer(const struct traffic_reader *reader, const mpelog_tra
     if (row->gets)
         reader->visit(reader->context,
                       &(mpelog_traffic){row->target, row->origin, row->gets, row->get_bytes}, true);
-}
-
-static bool finish_reader(struct traffic_reader *reader) {
-    size_t position = 0;
-    for (const mpelog_transfer *row; (row = map_next(&reader->transfers, &position, NULL));)
-        visit_transfer(reader, row);
-    map_free(&reader->transfers);
-    free(reader->names);
-    return log_was_read(reader->log, reader->error);
 }
 
 static void add_collectives(const struct traffic_reader *reader, uint32_t kind, uint32_t name,
@@ -143,16 +125,6 @@ static void read_tables(struct traffic_reader *reader) {
         read_records(reader, add_transfer);
 }
 
-bool traffic_visit(mpelog_file *log, traffic_visitor *visit, void *context,
-                   struct unplaced_traffic *unplaced, struct error *error) {
-    struct filter everything = filter_everything();
-    struct traffic_reader reader = {log, &everything, visit, context, unplaced, .error = error};
-    *unplaced = (struct unplaced_traffic){0};
-    if (start_reader(&reader))
-        read_tables(&reader);
-    return finish_reader(&reader);
-}
-
 static void take_selected(void *self, struct walked_thread *thread, const mpelog_record *record,
                           struct active_state *state, uint32_t group) {
     struct traffic_reader *reader = self;
@@ -173,6 +145,47 @@ static uint32_t read_selected(struct traffic_reader *reader,
     context_walk(&walk, reader->error);
     groups_free(&groups);
     return walk.conditions_met;
+}
+
+/* Returns the conditions that were met. */
+static uint32_t visit_selected(mpelog_file *log, const struct breakdown_request *request,
+                               traffic_visitor *visit, void *context,
+                               struct unplaced_traffic *unplaced, struct error *error) {
+    uint32_t count = mpelog_name_count(log), conditions_met = 0;
+    struct traffic_reader reader = {log,
+                                    request->filter,
+                                    visit,
+                                    context,
+                                    unplaced,
+                                    error,
+                                    calloc(count + 1U, sizeof *reader.names),
+                                    MAP_OF(mpelog_transfer)};
+    *unplaced = (struct unplaced_traffic){0};
+    if (!reader.names)
+        return fail_memory(error);
+    for (uint32_t id = 0; id < count; id++)
+        reader.names[id] = traffic_of_name(request->filter, mpelog_name_at(log, id));
+    if (has_criteria(request->criteria))
+        conditions_met = read_selected(&reader, request);
+    else if (covers_whole_run(log, request->filter) && request->filter->globs.count == 0)
+        read_tables(&reader);
+    else
+        read_records(&reader, add_record);
+    size_t position = 0;
+    for (const mpelog_transfer *row; (row = map_next(&reader.transfers, &position, NULL));)
+        visit_transfer(&reader, row);
+    map_free(&reader.transfers);
+    free(reader.names);
+    return conditions_met;
+}
+
+bool traffic_visit(mpelog_file *log, traffic_visitor *visit, void *context,
+                   struct unplaced_traffic *unplaced, struct error *error) {
+    struct filter everything = filter_everything();
+    struct criteria none = {0};
+    struct breakdown_request request = {&everything, &none, NULL};
+    visit_selected(log, &request, visit, context, unplaced, error);
+    return log_was_read(log, error);
 }
 
 static void add_to_tally(void *tallies, const mpelog_traffic *row, bool is_one_sided) {
@@ -199,23 +212,12 @@ static traffic_list pairs_of(struct tally *tally) {
 
 bool traffic_read(mpelog_file *log, const struct breakdown_request *request,
                   struct traffic *traffic, struct error *error) {
-    *traffic = (struct traffic){0};
     struct tally tallies[] = {tally_new(error), tally_new(error)};
-    const struct filter *filter = request->filter;
-    struct traffic_reader reader = {
-        log, filter, add_to_tally, tallies, &traffic->unplaced, .error = error};
-    if (!start_reader(&reader))
-        return false;
-    if (has_criteria(request->criteria))
-        traffic->conditions_met = read_selected(&reader, request);
-    else if (covers_whole_run(log, filter) && filter->globs.count == 0)
-        read_tables(&reader);
-    else
-        read_records(&reader, add_record);
-    finish_reader(&reader);
+    traffic->conditions_met =
+        visit_selected(log, request, add_to_tally, tallies, &traffic->unplaced, error);
     traffic->messages = pairs_of(&tallies[0]);
     traffic->one_sided = pairs_of(&tallies[1]);
-    return !error->failed;
+    return log_was_read(log, error);
 }
 
 void traffic_free(struct traffic *traffic) {
