@@ -30,8 +30,7 @@ static bool add_own_row(struct attributes *attributes, mpelog_attribute row) {
 static bool pick_first_rows(struct attributes *attributes) {
     mpelog_attribute *all = attributes->own_rows.items;
     size_t count = attributes->own_rows.count;
-    if (count)
-        qsort(all, count, sizeof *all, compare_own_rows);
+    ARRAY_SORT(attributes->own_rows, compare_own_rows);
     attributes->own_rows.count = 0;
     const char *name = NULL;
     for (size_t index = 0; index < count; index++) {
@@ -53,8 +52,7 @@ bool attributes_read(mpelog_file *log, struct attributes *attributes, struct err
     mpelog_rows_close(rows);
     for (uint32_t id = 0; has_memory && id < mpelog_name_count(log); id++) {
         const mpelog_name *name = mpelog_name_at(log, id);
-        if (name && name->family == MPELOG_FAMILY_ATTRIBUTE &&
-            strcmp(name->text, SNAPSHOT_NAME) != 0)
+        if (name->family == MPELOG_FAMILY_ATTRIBUTE && strcmp(name->text, SNAPSHOT_NAME) != 0)
             has_memory =
                 add_own_row(attributes, (mpelog_attribute){name->text, "", 0, "", INT32_MAX});
     }

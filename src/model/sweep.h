@@ -55,10 +55,6 @@ void sweep_free(struct sweep *sweep);
 bool fail_sweep(struct error *error, const struct sweep *sweep, const mpelog_record *state);
 bool fail_too_deep(struct error *error, int32_t rank);
 
-static inline bool sweep_has_open(const struct sweep *sweep) {
-    return sweep->open.count > 0;
-}
-
 static inline uint64_t sweep_account_bit(uint32_t account) {
     return UINT64_C(1) << account % 64;
 }

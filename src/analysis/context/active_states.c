@@ -19,11 +19,11 @@ bool state_list_add(struct state_list *list, struct active_state *state) {
 }
 
 void state_list_remove(struct state_list *list, const struct active_state *state) {
-    if (state_list_last(list) == state) {
+    size_t count = state_list_count(list);
+    if (count && state_list_at(list, count - 1) == state) {
         list->slots.count--;
         return;
     }
-    size_t count = state_list_count(list);
     size_t low = LOWER_BOUND(count, at, state_list_at(list, at)->number < state->number);
     if (low == count || state_list_at(list, low) != state)
         return;

@@ -43,11 +43,6 @@ static inline struct active_state *state_list_at(const struct state_list *list, 
     return list->slots.items[list->first + index];
 }
 
-/* NULL if it is empty. */
-static inline struct active_state *state_list_last(const struct state_list *list) {
-    return state_list_count(list) ? list->slots.items[list->slots.count - 1] : NULL;
-}
-
 /* False if memory runs out. */
 bool state_list_add(struct state_list *list, struct active_state *state);
 /* It is quickest near either end, and does nothing if the state is not in the list. */

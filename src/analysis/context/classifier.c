@@ -35,11 +35,6 @@ static void add_value(struct classifier *classifier, struct context *context,
     context_add(context, keys.by, conditions_met(classifier, keys.where, value), value);
 }
 
-struct classifier classifier_new(const struct criteria *criteria, struct symbols *symbols,
-                                 struct groups *groups, struct error *error) {
-    return (struct classifier){criteria, symbols, groups, error, .met_by_site = MAP_OF(uint32_t)};
-}
-
 struct context context_of_globals(struct classifier *classifier, int32_t rank) {
     const struct criteria *criteria = classifier->criteria;
     struct context context = {0};
@@ -116,6 +111,7 @@ static uint32_t met_by_site(struct classifier *classifier, uint64_t site) {
         known = map_find(&classifier->met_by_site, place->site.caller);
     }
     met |= known ? *known : 0;
+    classifier->met_by_site.value_size = sizeof met;
     uint32_t *kept = map_insert(&classifier->met_by_site, site);
     return kept ? *kept = met : fail_memory(classifier->error);
 }

@@ -17,6 +17,7 @@ struct key_bits {
     uint32_t by, where;
 };
 
+/* Starts as zeros, but for the first four members. */
 struct classifier {
     const struct criteria *criteria;
     struct symbols *symbols;
@@ -28,8 +29,6 @@ struct classifier {
     struct bytes pairs, path;
 };
 
-struct classifier classifier_new(const struct criteria *criteria, struct symbols *symbols,
-                                 struct groups *groups, struct error *error);
 void classifier_free(struct classifier *classifier);
 
 /* `attribute` is NULL for regions. */

@@ -153,7 +153,7 @@ static void visit_stretch(struct walker *walker, struct walked_thread *thread, i
                                                : length;
     }
     struct sharing sharing = {walker->slots.items, {length, length, NULL, thread->group}};
-    if (sweep_has_open(&thread->sweep))
+    if (thread->sweep.open.count)
         sweep_advance(&thread->sweep, until_ns, (struct exclusive_sink){add_exclusive, &sharing});
     if (!sharing.stretch.owner && from_ns >= thread->lifetime_end_ns)
         sharing.stretch.own_ns = 0;
@@ -307,8 +307,10 @@ static struct walked_thread *thread_at(struct walker *walker, int32_t rank, uint
                                        int64_t now_ns, struct process **process) {
     *process = map_insert(&walker->processes, (uint64_t)rank);
     struct walked_thread **kept = map_insert(&walker->threads, timeline_key(rank, number));
-    if (kept && !*kept && (*kept = malloc(sizeof **kept)))
+    size_t size = sizeof **kept + walker->walk->visitor.thread_data_size;
+    if (kept && !*kept && (*kept = calloc(1, size)))
         **kept = (struct walked_thread){.rank = rank,
+                                        .visitor_data = *kept + 1,
                                         .last_group = NO_GROUP,
                                         .now_ns = now_ns,
                                         .lifetime_end_ns = INT64_MIN,
@@ -460,18 +462,17 @@ static void walk_ranks(struct walker *walker, int32_t first, int32_t last) {
 
 bool context_walk(struct context_walk *walk, struct error *error) {
     uint32_t names = mpelog_name_count(walk->log);
-    struct walker walker = {.walk = walk,
-                            .error = error,
-                            .classifier =
-                                classifier_new(walk->criteria, walk->symbols, walk->groups, error),
-                            .uses = calloc((size_t)names + 1, sizeof *walker.uses),
-                            .threads = MAP_OF(struct walked_thread *),
-                            .processes = MAP_OF(struct process)};
+    struct walker walker = {
+        .walk = walk,
+        .error = error,
+        .classifier = {walk->criteria, walk->symbols, walk->groups, .error = error},
+        .uses = calloc((size_t)names + 1, sizeof *walker.uses),
+        .threads = MAP_OF(struct walked_thread *),
+        .processes = MAP_OF(struct process)};
     if (!walker.uses)
         return fail_memory(error);
     for (uint32_t id = 0; id < names; id++)
-        if (mpelog_name_at(walk->log, id))
-            walker.uses[id] = use_of(walk->criteria, mpelog_name_at(walk->log, id));
+        walker.uses[id] = use_of(walk->criteria, mpelog_name_at(walk->log, id));
     if (walk->visitor.stretch)
         walker.lifetimes = thread_lifetimes_read(walk->log, walk->filter, error);
     walk->thread_ns = thread_lifetimes_ns(&walker.lifetimes);

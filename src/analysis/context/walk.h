@@ -28,7 +28,7 @@ struct walked_thread {
     uint32_t group;        /* at present, or NO_GROUP */
     uint32_t last_group;   /* of the latest stretch */
     int64_t last_group_ns; /* since when all stretches had it */
-    void *visitor_data;    /* NULL at first */
+    void *visitor_data;    /* of the visitor's thread_data_size; zeros at first */
 
     /* The rest is the walk's own. */
     state_ends open;
@@ -61,6 +61,7 @@ struct context_visitor {
     /* No more will come of the ranks so far, which are at most 1/128 of all, rounded up. */
     void (*end_ranks)(void *self);
     void *self;
+    size_t thread_data_size;
 };
 
 struct context_walk {

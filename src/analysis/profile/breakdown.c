@@ -70,14 +70,13 @@ static struct sum_cell *cell_of_state(struct breakdown_builder *builder,
 }
 
 static struct thread_sums *sums_of(struct breakdown_builder *builder,
-                                   struct walked_thread *thread) {
-    if (!thread->visitor_data && (thread->visitor_data = malloc(sizeof(struct thread_sums))))
-        *(struct thread_sums *)thread->visitor_data = (struct thread_sums){
+                                   const struct walked_thread *thread) {
+    struct thread_sums *sums = thread->visitor_data;
+    if (!sums->times.cells)
+        *sums = (struct thread_sums){
             .times = {.cells = &builder->names, .rank = thread->rank, .name_shift = KEY_PART_BITS},
             .changes = {.cells = &builder->changes, .rank = thread->rank, .has_highest = true}};
-    if (!thread->visitor_data)
-        fail_memory(builder->error);
-    return thread->visitor_data;
+    return sums;
 }
 
 /* A state nested in itself counts once. */
@@ -123,7 +122,7 @@ static void take_stretch(void *self, struct walked_thread *thread,
     credit_separate(builder, thread);
     if (stretch->own_ns && stretch->group != NO_GROUP)
         credit_own_time(builder, thread, stretch);
-    if (sums && thread->group != NO_GROUP)
+    if (thread->group != NO_GROUP)
         inclusive_sums_add(&sums->times, key_of(thread->group, 0, MPELOG_STATE), thread->now_ns,
                            (struct inclusive_amounts){.inclusive = (uint64_t)stretch->length_ns});
     close_groups_if_full(builder);
@@ -154,8 +153,6 @@ static bool shows_changes(const struct breakdown_builder *builder,
 static void add_change(struct breakdown_builder *builder, struct walked_thread *thread,
                        uint32_t counter, int64_t since_ns, struct inclusive_amounts change) {
     struct thread_sums *sums = sums_of(builder, thread);
-    if (!sums)
-        return;
     /* The last part of a key is the state's name plus one, so 0 for WHOLE_THREADS. */
     uint64_t key = key_of(thread->last_group, counter, 0);
     inclusive_sums_add(&sums->changes, key + 1, since_ns, change);
@@ -209,8 +206,6 @@ static bool follows_counters(const struct breakdown_builder *builder,
 static void begin_state(struct breakdown_builder *builder, struct walked_thread *thread,
                         struct active_state *state) {
     struct thread_sums *sums = sums_of(builder, thread);
-    if (!sums)
-        return;
     if (state->is_separate)
         state->memos[MEMO_COUNTED_UNTIL] =
             (uint64_t)inclusive_sums_until(&sums->times, state->name);
@@ -225,8 +220,6 @@ static void begin_state(struct breakdown_builder *builder, struct walked_thread 
 
 static void end_state(void *self, struct walked_thread *thread, struct active_state *state) {
     struct thread_sums *sums = thread->visitor_data;
-    if (!sums)
-        return;
     inclusive_sums_end(&sums->times, state);
     if (!follows_counters(self, state))
         return;
@@ -237,12 +230,9 @@ static void end_state(void *self, struct walked_thread *thread, struct active_st
 static void end_thread(void *self, struct walked_thread *thread) {
     struct thread_sums *sums = thread->visitor_data;
     (void)self;
-    if (!sums)
-        return;
     inclusive_sums_free(&sums->times);
     inclusive_sums_free(&sums->changes);
     state_list_free(&sums->regions);
-    free(sums);
 }
 
 static void take_record(void *self, struct walked_thread *thread, const mpelog_record *record,
@@ -360,13 +350,13 @@ static void read_records(struct breakdown_builder *builder) {
     const struct breakdown_request *request = builder->request;
     struct map logged = logged_ranks(builder->log, request->filter, builder->error);
     builder->names = builder->changes = rank_sums_new(&logged, builder->error);
-    struct context_walk walk = {
-        .log = builder->log,
-        .filter = request->filter,
-        .criteria = request->criteria,
-        .symbols = request->symbols,
-        .groups = &result->groups,
-        .visitor = {take_record, take_stretch, end_state, end_thread, end_ranks, builder}};
+    struct context_walk walk = {.log = builder->log,
+                                .filter = request->filter,
+                                .criteria = request->criteria,
+                                .symbols = request->symbols,
+                                .groups = &result->groups,
+                                .visitor = {take_record, take_stretch, end_state, end_thread,
+                                            end_ranks, builder, sizeof(struct thread_sums)}};
     if (context_walk(&walk, builder->error)) {
         rank_sums_finish(&builder->names);
         rank_sums_finish(&builder->changes);
@@ -417,7 +407,7 @@ bool breakdown_read(mpelog_file *log, const struct breakdown_request *request,
     bool needs_records = has_criteria(request->criteria);
     for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
         const mpelog_name *name = mpelog_name_at(log, id);
-        builder.is_wanted[id] = name && filter_takes_name(request->filter, name);
+        builder.is_wanted[id] = filter_takes_name(request->filter, name);
         needs_records |= builder.is_wanted[id] && !is_mpi_family(name->family) &&
                          (name->family == MPELOG_FAMILY_SAMPLE || may_have_changes);
     }

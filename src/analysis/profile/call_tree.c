@@ -147,13 +147,12 @@ static bool still_leads_there(const struct known_path *path, const struct state_
 /* NULL if memory runs out. */
 static struct known_path *path_of(struct walked_thread *thread, uint32_t group) {
     struct thread_paths *paths = thread->visitor_data;
-    if (!paths && (paths = thread->visitor_data = malloc(sizeof *paths)))
-        *paths = (struct thread_paths){.by_group = MAP_OF(struct known_path)};
-    if (paths && (!paths->recent || paths->recent_group != group)) {
+    if (!paths->recent || paths->recent_group != group) {
+        paths->by_group.value_size = sizeof(struct known_path);
         paths->recent_group = group;
         paths->recent = map_insert(&paths->by_group, group);
     }
-    return paths ? paths->recent : NULL;
+    return paths->recent;
 }
 
 /* The branch of all the thread's nested states. It starts from the path that the group had last. */
@@ -188,9 +187,7 @@ static uint32_t branch_of_state(struct tree_builder *builder, struct walked_thre
 static void end_thread(void *self, struct walked_thread *thread) {
     struct thread_paths *paths = thread->visitor_data;
     (void)self;
-    if (paths)
-        map_free(&paths->by_group);
-    free(paths);
+    map_free(&paths->by_group);
 }
 
 static uint32_t branch_of_stack(struct tree_builder *builder, uint32_t branch, uint64_t site) {
@@ -370,7 +367,8 @@ static void build(struct tree_builder *builder) {
                                             .stretch = of_samples ? NULL : take_stretch,
                                             .end_thread = end_thread,
                                             .end_ranks = end_ranks,
-                                            .self = builder},
+                                            .self = builder,
+                                            .thread_data_size = sizeof(struct thread_paths)},
                                 .nested_is_work = !of_samples,
                                 .most_records = request->most_records,
                                 .stop = request->stop};
@@ -425,7 +423,7 @@ void call_tree_free(struct call_tree *tree) {
 
 bool log_has_samples(const mpelog_file *log) {
     for (uint32_t id = 0; id < mpelog_name_count(log); id++)
-        if (mpelog_name_at(log, id) && mpelog_name_at(log, id)->family == MPELOG_FAMILY_SAMPLE)
+        if (mpelog_name_at(log, id)->family == MPELOG_FAMILY_SAMPLE)
             return true;
     return false;
 }

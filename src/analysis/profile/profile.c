@@ -13,11 +13,9 @@ bool covers_whole_run(const mpelog_file *log, const struct filter *filter) {
 
 struct map attribute_names_of(const mpelog_file *log, struct error *error) {
     struct map names = {0};
-    for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
-        const mpelog_name *name = mpelog_name_at(log, id);
-        if (name && name->family == MPELOG_FAMILY_ATTRIBUTE && !map_insert(&names, id))
+    for (uint32_t id = 0; id < mpelog_name_count(log); id++)
+        if (mpelog_name_at(log, id)->family == MPELOG_FAMILY_ATTRIBUTE && !map_insert(&names, id))
             fail_memory(error);
-    }
     return names;
 }
 
