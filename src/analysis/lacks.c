@@ -1,12 +1,12 @@
 #include "analysis/lacks.h"
 
 #include "analysis/log_error.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "model/mpi_calls.h"
 #include "model/properties.h"
 #include "model/record.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -140,21 +140,8 @@ static bool infer_omissions(mpelog_file *log, struct lacks *lacks) {
     return has_memory;
 }
 
-__attribute__((format(printf, 2, 3))) static void say(struct lack *lack, const char *format, ...) {
-    size_t size = strlen(lack->sentence);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(lack->sentence + size, sizeof lack->sentence - size, format, arguments);
-    va_end(arguments);
-}
-
-static void say_call(struct lack *lack, const char *joint, const char *name) {
-    size_t plain = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
-    say(lack, "%s%.*s", joint, (int)(plain < 48 ? plain : 48), name);
-}
-
 /* Names the first few in alphabetical order. */
-static void say_calls(struct lack *lack, const struct text_set *calls) {
+static void say_calls(struct sentence *sentence, const struct text_set *calls) {
     const char *previous = "";
     for (size_t named = 0; named < NAMED_CALLS && named < calls->texts.count; named++) {
         const char *next = NULL;
@@ -163,61 +150,67 @@ static void say_calls(struct lack *lack, const struct text_set *calls) {
             if (strcmp(call, previous) > 0 && (!next || strcmp(call, next) < 0))
                 next = call;
         }
-        say_call(lack, named ? ", " : "", previous = next ? next : "");
+        previous = next ? next : "";
+        size_t plain =
+            strspn(previous, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+        sentence_add(sentence, "%s%.*s", named ? ", " : "", (int)(plain < 48 ? plain : 48),
+                     previous);
     }
     if (calls->texts.count > NAMED_CALLS)
-        say(lack, " and %zu more", calls->texts.count - NAMED_CALLS);
+        sentence_add(sentence, " and %zu more", calls->texts.count - NAMED_CALLS);
 }
 
-static void say_omissions(struct lack *lack, const struct lacks *lacks) {
-    say(lack, "MPE_INCLUDE or MPE_EXCLUDE left out ");
+static void say_omissions(struct sentence *sentence, const struct lacks *lacks) {
+    sentence_add(sentence, "MPE_INCLUDE or MPE_EXCLUDE left out ");
     uint32_t families = lacks->whole_families;
     if (families)
-        say(lack, families & (families - 1) ? "the families " : "the family ");
+        sentence_add(sentence, families & (families - 1) ? "the families " : "the family ");
     for (uint32_t family = 0; family <= MPELOG_FAMILY_OTHER; family++)
         if (is_family_bit(families, family))
-            say(lack, "%s%s", mpelog_family_word(family), families >> family > 1 ? ", " : "");
+            sentence_add(sentence, "%s%s", mpelog_family_word(family),
+                         families >> family > 1 ? ", " : "");
     if (families && lacks->calls.texts.count)
-        say(lack, "; and ");
-    say_calls(lack, &lacks->calls);
+        sentence_add(sentence, "; and ");
+    say_calls(sentence, &lacks->calls);
     if (!families && !lacks->calls.texts.count)
-        say(lack, "some calls");
-    say(lack, lacks->is_selection_known ? "." : ", and maybe more that this log does not list.");
+        sentence_add(sentence, "some calls");
+    sentence_add(sentence,
+                 lacks->is_selection_known ? "." : ", and maybe more that this log does not list.");
 }
 
-static void say_ranks(struct lack *lack, const char *before, uint64_t ranks, const char *after) {
-    say(lack, "%s%s of %s rank%s%s", before, count_label(lack->count).text, count_label(ranks).text,
-        ranks == 1 ? "" : "s", after);
-}
-
-static void say_count(struct lack *lack, const char *what) {
-    say(lack, "%s: %s.", what, lack->count ? count_label(lack->count).text : "an unknown number");
-}
-
-static void make_sentence(struct lacks *lacks, enum lack_kind kind, uint64_t ranks) {
-    static const char *const counted[LACK_KINDS] = {
-        [LACK_DROPPED_RECORDS] = "Calls and events that were dropped, as a rank log could not grow",
-        [LACK_TORN_BLOCKS] = "Damaged or missing blocks of rank logs, whose records are lost",
-        [LACK_SALVAGED_RECORDS] = "Records that were lost to damage before a salvage",
-        [LACK_DAMAGED_IMPORT] = "Parts of the imported file that were damaged or missing",
-        [LACK_CUT_RECORDS] = "Records of the run that this cut leaves out",
-        [LACK_DEEP_STATES] = "States past the nesting limit, which count as events with no time",
-        [LACK_UNTRACKED] = "Requests, communicators, threads or peers that could not be followed",
-        [LACK_SOURCES] = "Times that a source of counters or samples missed something"};
-    struct lack *lack = &lacks->items[kind];
-    if (counted[kind])
-        say_count(lack, counted[kind]);
-    else if (kind == LACK_MISSING_RANKS)
-        say_ranks(lack, "The log has no records of ", ranks, ".");
-    else if (kind == LACK_UNFINISHED_RANKS)
-        say_ranks(lack, "The log stops before the end of ", ranks, ".");
-    else if (kind == LACK_PAUSES)
-        say_ranks(lack, "Logging was paused on ", ranks,
-                  lacks->is_selection_known ? "." : ", or took no MPI calls there.");
-    else if (kind == LACK_MPI_CALLS)
-        say_ranks(lack, "No MPI calls were logged on ", ranks, ", because of the link line.");
+static struct sentence sentence_of(const struct lacks *lacks, enum lack_kind kind, uint64_t ranks) {
+    /* Those with an ending count ranks. */
+    const struct {
+        const char *start, *ending;
+    } words[LACK_KINDS] = {
+        [LACK_MISSING_RANKS] = {"The log has no records of", "."},
+        [LACK_UNFINISHED_RANKS] = {"The log stops before the end of", "."},
+        [LACK_DROPPED_RECORDS] =
+            {"Calls and events that were dropped, as a rank log could not grow", NULL},
+        [LACK_TORN_BLOCKS] = {"Damaged or missing blocks of rank logs, whose records are lost",
+                              NULL},
+        [LACK_SALVAGED_RECORDS] = {"Records that were lost to damage before a salvage", NULL},
+        [LACK_DAMAGED_IMPORT] = {"Parts of the imported file that were damaged or missing", NULL},
+        [LACK_CUT_RECORDS] = {"Records of the run that this cut leaves out", NULL},
+        [LACK_PAUSES] = {"Logging was paused on",
+                         lacks->is_selection_known ? "." : ", or took no MPI calls there."},
+        [LACK_MPI_CALLS] = {"No MPI calls were logged on", ", because of the link line."},
+        [LACK_DEEP_STATES] = {"States past the nesting limit, which count as events with no time",
+                              NULL},
+        [LACK_UNTRACKED] = {"Requests, communicators, threads or peers that could not be followed",
+                            NULL},
+        [LACK_SOURCES] = {"Times that a source of counters or samples missed something", NULL}};
+    uint64_t count = lacks->items[kind].count;
+    struct sentence sentence = {""};
+    if (kind == LACK_LEFT_OUT_CALLS)
+        say_omissions(&sentence, lacks);
+    else if (words[kind].ending)
+        sentence_add(&sentence, "%s %s of %s rank%s%s", words[kind].start, count_label(count).text,
+                     count_label(ranks).text, ranks == 1 ? "" : "s", words[kind].ending);
     else
-        say_omissions(lack, lacks);
+        sentence_add(&sentence, "%s: %s.", words[kind].start,
+                     count ? count_label(count).text : "an unknown number");
+    return sentence;
 }
 
 /* Every loss marks the ranks that it hit as having gaps. */
@@ -257,7 +250,8 @@ bool lacks_read(mpelog_file *log, const struct filter *filter, struct lacks *lac
         lacks->touched_families = MPI_FAMILIES;
     for (int kind = 0; kind < LACK_KINDS; kind++)
         if (lacks_has(lacks, kind))
-            make_sentence(lacks, kind, counts.selected);
+            snprintf(lacks->items[kind].sentence, LACK_SENTENCE_SIZE, "%.*s",
+                     LACK_SENTENCE_SIZE - 1, sentence_of(lacks, kind, counts.selected).text);
     return log_was_read(log, error) && (has_memory || fail_memory(error));
 }
 

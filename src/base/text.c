@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 size_t decode_utf8(const uint8_t *at, uint32_t *character) {
@@ -77,6 +78,14 @@ const char *text_as_utf8(struct bytes *room, const char *text) {
         at += size ? size : 1;
     }
     return terminated(room);
+}
+
+void sentence_add(struct sentence *sentence, const char *format, ...) {
+    size_t length = strlen(sentence->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence->text + length, sizeof sentence->text - length, format, arguments);
+    va_end(arguments);
 }
 
 struct shell_word shell_word(const char *path) {

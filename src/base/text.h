@@ -1,4 +1,4 @@
-/* Users' text, which may be any bytes, made fit to show. */
+/* Text to show: the user's, which may be any bytes, and our own sentences. */
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
@@ -16,6 +16,14 @@ size_t utf8_fitting_size(struct span text, size_t room);
 const char *text_printable(struct bytes *room, const char *text);
 /* Puts U+FFFD in place of each byte that is not UTF-8. */
 const char *text_as_utf8(struct bytes *room, const char *text);
+
+/* A text that is put together piece by piece. What does not fit is cut off. */
+struct sentence {
+    char text[1536];
+};
+
+void sentence_add(struct sentence *sentence, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 struct shell_word {
     char text[PATH_MAX + 64];

@@ -1,9 +1,7 @@
 #include "analysis/context/criteria.h"
 
 #include "analysis/log_error.h"
-
-#include <stdio.h>
-#include <stdlib.h>
+#include "base/text.h"
 
 enum { NAMED_ATTRIBUTES = 12 };
 
@@ -59,17 +57,16 @@ static bool find_key(const struct criteria *criteria, const char *name, struct k
 }
 
 static bool refuse_key(const struct criteria *criteria, const char *name, struct error *error) {
-    char known[ERROR_TEXT_SIZE] = "";
+    struct sentence known = {""};
     size_t named = 0;
     for (size_t index = 0; index < criteria->attributes.rows.count; index++) {
         const char *other = criteria->attributes.rows.items[index].name;
-        size_t size = strlen(known);
         if (strcmp(other, "region") != 0 && named++ < NAMED_ATTRIBUTES)
-            snprintf(known + size, sizeof known - size, ", %.60s", other);
+            sentence_add(&known, ", %.60s", other);
     }
     return fail(error,
                 "the log has no attribute '%.100s'; there are region, callsite, callpath%s%s", name,
-                known, named > NAMED_ATTRIBUTES ? ", and more that 'mpelog info' lists" : "");
+                known.text, named > NAMED_ATTRIBUTES ? ", and more that 'mpelog info' lists" : "");
 }
 
 static bool take_key(struct criteria *criteria, mpelog_file *log, const struct key *key,

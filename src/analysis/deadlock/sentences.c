@@ -1,20 +1,9 @@
 #include "analysis/deadlock/sentences.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { SHOWN_REQUESTS = 3, SHOWN_RANGES = 20 };
-
-void sentence_add(struct sentence *sentence, const char *format, ...) {
-    size_t length = strlen(sentence->text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(sentence->text + length, sizeof sentence->text - length, format, arguments);
-    va_end(arguments);
-}
 
 void sentence_add_ranks(struct sentence *sentence, const rising_ranks *ranks) {
     sentence_add(sentence, ranks->count == 1 ? "rank " : "ranks ");

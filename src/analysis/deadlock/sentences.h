@@ -3,13 +3,8 @@
 #define ANALYSIS_DEADLOCK_SENTENCES_H
 
 #include "analysis/deadlock/wait_graph.h"
+#include "base/text.h"
 
-struct sentence {
-    char text[1536];
-};
-
-void sentence_add(struct sentence *sentence, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
 /* "rank 3" or "ranks 0,4-7". A long list ends with a count of the rest. */
 void sentence_add_ranks(struct sentence *sentence, const rising_ranks *ranks);
 
