@@ -247,10 +247,10 @@ uint32_t dependency_of_operation(struct wait_graph *graph, const struct history 
                              (uint32_t)request->peer, waits_for,    rank->caveats & MPELOG_HAS_GAPS,
                              rank->selection};
     uint64_t key = hash_span(own.sequence, (struct span){(const char *)view, sizeof view});
-    uint32_t dependency;
-    if (recall_dependency(graph, key, &dependency))
-        return dependency;
-    dependency = dependency_of_members(&own);
+    const uint32_t *known = map_find(&graph->known, key);
+    if (known)
+        return *known;
+    uint32_t dependency = dependency_of_members(&own);
     if (dependency == NO_DEPENDENCY && waits_for == WAITS_FOR_REMOTE_LEADER)
         dependency = dependency_of_other_group(&own);
     else if (dependency == NO_DEPENDENCY && (waits_for == WAITS_FOR_OTHER_JOB || is_ambiguous))

@@ -4,8 +4,7 @@
 
 #include "analysis/deadlock/wait_graph.h"
 
-/* For any request that is no message. It notes mismatches in the graph, and escapes in `awaited`.
- */
+/* For any request that is no message. Mismatches go to the graph, and escapes to `awaited`. */
 uint32_t dependency_of_operation(struct wait_graph *graph, const struct history *history,
                                  struct awaited_request *awaited);
 /* Once all requests of the thread have their dependencies. */

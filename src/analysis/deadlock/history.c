@@ -8,19 +8,6 @@ struct history_reader {
     struct map members_hashes; /* by communicator; only if a rank is making a window or file */
 };
 
-mpelog_pending request_of(const mpelog_record *record, enum mpelog_pending_kind kind) {
-    return (mpelog_pending){.rank = record->rank,
-                            .thread = record->thread,
-                            .name = record->name,
-                            .kind = kind,
-                            .waiter = -1,
-                            .peer = record->peer,
-                            .tag = record->tag,
-                            .comm = record->fields & MPELOG_HAS_COMM ? record->comm : -1,
-                            .bytes = record->bytes,
-                            .start_ns = record->start_ns};
-}
-
 static void note_position(struct history *history, const mpelog_pending *request,
                           uint64_t position) {
     uint64_t *wanted = map_find(&history->positions, request_key(request));

@@ -58,8 +58,6 @@ struct history {
 bool history_read(struct history *history, const struct job_state *job);
 void history_free(struct history *history);
 
-mpelog_pending request_of(const mpelog_record *record, enum mpelog_pending_kind kind);
-
 static inline bool is_rooted(const struct call_info *info) {
     return info->waits_for == WAITS_FOR_ROOT || info->waits_for == WAITS_FOR_ALL_AT_ROOT;
 }
@@ -86,8 +84,7 @@ static inline uint64_t request_key(const mpelog_pending *request) {
     return hash_word(hash_word(what, request->thread), (uint64_t)request->start_ns);
 }
 
-/* Each rank's collectives are counted in sequences. The n-th calls of the members belong together.
- */
+/* Each rank's collectives are counted in sequences. The members' n-th calls belong together. */
 enum sequence_kind {
     OF_COMM,    /* all collectives on a communicator */
     OF_NAME,    /* those of one name on it */

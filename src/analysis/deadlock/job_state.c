@@ -104,6 +104,19 @@ static void read_open_states(struct job_state *job) {
     mpelog_query_close(query);
 }
 
+mpelog_pending request_of(const mpelog_record *record, enum mpelog_pending_kind kind) {
+    return (mpelog_pending){.rank = record->rank,
+                            .thread = record->thread,
+                            .name = record->name,
+                            .kind = kind,
+                            .waiter = -1,
+                            .peer = record->peer,
+                            .tag = record->tag,
+                            .comm = record->fields & MPELOG_HAS_COMM ? record->comm : -1,
+                            .bytes = record->bytes,
+                            .start_ns = record->start_ns};
+}
+
 void await_request(struct job_state *job, struct thread_state *thread, mpelog_pending request) {
     if (!ARRAY_PUSH(thread->awaited,
                     (struct awaited_request){.request = request, .dependency = NO_DEPENDENCY}))
@@ -115,8 +128,7 @@ void add_request(struct job_state *job, mpelog_pending request) {
         fail_memory(job->error);
 }
 
-/* What a thread in the call is blocked on, or MPELOG_PENDING_CALL if that is not the call itself.
- */
+/* What a thread in the call is blocked on; MPELOG_PENDING_CALL if not on the call itself. */
 static enum mpelog_pending_kind blocking_kind(const struct call_info *info) {
     if (is_collective(info) && info->form != FORM_NONBLOCKING)
         return MPELOG_PENDING_OPERATION;
@@ -132,6 +144,8 @@ static void enter_hidden_call(struct thread_state *thread, const mpelog_pending 
     bool has_envelope = kind == MPELOG_PENDING_SEND || kind == MPELOG_PENDING_RECEIVE;
     thread->is_in_call = true;
     thread->call = (mpelog_record){.start_ns = row->start_ns,
+                                   .rank = thread->rank,
+                                   .thread = thread->id,
                                    .name = row->name,
                                    .fields = (row->comm >= 0 ? MPELOG_HAS_COMM : 0) |
                                              (row->peer != MPELOG_PROC_NULL ? MPELOG_HAS_PEER : 0) |
@@ -173,17 +187,10 @@ static void follow_call(struct job_state *job, struct thread_state *thread) {
         info->waits_for == WAITS_FOR_UNKNOWN || (is_wait && thread->awaited.count == 0);
     if (blocking_kind(info) == MPELOG_PENDING_CALL)
         return;
-    mpelog_pending request = {.rank = thread->rank,
-                              .thread = thread->id,
-                              .name = call->name,
-                              .kind = blocking_kind(info),
-                              .waiter = (int32_t)thread->id,
-                              .peer =
-                                  call->fields & MPELOG_HAS_PEER ? call->peer : MPELOG_PROC_NULL,
-                              .tag = call->tag,
-                              .comm = comm_of_call(info, call),
-                              .bytes = call->bytes,
-                              .start_ns = call->start_ns};
+    mpelog_pending request = request_of(call, blocking_kind(info));
+    request.waiter = (int32_t)thread->id;
+    request.peer = call->fields & MPELOG_HAS_PEER ? call->peer : MPELOG_PROC_NULL;
+    request.comm = comm_of_call(info, call);
     await_request(job, thread, request);
     add_request(job, request);
 }

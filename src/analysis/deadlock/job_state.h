@@ -77,6 +77,7 @@ void job_state_free(struct job_state *job);
 
 /* NULL if the job has no such thread. */
 struct thread_state *thread_of(const struct job_state *job, int32_t rank, uint32_t id);
+mpelog_pending request_of(const mpelog_record *record, enum mpelog_pending_kind kind);
 void add_request(struct job_state *job, mpelog_pending request);
 void await_request(struct job_state *job, struct thread_state *thread, mpelog_pending request);
 

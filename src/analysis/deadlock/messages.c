@@ -111,9 +111,9 @@ static uint32_t dependency_of_any_source(struct wait_graph *graph, const mpelog_
     }
     uint64_t key =
         hash_word(hash_word(hash_word(0, KEY_OF_ANY_SOURCE), (uint64_t)receive->comm), first);
-    uint32_t known;
-    if (recall_dependency(graph, key, &known))
-        return known;
+    const uint32_t *known = map_find(&graph->known, key);
+    if (known)
+        return *known;
     struct dependency dependency = {.kind = ON_ANY};
     if (list_members(graph->job, comm, first, end, &dependency.ranks))
         return remember_dependency(graph, key, add_dependency(graph, dependency));

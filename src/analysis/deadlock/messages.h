@@ -8,9 +8,8 @@
 struct message_matcher {
     struct wait_graph *graph;
     struct history *history;
-    struct map matched; /* by request_key: how many such receives have got a send */
-    struct map
-        fitting_sends; /* channels with sends, by the channel_key of an envelope with wildcards */
+    struct map matched;       /* by request_key: how many such receives have got a send */
+    struct map fitting_sends; /* lists of channels, by the channel_key of a widened envelope */
 };
 
 /* Matches the job's receives, and counts the sends that they take in the history. */

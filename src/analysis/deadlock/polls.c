@@ -72,8 +72,7 @@ void follow_polls(struct job_state *job, struct history *history) {
         if (job->requests.items[index].waiter < 0)
             offer_to_tests(job, history, &job->requests.items[index]);
     offer_sends_to_tests(job, history);
-    /* What a thread polls is known only if there is one thing for each kind of poll that it makes.
-     */
+    /* What a thread polls is known only if there is one request for each kind of its polls. */
     for (size_t index = 0; index < job->threads.count; index++) {
         struct thread_state *thread = &job->threads.items[index];
         const struct polling *polling = &history->threads[index].polling;

@@ -113,33 +113,28 @@ static void add_awaited(struct sentence *sentence, const struct wait_graph *grap
     free(ranks.items);
 }
 
-static void describe(struct sentence *sentence, const struct wait_graph *graph,
-                     const struct thread_state *thread) {
+struct sentence thread_sentence(const struct wait_graph *graph, const struct thread_state *thread) {
     const struct job_state *job = graph->job;
     const struct rank_state *rank = &job->ranks[thread->rank];
+    struct sentence sentence = {""};
     if (rank->end_thread - rank->first_thread > 1)
-        sentence_add(sentence, "thread %u: ", thread->id);
+        sentence_add(&sentence, "thread %u: ", thread->id);
     if (job->is_live && rank->status == MPELOG_DIED)
-        sentence_add(sentence, "died; ");
+        sentence_add(&sentence, "died; ");
     if (!thread->is_alive) {
-        sentence_add(sentence,
+        sentence_add(&sentence,
                      rank->caveats & MPELOG_HAS_GAPS ? "unknown, as its log stops early" : "ended");
     } else if (thread->is_in_call || thread->is_polling) {
-        sentence_add(sentence, thread->is_in_call ? "" : "polling ");
-        add_call(sentence, job, thread);
-        add_awaited(sentence, graph, thread);
+        sentence_add(&sentence, thread->is_in_call ? "" : "polling ");
+        add_call(&sentence, job, thread);
+        add_awaited(&sentence, graph, thread);
     } else {
-        sentence_add(sentence, rank->may_hide_calls ? "in no logged call" : "outside MPI");
+        sentence_add(&sentence, rank->may_hide_calls ? "in no logged call" : "outside MPI");
         if (thread->call.name != NO_NAME)
-            sentence_add(sentence, ", after %.100s", name_of(job, thread->call.name));
+            sentence_add(&sentence, ", after %.100s", name_of(job, thread->call.name));
     }
     if (thread->region != NO_NAME)
-        sentence_add(sentence, ", in '%.100s'", name_of(job, thread->region));
-}
-
-struct sentence thread_sentence(const struct wait_graph *graph, const struct thread_state *thread) {
-    struct sentence sentence = {""};
-    describe(&sentence, graph, thread);
+        sentence_add(&sentence, ", in '%.100s'", name_of(job, thread->region));
     return sentence;
 }
 

@@ -2,16 +2,16 @@
 
 #include "analysis/deadlock/deadlock.h"
 #include "analysis/deadlock/sentences.h"
-#include "base/hash.h"
+#include "base/text_set.h"
 #include "base/units.h"
 #include "model/record.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Ranks of which the same is to be said. */
 struct rank_group {
-    char *text;
     rising_ranks ranks;
     bool has_time;
     int64_t shortest_ns, longest_ns;
@@ -20,7 +20,7 @@ struct rank_group {
 struct rank_groups {
     const struct job_state *job;
     ARRAY_OF(struct rank_group) list;
-    struct map by_hash;
+    struct text_set texts; /* what is said of each, by its index in the list */
 };
 
 static void add_sentence(const struct job_state *job, sentence_list *list,
@@ -41,14 +41,12 @@ static void add_rank_if(const struct job_state *job, bool is_listed, rising_rank
 /* `thread` is NULL if the sentence is about the whole rank. */
 static void join_group(struct rank_groups *all, const char *text, int32_t rank,
                        const struct thread_state *thread) {
-    size_t *place = map_insert(&all->by_hash, hash_span(0, span_of(text)));
-    if (place && *place == 0 &&
-        ARRAY_PUSH(all->list, (struct rank_group){.shortest_ns = INT64_MAX})) {
-        *place = all->list.count;
-        all->list.items[*place - 1].text = strdup(text);
-    }
-    struct rank_group *group = place && *place ? &all->list.items[*place - 1] : NULL;
-    if (!group || !group->text || !ARRAY_PUSH(group->ranks, rank)) {
+    uint32_t index = text_set_add(&all->texts, span_of(text));
+    bool has_group = index < all->list.count ||
+                     (index == all->list.count &&
+                      ARRAY_PUSH(all->list, (struct rank_group){.shortest_ns = INT64_MAX}));
+    struct rank_group *group = has_group ? &all->list.items[index] : NULL;
+    if (!group || !ARRAY_PUSH(group->ranks, rank)) {
         fail_memory(all->job->error);
     } else if (thread && thread->is_alive) {
         group->has_time = true;
@@ -73,12 +71,13 @@ static void group_rank(struct rank_groups *all, const struct wait_graph *graph, 
     }
 }
 
-static struct sentence group_sentence(const struct rank_group *group, bool is_live) {
+static struct sentence group_sentence(const struct rank_group *group, const char *text,
+                                      bool is_live) {
     struct label shortest = duration_label(group->shortest_ns),
                  longest = duration_label(group->longest_ns);
     struct sentence sentence = {""};
     sentence_add_ranks(&sentence, &group->ranks);
-    sentence_add(&sentence, ": %s", group->text);
+    sentence_add(&sentence, ": %s", text);
     if (group->has_time && (!is_live || strcmp(shortest.text, longest.text) == 0))
         sentence_add(&sentence, " (for %s%s)", is_live ? "" : "at least ", shortest.text);
     else if (group->has_time)
@@ -88,18 +87,17 @@ static struct sentence group_sentence(const struct rank_group *group, bool is_li
 
 static void describe_places(struct deadlock_verdict *verdict, const struct wait_graph *graph) {
     const struct job_state *job = graph->job;
-    struct rank_groups all = {.job = job, .by_hash = MAP_OF(size_t)};
+    struct rank_groups all = {.job = job};
     for (int32_t rank = 0; rank < job->rank_count; rank++)
         group_rank(&all, graph, rank);
     for (size_t index = 0; index < all.list.count; index++) {
         struct rank_group *group = &all.list.items[index];
-        if (!job->error->failed)
-            add_sentence(job, &verdict->places, group_sentence(group, job->is_live));
-        free(group->text);
+        add_sentence(job, &verdict->places,
+                     group_sentence(group, all.texts.texts.items[index], job->is_live));
         free(group->ranks.items);
     }
     free(all.list.items);
-    map_free(&all.by_hash);
+    text_set_free(&all.texts);
 }
 
 struct rank_summary {
@@ -227,25 +225,17 @@ static void conclude(struct deadlock_verdict *verdict, const struct wait_graph *
         add_sentence(job, list, (struct sentence){"No ranks wait for each other in a cycle."});
 }
 
-static void describe_job(struct deadlock_verdict *verdict, const struct job_state *job) {
-    struct sentence headline = {""};
-    sentence_add(&headline, "%s %s after it started.",
-                 verdict->is_live        ? "The job is running,"
-                 : verdict->has_finished ? "The job finished"
-                                         : "The job is dead; its last record is from",
-                 duration_label(job->end_ns).text);
-    verdict->headline = strdup(headline.text);
-    if (!verdict->headline)
-        fail_memory(job->error);
-}
-
 bool deadlock_verdict_of(struct deadlock_verdict *verdict,
                          const struct deadlock_analysis *analysis) {
     const struct job_state *job = &analysis->job;
     const struct wait_graph *graph = &analysis->graph;
     *verdict = (struct deadlock_verdict){.is_live = job->is_live, .has_finished = true};
     list_ranks(verdict, analysis);
-    describe_job(verdict, job);
+    snprintf(verdict->headline, sizeof verdict->headline, "%s %s after it started.",
+             verdict->is_live        ? "The job is running,"
+             : verdict->has_finished ? "The job finished"
+                                     : "The job is dead; its last record is from",
+             duration_label(job->end_ns).text);
     describe_places(verdict, graph);
     conclude(verdict, graph);
     for (size_t index = 0; index < graph->mismatches.count; index++)
@@ -279,7 +269,6 @@ void deadlock_verdict_free(struct deadlock_verdict *verdict) {
     free(verdict->unfollowed.items);
     free(verdict->missing.items);
     free(verdict->holding_up.items);
-    free(verdict->headline);
     free_sentences(&verdict->places);
     free_sentences(&verdict->conclusions);
     free_sentences(&verdict->mismatches);

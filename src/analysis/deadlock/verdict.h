@@ -24,10 +24,9 @@ struct deadlock_verdict {
     rising_ranks unfollowed; /* in a call of which it is not known for whom it waits */
     rising_ranks missing;    /* with no log */
     rising_ranks holding_up; /* others wait for them, and they are not known to wait for any */
-    char *headline;          /* "The job is running, 4.56 s after it started." */
+    char headline[128];      /* "The job is running, 4.56 s after it started." */
     sentence_list places;    /* "ranks 1-4: MPI_Allreduce on world, waiting for rank 0 (for 3 s)" */
-    sentence_list
-        conclusions; /* one or more: "deadlock: ranks 0-1 wait for each other in a cycle" */
+    sentence_list conclusions; /* never empty: "deadlock: rank 0 waits for itself" */
     sentence_list mismatches, near_misses;
 };
 

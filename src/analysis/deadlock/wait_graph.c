@@ -6,12 +6,6 @@ static int compare_ranks(const void *left, const void *right) {
     return THREE_WAY(*(const int32_t *)left, *(const int32_t *)right);
 }
 
-bool recall_dependency(const struct wait_graph *graph, uint64_t key, uint32_t *dependency) {
-    const uint32_t *known = map_find(&graph->known, key);
-    *dependency = known ? *known : NO_DEPENDENCY;
-    return known;
-}
-
 uint32_t remember_dependency(struct wait_graph *graph, uint64_t key, uint32_t dependency) {
     uint32_t *known = map_insert(&graph->known, key);
     if (known)
@@ -36,9 +30,9 @@ uint32_t dependency_of_peer(struct wait_graph *graph, int32_t peer) {
     if (!is_rank(graph->job, peer))
         return UNKNOWN_DEPENDENCY;
     uint64_t key = hash_word(hash_word(0, KEY_OF_PEER), (uint32_t)peer);
-    uint32_t known;
-    if (recall_dependency(graph, key, &known))
-        return known;
+    const uint32_t *known = map_find(&graph->known, key);
+    if (known)
+        return *known;
     struct dependency dependency = {0};
     add_rank(graph->job, &dependency.ranks, peer);
     return remember_dependency(graph, key, add_dependency(graph, dependency));

@@ -42,8 +42,7 @@ void wait_graph_free(struct wait_graph *graph);
 
 /* Takes over the ranks, in any order, and returns an index. With none it returns NO_DEPENDENCY. */
 uint32_t add_dependency(struct wait_graph *graph, struct dependency dependency);
-bool recall_dependency(const struct wait_graph *graph, uint64_t key, uint32_t *dependency);
-/* Returns `dependency`. */
+/* Puts the dependency into `known`, and returns it. */
 uint32_t remember_dependency(struct wait_graph *graph, uint64_t key, uint32_t dependency);
 uint32_t dependency_of_peer(struct wait_graph *graph, int32_t peer);
 
