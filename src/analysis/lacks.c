@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/mpi_calls.h"
-#include "model/properties.h"
 #include "model/record.h"
 
 #include <stdio.h>

@@ -3,8 +3,6 @@
 #include "base/map.h"
 #include "model/record.h"
 
-#include <stdlib.h>
-
 static int compare_lifetimes(const void *left_item, const void *right_item) {
     const struct thread_lifetime *left = left_item, *right = right_item;
     return THREE_WAY(timeline_key(left->rank, left->thread),

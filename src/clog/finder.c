@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "clog/definitions.h"
 #include "clog/reader.h"
-#include "model/properties.h"
+#include "model/record.h"
 
 #include <dirent.h>
 #include <stdio.h>

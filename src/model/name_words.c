@@ -1,6 +1,6 @@
 #include "model/name_words.h"
 
-#include "model/record.h"
+#include "mpelog.h"
 
 #include <fnmatch.h>
 #include <strings.h>

@@ -118,5 +118,7 @@ struct flag_words flag_words(uint32_t flags);
 
 /* The key of the property that a log has if its job was a task of a job array. */
 #define PROPERTY_JOB_ARRAY "job_array"
+/* The value of the property "mpi" in a log that has begun without an MPI library. */
+#define PROPERTY_NO_MPI "none"
 
 #endif

@@ -1,7 +1,5 @@
 #include "model/tally.h"
 
-#include <stdlib.h>
-
 #define NO_ACCOUNT UINT32_MAX
 
 struct tally tally_new(struct error *error) {

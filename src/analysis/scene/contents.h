@@ -20,8 +20,7 @@ struct scene_request {
     /* NULL, or a flag for each name. A hidden name's records are left out, and its share of time
      * stays empty. */
     const bool *hidden;
-    /* To be given one by one. 0 is a number that suits the pixels, or none if timelines share rows.
-     */
+    /* To be given one by one. With 0, as many as suit the pixels, or none in shared rows. */
     size_t most_records;
     /* NULL, or the only ranks between first_rank and last_rank that get rows. */
     const struct filter *only_ranks;
@@ -64,8 +63,7 @@ struct scene_track {
     uint32_t first_point, point_count;
 };
 
-/* The readings in a stretch of time. A single one of a scene with records has start_ns == end_ns.
- */
+/* The readings in a stretch of time. In a scene with records each is a point of length 0. */
 struct scene_point {
     int64_t start_ns, end_ns, least, most;
     uint64_t readings;

@@ -36,13 +36,9 @@ struct shades palette_of_family(uint32_t family) {
     return family_shades[family < COUNT_OF(family_shades) ? family : MPELOG_FAMILY_OTHER];
 }
 
-bool palette_parse(const char *color, uint32_t *rgb) {
-    return x11_color_read(color, rgb);
-}
-
 struct shades palette_of_name(const mpelog_name *name) {
     uint32_t rgb;
-    if (name->family == MPELOG_FAMILY_USER && palette_parse(name->color, &rgb))
+    if (name->family == MPELOG_FAMILY_USER && x11_color_read(name->color, &rgb))
         return (struct shades){rgb, rgb};
     if (is_users_family(name->family))
         return region_shades[hash_span(0, span_of(name->text)) % COUNT_OF(region_shades)];

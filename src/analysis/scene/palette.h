@@ -4,8 +4,6 @@
 
 #include "mpelog.h"
 
-#include <stdbool.h>
-
 /* Each is 0xRRGGBB. */
 struct shades {
     uint32_t light, dark;
@@ -15,7 +13,5 @@ struct shades {
  * one that follows from their text alone, so that it is the same in every log. */
 struct shades palette_of_name(const mpelog_name *name);
 struct shades palette_of_family(uint32_t family);
-/* Reads "#rrggbb" or an X11 name, whatever its case, blanks or ":pattern". */
-bool palette_parse(const char *color, uint32_t *rgb);
 
 #endif

@@ -2,9 +2,17 @@
 #ifndef ANALYSIS_SYMBOLS_BINARY_H
 #define ANALYSIS_SYMBOLS_BINARY_H
 
-#include "analysis/symbols/source_frame.h"
 #include "base/error.h"
 #include "base/text_set.h"
+
+/* One function on a call stack, and the line that it stands at. */
+struct source_frame {
+    const char *function; /* demangled, or "" if it is not known */
+    const char *file;     /* the whole path, or "" */
+    uint32_t line;        /* or 0 */
+    /* The best of "solve (grid.c:42)", "solve (app+0x11a9)" and "app+0x11a9". */
+    const char *label;
+};
 
 typedef ARRAY_OF(struct source_frame) frame_list;
 

@@ -1,6 +1,5 @@
 #include "analysis/symbols/symbols.h"
 
-#include "analysis/symbols/binary.h"
 #include "analysis/symbols/own_frames.h"
 #include "base/hash.h"
 
@@ -210,10 +209,6 @@ static bool find_roles(struct symbols *symbols, struct entry *innermost) {
     return true;
 }
 
-static bool add_named_frame(frame_list *frames, const char *name) {
-    return ARRAY_PUSH(*frames, (struct source_frame){name, "", 0, name});
-}
-
 /* Puts the program's call around the frames. The list has no items if memory runs out. */
 static frame_list within_call(struct symbols *symbols, const struct entry *entry,
                               frame_list inner) {
@@ -224,7 +219,8 @@ static frame_list within_call(struct symbols *symbols, const struct entry *entry
     for (size_t index = 0; index < inner.count; index++)
         if (!ARRAY_PUSH(*frames, inner.items[index]))
             return (frame_list){0};
-    return !*entry->call || add_named_frame(frames, entry->call) ? *frames : (frame_list){0};
+    struct source_frame call = {entry->call, "", 0, entry->call};
+    return !*entry->call || ARRAY_PUSH(*frames, call) ? *frames : (frame_list){0};
 }
 
 static frame_list frames_to_show(struct symbols *symbols, const struct entry *entry) {

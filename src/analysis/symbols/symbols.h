@@ -8,8 +8,7 @@
 #ifndef ANALYSIS_SYMBOLS_SYMBOLS_H
 #define ANALYSIS_SYMBOLS_SYMBOLS_H
 
-#include "analysis/symbols/source_frame.h"
-#include "base/error.h"
+#include "analysis/symbols/binary.h"
 #include "mpelog.h"
 
 struct source_place {

@@ -1,4 +1,5 @@
 /* Names get the viewer's colours, and those that cover the most time get the legend's places. */
+#include "model/colors.h"
 #include "analysis/scene/palette.h"
 #include "export/svg/picture.h"
 
@@ -46,7 +47,7 @@ static uint32_t color_of(const struct svg_picture *picture, uint32_t id) {
     const mpelog_name *name = svg_name_at(picture, id);
     uint32_t color = palette_of_name(name).light;
     bool is_chosen = !is_users_family(name->family) ||
-                     (name->family == MPELOG_FAMILY_USER && palette_parse(name->color, &color));
+                     (name->family == MPELOG_FAMILY_USER && x11_color_read(name->color, &color));
     for (int step = 0; !is_chosen && step < MOST_DARKENINGS; step++)
         if (find_swatch(picture, color, !picture->names[id].has_states) < picture->swatch_count)
             color = svg_blend(color, 0, 0.22);

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "base/own_stack.h"
 #include "base/text.h"
-#include "model/properties.h"
+#include "model/record.h"
 #include "mpelog.h"
 #include "record/lifecycle/lifecycle.h"
 #include "record/lifecycle/run_control.h"

@@ -68,10 +68,6 @@ static int compare_extents(const void *left_item, const void *right_item) {
     return order ? order : strcmp(right->symbol, left->symbol);
 }
 
-static void sort_extents(struct extents *extents) {
-    ARRAY_SORT(extents->all, compare_extents);
-}
-
 static const struct extent *find_extent(const struct extents *extents, uint64_t address) {
     size_t low = LOWER_BOUND(extents->all.count, at, extents->all.items[at].start <= address);
     return low && address < extents->all.items[low - 1].end ? &extents->all.items[low - 1] : NULL;
@@ -125,12 +121,12 @@ struct binary *binary_open(const char *path, const char *build_id, struct error 
     }
     index_symbols(&binary->symbols, binary->file.elf);
     index_symbols(&binary->symbols, binary->debug_file.elf);
-    sort_extents(&binary->symbols);
+    ARRAY_SORT(binary->symbols.all, compare_extents);
     binary->dwarf = dwarf_begin_elf(
         binary->debug_file.elf ? binary->debug_file.elf : binary->file.elf, DWARF_C_READ, NULL);
     if (binary->dwarf)
         index_units(binary);
-    sort_extents(&binary->unit_extents);
+    ARRAY_SORT(binary->unit_extents.all, compare_extents);
     return binary;
 }
 
@@ -145,7 +141,7 @@ static struct unit *unit_at(struct binary *binary, uint64_t address) {
     if (unit && !unit->is_indexed) {
         unit->is_indexed = true;
         dwarf_getfuncs(&unit->split_die, add_function, &unit->functions, 0);
-        sort_extents(&unit->functions);
+        ARRAY_SORT(unit->functions.all, compare_extents);
     }
     return unit;
 }
