@@ -1,23 +1,14 @@
 #include "base/bytes.h"
 
-#include <stdlib.h>
+#include "base/array.h"
+
+enum { FIRST_CAPACITY = 64 };
 
 bool bytes_grow(struct bytes *bytes, size_t more) {
-    if (bytes->failed || more > SIZE_MAX / 4 - bytes->size) {
-        bytes->failed = true;
-        return false;
-    }
-    size_t capacity = bytes->capacity ? bytes->capacity * 2 : 64;
-    if (capacity < bytes->size + more)
-        capacity = bytes->size + more;
-    uint8_t *data = realloc(bytes->data, capacity);
-    if (!data) {
-        bytes->failed = true;
-        return false;
-    }
-    bytes->data = data;
-    bytes->capacity = capacity;
-    return true;
+    size_t wanted = bytes->size + more < FIRST_CAPACITY ? FIRST_CAPACITY : bytes->size + more;
+    bytes->failed = bytes->failed || more > SIZE_MAX / 4 - bytes->size ||
+                    !array_grow(&bytes->data, &bytes->capacity, wanted, 1);
+    return !bytes->failed;
 }
 
 void bytes_append(struct bytes *bytes, const void *data, size_t size) {

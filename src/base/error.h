@@ -1,7 +1,7 @@
 /* src/base is what every program and library needs, and it knows nothing of MPI or of logs. It has
  * containers (array, heap, map, bytes, text_set), numbers and text (varint, digits, units, text,
  * hash), files (files, draft, disk, permissions), and what it takes to live in another program's
- * process (held_file, own_stack, process).
+ * process (held_file, own_stack, process, loaded_object).
  *
  * Nothing here exits or prints. A function that fails returns false or NULL, and an error, which
  * is defined below, keeps the first failure of a piece of work as one line for the user. */

@@ -29,43 +29,34 @@ bool file_may_reach(uint64_t size) {
     return false;
 }
 
-static bool write_all(int file, const void *data, size_t size, uint64_t offset) {
-    if (!file_may_reach(offset + size))
-        return false;
-    for (size_t done = 0; done < size;) {
-        ssize_t step = pwrite(file, (const char *)data + done, size - done, (off_t)(offset + done));
-        if (step > 0) {
-            done += (size_t)step;
-        } else if (step == 0) {
-            errno = ENOSPC;
-            return false;
-        } else if (errno != EINTR) {
-            return false;
-        }
-    }
-    return true;
+/* Takes the result of one read or write. False if it failed, or if it moved nothing: then errno
+ * becomes `errno_at_end`. */
+static bool count_step(ssize_t step, size_t *done, int errno_at_end) {
+    if (step > 0)
+        *done += (size_t)step;
+    else if (step == 0)
+        errno = errno_at_end;
+    return step > 0 || errno == EINTR;
 }
 
 /* A thread of the traced program must not be cancelled in here, where it may hold our lock. */
 bool file_write_at(int file, const void *data, size_t size, uint64_t offset) {
     int state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-    bool is_written = write_all(file, data, size, offset);
+    bool is_good = file_may_reach(offset + size);
+    for (size_t done = 0; is_good && done < size;) {
+        ssize_t step = pwrite(file, (const char *)data + done, size - done, (off_t)(offset + done));
+        is_good = count_step(step, &done, ENOSPC);
+    }
     pthread_setcancelstate(state, NULL);
-    return is_written;
+    return is_good;
 }
 
 bool file_read_at(int file, void *data, size_t size, uint64_t offset) {
     for (size_t done = 0; done < size;) {
         ssize_t step = pread(file, (char *)data + done, size - done, (off_t)(offset + done));
-        if (step > 0) {
-            done += (size_t)step;
-        } else if (step == 0) {
-            errno = ENODATA;
+        if (!count_step(step, &done, ENODATA))
             return false;
-        } else if (errno != EINTR) {
-            return false;
-        }
     }
     return true;
 }
