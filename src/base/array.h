@@ -23,6 +23,9 @@
     (ARRAY_RESERVE(array, (array).count + 1) &&                                                    \
      ((array).items[(array).count++] = (__VA_ARGS__), true))
 
+/* The array must not be empty. */
+#define ARRAY_LAST(array) ((array).items[(array).count - 1])
+
 /* qsort must not get the NULL of an empty array. */
 #define ARRAY_SORT(array, compare)                                                                 \
     ((array).count ? qsort((void *)(array).items, (array).count,                                   \

@@ -19,8 +19,7 @@ static void drop_ended(struct sweep *sweep) {
     while (sweep->outlasted.count && ends_earliest(&sweep->outlasted) <= sweep->now_ns)
         ends_pop(&sweep->outlasted);
     size_t count = sweep->open.count;
-    while (sweep->open.count &&
-           sweep->open.items[sweep->open.count - 1].earliest_end_ns <= sweep->now_ns)
+    while (sweep->open.count && ARRAY_LAST(sweep->open).earliest_end_ns <= sweep->now_ns)
         sweep->open.count--;
     for (size_t index = sweep->open.count; index < count; index++)
         if (sweep->open.items[index].end_ns > sweep->now_ns)
@@ -46,7 +45,7 @@ static void share_out(struct sweep *sweep, int64_t until_ns, struct exclusive_si
 
 void sweep_advance(struct sweep *sweep, int64_t until_ns, struct exclusive_sink sink) {
     while (sweep->open.count && sweep->now_ns < until_ns) {
-        int64_t next = time_min(until_ns, sweep->open.items[sweep->open.count - 1].earliest_end_ns);
+        int64_t next = time_min(until_ns, ARRAY_LAST(sweep->open).earliest_end_ns);
         next = time_min(next, ends_earliest(&sweep->outlasted));
         share_out(sweep, next, sink);
         sweep->now_ns = next;
@@ -68,10 +67,8 @@ static bool note_parent(struct sweep *sweep, const struct sweep_state *state) {
 }
 
 static bool set_outlasted_aside(struct sweep *sweep, int64_t end_ns) {
-    for (; sweep->open.count && sweep->open.items[sweep->open.count - 1].end_ns < end_ns;
-         sweep->open.count--)
-        if (!ends_push(&sweep->outlasted,
-                       (struct state_end){.ns = sweep->open.items[sweep->open.count - 1].end_ns}))
+    for (; sweep->open.count && ARRAY_LAST(sweep->open).end_ns < end_ns; sweep->open.count--)
+        if (!ends_push(&sweep->outlasted, (struct state_end){.ns = ARRAY_LAST(sweep->open).end_ns}))
             return false;
     return true;
 }
@@ -107,7 +104,7 @@ __attribute__((flatten)) int64_t sweep_add_part(struct sweep *sweep, uint32_t ac
         return 0;
     int64_t counted_until = sweep->now_ns;
     if (sweep->open.count) {
-        if (!note_parent(sweep, &sweep->open.items[sweep->open.count - 1]))
+        if (!note_parent(sweep, &ARRAY_LAST(sweep->open)))
             return -1;
         const int64_t *parent_end_ns = map_find(&sweep->parent_ends, account);
         counted_until = time_max(counted_until, parent_end_ns ? *parent_end_ns : INT64_MIN);
@@ -115,7 +112,7 @@ __attribute__((flatten)) int64_t sweep_add_part(struct sweep *sweep, uint32_t ac
     if (!sweep_open(sweep, account, state, part))
         return -1;
     int64_t inclusive_ns = time_max(part.end_ns - counted_until, 0);
-    int64_t inside_ns = sweep->open.items[sweep->open.count - 1].inside_ns;
+    int64_t inside_ns = ARRAY_LAST(sweep->open).inside_ns;
     return inside_ns == SWEEP_WHOLE ? inclusive_ns : time_min(inclusive_ns, inside_ns);
 }
 

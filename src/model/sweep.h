@@ -67,7 +67,7 @@ static inline bool sweep_follow(struct sweep *sweep, uint32_t account, int64_t s
                                                .earliest_end_ns = INT64_MAX};
     if (sweep->open.count == 0 || sweep->outlasted.count)
         return false;
-    struct sweep_state *top = &sweep->open.items[sweep->open.count - 1];
+    struct sweep_state *top = &ARRAY_LAST(sweep->open);
     const struct sweep_state *parent = sweep->open.count > 1 ? top - 1 : &nothing;
     if (top->end_ns > start_ns || parent->earliest_end_ns < end_ns ||
         (top->inside_ns & parent->inside_ns) != SWEEP_WHOLE ||

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 static void drop_until(struct active_values *values, int key, int64_t end_ns) {
-    while (values->by[key].count &&
-           values->by[key].items[values->by[key].count - 1].end_ns <= end_ns)
+    while (values->by[key].count && ARRAY_LAST(values->by[key]).end_ns <= end_ns)
         free(values->by[key].items[--values->by[key].count].text);
 }
 

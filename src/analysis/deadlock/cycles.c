@@ -72,7 +72,7 @@ static bool try_to_release(struct search *search, uint32_t index) {
 
 static void add_edge(struct search *search, uint32_t from, uint32_t to) {
     struct node *node = &search->nodes[from];
-    bool is_repeat = node->edges.count > 0 && node->edges.items[node->edges.count - 1] == to;
+    bool is_repeat = node->edges.count > 0 && ARRAY_LAST(node->edges) == to;
     if (!is_repeat && !ARRAY_PUSH(node->edges, to))
         fail_memory(search->job->error);
 }

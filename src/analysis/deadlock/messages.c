@@ -51,8 +51,8 @@ static struct unreceived_sends *find_send(const struct message_matcher *matcher,
                                           struct envelope envelope) {
     channel_list *list = map_find(&matcher->fitting_sends, channel_key(envelope));
     for (; list && list->count > 0; list->count--)
-        if (list->items[list->count - 1]->matched < list->items[list->count - 1]->count)
-            return list->items[list->count - 1];
+        if (ARRAY_LAST(*list)->matched < ARRAY_LAST(*list)->count)
+            return ARRAY_LAST(*list);
     return NULL;
 }
 

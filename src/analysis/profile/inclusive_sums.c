@@ -147,10 +147,9 @@ static bool admit_sharers(struct inclusive_sums *sums, struct running_sum *sum, 
 }
 
 static bool add_peak(struct running_sum *sum, int64_t level) {
-    while (sum->peaks.count && sum->peaks.items[sum->peaks.count - 1].level <= level)
+    while (sum->peaks.count && ARRAY_LAST(sum->peaks).level <= level)
         sum->peaks.count--;
-    return (sum->peaks.count &&
-            sum->peaks.items[sum->peaks.count - 1].sharer == sum->latest_sharer) ||
+    return (sum->peaks.count && ARRAY_LAST(sum->peaks).sharer == sum->latest_sharer) ||
            ARRAY_PUSH(sum->peaks, (struct peak){sum->latest_sharer, level});
 }
 

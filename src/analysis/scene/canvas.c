@@ -137,7 +137,7 @@ static bool is_filled_by_one(const struct scene *scene, const struct scene_row *
 
 /* Neighbours that one name fills become one bin, which loses nothing. */
 static bool add_bin(struct scene *scene, struct scene_row *row, struct scene_bin bin) {
-    struct scene_bin *last = row->bin_count ? &scene->bins.items[scene->bins.count - 1] : NULL;
+    struct scene_bin *last = row->bin_count ? &ARRAY_LAST(scene->bins) : NULL;
     struct scene_share *shares = scene->shares.items;
     if (row->bin_count && last->end_ns == bin.start_ns && is_filled_by_one(scene, row, last) &&
         is_filled_by_one(scene, row, &bin) &&
@@ -223,7 +223,7 @@ bool scene_add_tracks(struct scene *scene, track_points *points) {
                             (struct scene_track){each->name, each->row, INT64_MAX, INT64_MIN,
                                                  (uint32_t)scene->points.count, 0}))
                 return false;
-            track = &scene->tracks.items[scene->tracks.count - 1];
+            track = &ARRAY_LAST(scene->tracks);
         }
         track->least = time_min(track->least, each->point.least);
         track->most = time_max(track->most, each->point.most);

@@ -47,7 +47,7 @@ static bool add_groups(struct layout *layout, const struct scene_source *source,
                 !ARRAY_PUSH(layout->rows,
                             (struct scene_row){.first_rank = first, .thread = SCENE_ALL_THREADS}))
                 return false;
-            struct scene_row *row = &layout->rows.items[layout->rows.count - 1];
+            struct scene_row *row = &ARRAY_LAST(layout->rows);
             uint32_t timelines = timelines_of(source, first, last);
             row->last_rank = last;
             row->timelines += timelines;

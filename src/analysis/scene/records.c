@@ -146,7 +146,7 @@ static void read_incoming(struct record_pass *pass, const struct filter *shown) 
     struct filter senders = {
         .from_ns = shown->from_ns, .until_ns = shown->until_ns, .kinds = 1 << MPELOG_MESSAGE};
     struct rank_range near = {shown->ranks.items[0].first - NEIGHBOUR_RANKS,
-                              shown->ranks.items[shown->ranks.count - 1].last + NEIGHBOUR_RANKS};
+                              ARRAY_LAST(shown->ranks).last + NEIGHBOUR_RANKS};
     uint64_t budget = source->record_budget / 2;
     while (slog_records_load(source->log, &senders, budget).read > budget) {
         if (scene->lacks_incoming)

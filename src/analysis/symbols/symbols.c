@@ -157,7 +157,7 @@ static frame_list frames_at(struct symbols *symbols, const mpelog_site *site) {
 /* The one that was called, and not one that is inlined in it. NULL if memory runs out. */
 static const char *function_at(struct symbols *symbols, const mpelog_site *site) {
     frame_list frames = frames_at(symbols, site);
-    return frames.items ? frames.items[frames.count - 1].function : NULL;
+    return frames.items ? ARRAY_LAST(frames).function : NULL;
 }
 
 static bool enter_library(struct symbols *symbols, struct entry *entry) {
@@ -234,7 +234,7 @@ static frame_list frames_to_show(struct symbols *symbols, const struct entry *en
     frame_list frames = frames_at(symbols, &entry->place.site);
     /* MPI's function leaves no frame if it ends in a jump. */
     bool lacks_call = frames.items && entry->role == ROLE_PASSED_ON &&
-                      !implements_call(frames.items[frames.count - 1].function, entry->call);
+                      !implements_call(ARRAY_LAST(frames).function, entry->call);
     return lacks_call ? within_call(symbols, entry, frames) : frames;
 }
 
