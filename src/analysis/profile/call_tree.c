@@ -68,13 +68,13 @@ static bool is_asked_for(const struct tree_builder *builder, enum node_kind kind
         filter, label, kind == NODE_STATE ? mpelog_name_at(builder->log, name)->family : NO_FAMILY);
 }
 
+/* `label` is NULL for a state that goes by its name. */
 static uint32_t child_of(struct tree_builder *builder, uint32_t parent, enum node_kind kind,
                          uint32_t name, const char *label) {
     if (kind != NODE_ROOT && builder->branches.items[parent].kind == NODE_OTHERS)
         return parent;
     uint64_t key = hash_word((uint64_t)parent << 32 | name, kind);
-    bool is_own_name = kind == NODE_STATE && label == mpelog_name_at(builder->log, name)->text;
-    if (!is_own_name && kind != NODE_OUTSIDE)
+    if (label && kind != NODE_OUTSIDE)
         key = hash_span(key, span_of(label));
     uint32_t row = rank_sums_find_row(&builder->sums, key);
     if (row != NO_SUM)
@@ -83,6 +83,7 @@ static uint32_t child_of(struct tree_builder *builder, uint32_t parent, enum nod
     if (kind != NODE_ROOT && kind != NODE_OTHERS && kind != NODE_OUTSIDE &&
         (builder->branches.count >= TREE_MOST_NODES || tree->labels.size >= MOST_LABEL_BYTES))
         return child_of(builder, parent, NODE_OTHERS, 0, "(others)");
+    label = label ? label : mpelog_name_at(builder->log, name)->text;
     tree->has_others |= kind == NODE_OTHERS;
     const struct filter *filter = builder->request->filter;
     struct branch branch = {kind, text_set_keep(&tree->labels, label), name, parent,
@@ -127,9 +128,9 @@ static uint32_t branch_of_group(struct tree_builder *builder, uint32_t group) {
 /* A nested attribute goes by its text, or else by its name and number. */
 static uint32_t child_for_state(struct tree_builder *builder, uint32_t parent,
                                 const struct active_state *state) {
-    const char *name = mpelog_name_at(builder->log, state->name)->text;
     if (state->role != ROLE_NESTED_ATTRIBUTE)
-        return child_of(builder, parent, NODE_STATE, state->name, name);
+        return child_of(builder, parent, NODE_STATE, state->name, NULL);
+    const char *name = mpelog_name_at(builder->log, state->name)->text;
     const char *type = attributes_find(&builder->criteria->attributes, name)->type;
     if (strcmp(type, "string") == 0)
         return child_of(builder, parent, NODE_STATE, state->name, state->value);
