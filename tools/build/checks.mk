@@ -19,11 +19,11 @@ $(UNIT_SUPPORT): $(call common_objects,tests/unit/ src/api/slog) $(FUZZ_OBJECTS)
 $(UNIT_PROGRAMS): %: %.o $(UNIT_SUPPORT) $(INTERNAL)
 	$(call link_program,$(CC)) $(TOOL_LIBS) $(CHECK_LIBS)
 
-RUN_TESTS = MPELOG_TOOL='$(abspath $(TOOL))' MPELOG_PREFIX='$(abspath $(STAGE))' \
+TEST_ENVIRONMENT = MPELOG_TOOL='$(abspath $(TOOL))' MPELOG_PREFIX='$(abspath $(STAGE))' \
     MPELOG_UNIT_DIRECTORY='$(abspath $(COMMON))/tests/unit' MPICC='$(MPICC)' \
     MPELOG_PROGRAM_CACHE='$(abspath $(MPI_BUILD))/programs' \
-    MPELOG_FIXTURES='$(abspath tests/fixtures)' \
-    PYTHONDONTWRITEBYTECODE=1 $(PYTEST) $(if $(T),-k $(call quoted,$(subst ., and ,$(T))))
+    MPELOG_FIXTURES='$(abspath tests/fixtures)' PYTHONDONTWRITEBYTECODE=1
+RUN_TESTS = $(TEST_ENVIRONMENT) $(PYTEST) $(if $(T),-k $(call quoted,$(subst ., and ,$(T))))
 ON_ALL_CORES := $(if $(T),,--numprocesses=auto)
 
 .PHONY: test test-without-mpi test-unit test-tool test-mpi
@@ -42,6 +42,10 @@ test-tool: $(TOOL)
 	@$(RUN_TESTS) $(ON_ALL_CORES) tests/tool
 test-mpi: stage
 	@$(RUN_TESTS) tests/mpi
+
+.PHONY: score
+score: stage
+	@$(TEST_ENVIRONMENT) PYTHONPATH=tests/mpi $(PYTHON) -m planted $(OPTIONS)
 
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60
