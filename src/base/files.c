@@ -12,6 +12,20 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+_Thread_local struct file_traffic own_file_traffic;
+
+ssize_t file_count_read(ssize_t result) {
+    own_file_traffic.reads += result >= 0 || errno != EBADF;
+    own_file_traffic.read_bytes += result > 0 ? result : 0;
+    return result;
+}
+
+ssize_t file_count_write(ssize_t result) {
+    own_file_traffic.writes += result >= 0 || errno != EBADF;
+    own_file_traffic.written_bytes += result > 0 ? result : 0;
+    return result;
+}
+
 /* What the program prints must not end up in our file. */
 static int avoid_standard_streams(int file) {
     return file > STDERR_FILENO ? file : descriptor_move_aside(file);
@@ -45,7 +59,8 @@ bool file_write_at(int file, const void *data, size_t size, uint64_t offset) {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
     bool is_good = file_may_reach(offset + size);
     for (size_t done = 0; is_good && done < size;) {
-        ssize_t step = pwrite(file, (const char *)data + done, size - done, (off_t)(offset + done));
+        ssize_t step = file_count_write(
+            pwrite(file, (const char *)data + done, size - done, (off_t)(offset + done)));
         is_good = count_step(step, &done, ENOSPC);
     }
     pthread_setcancelstate(state, NULL);
@@ -54,7 +69,8 @@ bool file_write_at(int file, const void *data, size_t size, uint64_t offset) {
 
 bool file_read_at(int file, void *data, size_t size, uint64_t offset) {
     for (size_t done = 0; done < size;) {
-        ssize_t step = pread(file, (char *)data + done, size - done, (off_t)(offset + done));
+        ssize_t step =
+            file_count_read(pread(file, (char *)data + done, size - done, (off_t)(offset + done)));
         if (!count_step(step, &done, ENODATA))
             return false;
     }
@@ -76,6 +92,12 @@ static int open_and_unlink(const char *directory) {
         unlink(path);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return file;
+}
+
+bool file_read_text(int file, char *text, size_t capacity) {
+    ssize_t size = file_count_read(pread(file, text, capacity - 1, 0));
+    text[size > 0 ? size : 0] = '\0';
+    return size > 0;
 }
 
 bool file_cannot_be_nameless(int code) {

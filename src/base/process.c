@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include "base/files.h"
 #include "base/held_file.h"
 
 #include <dirent.h>
@@ -21,8 +22,9 @@ bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void
     pthread_sigmask(SIG_SETMASK, &all, &programs);
     int failure = pthread_create(thread, NULL, run, context);
     pthread_sigmask(SIG_SETMASK, &programs, NULL);
-    if (!failure)
-        pthread_setname_np(*thread, name);
+    /* libc names another thread by a write to /proc. */
+    if (!failure && pthread_setname_np(*thread, name) == 0)
+        file_count_write((ssize_t)strlen(name));
     errno = failure;
     return !failure;
 }
@@ -85,8 +87,7 @@ static void read_about(pid_t id, const char *name, char *text, size_t capacity) 
     char path[40];
     snprintf(path, sizeof path, "%d/%s", id, name);
     struct held_file file = open_in_task_directory(path);
-    ssize_t size = pread(held_file_descriptor(&file), text, capacity - 1, 0);
-    text[size > 0 ? size : 0] = '\0';
+    file_read_text(held_file_descriptor(&file), text, capacity);
     held_file_close(&file);
 }
 

@@ -10,6 +10,7 @@
 
 #include "record/calls/call_filter.h"
 #include "record/calls/this_thread.h"
+#include "record/source_driver/pace.h"
 
 struct call {
     struct thread *thread;
@@ -124,7 +125,10 @@ static inline void call_enter_at(struct call *call, uint64_t start) {
 }
 
 static inline void call_enter(struct call *call) {
-    call_enter_at(call, ticks_now());
+    uint64_t now = ticks_now();
+    if (UNLIKELY(now >= call->thread->due_tick))
+        now = sources_before_call(call->thread, call->signature.what, now);
+    call_enter_at(call, now);
 }
 
 static inline void call_stop(struct call *call, bool has_failed) {
@@ -135,7 +139,10 @@ static inline void call_stop(struct call *call, bool has_failed) {
 
 /* A hidden poll reads the clock only if it finds something. */
 static inline void call_enter_poll(struct call *call) {
-    call_enter_at(call, call->signature.what & CLOG_HIDDEN ? UNTIMED_START : ticks_now());
+    if (call->signature.what & CLOG_HIDDEN)
+        call_enter_at(call, UNTIMED_START);
+    else
+        call_enter(call);
 }
 
 static inline void call_stop_poll(struct call *call, bool has_failed) {
@@ -162,10 +169,13 @@ static inline void call_write(struct call *call) {
 }
 
 static inline void call_finish(struct call *call) {
-    struct clog_writer *writer = &call->thread->writer;
-    clog_commit(writer);
+    struct thread *thread = call->thread;
+    clog_commit(&thread->writer);
     atomic_signal_fence(memory_order_seq_cst);
-    writer->buffer.slot->call_start = 0;
+    thread->writer.buffer.slot->call_start = 0;
+    if (UNLIKELY(call->end >= thread->due_tick) ||
+        UNLIKELY(thread->watched_calls >> pace_place_of(call->signature.what) & 1))
+        sources_after_call(thread, call->signature.what, call->end);
 }
 
 static inline void call_leave(struct call *call) {

@@ -1,5 +1,6 @@
 #include "record/notices/say.h"
 
+#include "base/files.h"
 #include "base/held_file.h"
 #include "base/own_stack.h"
 #include "record/notices/signals.h"
@@ -59,7 +60,7 @@ static void write_line(void *context) {
     line[size++] = '\n';
     struct held_signals signals;
     signals_hold(&signals);
-    signals_release(&signals, write(standard_error(), line, size) < 0);
+    signals_release(&signals, file_count_write(write(standard_error(), line, size)) < 0);
 }
 
 void say(const char *format, ...) {

@@ -42,6 +42,7 @@ struct thread {
         };
         uint64_t needs_preparing; /* both at once, so that unused sources cost nothing */
     };
+    uint64_t due_tick, watched_calls; /* when counters may be due; see source_driver/pace.h */
     uint64_t last_poll_end;
     uint32_t index;
     struct cached_handle last_group, last_type;

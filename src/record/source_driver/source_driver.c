@@ -4,21 +4,11 @@
 #include "record/process/caller_state.h"
 #include "record/runtime/labels.h"
 #include "record/runtime/thread_count.h"
-#include "record/source_driver/source_selection.h"
+#include "record/source_driver/thread_sources.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-struct thread_sources {
-    struct source_selection *selection;
-    struct source_thread *locator; /* the one that finds call sites, if any */
-    bool has_counters;
-    bool is_reading; /* a counter's callback in the program may itself log something */
-    uint64_t due_tick;
-    struct source_thread own[MOST_SOURCES];
-    struct known_site known_sites[1 << KNOWN_SITE_BITS];
-};
 
 _Thread_local const void *hook_caller;
 
@@ -45,6 +35,7 @@ void sources_start(struct run *run, const struct source *const *registry, const 
         run_count(CLOG_FAILED_SOURCES);
         return;
     }
+    selection->tick_ns = tick_ns;
     FOR_EACH_USE(use, selection) {
         struct error error = {0};
         use->period_ticks = use->rate ? (uint64_t)(1e9 / use->rate / tick_ns) : 0;
@@ -152,96 +143,29 @@ void sources_start_thread(struct thread *thread) {
         const struct source *source = own->use->source;
         if (!source || !start_own(own))
             continue;
-        sources->has_counters |= source->read != NULL;
         sources->locator = source->locate ? own : sources->locator;
     }
-    thread->has_sources = sources && (sources->has_counters || sources->locator);
+    if (sources)
+        readings_start(thread);
+    thread->has_sources = sources && (sources->periodic || sources->paced || sources->locator);
     thread->known_sites = sources ? sources->known_sites : NULL;
     caller_state_restore(saved);
 }
 
-/* Reads the sources that are due at `now`, and returns a bit for each value. */
-static uint32_t read_values(struct thread_sources *sources, enum occasion occasion, uint64_t now,
-                            int64_t *values) {
-    struct caller_state saved = caller_state_save();
-    uint32_t valid = 0;
-    sources->is_reading = true;
-    for (size_t index = 0; index < sources->selection->use_count; index++) {
-        struct source_thread *own = &sources->own[index];
-        const struct source_use *use = own->use;
-        if (own->state && use->source->read && own->due_tick <= now)
-            valid |= use->source->read(own, occasion, values + use->first_counter)
-                     << use->first_counter;
-    }
-    sources->is_reading = false;
-    caller_state_restore(saved);
-    return valid;
-}
-
-static void log_values(struct thread *thread, uint64_t tick, uint32_t valid,
-                       const int64_t *values) {
-    const struct source_selection *selection = thread->sources->selection;
-    for (size_t index = 0; index < selection->counter_count; index++)
-        if (valid >> index & 1)
-            clog_put_note(&thread->writer, CLOG_READING,
-                          clog_label(selection->labels[index], CLOG_VALUE), tick, values[index]);
-    clog_commit(&thread->writer);
-    thread_make_room(thread);
-}
-
-void sources_at_boundary(struct thread *thread) {
-    struct thread_sources *sources = thread->sources;
-    if (!sources->has_counters || sources->is_reading)
-        return;
-    int64_t values[MOST_COUNTERS];
-    uint32_t valid = read_values(sources, AT_BOUNDARY, UINT64_MAX, values);
-    log_values(thread, thread->writer.tick, valid, values);
-}
-
-static void read_between_calls(struct thread *thread, uint64_t now) {
-    int64_t values[MOST_COUNTERS];
-    uint32_t valid = read_values(thread->sources, AT_CALL, now, values);
-    clog_put_polls(&thread->writer);
-    thread_make_room(thread);
-    log_values(thread, ticks_now(), valid, values);
-}
-
-__attribute__((noinline)) static void read_if_due(struct thread *thread) {
-    struct thread_sources *sources = thread->sources;
-    uint64_t now = ticks_now();
-    if (now < sources->due_tick || sources->is_reading)
-        return;
-    read_between_calls(thread, now);
-    sources->due_tick = UINT64_MAX;
-    for (size_t index = 0; index < sources->selection->use_count; index++) {
-        struct source_thread *own = &sources->own[index];
-        if (!own->state || !own->use->source->read)
-            continue;
-        if (own->due_tick <= now)
-            own->due_tick = now + own->use->period_ticks;
-        if (own->due_tick < sources->due_tick)
-            sources->due_tick = own->due_tick;
-    }
-}
-
-/* With counters every call has to come here, so none is made known. */
 static uint64_t locate(struct thread_sources *sources, const void *frame, const void *caller) {
     struct source_thread *own = sources->locator;
     bool is_final = false;
     uint64_t bits = clog_site_bits(own->use->source->locate(own, frame, caller, &is_final));
-    if (is_final && !sources->has_counters)
+    if (is_final)
         sources->known_sites[known_site_place(caller)] = (struct known_site){caller, bits};
     return bits;
 }
 
 uint64_t sources_at_call(struct thread *thread, const void *frame, const void *caller) {
     struct thread_sources *sources = thread->sources;
-    /* MPI_Init is logged when it is over, so no reading may come before its record. */
     if (UNLIKELY(!caller)) {
         frame = NULL;
         caller = hook_caller;
-    } else if (sources->has_counters) {
-        read_if_due(thread);
     }
     return sources->locator && caller ? locate(sources, frame, caller) : 0;
 }
@@ -250,9 +174,7 @@ void sources_stop_thread(struct thread *thread) {
     struct thread_sources *sources = thread->sources;
     if (!sources)
         return;
-    if (sources->has_counters && thread->run == active_run &&
-        !thread->writer.buffer.slot->call_start)
-        read_between_calls(thread, UINT64_MAX);
+    readings_stop(thread);
     for (size_t index = 0; index < sources->selection->use_count; index++)
         stop_own(&sources->own[index]);
     release(sources->selection);

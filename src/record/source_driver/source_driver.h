@@ -3,7 +3,8 @@
  * source_interface.h says what a source implements, and the sources are in record/sources.
  * source_selection.h parses MPE_SOURCES and sets up those that it names. This file then calls their
  * steps: when the run or a thread starts or stops, at an MPI call, and where a region begins or
- * ends. Counters are read at every such boundary, but at calls only as often as their rate says. */
+ * ends. Counters are read at every such boundary, but at calls only as often as their rate says.
+ * Those of a paced source are read around long calls and gaps instead (pace.h). */
 #ifndef RECORD_SOURCE_DRIVER_SOURCE_DRIVER_H
 #define RECORD_SOURCE_DRIVER_SOURCE_DRIVER_H
 
@@ -30,8 +31,13 @@ void sources_stop_thread(struct thread *thread);
 
 /* These are for a thread that is ready and has sources, though it may hold polls at a call. */
 void sources_at_boundary(struct thread *thread);
-/* Reads the counters that are due, and returns the bits of the call's site or 0. */
+/* Returns the bits of the call's site, or 0. */
 uint64_t sources_at_call(struct thread *thread, const void *frame, const void *caller);
+/* These read the counters that are due, once the thread's `due_tick` has come or a watched call has
+ * ended. `what` is that of the call's signature. The first returns the tick to start the call at.
+ */
+uint64_t sources_before_call(struct thread *thread, uint64_t what, uint64_t now);
+void sources_after_call(struct thread *thread, uint64_t what, uint64_t end);
 
 /* The return address of the MPI function that a hook is logging. Hooks are not given it. */
 extern _Thread_local const void *hook_caller

@@ -35,6 +35,7 @@ struct source {
     const char *name, *usage, *summary;
     enum { TAKES_NOTHING, TAKES_NUMBER, TAKES_EVENTS } takes;
     unsigned default_rate; /* 0 if it has none */
+    bool is_paced;         /* read as pace.h says, in place of at its rate and at each boundary */
     size_t state_size, thread_state_size;
 
     /* For the process. set_up needs no run, and a failure of it or of start leaves the source out.

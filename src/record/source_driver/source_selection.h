@@ -10,6 +10,7 @@ struct source_selection {
     char *counter_names[MOST_COUNTERS];
     uint64_t labels[MOST_COUNTERS];
     int64_t refusals;
+    double tick_ns;
     void (*warn)(const char *line);
     size_t users; /* under run_lock */
     char words[PATH_MAX];

@@ -1,5 +1,6 @@
 /* Counters of perf_event_open, as one group for each thread. */
 #include "base/array.h"
+#include "base/files.h"
 #include "record/source_driver/source_interface.h"
 
 #include <errno.h>
@@ -163,7 +164,7 @@ static uint32_t read_group(struct source_thread *own, enum occasion occasion, in
     if (group->has_failed)
         return 0;
     if (!is_still_ours(group, 0) ||
-        read(group->files[0], count_and_values, size) != (ssize_t)size) {
+        file_count_read(read(group->files[0], count_and_values, size)) != (ssize_t)size) {
         group->has_failed = true;
         source_tell_failure(own->use, "the program has closed its counters, or others need them");
         return 0;

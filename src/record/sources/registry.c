@@ -4,6 +4,7 @@
 
 /* A row stands for NAME_source, which NAME.c defines. */
 #define SOURCES(ROW)                                                                               \
+    ROW(usage)                                                                                     \
     ROW(rusage)                                                                                    \
     ROW(papi)                                                                                      \
     ROW(perf)                                                                                      \

@@ -129,6 +129,7 @@ class Counters(SourcedTestCase):
         self.assertEqual(
             [line.split()[0] for line in lines[:-2] if not line.startswith(" ")],
             [
+                "usage[@RATE]",
                 "rusage[@RATE]",
                 "papi:EVENT[@RATE]",
                 "perf:EVENT[@RATE]",

@@ -219,8 +219,8 @@ int manual_log_arrow_end(struct arrow_end end) {
     call.signature.where = clog_where(end.peer, end.tag);
     call.signature.comm = end.comm;
     call_set_bytes(&call, end.size > 0 ? end.size : 0);
-    uint64_t now = ticks_now();
-    clog_put_call(&call.thread->writer, call.signature, now, now);
+    call.start = call.end = ticks_now();
+    clog_put_call(&call.thread->writer, call.signature, call.start, call.end);
     if (!end.is_send)
         clog_put_operation(&call.thread->writer, CLOG_RECEIVED, call.signature);
     call_finish(&call);
