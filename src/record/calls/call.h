@@ -10,6 +10,7 @@
 
 #include "record/calls/call_filter.h"
 #include "record/calls/this_thread.h"
+#include "record/source_driver/known_paths.h"
 #include "record/source_driver/pace.h"
 
 struct call {
@@ -66,10 +67,9 @@ static inline bool call_begin_on(struct thread *thread, struct call *call, uint6
         !thread_prepare(thread, frame, caller))
         return false;
     if (has_site) {
-        const struct known_site *known = &thread->known_sites[known_site_place(caller)];
-        what |= UNLIKELY(known->caller != caller || !caller)
-                    ? sources_at_call(thread, frame, caller)
-                    : known->bits;
+        const struct known_path *known =
+            known_paths_find_quickly(thread->known_paths, caller, frame);
+        what |= UNLIKELY(!known) ? sources_at_call(thread, frame, caller) : known->bits;
     }
     call_open(call, thread, what, frame, caller);
     return true;

@@ -144,6 +144,10 @@ read_word(struct unwinder *unwinder, uintptr_t address, unw_word_t *value) {
 }
 // NOLINTEND(performance-no-int-to-ptr)
 
+bool unwinder_read_with_care(uintptr_t address, uintptr_t *value) {
+    return copy_with_care(value, address, sizeof *value);
+}
+
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes,
                          void *unwinder) {
     (void)space;
@@ -367,6 +371,12 @@ void unwinder_free(struct unwinder *unwinder) {
 struct frame_rule unwinder_frame_rule(struct unwinder *unwinder, uintptr_t instruction) {
     (void)unwinder, (void)instruction;
     return (struct frame_rule){.kind = FRAME_IS_IRREGULAR};
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): as with libunwind.
+bool unwinder_read_with_care(uintptr_t address, uintptr_t *value) {
+    (void)address, (void)value;
+    return false;
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): as with libunwind.

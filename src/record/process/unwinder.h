@@ -22,6 +22,8 @@ void unwinder_free(struct unwinder *unwinder);
  * number. It works on a stack of its own, so no signal may come meanwhile. */
 size_t unwinder_walk(struct unwinder *unwinder, const ucontext_t *context, uintptr_t *path,
                      size_t most);
+/* False where the memory is not there. It makes a system call. */
+bool unwinder_read_with_care(uintptr_t address, uintptr_t *value);
 
 /* How to get from one instruction to the end of its function's frame, which is just past the return
  * address. Distances are in words. */

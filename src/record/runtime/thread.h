@@ -4,7 +4,7 @@
 
 #include "record/runtime/run.h"
 
-enum { MAX_ENTERED_CALLS = 32, HANDLE_CACHE_SIZE = 64, KNOWN_SITE_BITS = 9 };
+enum { MAX_ENTERED_CALLS = 32, HANDLE_CACHE_SIZE = 64 };
 
 /* A call that already has a CLOG_ENTER record, because something was logged inside it. */
 struct entered_call {
@@ -21,16 +21,6 @@ struct cached_handle {
         int64_t number;
     };
 };
-
-/* A return address that stands for one site for the rest of the run. */
-struct known_site {
-    const void *caller;
-    uint64_t bits;
-};
-
-static inline size_t known_site_place(const void *caller) {
-    return (uintptr_t)caller * 0x9e3779b97f4a7c15U >> (64 - KNOWN_SITE_BITS);
-}
 
 struct thread {
     struct run *run;
@@ -52,7 +42,7 @@ struct thread {
     struct entered_call entered[MAX_ENTERED_CALLS];
     uintptr_t stack_start, stack_size; /* 0 until they are needed */
     struct thread_sources *sources;
-    const struct known_site *known_sites; /* a caller that is found there needs no source */
+    const struct known_paths *known_paths; /* a call that is found there needs no source */
     const void *handed_frame, *handed_caller;
     pid_t system_id;
     struct thread *next, **link;

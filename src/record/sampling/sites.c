@@ -36,6 +36,10 @@ uint32_t site_of_path(const uintptr_t *path, size_t depth, uint64_t generation) 
     return site;
 }
 
+size_t sites_count(void) {
+    return sites.count;
+}
+
 void sites_forget(void) {
     modules_enter();
     map_free(&sites);

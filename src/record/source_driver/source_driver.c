@@ -4,6 +4,7 @@
 #include "record/process/caller_state.h"
 #include "record/runtime/labels.h"
 #include "record/runtime/thread_count.h"
+#include "record/source_driver/known_paths.h"
 #include "record/source_driver/thread_sources.h"
 
 #include <errno.h>
@@ -11,6 +12,8 @@
 #include <unistd.h>
 
 _Thread_local const void *hook_caller;
+
+static struct known_paths no_paths;
 
 static struct source_selection *active_selection; /* under run_lock */
 
@@ -148,17 +151,9 @@ void sources_start_thread(struct thread *thread) {
     if (sources)
         readings_start(thread);
     thread->has_sources = sources && (sources->periodic || sources->paced || sources->locator);
-    thread->known_sites = sources ? sources->known_sites : NULL;
+    if (thread->has_sources && !sources->locator)
+        thread->known_paths = &no_paths;
     caller_state_restore(saved);
-}
-
-static uint64_t locate(struct thread_sources *sources, const void *frame, const void *caller) {
-    struct source_thread *own = sources->locator;
-    bool is_final = false;
-    uint64_t bits = clog_site_bits(own->use->source->locate(own, frame, caller, &is_final));
-    if (is_final)
-        sources->known_sites[known_site_place(caller)] = (struct known_site){caller, bits};
-    return bits;
 }
 
 uint64_t sources_at_call(struct thread *thread, const void *frame, const void *caller) {
@@ -167,7 +162,8 @@ uint64_t sources_at_call(struct thread *thread, const void *frame, const void *c
         frame = NULL;
         caller = hook_caller;
     }
-    return sources->locator && caller ? locate(sources, frame, caller) : 0;
+    struct source_thread *own = sources->locator;
+    return own && caller ? own->use->source->locate(own, frame, caller) : 0;
 }
 
 void sources_stop_thread(struct thread *thread) {
@@ -180,6 +176,6 @@ void sources_stop_thread(struct thread *thread) {
     release(sources->selection);
     free(sources);
     thread->sources = NULL;
-    thread->known_sites = NULL;
+    thread->known_paths = NULL;
     thread->has_sources = false;
 }

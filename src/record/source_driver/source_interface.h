@@ -54,10 +54,10 @@ struct source {
     bool (*start_thread)(struct source_thread *own, struct error *error);
     /* Fills a value for each of its counters, and returns a bit for each that it could read. */
     uint32_t (*read)(struct source_thread *own, enum occasion occasion, int64_t *values);
-    /* The site of the MPI call that returns to `caller`, or 0. `frame` is the wrapper's, or NULL.
-     * It must keep errno. It sets `is_final` if it need not be asked about this caller again. */
-    uint32_t (*locate)(struct source_thread *own, const void *frame, const void *caller,
-                       bool *is_final);
+    /* The clog_site_bits of the MPI call that returns to `caller`. `frame` is the wrapper's, or
+     * NULL. It must keep errno. Its start_thread sets the thread's known_paths, which are asked
+     * first. */
+    uint64_t (*locate)(struct source_thread *own, const void *frame, const void *caller);
     void (*stop_thread)(struct source_thread *own);
 };
 

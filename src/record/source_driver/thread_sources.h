@@ -14,7 +14,6 @@ struct thread_sources {
     uint64_t periodic_due_tick; /* the earliest of theirs */
     struct pace pace;
     struct source_thread own[MOST_SOURCES];
-    struct known_site known_sites[1 << KNOWN_SITE_BITS];
 };
 
 /* Once the thread's sources have started, and before they stop. */
