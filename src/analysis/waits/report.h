@@ -37,8 +37,22 @@ struct worst_ranks {
     size_t listed, count;
 };
 
+enum { MOST_FIGURES = 16 };
+
+/* The evidence for a cause. Each key is a constant that ends in its unit, such as "blocked_ns". */
+struct cause_figures {
+    struct cause_figure {
+        const char *key;
+        double value;
+    } items[MOST_FIGURES];
+    size_t count;
+};
+
 struct reported_finding {
     const char *kind, *title, *advice;
+    const char *cause, *cause_kind, *cause_function, *cause_site; /* each may be NULL */
+    struct cause_figures evidence;
+    int64_t iteration; /* or -1 */
     int64_t ns, presumed_ns;
     double share;
     struct worst_ranks ranks, caused_by;

@@ -52,6 +52,23 @@ static void add_interval(struct json *json, const char *key,
     json_end(json);
 }
 
+static void add_cause(struct json *json, const struct reported_finding *finding) {
+    json_add_text(json, "cause", finding->cause);
+    json_add_text(json, "cause_kind", finding->cause_kind);
+    json_add_text(json, "cause_function", finding->cause_function);
+    json_add_text(json, "cause_site", finding->cause_site);
+    json_add_int_or_null(json, "iteration", finding->iteration, finding->iteration >= 0);
+    json_begin_object(json, "evidence");
+    for (size_t at = 0; at < finding->evidence.count; at++) {
+        const struct cause_figure *figure = &finding->evidence.items[at];
+        if (fabs(figure->value) < 0x1p62 && figure->value == round(figure->value))
+            json_add_int(json, figure->key, (int64_t)figure->value);
+        else
+            json_add_real(json, figure->key, figure->value);
+    }
+    json_end(json);
+}
+
 static void add_finding(struct json *json, const struct reported_finding *finding) {
     json_begin_object(json, NULL);
     json_add_text(json, "kind", finding->kind);
@@ -64,6 +81,7 @@ static void add_finding(struct json *json, const struct reported_finding *findin
     json_add_text(json, "region", finding->region);
     json_add_text(json, "site", finding->site);
     json_add_text(json, "cause_region", finding->cause_region);
+    add_cause(json, finding);
     json_add_int(json, "from_ns", finding->window.start_ns);
     json_add_int(json, "until_ns", finding->window.end_ns);
     if (finding->has_worst)

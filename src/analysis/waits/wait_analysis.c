@@ -7,9 +7,7 @@
 
 static void fill_report(struct wait_report *report, const struct measurements *measured) {
     const struct trace *trace = measured->trace;
-    struct symbols *symbols = symbols_open(trace->log, trace->error);
-    if (!symbols)
-        return;
+    struct symbols *symbols = measured->stretches.symbols;
     struct caveats caveats = {.texts = &report->texts, .notes = &report->notes};
     note_uncertainties(&caveats, measured);
     report_efficiency(report, measured, caveats.withheld);
@@ -19,13 +17,13 @@ static void fill_report(struct wait_report *report, const struct measurements *m
                                 .run = &measured->run,
                                 .waits = &measured->waits,
                                 .calls = &measured->calls,
+                                .stretches = &measured->stretches,
                                 .path = &report->path,
                                 .efficiency = &report->efficiency};
-    report_findings(report, &evidence, &caveats, symbols);
+    report_findings(report, &evidence, &caveats);
     note_omissions(&caveats, report, &measured->waits, symbols);
     report_caveats(report, &caveats, measured);
     free(caveats.list.items);
-    symbols_close(symbols);
 }
 
 struct wait_report *analyze_waits(mpelog_file *log, const struct wait_request *request,

@@ -2,8 +2,8 @@
 #ifndef MPELOG_FILES_SELECTION_H
 #define MPELOG_FILES_SELECTION_H
 
+#include "base/rank_list.h"
 #include "tools/mpelog/cli/command.h"
-#include "tools/mpelog/cli/rank_list.h"
 
 /* A value of --name that equals or matches a name stays as it is. Any other is taken as a list of
  * the words that MPE_INCLUDE takes. Call it before the filter is used. */

@@ -1,8 +1,8 @@
 #include "analyze_text.h"
 
+#include "base/rank_list.h"
 #include "model/record.h"
 #include "tools/mpelog/cli/output.h"
-#include "tools/mpelog/cli/rank_list.h"
 #include "tools/mpelog/cli/table.h"
 
 #include <stdlib.h>
@@ -98,8 +98,10 @@ static void print_case(const struct reported_finding *finding) {
 }
 
 static void print_finding(const struct reported_finding *finding, size_t number, bool shows_all) {
-    printf("\n%zu. %s: %s, %s of the run\n   On ", number, printable(finding->title),
+    printf("\n%zu. %s: %s, %s of the run", number, printable(finding->title),
            duration_label(finding->ns).text, percent_label(finding->share).text);
+    print_part("\n   ", finding->cause);
+    printf("\n   On ");
     if (finding->ranks.count > 0)
         print_ranks(finding->ranks);
     else

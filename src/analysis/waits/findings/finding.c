@@ -1,5 +1,8 @@
 #include "analysis/waits/findings/finding.h"
 
+#include "base/rank_list.h"
+#include "base/units.h"
+
 #include <stdlib.h>
 
 static const double NAMED_PART = 0.25;
@@ -39,13 +42,59 @@ struct finding *offer_finding(struct ranking *ranking, int64_t ns, enum signific
         .texts = ranking->texts,
         .place.call = NO_CALL,
         .places = 1,
+        .iteration = -1,
         .example = {.from_ns = ranking->run->from_ns, .until_ns = ranking->run->until_ns}};
     return &items[at];
+}
+
+void ranking_grow(struct ranking *ranking, struct finding *finding, int64_t ns) {
+    add_time(&finding->ns, ns);
+    for (; finding > ranking->items && is_beaten(finding - 1, finding->ns, finding->significance);
+         finding--) {
+        struct finding beaten = finding[-1];
+        finding[-1] = *finding;
+        *finding = beaten;
+    }
 }
 
 struct finding *offer_finding_from_share(struct ranking *ranking, int64_t ns, double share) {
     bool is_notable = is_share_of_run(ranking->run, (double)ns, share);
     return offer_finding(ranking, ns, is_notable ? NOTABLE : MINOR);
+}
+
+void finding_add_figure(struct finding *finding, const char *key, double value) {
+    const char *unit = strrchr(key, '_');
+    bool is_whole = unit && (strcmp(unit, "_ns") == 0 || strcmp(unit, "_bytes") == 0);
+    if (finding->evidence.count < MOST_FIGURES)
+        finding->evidence.items[finding->evidence.count++] =
+            (struct cause_figure){key, is_whole ? round(value) : value};
+}
+
+static int by_number(const void *left, const void *right) {
+    return THREE_WAY(*(const int32_t *)left, *(const int32_t *)right);
+}
+
+const char *ranks_text(struct texts *texts, const keyed_times *ranks, bool capital) {
+    int32_t sorted[LISTED_RANKS];
+    if (ranks->count > LISTED_RANKS)
+        return texts_format(texts, "%s ranks", count_label(ranks->count).text);
+    for (size_t at = 0; at < ranks->count; at++)
+        sorted[at] = (int32_t)ranks->items[at].key;
+    qsort(sorted, ranks->count, sizeof *sorted, by_number);
+    struct rank_list list = {0};
+    for (size_t at = 0; at < ranks->count; at++)
+        rank_list_add(&list, sorted[at]);
+    return texts_format(texts, "%cank%s %s", capital ? 'R' : 'r', ranks->count == 1 ? "" : "s",
+                        list.text);
+}
+
+const char *what_to_record(const struct stretches *stretches) {
+    if (!stretches->has_counter[USAGE_WAITING_NS] || !stretches->has_samples ||
+        !stretches->has_sites)
+        return "To find out, run it under mpelog with the default sources: usage, callsite and "
+               "cputime.";
+    return "To find out, mark the phases of a step as regions, and add samples with "
+           "--sources default,cputime@1000.";
 }
 
 void keep_worst_ranks(keyed_times *ranks) {

@@ -4,11 +4,11 @@
  * Each kind of finding is a file in kinds/, listed in kinds.h. It looks at the evidence, and offers
  * each loss that it sees by its size in time. If the offer stands a chance, it gets a struct
  * finding to fill in. findings.c asks all kinds, and puts the best offers into the report.
- * kinds/tracer.c is the shortest example. */
+ * kinds/tracer.c is the shortest example. A kind that knows why the time was lost makes its offer
+ * through cause.h. */
 #ifndef ANALYSIS_WAITS_FINDINGS_FINDING_H
 #define ANALYSIS_WAITS_FINDINGS_FINDING_H
 
-#include "analysis/symbols/symbols.h"
 #include "analysis/waits/figures/caveats.h"
 
 /* The share of the run from which time in one call is a finding. */
@@ -19,13 +19,14 @@ struct evidence {
     const struct timelines *timelines; /* each thread's work, in all and by region */
     const struct run *run;             /* its bounds, and the time of which shares are taken */
     const struct wait_totals *waits;
-    const struct call_times *calls; /* time in calls that is not waiting */
+    const struct call_times *calls;    /* time in calls that is not waiting */
+    const struct stretches *stretches; /* what each thread did between its calls */
     const struct critical_path *path;
     const struct efficiency *efficiency; /* of the run */
 };
 
 void report_findings(struct wait_report *report, const struct evidence *evidence,
-                     const struct caveats *caveats, struct symbols *symbols);
+                     const struct caveats *caveats);
 
 /* How much an offer counts. Among equals the larger time wins, and then the earlier offer. */
 enum significance {
@@ -46,6 +47,12 @@ struct finding {
     const char *title, *advice;
 
     /* The rest is optional. */
+    const char *cause_kind;        /* a word for programs, such as "work" */
+    const char *cause;             /* a sentence with the evidence, and the code at fault */
+    struct code code;              /* at fault */
+    struct cause_figures evidence; /* fill with finding_add_figure */
+    const char *remedy; /* against the waits that a cause explains, or NULL; it comes filled in */
+    int64_t iteration;  /* at fault, counted from 0; it comes as -1 */
     struct place place;
     uint32_t places;           /* how many were added up */
     keyed_times ranks, causes; /* who loses the time, and who causes that; fill with times_add */
@@ -57,12 +64,13 @@ struct finding {
     struct presumed presumed;  /* the part of `ns` that the log only suggests */
 };
 
-/* The best of the findings that are offered. Starts as zeros but for the first two. */
+/* The best of the findings that are offered. Starts as zeros but for its pointers. */
 struct ranking {
     const struct run *run;
     struct texts *texts;
     struct finding items[MOST_FINDINGS]; /* the best first */
     size_t count;
+    struct unexplained *unexplained; /* what the causes so far have left */
 };
 
 /* Returns the finding to fill in, which lasts until the next offer, or NULL if better ones leave it
@@ -70,6 +78,18 @@ struct ranking {
 struct finding *offer_finding(struct ranking *ranking, int64_t ns, enum significance significance);
 /* The same for a loss that is notable from that share of the run, and minor below it. */
 struct finding *offer_finding_from_share(struct ranking *ranking, int64_t ns, double share);
+
+/* The key must last. A value whose key ends in "_ns" or "_bytes" is rounded. */
+void finding_add_figure(struct finding *finding, const char *key, double value);
+
+/* "rank 3" or "ranks 0-2, 5" for a sentence, with `capital` for its start. */
+const char *ranks_text(struct texts *texts, const keyed_times *ranks, bool capital);
+
+/* A sentence of advice for a loss whose cause is unknown. */
+const char *what_to_record(const struct stretches *stretches);
+
+/* Adds to one of its findings, which may then move up. */
+void ranking_grow(struct ranking *ranking, struct finding *finding, int64_t ns);
 
 /* Drops all but the first `count`. */
 void ranking_cut(struct ranking *ranking, size_t count);

@@ -1,5 +1,6 @@
 /* Asks every kind of finding for its offers, and puts the best into the report. */
 #include "analysis/waits/findings/kinds.h"
+#include "analysis/waits/findings/unexplained.h"
 
 /* A run that loses this share of its time is never without a finding. */
 static const double NOTABLE_IN_ALL = 0.2;
@@ -29,15 +30,24 @@ static struct worst_ranks list_ranks(keyed_times *ranks) {
 
 /* Puts names in place of numbers, and adds the caveats. Takes over the lists of texts. */
 static struct reported_finding as_reported(struct finding *finding, const struct evidence *evidence,
-                                           const struct caveats *caveats, struct symbols *symbols) {
+                                           const struct caveats *caveats) {
     const struct trace *trace = evidence->trace;
     struct texts *texts = finding->texts;
     const struct timeline *worst = finding->example.timeline;
-    const char *site = symbols_label(symbols, finding->place.site);
+    const struct stretches *stretches = evidence->stretches;
+    const char *site = code_of_call(stretches->code, finding->place.site).label;
+    if (!site)
+        site = symbols_label(stretches->symbols, finding->place.site);
     struct reported_finding reported = {
         .kind = finding->kind,
         .title = finding->title,
         .advice = finding->advice,
+        .cause = finding->cause,
+        .cause_kind = finding->cause_kind,
+        .cause_function = texts_keep(texts, finding->code.function),
+        .cause_site = texts_keep(texts, finding->code.site),
+        .evidence = finding->evidence,
+        .iteration = finding->iteration,
         .ns = finding->ns,
         .share = share_of((double)finding->ns, evidence->run->total_ns),
         .ranks = list_ranks(&finding->ranks),
@@ -61,19 +71,25 @@ static struct reported_finding as_reported(struct finding *finding, const struct
 }
 
 void report_findings(struct wait_report *report, const struct evidence *evidence,
-                     const struct caveats *caveats, struct symbols *symbols) {
-    struct ranking ranking = {.run = evidence->run, .texts = &report->texts};
+                     const struct caveats *caveats) {
+    struct unexplained left;
+    struct ranking ranking = {.run = evidence->run, .texts = &report->texts, .unexplained = &left};
 #define ASK_KIND(name) find_##name(evidence, &ranking);
-    FINDING_KINDS(ASK_KIND)
+    if (unexplained_open(&left, evidence)) {
+        FINDING_KINDS(ASK_KIND)
+    }
+    unexplained_free(&left);
     bool loses_much = is_share_of_run(evidence->run, lost_ns(evidence), NOTABLE_IN_ALL);
     for (size_t at = 0; at < ranking.count; at++)
         if (ranking.items[at].significance != MINOR || loses_much)
             report->findings[report->finding_count++] =
-                as_reported(&ranking.items[at], evidence, caveats, symbols);
+                as_reported(&ranking.items[at], evidence, caveats);
     ranking_cut(&ranking, 0);
     if (report->finding_count == 0)
         report->no_findings = caveats->is_partial
                                   ? "Nothing stands out in what the log shows, but it does not "
                                     "show everything; see the notes."
+                              : evidence->stretches->has_counter[USAGE_RUNNING_NS]
+                                  ? "No findings: no loss stands out."
                                   : "No findings: no loss in MPI stands out.";
 }

@@ -1,5 +1,6 @@
-/* The kinds of finding. KIND(name) stands for the function find_name in kinds/name.c. Of two equal
- * offers, that of the earlier kind wins. */
+/* The kinds of finding. KIND(name) stands for the function find_name in kinds/name.c. They are
+ * asked in this order, and each gets only the time that those before it have not explained
+ * (cause.h). So the more specific causes come first, and the symptoms with no known cause last. */
 #ifndef ANALYSIS_WAITS_FINDINGS_KINDS_H
 #define ANALYSIS_WAITS_FINDINGS_KINDS_H
 
@@ -7,6 +8,7 @@
 
 #define FINDING_KINDS(KIND)                                                                        \
     KIND(hang)                                                                                     \
+    /* A new cause goes above this line. */                                                        \
     KIND(wait_states)                                                                              \
     KIND(slow_calls)                                                                               \
     KIND(polling)                                                                                  \

@@ -98,6 +98,7 @@ static inline void take_call(struct replay *replay, struct timeline *timeline,
         collectives_join(&replay->collectives, timeline, record);
     if (timeline->main->postings.count)
         post_receives(replay, timeline, record->start_ns);
+    stretches_take_call(&replay->measured->stretches, timeline, record);
     /* Nothing tells what a call that never returned was waiting for. */
     if (UNLIKELY(record->flags & MPELOG_OPEN)) {
         finish_timeline(&replay->classifier, timeline, record->start_ns);
@@ -121,6 +122,7 @@ static inline void take_state(struct replay *replay, struct timeline *timeline,
     } else if (role->kind == FINALIZE) {
         finish_timeline(&replay->classifier, timeline, state->start_ns);
         finish_timeline(&replay->classifier, main, state->start_ns);
+        stretches_take_call(&replay->measured->stretches, main, state);
         main->call = (struct call){.name = state->name, .role = role, .site = state->site};
         main->has_finalized = true;
         note_unreturned(main, state);
@@ -212,6 +214,8 @@ static inline void take_record(struct replay *replay, const mpelog_record *recor
             replay->classifier.missed.unpaired_messages++;
         return;
     }
+    if (timeline && record->kind != MPELOG_STATE)
+        stretches_take_point(&measured->stretches, timeline, record);
     if (!timeline || timeline->state == TIMELINE_FINISHED)
         return;
     if (UNLIKELY(timeline->main->state == TIMELINE_NOT_STARTED) && !timeline->main->has_init)
@@ -269,10 +273,13 @@ bool replay_trace(struct trace *trace, struct measurements *measured) {
                                            .calls = &measured->calls}};
     if (timelines_open(timelines, trace) && wait_totals_open(&measured->waits, timelines) &&
         call_times_open(&measured->calls, timelines) &&
+        stretches_open(&measured->stretches, timelines) &&
         root_causes_open(&replay.causes, timelines, &measured->waits, &measured->steps) &&
         collectives_open(&replay.collectives, timelines, &replay.pool) && trace_goes_on(trace, 0) &&
-        read_records(&replay))
+        read_records(&replay)) {
         run_finish(&measured->run, &replay.classifier);
+        stretches_finish(&measured->stretches);
+    }
     measured->missed = replay.classifier.missed;
     measured->collective_gaps = replay.collectives.gaps;
     close_replay(&replay);
@@ -281,6 +288,7 @@ bool replay_trace(struct trace *trace, struct measurements *measured) {
 
 void measurements_free(struct measurements *measured) {
     steps_close(&measured->steps);
+    stretches_close(&measured->stretches);
     call_times_free(&measured->calls);
     wait_totals_free(&measured->waits);
     timelines_close(&measured->timelines);

@@ -10,6 +10,7 @@
 
 #include "analysis/waits/replay/collectives.h"
 #include "analysis/waits/replay/run.h"
+#include "analysis/waits/stretches/stretches.h"
 
 enum { SIZE_CLASSES = 64 };
 
@@ -19,6 +20,7 @@ struct measurements {
     struct run run;
     struct wait_totals waits;
     struct call_times calls;
+    struct stretches stretches;
     struct size_row sizes[SIZE_CLASSES]; /* by the number of bits in the size */
     struct steps steps;                  /* all that the critical path may take */
     struct missed_waits missed;

@@ -271,6 +271,7 @@ void classify_call(struct wait_classifier *classifier, struct timeline *timeline
             timeline->poll_count = 0;
     }
     timeline->call.is_open = false;
+    timeline->call.waited_ns = waited_ns;
 }
 
 void finish_timeline(struct wait_classifier *classifier, struct timeline *timeline, int64_t at_ns) {

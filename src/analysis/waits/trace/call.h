@@ -17,7 +17,8 @@ struct call {
     uint32_t name;
     const struct role *role;
     int64_t start_ns, end_ns, inside_ns;
-    int64_t polls; /* if it is folded */
+    int64_t polls;     /* if it is folded */
+    int64_t waited_ns; /* once it is classified */
     uint64_t site;
     /* Of a probe; MPELOG_ANY where the log has none. */
     int32_t peer, tag;

@@ -1,4 +1,4 @@
-#include "rank_list.h"
+#include "base/rank_list.h"
 
 #include <inttypes.h>
 #include <stdbool.h>

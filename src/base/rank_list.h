@@ -1,6 +1,6 @@
 /* Ranks as people write them: "0,4-7". */
-#ifndef MPELOG_CLI_RANK_LIST_H
-#define MPELOG_CLI_RANK_LIST_H
+#ifndef BASE_RANK_LIST_H
+#define BASE_RANK_LIST_H
 
 #include <stddef.h>
 #include <stdint.h>

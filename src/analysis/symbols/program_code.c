@@ -1,0 +1,207 @@
+#include "analysis/symbols/program_code.h"
+
+#include "analysis/symbols/own_frames.h"
+#include "base/text_set.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { DEEPEST_WRAPPER = 12 };
+
+/* How a function appears in the stacks of MPI calls. The texts are those of its first appearance.
+ */
+struct function_use {
+    const char *label, *caller;
+    bool has_several_lines, has_several_callers;
+};
+
+struct program_code {
+    struct symbols *symbols;
+    struct error *error;
+    struct text_set texts;
+    struct map stacks;      /* of struct code */
+    struct map owners;      /* of an owner plus one, by the address of a module's path */
+    struct map noted_calls; /* of bool */
+    struct map uses;        /* of struct function_use, by the address of a group */
+};
+
+struct program_code *program_code_open(struct symbols *symbols, struct error *error) {
+    struct program_code *program = malloc(sizeof *program);
+    if (program)
+        *program = (struct program_code){.symbols = symbols,
+                                         .error = error,
+                                         .stacks = MAP_OF(struct code),
+                                         .owners = MAP_OF(int),
+                                         .noted_calls = MAP_OF(bool),
+                                         .uses = MAP_OF(struct function_use)};
+    else
+        fail_memory(error);
+    return program;
+}
+
+void program_code_close(struct program_code *program) {
+    if (!program)
+        return;
+    text_set_free(&program->texts);
+    map_free(&program->stacks);
+    map_free(&program->owners);
+    map_free(&program->noted_calls);
+    map_free(&program->uses);
+    free(program);
+}
+
+static enum code_owner owner_of_module(const char *path) {
+    static const char *const files[] = {
+        [OWNER_SYSTEM] = "@(lib@(c|m|mvec|dl|rt|pthread|gcc_s|stdc++|c++|c++abi|gfortran|quadmath|"
+                         "flang*|ifcore*|imf|svml|intlc|irc|unwind*|ffi|[atl]san|python*)[-.]*|"
+                         "ld[-.]*|*vdso*|python*([0-9.])|)",
+        [OWNER_OPENMP] = "lib@(gomp|omp|iomp5|nvomp)[-.]*",
+        [OWNER_MPI] = "@(lib@(mpi|mpich*|mpifort|mpicxx|open-pal|open-rte|pmi*|uc[pstmc]|fabric|"
+                      "psm*|ibverbs|hwloc|event)[-._]*|?(lib)mca_*)"};
+    for (int owner = OWNER_SYSTEM; owner <= OWNER_MPI; owner++)
+        if (fnmatch(files[owner], basename(path), FNM_EXTMATCH) == 0)
+            return owner;
+    return is_own_module(path) ? OWNER_LOGGING : OWNER_PROGRAM;
+}
+
+/* For what is linked statically, and for the frames that stand for mpelog's. */
+static enum code_owner owner_of_frames(const struct source_place *place, enum code_owner module) {
+    const char *outer = place->frames[place->frame_count - 1].function;
+    if (strcmp(place->frames[0].function, OWN_WORK_LABEL) == 0)
+        return OWNER_LOGGING;
+    if (strncmp(outer + (*outer == 'P'), "MPI_", 4) == 0)
+        return OWNER_MPI;
+    return module == OWNER_PROGRAM && strcmp(outer, "_start") == 0 ? OWNER_SYSTEM : module;
+}
+
+enum code_owner owner_of_place(const struct source_place *place) {
+    return owner_of_frames(place, owner_of_module(place->site.module));
+}
+
+static enum code_owner remembered_owner(struct program_code *program,
+                                        const struct source_place *place) {
+    int *known = map_insert(&program->owners, (uintptr_t)place->site.module);
+    if (!known)
+        return owner_of_place(place);
+    if (!*known)
+        *known = 1 + (int)owner_of_module(place->site.module);
+    return owner_of_frames(place, *known - 1);
+}
+
+/* Such as a checked memset or a template of the C++ library, inlined in the program's function. */
+static bool is_from_system_header(const struct source_frame *frame) {
+    return strstr(frame->file, "/include/c++/") || strstr(frame->file, "/bits/") ||
+           strstr(frame->file, "/lib/gcc/");
+}
+
+static const char *keep(struct program_code *program, const char *text, size_t size) {
+    uint32_t number = text_set_add(&program->texts, (struct span){text, size});
+    if (number != NO_TEXT)
+        return program->texts.texts.items[number];
+    fail_memory(program->error);
+    return "";
+}
+
+/* Without what compilers append to their copies and parts of a function. */
+static size_t plain_length(const char *function) {
+    const char *clone = strstr(function, " [clone ");
+    if (clone)
+        return (size_t)(clone - function);
+    return *function == '.' || strchr(function, '(') ? strlen(function) : strcspn(function, ".");
+}
+
+static struct code code_of_frame(struct program_code *program, const struct source_place *place,
+                                 const struct source_frame *frame) {
+    char site[256], label[ERROR_TEXT_SIZE];
+    const char *module = basename(place->site.module);
+    if (frame->line)
+        snprintf(site, sizeof site, "%s:%u", basename(frame->file), frame->line);
+    else
+        snprintf(site, sizeof site, "%s+0x%llx", module, (unsigned long long)place->site.offset);
+    struct code code = {.site = keep(program, site, strlen(site))};
+    if (!*frame->function) {
+        code.label = code.site;
+        code.group = keep(program, module, strlen(module));
+        return code;
+    }
+    code.group = code.function = keep(program, frame->function, plain_length(frame->function));
+    snprintf(label, sizeof label, "%.700s (%s)", code.function, site);
+    code.label = keep(program, label, strlen(label));
+    return code;
+}
+
+/* Fills in up to `most` frames of the program's, innermost first, and returns their number. All get
+ * the owner and the called function of the first, which has them even if there is none. */
+static size_t find_frames(struct program_code *program, uint64_t site, struct code *codes,
+                          size_t most) {
+    struct code below = {0};
+    size_t count = 0;
+    for (const struct source_place *place;
+         count < most && (place = symbols_place(program->symbols, site));
+         site = place->site.caller) {
+        enum code_owner owner = remembered_owner(program, place);
+        for (size_t at = 0; at < place->frame_count && count < most; at++) {
+            const struct source_frame *frame = &place->frames[at];
+            if (owner == OWNER_PROGRAM && !is_from_system_header(frame)) {
+                codes[count] = code_of_frame(program, place, frame);
+                codes[count].called = below.called;
+                codes[count++].owner = below.owner;
+            } else if (count == 0 && owner >= below.owner) {
+                below.owner = owner;
+                if (*frame->function)
+                    below.called = keep(program, frame->function, strlen(frame->function));
+            }
+        }
+    }
+    if (count == 0)
+        codes[0] = below;
+    return count;
+}
+
+struct code code_of_stack(struct program_code *program, uint64_t stack) {
+    struct code code, *known = map_find(&program->stacks, stack);
+    if (known)
+        return *known;
+    find_frames(program, stack, &code, 1);
+    if ((known = map_insert(&program->stacks, stack)))
+        *known = code;
+    return code;
+}
+
+void program_code_note_call(struct program_code *program, uint64_t site) {
+    bool *is_noted = map_insert(&program->noted_calls, site);
+    if (!is_noted || *is_noted)
+        return;
+    *is_noted = true;
+    struct code codes[DEEPEST_WRAPPER];
+    size_t count = find_frames(program, site, codes, COUNT_OF(codes));
+    for (size_t at = 0; at + 1 < count; at++) {
+        const struct code *code = &codes[at];
+        struct function_use *use =
+            map_insert(&program->uses, (uintptr_t)(code->function ? code->function : code->site));
+        if (!use)
+            return;
+        if (!use->label)
+            *use = (struct function_use){.label = code->label, .caller = code[1].label};
+        use->has_several_lines |= use->label != code->label;
+        use->has_several_callers |= use->caller != code[1].label;
+    }
+}
+
+/* The function that calls MPI may choose among several calls. One around it is a further layer of
+ * the wrapper only if it communicates at a single line. */
+struct code code_of_call(struct program_code *program, uint64_t site) {
+    struct code codes[DEEPEST_WRAPPER];
+    size_t count = find_frames(program, site, codes, COUNT_OF(codes)), chosen = 0;
+    for (size_t at = 0; at + 1 < count; at++) {
+        const struct code *code = &codes[at];
+        const struct function_use *use =
+            map_find(&program->uses, (uintptr_t)(code->function ? code->function : code->site));
+        if (!use || (at > 0 && use->has_several_lines))
+            break;
+        if (use->has_several_callers)
+            chosen = at + 1;
+    }
+    return codes[chosen];
+}
