@@ -96,7 +96,8 @@ typedef struct mpelog_name {
     uint32_t id;
     uint32_t family; /* enum mpelog_family */
     const char *text;
-    const char *color; /* as the user gave it, or the family's */
+    const char *color;   /* as the user gave it, or the family's */
+    uint32_t is_default; /* a counter or sample of the default sources, which nobody asked for */
 } mpelog_name;
 
 typedef struct mpelog_thread {
@@ -105,7 +106,8 @@ typedef struct mpelog_thread {
     int64_t system_id;
     uint64_t records;
     int64_t start_ns, end_ns;
-    uint32_t is_alive; /* it had not ended when its log was read */
+    uint32_t is_alive;   /* it had not ended when its log was read */
+    uint32_t is_default; /* it logged nothing, and has only the default's samples */
 } mpelog_thread;
 
 /* The status is unknown in a log that was salvaged without its table of ranks. */
@@ -147,6 +149,12 @@ typedef struct mpelog_omission {
     uint32_t family;  /* enum mpelog_family */
     const char *name; /* empty for all calls of the family */
 } mpelog_omission;
+
+/* Why one of the default sources was off on a rank, for all or a part of its threads and time. */
+typedef struct mpelog_source_note {
+    int32_t rank;
+    const char *source, *reason;
+} mpelog_source_note;
 
 /* One clock measurement of one rank. */
 typedef struct mpelog_sync {
@@ -367,7 +375,8 @@ enum mpelog_table {
     MPELOG_TABLE_ATTRIBUTE,
     MPELOG_TABLE_METADATA,
     MPELOG_TABLE_OMISSION,
-    MPELOG_TABLE_TRANSFER
+    MPELOG_TABLE_TRANSFER,
+    MPELOG_TABLE_SOURCE_NOTE
 };
 
 typedef struct mpelog_rows mpelog_rows;

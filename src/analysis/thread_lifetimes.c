@@ -30,7 +30,8 @@ thread_lifetimes thread_lifetimes_read(mpelog_file *log, const struct filter *fi
                                            time_min(row->end_ns, filter->until_ns)};
         /* The timeline of a process's attributes is no thread. */
         bool is_thread = row->system_id || !map_find(&with_ids, (uint64_t)row->rank);
-        if (is_thread && lifetime.start_ns < lifetime.end_ns &&
+        if (is_thread && !(filter->hides_default && row->is_default) &&
+            lifetime.start_ns < lifetime.end_ns &&
             filter_meets_ranks(filter, row->rank, row->rank) && !ARRAY_PUSH(lifetimes, lifetime))
             fail_memory(error);
     }

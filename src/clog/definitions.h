@@ -24,7 +24,8 @@ enum clog_definition_type {
     CLOG_DEFINE_ATTRIBUTE,
     CLOG_DEFINE_METADATA,
     CLOG_DEFINE_SELECTION,
-    CLOG_DEFINE_OMISSION
+    CLOG_DEFINE_OMISSION,
+    CLOG_DEFINE_SOURCE_NOTE
 };
 
 /* The numbers, then the texts, of each type. */
@@ -66,7 +67,7 @@ enum { BLIND_COMM, BLIND_PEER, BLIND_TAG, BLIND_TICK };
 
 /* The name of a region, attribute, counter or sample. Its identity is any number that only this
  * family and text have in the whole job, such as their hash. */
-enum { LABEL_IDENTITY, LABEL_FAMILY };
+enum { LABEL_IDENTITY, LABEL_FAMILY, LABEL_IS_DEFAULT };
 enum { LABEL_TEXT };
 /* The fields of an mpelog_site. Its index counts within the rank, and its caller comes before it.
  */
@@ -80,6 +81,8 @@ enum { METADATA_ATTRIBUTE, METADATA_KEY, METADATA_VALUE };
 enum { SELECTION_KIND };
 enum { OMISSION_FAMILY };
 enum { OMISSION_NAME };
+/* Those of an mpelog_source_note. */
+enum { NOTE_SOURCE, NOTE_REASON };
 
 #define CLOG_TICK_LENGTH_UNIT 0x1p-40
 

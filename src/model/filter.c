@@ -12,6 +12,12 @@ struct filter filter_everything(void) {
     return (struct filter){.from_ns = INT64_MIN, .until_ns = INT64_MAX, .kinds = ALL_KINDS};
 }
 
+struct filter filter_without_default(void) {
+    struct filter filter = filter_everything();
+    filter.hides_default = true;
+    return filter;
+}
+
 bool filter_add_ranks(struct filter *filter, int32_t first, int32_t last) {
     return ARRAY_PUSH(filter->ranks, (struct rank_range){first, last});
 }
@@ -69,7 +75,7 @@ bool filter_takes_name(const struct filter *filter, const mpelog_name *name) {
     for (size_t index = 0; index < filter->globs.count; index++)
         if (glob_fits(&filter->globs.items[index], name->text, name->family))
             return true;
-    return filter->globs.count == 0;
+    return filter->globs.count == 0 && !(filter->hides_default && name->is_default);
 }
 
 bool filter_takes_label(const struct filter *filter, const char *label, uint32_t family) {

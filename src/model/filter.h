@@ -26,9 +26,12 @@ struct filter {
     ARRAY_OF(struct rank_range) ranks;
     ARRAY_OF(struct name_glob) globs;
     bool names_outside; /* a glob asks for the time outside MPI */
+    /* What only the default sources have added is left out, unless a glob asks for it. */
+    bool hides_default;
 };
 
 struct filter filter_everything(void);
+struct filter filter_without_default(void);
 /* Both return false if memory runs out. */
 bool filter_add_ranks(struct filter *filter, int32_t first, int32_t last);
 bool filter_add_glob(struct filter *filter, const char *glob);

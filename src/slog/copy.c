@@ -28,6 +28,7 @@ static bool keeps_row(const struct filter *filter, enum mpelog_table table, cons
     case MPELOG_TABLE_RANK:
     case MPELOG_TABLE_SYNC:
     case MPELOG_TABLE_THREAD:
+    case MPELOG_TABLE_SOURCE_NOTE:
     case MPELOG_TABLE_PENDING:
     case MPELOG_TABLE_SLOG_THREAD: {
         int32_t rank = *(const int32_t *)row; /* each of these begins with it */
@@ -78,7 +79,7 @@ void slog_copy_start(struct slog_builder *builder, mpelog_file *log, const struc
         MPELOG_TABLE_SYNC,      MPELOG_TABLE_PENDING,     MPELOG_TABLE_WARNING,
         MPELOG_TABLE_SITE,      MPELOG_TABLE_ATTRIBUTE,   MPELOG_TABLE_METADATA,
         MPELOG_TABLE_SLOG_TYPE, MPELOG_TABLE_SLOG_THREAD, MPELOG_TABLE_SLOG_PREVIEW,
-        MPELOG_TABLE_OMISSION};
+        MPELOG_TABLE_OMISSION,  MPELOG_TABLE_SOURCE_NOTE};
     plan.ranks = mpelog_run_of(log)->ranks;
     plan.records = guess_records(log, filter);
     slog_builder_start(builder, &plan, sink, error);

@@ -112,7 +112,8 @@ static bool keep_name(mpelog_file *file, const mpelog_name *row) {
         return slog_fail_memory(file);
     memcpy(texts, row->text, text_size);
     memcpy(texts + text_size, row->color, color_size);
-    file->names.items[row->id] = (mpelog_name){row->id, row->family, texts, texts + text_size};
+    file->names.items[row->id] =
+        (mpelog_name){row->id, row->family, texts, texts + text_size, row->is_default};
     return true;
 }
 

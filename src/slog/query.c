@@ -88,6 +88,8 @@ mpelog_query *slog_query_filtered(mpelog_file *file, const struct filter *filter
     mpelog_query *query = mpelog_query_open(file);
     mpelog_query_window(query, filter->from_ns, filter->until_ns);
     mpelog_query_kinds(query, filter->kinds);
+    if (query)
+        query->filter.hides_default = filter->hides_default;
     for (size_t index = 0; index < filter->ranks.count; index++)
         mpelog_query_ranks(query, filter->ranks.items[index].first,
                            filter->ranks.items[index].last);

@@ -24,11 +24,11 @@ COLUMNS = {
     "bytes calls inside_ns value end_value $text $end_text site",
     "run": "ranks start_ns end_ns threads records states events messages counters",
     "property": "$key $value",
-    "name": "id family $text $color",
+    "name": "id family $text $color is_default",
     "rank": "rank clock_owner process_id $host $program $clock offset_ns drift_ppb error_ns "
     "repaired_times largest_repair_ns status caveats selection",
     "sync": "rank at_ns offset_ns error_ns",
-    "thread": "rank thread system_id records start_ns end_ns is_alive",
+    "thread": "rank thread system_id records start_ns end_ns is_alive is_default",
     "comm": "id kind $name first_group_ranges ranges",
     "total": "rank kind name records calls bytes inclusive_ns exclusive_ns",
     "traffic": "sender receiver messages bytes",
@@ -46,6 +46,7 @@ COLUMNS = {
     "metadata": "$attribute $key $value",
     "omission": "family $name",
     "transfer": "origin target puts put_bytes gets get_bytes",
+    "source_note": "rank $source $reason",
 }
 GAP, DURATION, POSTED, COMPLETED = 6, 7, 8, 9
 USER, SEND, REGION, ATTRIBUTE, COUNTER, SAMPLE = 0, 3, 15, 16, 17, 18

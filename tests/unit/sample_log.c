@@ -23,7 +23,7 @@ void sample_begin(struct sample_log *log, mpelog_run run, uint32_t names, uint32
     for (uint32_t id = names; id-- > 0;) {
         char text[32];
         snprintf(text, sizeof text, "name%u", id);
-        slog_table_add(table, &(mpelog_name){id, MPELOG_FAMILY_USER, text, "red"});
+        slog_table_add(table, &(mpelog_name){id, MPELOG_FAMILY_USER, text, "red", false});
     }
     ck_assert(slog_table_finish(table));
 }

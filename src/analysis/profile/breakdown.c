@@ -238,7 +238,8 @@ static void end_thread(void *self, struct walked_thread *thread) {
 static void take_record(void *self, struct walked_thread *thread, const mpelog_record *record,
                         struct active_state *state, uint32_t group) {
     struct breakdown_builder *builder = self;
-    if (record->kind == MPELOG_COUNTER)
+    if (record->kind == MPELOG_COUNTER && (builder->is_wanted[record->name] ||
+                                           !mpelog_name_at(builder->log, record->name)->is_default))
         take_reading(builder, thread, record);
     if (state && state->end_ns > state->start_ns)
         begin_state(builder, thread, state);

@@ -57,7 +57,7 @@ static void add_up(const struct scene *scene, struct range_profile *result, stru
 static void add_threads(const struct scene_source *source, struct range_profile *result,
                         struct error *error) {
     struct profile *profile = &result->profile;
-    struct filter range = filter_everything();
+    struct filter range = filter_without_default();
     range.from_ns = result->from_ns;
     range.until_ns = result->until_ns;
     if (!filter_add_ranks(&range, result->first_rank, result->last_rank))
@@ -105,11 +105,16 @@ bool range_profile_read(struct scene_source *source, const struct scene_request 
         return fail(error, "a range must start before it ends");
     if (result->first_rank > result->last_rank)
         return true;
-    struct filter filter = filter_everything();
+    struct filter filter = filter_without_default();
     filter.from_ns = range->from_ns;
     filter.until_ns = range->until_ns;
-    struct scene_request request = {range->from_ns,    range->until_ns,       result->first_rank,
-                                    result->last_rank, .width = PREVIEW_BINS, .rows = 1};
+    struct scene_request request = {range->from_ns,
+                                    range->until_ns,
+                                    result->first_rank,
+                                    result->last_rank,
+                                    .width = PREVIEW_BINS,
+                                    .rows = 1,
+                                    .hidden = scene_source_hidden(source, NULL)};
     if (!scene_source_select_ranks(source, &filter, result->first_rank, result->last_rank))
         fail_memory(error);
     else if (covers_whole_run(source->log, &filter) || !needs_preview(source, &request, &filter))

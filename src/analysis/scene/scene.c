@@ -35,13 +35,15 @@ bool scene_make(struct scene_source *source, const struct scene_request *request
     *scene = (struct scene){.from_ns = request->from_ns, .until_ns = request->until_ns};
     if (!check_request(request, error))
         return false;
+    struct scene_request shown = *request;
+    shown.hidden = scene_source_hidden(source, request->hidden);
     struct layout layout;
     if (!layout_make(&layout, source, request, rows_for_bins(request), 1))
         fail_memory(error);
     else if (layout.rows.count == 0)
         scene->has_records = true;
     else
-        fill_scene(source, request, &layout, scene, error);
+        fill_scene(source, &shown, &layout, scene, error);
     layout_free(&layout);
     return log_was_read(source->log, error);
 }

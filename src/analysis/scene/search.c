@@ -21,7 +21,8 @@ struct search {
 
 static bool matches(const struct search *search, const mpelog_record *record) {
     const struct search_request *request = search->request;
-    if ((request->hidden && request->hidden[record->name]) || is_sample(record))
+    if ((request->hidden && request->hidden[record->name]) || is_sample(record) ||
+        mpelog_name_at(search->source->log, record->name)->is_default)
         return false;
     return search->matching_names[record->name] ||
            (*record->text && strcasestr(record->text, request->text)) ||

@@ -17,11 +17,16 @@ struct scene_source *scene_source_open(mpelog_file *log, struct error *error) {
         fail_memory(error);
         return NULL;
     }
-    *source = (struct scene_source){
-        .log = log, .record_budget = RECORD_BUDGET, .prefetch_room = PREFETCH_ROOM};
+    *source = (struct scene_source){.log = log,
+                                    .record_budget = RECORD_BUDGET,
+                                    .prefetch_room = PREFETCH_ROOM,
+                                    .hidden = calloc(mpelog_name_count(log) + 1U, sizeof(bool))};
+    if (!source->hidden)
+        fail_memory(error);
     mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_THREAD);
     for (const mpelog_thread *row; (row = mpelog_rows_next(rows));)
-        if (!ARRAY_PUSH(source->timelines, timeline_key(row->rank, row->thread)))
+        if (!row->is_default &&
+            !ARRAY_PUSH(source->timelines, timeline_key(row->rank, row->thread)))
             fail_memory(error);
     mpelog_rows_close(rows);
     ARRAY_SORT(source->timelines, compare_keys);
@@ -36,7 +41,18 @@ void scene_source_close(struct scene_source *source) {
         return;
     free(source->timelines.items);
     bytes_free(&source->found_texts);
+    free(source->hidden);
     free(source);
+}
+
+const bool *scene_source_hidden(struct scene_source *source, const bool *asked) {
+    bool is_any = false;
+    for (uint32_t id = 0; id < mpelog_name_count(source->log); id++) {
+        source->hidden[id] = (asked && asked[id]) || (!source->shows_default &&
+                                                      mpelog_name_at(source->log, id)->is_default);
+        is_any |= source->hidden[id];
+    }
+    return is_any ? source->hidden : NULL;
 }
 
 size_t scene_source_timelines_before(const struct scene_source *source, uint64_t key) {

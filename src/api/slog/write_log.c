@@ -55,7 +55,7 @@ static void add_name(struct slog_builder *builder, const struct map *types, uint
     slog_builder_add_row(builder, MPELOG_TABLE_NAME,
                          &(mpelog_name){id, MPELOG_FAMILY_USER,
                                         labelled ? labelled->label : unlabelled,
-                                        *color ? color : "gray"});
+                                        *color ? color : "gray", false});
 }
 
 static void add_types(struct slog_builder *builder, const struct map *types) {

@@ -87,6 +87,8 @@ static bool make_scenes(struct svg_picture *picture, bool has_height) {
         .only_ranks = export->filter};
     choose_window(export, &request);
     struct scene_source *source = scene_source_open(export->log, export->error);
+    if (source)
+        source->shows_default = true; /* the filter has decided */
     bool is_made = source && ((hidden && picture->names) || fail_memory(export->error)) &&
                    fill_scenes(picture, source, request, has_height);
     scene_source_close(source);

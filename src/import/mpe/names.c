@@ -151,7 +151,7 @@ uint32_t import_name_id(struct import_names *names, struct import_event_type *ty
         return type->id_plus_one - 1;
     uint32_t *id = map_insert(&names->ids, hash_span(type->family, span_of(type->name)));
     mpelog_name row = {(uint32_t)names->used.count, type->family, type->name,
-                       *type->color ? type->color : "gray"};
+                       *type->color ? type->color : "gray", false};
     if (id && !*id && row.id == LIMIT_NAMES) {
         fail(names->error, "the run has more than %d different names", LIMIT_NAMES);
         return 0;

@@ -100,10 +100,10 @@ static bool check_details(struct checker *checker) {
 
 static bool check_tables(struct checker *checker) {
     static const enum mpelog_table only_read[] = {
-        MPELOG_TABLE_PROPERTY,    MPELOG_TABLE_SYNC,        MPELOG_TABLE_PENDING,
-        MPELOG_TABLE_DEFINITION,  MPELOG_TABLE_SITE,        MPELOG_TABLE_ATTRIBUTE,
-        MPELOG_TABLE_METADATA,    MPELOG_TABLE_OMISSION,    MPELOG_TABLE_SLOG_TYPE,
-        MPELOG_TABLE_SLOG_THREAD, MPELOG_TABLE_SLOG_PREVIEW};
+        MPELOG_TABLE_PROPERTY,   MPELOG_TABLE_SYNC,        MPELOG_TABLE_PENDING,
+        MPELOG_TABLE_DEFINITION, MPELOG_TABLE_SITE,        MPELOG_TABLE_ATTRIBUTE,
+        MPELOG_TABLE_METADATA,   MPELOG_TABLE_OMISSION,    MPELOG_TABLE_SOURCE_NOTE,
+        MPELOG_TABLE_SLOG_TYPE,  MPELOG_TABLE_SLOG_THREAD, MPELOG_TABLE_SLOG_PREVIEW};
     bool is_read = read_table(checker, MPELOG_TABLE_RANK, note_rank) &&
                    read_table(checker, MPELOG_TABLE_THREAD, note_thread) &&
                    read_table(checker, MPELOG_TABLE_COMM, note_comm);

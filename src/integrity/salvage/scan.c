@@ -115,6 +115,7 @@ static void note_row(struct scanner *scanner, enum mpelog_table table, const uni
     case MPELOG_TABLE_SLOG_THREAD:
     case MPELOG_TABLE_RANK:
     case MPELOG_TABLE_SYNC:
+    case MPELOG_TABLE_SOURCE_NOTE:
     case MPELOG_TABLE_THREAD:
         cover_rank(&extent->ranks, *(const int32_t *)row);
         break;
@@ -241,7 +242,8 @@ static void add_stand_in_names(struct scanner *scanner) {
             continue;
         char text[32];
         snprintf(text, sizeof text, "lost_name_%u", id);
-        slog_table_add(scanner->names, &(mpelog_name){id, MPELOG_FAMILY_OTHER, text, "gray"});
+        slog_table_add(scanner->names,
+                       &(mpelog_name){id, MPELOG_FAMILY_OTHER, text, "gray", false});
         scanner->result.lost_names++;
     }
 }

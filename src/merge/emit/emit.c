@@ -11,6 +11,7 @@ struct emitter {
     int64_t *warnings;
     struct slog_builder *builder;
     struct shared_tiles tiles;
+    bool has_default_samples;
     const struct item *outcome; /* the next that is not used yet */
 
     int64_t timeline;
@@ -32,12 +33,15 @@ static inline const struct item *find_outcome(struct emitter *emitter, uint64_t 
 static void add_thread(struct emitter *emitter, uint32_t thread) {
     const struct timeline *timeline =
         map_find(&emitter->logs->timelines, timeline_key(emitter->rank, thread));
-    slog_builder_thread(emitter->builder, (mpelog_thread){.rank = emitter->rank,
-                                                          .thread = thread,
-                                                          .system_id = timeline->system_id,
-                                                          .start_ns = SLOG_NOT_STARTED,
-                                                          .is_alive = timeline->is_alive &&
-                                                                      timeline->system_id != 0});
+    bool is_only_sampled = timeline->log_bytes == 0 && !timeline->is_alive;
+    slog_builder_thread(
+        emitter->builder,
+        (mpelog_thread){.rank = emitter->rank,
+                        .thread = thread,
+                        .system_id = timeline->system_id,
+                        .start_ns = SLOG_NOT_STARTED,
+                        .is_alive = timeline->is_alive && timeline->system_id != 0,
+                        .is_default = is_only_sampled && emitter->has_default_samples});
 }
 
 /* One thread may log the samples of another. */
@@ -235,10 +239,13 @@ void emit_records(struct worker *worker, struct rank_logs *logs, struct definiti
     for (size_t index = 0; index < definitions->names.list.count; index++) {
         const struct name *name = &definitions->names.list.items[index];
         if (name->is_used)
-            slog_builder_describe(builder, &(mpelog_name){name->id, name->family, name->text, ""});
+            slog_builder_describe(
+                builder, &(mpelog_name){name->id, name->family, name->text, "", name->is_default});
     }
     sorter_finish(&matches->outcomes);
     struct emitter emitter = {.worker = worker,
+                              .has_default_samples =
+                                  names_have_default_samples(&definitions->names),
                               .logs = logs,
                               .outcomes = &matches->outcomes,
                               .warnings = warnings->counts,

@@ -41,8 +41,12 @@ static bool add_row(struct catalog *catalog, int32_t rank, enum mpelog_table tab
 
 static bool define_label(struct catalog *catalog, struct names *names,
                          const struct clog_definition *label) {
+    size_t known = names->list.count;
     uint32_t name =
         names_add(names, (uint32_t)label->numbers[LABEL_FAMILY], label->texts[LABEL_TEXT], NO_BLOB);
+    if (name != NAME_UNKNOWN)
+        names->list.items[name].is_default = label->numbers[LABEL_IS_DEFAULT] &&
+                                             (name >= known || names->list.items[name].is_default);
     uint32_t *index = map_insert(&catalog->labels, (uint64_t)label->numbers[LABEL_IDENTITY]);
     if (index)
         *index = name;
@@ -79,6 +83,10 @@ bool catalog_define(struct catalog *catalog, struct names *names, int32_t rank,
         return add_row(catalog, rank, MPELOG_TABLE_METADATA,
                        hash_span(hash_span(0, texts[METADATA_ATTRIBUTE]), texts[METADATA_KEY]),
                        (uint64_t[2]){0}, texts);
+    case CLOG_DEFINE_SOURCE_NOTE:
+        return add_row(catalog, rank, MPELOG_TABLE_SOURCE_NOTE,
+                       hash_span(hash_span((uint64_t)rank, texts[NOTE_SOURCE]), texts[NOTE_REASON]),
+                       (uint64_t[2]){(uint64_t)rank}, texts);
     case CLOG_DEFINE_OMISSION: {
         uint64_t family = (uint32_t)definition->numbers[OMISSION_FAMILY];
         return add_row(catalog, rank, MPELOG_TABLE_OMISSION,
@@ -112,6 +120,9 @@ static void write_row(struct slog_table *table, const struct item *item) {
         slog_table_add(table, &(mpelog_attribute){texts[ATTRIBUTE_NAME], texts[ATTRIBUTE_TYPE],
                                                   (uint32_t)first, texts[ATTRIBUTE_VALUE],
                                                   (int32_t)item->words[KEY_RANK]});
+    else if (item->words[KEY_TABLE] == MPELOG_TABLE_SOURCE_NOTE)
+        slog_table_add(
+            table, &(mpelog_source_note){(int32_t)first, texts[NOTE_SOURCE], texts[NOTE_REASON]});
     else if (item->words[KEY_TABLE] == MPELOG_TABLE_OMISSION)
         slog_table_add(table, &(mpelog_omission){(uint32_t)first, texts[OMISSION_NAME]});
     else

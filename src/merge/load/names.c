@@ -66,8 +66,11 @@ static void list_used(const struct names *names, int worker, struct items *used)
         texts.size = 0;
         bytes_append(&texts, name->text, strlen(name->text) + 1);
         bytes_append(&texts, color, strlen(color) + 1);
-        int64_t words[UNIFY_WORDS] = {
-            [KEY_FAMILY] = name->family, [KEY_HASH] = (int64_t)hash, [UNIFY_PRIORITY] = worker};
+        /* A rank that asked for a source wins over those that have it by default. */
+        int64_t words[UNIFY_WORDS] = {[KEY_FAMILY] = name->family,
+                                      [KEY_HASH] = (int64_t)hash,
+                                      [UNIFY_PRIORITY] = (int64_t)name->is_default << 32 | worker,
+                                      [UNIFY_DETAIL] = name->is_default};
         if (texts.failed)
             fail_memory(names->error);
         else
@@ -93,10 +96,18 @@ void names_number(struct names *names, struct worker *worker, struct slog_sink s
         else if (table)
             slog_table_add(table,
                            &(mpelog_name){id, (uint32_t)item->words[KEY_FAMILY], item->blob.data,
-                                          item->blob.data + strlen(item->blob.data) + 1});
+                                          item->blob.data + strlen(item->blob.data) + 1,
+                                          item->words[UNIFY_DETAIL] != 0});
     }
     items_close(&reader);
     slog_table_finish(table);
+}
+
+bool names_have_default_samples(const struct names *names) {
+    for (size_t index = 0; index < names->list.count; index++)
+        if (names->list.items[index].family == MPELOG_FAMILY_SAMPLE)
+            return names->list.items[index].is_default;
+    return false;
 }
 
 void names_free(struct names *names) {

@@ -8,6 +8,7 @@
 #include "record/output/output_claim.h"
 #include "record/process/launcher.h"
 #include "record/sampling/sites.h"
+#include "record/source_driver/source_selection.h"
 #include "record/sources/registry.h"
 
 #include <errno.h>
@@ -16,6 +17,8 @@
 
 /* Longer than a timer interrupt, and shorter than computation worth seeing. */
 enum { POLL_GAP_NS = 20000 };
+
+static bool has_sources; /* the active run has followed a list of them */
 
 static void forget_in_child(void) {
     int saved_errno = errno;
@@ -97,6 +100,17 @@ static void warn_if_first(const char *line) {
         say("%s", line);
 }
 
+/* False if the plan has no list. */
+static bool start_sources(struct run *run, const struct run_plan *plan) {
+    const char *list = plan->settings->sources;
+    if (!*list && !plan->logs_calls)
+        return false;
+    sources_start(run, source_registry, *list ? list : DEFAULT_SOURCES, plan->tick_ns,
+                  plan->warn ? plan->warn : warn_if_first);
+    sites_forget();
+    return true;
+}
+
 void run_start(const struct run_plan *plan, struct error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
@@ -106,11 +120,7 @@ void run_start(const struct run_plan *plan, struct error *error) {
     run->users = 1;
     run->reserved_indexes = MAP_OF(uint32_t);
     run->first_tick = instant_tick(plan->began);
-    if (*plan->settings->sources) {
-        sources_start(run, source_registry, plan->settings->sources, plan->tick_ns,
-                      plan->warn ? plan->warn : warn_if_first);
-        sites_forget();
-    }
+    has_sources = start_sources(run, plan);
     pthread_mutex_lock(&run_lock);
     follow_plan(run, plan);
     run_activate(run);
@@ -139,6 +149,8 @@ void run_replan(const struct run_plan *plan, char directory[PATH_MAX]) {
     memcpy(directory, directory_name(run->spool.log_path).text, PATH_MAX);
     follow_plan(run, plan);
     pthread_mutex_unlock(&run_lock);
+    if (!has_sources && (has_sources = start_sources(run, plan)) && this_thread)
+        sources_start_thread(this_thread);
     if (!this_thread)
         thread_join(instant_tick(plan->began));
     call_filter_enable(plan->functions, plan->settings, plan->warn);

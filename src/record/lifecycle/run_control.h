@@ -16,6 +16,7 @@ struct run_plan {
     uint32_t host_ranks;
     int64_t launcher; /* see PROCESS_LAUNCHER */
     bool is_threaded;
+    bool logs_calls; /* those of MPI; the default sources are then on */
     void (*warn)(const char *line);
 };
 

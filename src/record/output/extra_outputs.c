@@ -56,11 +56,11 @@ static void write_draft(struct extra_output output, struct export *export) {
 static void write_extra_output(struct extra_output output, const char *log_path, const char *path) {
     char problem[MPELOG_ERROR_SIZE];
     struct path directory = directory_name(path);
-    struct filter everything = filter_everything();
+    struct filter asked_for = filter_without_default();
     struct export_notes notes = {0};
     struct error error = {0};
     struct export export = {.log = mpelog_open(log_path, problem, sizeof problem),
-                            .filter = &everything,
+                            .filter = &asked_for,
                             .output_name = path,
                             .scratch_directory = directory.text,
                             .notes = &notes,
@@ -73,7 +73,7 @@ static void write_extra_output(struct extra_output output, const char *log_path,
         fail(&error, "%s", problem);
     signals_release(&signals, error.failed);
     mpelog_close(export.log);
-    filter_free(&everything);
+    filter_free(&asked_for);
     struct export_line losses = export_loss_line(&notes, output.name);
     if (error.failed)
         say("no %s file: %s", output.name, error.text);

@@ -3,7 +3,6 @@
 #include "base/process.h"
 #include "mpelog.h"
 #include "record/process/modules.h"
-#include "record/runtime/labels.h"
 #include "record/runtime/thread_count.h"
 #include "record/sampling/sites.h"
 
@@ -121,7 +120,7 @@ bool collector_start(struct sample_collector *collector, struct source_use *use,
     sem_init(&collector->has_started, 0, 0);
     sem_init(&collector->must_end, 0, 0);
     pthread_mutex_lock(&run_lock);
-    collector->label = label_define_locked(run, MPELOG_FAMILY_SAMPLE, span_of(use->source->name));
+    collector->label = source_define_label(use, run, MPELOG_FAMILY_SAMPLE, use->source->name);
     collector->stream = thread_add_sample_stream(run, error);
     pthread_mutex_unlock(&run_lock);
     return collector->stream;

@@ -2,7 +2,6 @@
 
 #include "mpelog.h"
 #include "record/process/caller_state.h"
-#include "record/runtime/labels.h"
 #include "record/runtime/thread_count.h"
 #include "record/source_driver/known_paths.h"
 #include "record/source_driver/thread_sources.h"
@@ -16,20 +15,6 @@ _Thread_local const void *hook_caller;
 static struct known_paths no_paths;
 
 static struct source_selection *active_selection; /* under run_lock */
-
-/* Only rank 0 warns, so the log counts what all the ranks have left out. */
-static void define_selection(struct run *run, struct source_selection *selection) {
-    for (size_t index = 0; index < selection->counter_count; index++) {
-        struct span name = span_of(selection->counter_names[index]);
-        selection->labels[index] = label_define_locked(run, MPELOG_FAMILY_COUNTER, name);
-    }
-    if (selection->refusals > 0)
-        run_define_locked(run, (struct clog_definition){.type = CLOG_DEFINE_WARNING,
-                                                        .numbers = {
-                                                            [WARNING_KIND] = CLOG_FAILED_SOURCES,
-                                                            [WARNING_COUNT] = selection->refusals,
-                                                        }});
-}
 
 void sources_start(struct run *run, const struct source *const *registry, const char *list,
                    double tick_ns, void (*warn)(const char *line)) {
@@ -46,7 +31,7 @@ void sources_start(struct run *run, const struct source *const *registry, const 
             source_selection_drop(use, error.text);
     }
     pthread_mutex_lock(&run_lock);
-    define_selection(run, selection);
+    source_selection_define(selection, run);
     selection->users = 1;
     active_selection = selection;
     pthread_mutex_unlock(&run_lock);

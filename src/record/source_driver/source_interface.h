@@ -17,6 +17,9 @@ struct source_use {
     const char *arguments[MOST_COUNTERS];
     size_t argument_count;
     unsigned rate; /* a second */
+    /* With the default set, it must stay off wherever it could harm. Unless a word names it too,
+     * nobody asked for it: it then never warns, and readers show its records only on request. */
+    bool is_default, is_named;
     size_t first_counter, counter_count;
     uint64_t period_ticks;
     atomic_flag has_told_failure;
@@ -34,8 +37,9 @@ struct source_thread {
 struct source {
     const char *name, *usage, *summary;
     enum { TAKES_NOTHING, TAKES_NUMBER, TAKES_EVENTS } takes;
-    unsigned default_rate; /* 0 if it has none */
-    bool is_paced;         /* read as pace.h says, in place of at its rate and at each boundary */
+    unsigned default_rate;  /* 0 if it has none */
+    bool is_paced;          /* read as pace.h says, in place of at its rate and at each boundary */
+    const char *in_default; /* [ARGUMENT][@RATE] in the default set; NULL if it is not in that */
     size_t state_size, thread_state_size;
 
     /* For the process. set_up needs no run, and a failure of it or of start leaves the source out.
@@ -65,7 +69,11 @@ struct source {
 bool source_add_counter(struct source_use *use, const char *name);
 /* For set_up: warns that one argument is left out. */
 void source_refuse(struct source_use *use, const char *argument, const char *reason);
-/* For any later step: counts the failure in the log, and warns of the first. */
+/* For any later step: counts the failure in the log, and warns of the first. Of a source that no
+ * word names, this and source_refuse only leave a note in the log. */
 void source_tell_failure(struct source_use *use, const char *reason);
+/* Needs run_lock. Defines a name for its counters or samples, and returns the label's identity. */
+uint64_t source_define_label(const struct source_use *use, struct run *run, uint32_t family,
+                             const char *name);
 
 #endif

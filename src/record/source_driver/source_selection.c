@@ -1,12 +1,17 @@
 #include "record/source_driver/source_selection.h"
 
 #include "base/array.h"
+#include "model/name_words.h"
+#include "mpelog.h"
+#include "record/runtime/labels.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
 enum { MOST_RATE = 1000000 };
+
+static const char SEPARATORS[] = ",; \t\r\n";
 
 static void refuse(struct source_selection *selection, const char *name, const char *argument,
                    const char *reason) {
@@ -17,11 +22,47 @@ static void refuse(struct source_selection *selection, const char *name, const c
     selection->warn(line);
 }
 
+static void define_note(struct run *run, const struct source_note *note) {
+    run_define_locked(run, (struct clog_definition){.type = CLOG_DEFINE_SOURCE_NOTE,
+                                                    .texts = {
+                                                        [NOTE_SOURCE] = span_of(note->source),
+                                                        [NOTE_REASON] = span_of(note->reason),
+                                                    }});
+}
+
+static bool has_note(const struct source_selection *selection, const struct source_note *note) {
+    for (size_t index = 0; index < selection->note_count; index++)
+        if (selection->notes[index].source == note->source &&
+            strcmp(selection->notes[index].reason, note->reason) == 0)
+            return true;
+    return false;
+}
+
+static void add_note(struct source_use *use, const char *reason) {
+    struct source_selection *selection = use->selection;
+    struct source_note note = {.source = use->source->name};
+    memcpy(note.reason, reason, strnlen(reason, sizeof note.reason - 1));
+    pthread_mutex_lock(&run_lock);
+    if (selection->note_count < MOST_SOURCE_NOTES && !has_note(selection, &note)) {
+        selection->notes[selection->note_count++] = note;
+        if (selection->is_defined && active_run)
+            define_note(active_run, &note);
+    }
+    pthread_mutex_unlock(&run_lock);
+}
+
 void source_refuse(struct source_use *use, const char *argument, const char *reason) {
-    refuse(use->selection, use->source->name, argument, reason);
+    if (use->is_named)
+        refuse(use->selection, use->source->name, argument, reason);
+    else
+        add_note(use, reason);
 }
 
 void source_tell_failure(struct source_use *use, const char *reason) {
+    if (!use->is_named) {
+        add_note(use, reason);
+        return;
+    }
     run_count(CLOG_FAILED_SOURCES);
     if (atomic_flag_test_and_set(&use->has_told_failure))
         return;
@@ -45,6 +86,31 @@ bool source_add_counter(struct source_use *use, const char *name) {
     selection->counter_names[selection->counter_count++] = whole;
     use->counter_count++;
     return true;
+}
+
+uint64_t source_define_label(const struct source_use *use, struct run *run, uint32_t family,
+                             const char *name) {
+    struct clog_definition label = label_definition(family, span_of(name));
+    label.numbers[LABEL_IS_DEFAULT] = !use->is_named;
+    run_define_locked(run, label);
+    return (uint64_t)label.numbers[LABEL_IDENTITY];
+}
+
+/* Only rank 0 warns, so the log counts what all the ranks have left out. */
+void source_selection_define(struct source_selection *selection, struct run *run) {
+    FOR_EACH_USE(use, selection)
+        for (size_t at = use->first_counter; at < use->first_counter + use->counter_count; at++)
+            selection->labels[at] =
+                source_define_label(use, run, MPELOG_FAMILY_COUNTER, selection->counter_names[at]);
+    if (selection->refusals > 0)
+        run_define_locked(run, (struct clog_definition){.type = CLOG_DEFINE_WARNING,
+                                                        .numbers = {
+                                                            [WARNING_KIND] = CLOG_FAILED_SOURCES,
+                                                            [WARNING_COUNT] = selection->refusals,
+                                                        }});
+    for (size_t index = 0; index < selection->note_count; index++)
+        define_note(run, &selection->notes[index]);
+    selection->is_defined = true;
 }
 
 static const struct source *source_named(const struct source *const *registry, const char *word) {
@@ -76,6 +142,8 @@ static unsigned parse_rate(const char *text) {
 }
 
 static void add_argument(struct source_use *use, const char *argument) {
+    if (use->source->takes == TAKES_NUMBER)
+        use->argument_count = 0;
     for (size_t index = 0; index < use->argument_count; index++)
         if (strcmp(use->arguments[index], argument) == 0)
             return;
@@ -86,7 +154,8 @@ static void add_argument(struct source_use *use, const char *argument) {
 }
 
 /* `rest` is what follows the source's name and the colon: [ARGUMENT][@RATE]. */
-static void take_word(struct source_selection *selection, const struct source *source, char *rest) {
+static void take_word(struct source_selection *selection, const struct source *source, char *rest,
+                      bool is_default) {
     struct error error = {0};
     char *at = strrchr(rest, '@');
     unsigned rate = at ? parse_rate(at + 1) : 0;
@@ -102,25 +171,52 @@ static void take_word(struct source_selection *selection, const struct source *s
         return;
     }
     struct source_use *use = use_of(selection, source);
+    use->is_default |= is_default;
+    use->is_named |= !is_default;
     use->rate = rate ? rate : use->rate;
     if (*rest)
         add_argument(use, rest);
 }
 
+/* It comes before the other words wherever it stands, so that they override its rates. */
+static void take_default(struct source_selection *selection, const struct source *const *registry) {
+    for (size_t index = 0; registry[index]; index++) {
+        char *rest = selection->default_words[index];
+        if (!registry[index]->in_default)
+            continue;
+        snprintf(rest, sizeof *selection->default_words, "%s", registry[index]->in_default);
+        take_word(selection, registry[index], rest, true);
+    }
+}
+
+static bool is_word(struct span word, const char *text) {
+    return word.size == strlen(text) && strncasecmp(word.data, text, word.size) == 0;
+}
+
+static bool has_word(const char *list, const char *text) {
+    for (struct span word; (word = next_name_word(&list, SEPARATORS)).size;)
+        if (is_word(word, text))
+            return true;
+    return false;
+}
+
 /* In "papi:A,B" the B is a further event. */
 static void parse(struct source_selection *selection, const struct source *const *registry) {
-    static const char separators[] = ",; \t\r\n";
     const struct source *latest = NULL;
     char *position = NULL;
-    for (char *word = strtok_r(selection->words, separators, &position); word;
-         word = strtok_r(NULL, separators, &position)) {
+    if (has_word(selection->words, DEFAULT_SOURCES))
+        take_default(selection, registry);
+    for (char *word = strtok_r(selection->words, SEPARATORS, &position); word;
+         word = strtok_r(NULL, SEPARATORS, &position)) {
         const struct source *source = source_named(registry, word);
         if (source) {
             word += strlen(source->name);
-            take_word(selection, latest = source, word + (*word == ':' || *word == '='));
+            take_word(selection, latest = source, word + (*word == ':' || *word == '='), false);
+        } else if (is_word(span_of(word), DEFAULT_SOURCES) || is_word(span_of(word), "none")) {
+            latest = NULL;
         } else if (latest && latest->takes == TAKES_EVENTS) {
-            take_word(selection, latest, word);
-        } else if (strcasecmp(word, "none") != 0) {
+            take_word(selection, latest, word, false);
+        } else {
             refuse(selection, word, "", "there is no such source; see 'mpelog run --list-sources'");
         }
     }
@@ -182,6 +278,7 @@ bool source_probe(const struct source *source,
         return fail_memory(error);
     selection->warn = ignore;
     struct source_use *use = use_of(selection, source);
+    use->is_named = true;
     if (set_up(use, error) && source->list)
         source->list(show);
     source_selection_close(selection);

@@ -4,6 +4,11 @@
 
 #include "record/source_driver/source_interface.h"
 
+/* The word for the sources that are on if none is chosen. */
+#define DEFAULT_SOURCES "default"
+
+enum { MOST_SOURCE_NOTES = 16, SOURCE_REASON_SIZE = 200 };
+
 struct source_selection {
     struct source_use uses[MOST_SOURCES];
     size_t use_count, counter_count;
@@ -13,7 +18,14 @@ struct source_selection {
     double tick_ns;
     void (*warn)(const char *line);
     size_t users; /* under run_lock */
-    char words[PATH_MAX];
+    char words[PATH_MAX], default_words[MOST_SOURCES][16];
+    /* Under run_lock: why sources that no word names were off, each reason once. */
+    struct source_note {
+        const char *source;
+        char reason[SOURCE_REASON_SIZE];
+    } notes[MOST_SOURCE_NOTES];
+    size_t note_count;
+    bool is_defined;
 };
 
 #define FOR_EACH_USE(use, selection)                                                               \
@@ -23,6 +35,8 @@ struct source_selection {
 /* `registry` ends with NULL. `warn` hears of each word left out. NULL if memory runs out. */
 struct source_selection *source_selection_open(const struct source *const *registry,
                                                const char *list, void (*warn)(const char *line));
+/* Needs run_lock. Tells the log of its counters, and of what it has left out. */
+void source_selection_define(struct source_selection *selection, struct run *run);
 /* Tears it down with a warning. Its place stays, with a NULL source. */
 void source_selection_drop(struct source_use *use, const char *reason);
 void source_selection_close(struct source_selection *selection);

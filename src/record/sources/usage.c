@@ -155,6 +155,7 @@ const struct source usage_source = {
     .summary = "time on a processor and waiting for one, page faults, reads and writes",
     .default_rate = 200,
     .is_paced = true,
+    .in_default = "",
     .state_size = sizeof(struct usage),
     .thread_state_size = sizeof(struct thread_usage),
     .set_up = set_up,

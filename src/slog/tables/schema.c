@@ -24,7 +24,7 @@ static const struct slog_column property_columns[] = {FIELD(mpelog_property, key
 
 static const struct slog_column name_columns[] = {
     FIELD(mpelog_name, id), FIELD(mpelog_name, family), FIELD(mpelog_name, text),
-    FIELD(mpelog_name, color)};
+    FIELD(mpelog_name, color), FIELD(mpelog_name, is_default)};
 
 static const struct slog_column rank_columns[] = {FIELD(mpelog_rank, rank),
                                                   FIELD(mpelog_rank, clock_owner),
@@ -46,9 +46,10 @@ static const struct slog_column sync_columns[] = {
     FIELD(mpelog_sync, error_ns)};
 
 static const struct slog_column thread_columns[] = {
-    FIELD(mpelog_thread, rank),    FIELD(mpelog_thread, thread),   FIELD(mpelog_thread, system_id),
-    FIELD(mpelog_thread, records), FIELD(mpelog_thread, start_ns), FIELD(mpelog_thread, end_ns),
-    FIELD(mpelog_thread, is_alive)};
+    FIELD(mpelog_thread, rank),      FIELD(mpelog_thread, thread),
+    FIELD(mpelog_thread, system_id), FIELD(mpelog_thread, records),
+    FIELD(mpelog_thread, start_ns),  FIELD(mpelog_thread, end_ns),
+    FIELD(mpelog_thread, is_alive),  FIELD(mpelog_thread, is_default)};
 
 static const struct slog_column comm_columns[] = {FIELD(mpelog_comm, id),
                                                   FIELD(mpelog_comm, kind),
@@ -119,6 +120,10 @@ static const struct slog_column attribute_columns[] = {
 
 static const struct slog_column metadata_columns[] = {
     FIELD(mpelog_metadata, attribute), FIELD(mpelog_metadata, key), FIELD(mpelog_metadata, value)};
+
+static const struct slog_column source_note_columns[] = {FIELD(mpelog_source_note, rank),
+                                                         FIELD(mpelog_source_note, source),
+                                                         FIELD(mpelog_source_note, reason)};
 
 static const struct slog_column omission_columns[] = {FIELD(mpelog_omission, family),
                                                       FIELD(mpelog_omission, name)};
@@ -210,6 +215,7 @@ static const struct slog_schema tables[SLOG_TABLE_COUNT] = {
     SCHEMA("metadata table", metadata_columns, mpelog_metadata, NULL),
     SCHEMA("omission table", omission_columns, mpelog_omission, NULL),
     SCHEMA("transfer table", transfer_columns, mpelog_transfer, cover_rank),
+    SCHEMA("source note table", source_note_columns, mpelog_source_note, cover_rank),
 };
 
 const struct slog_schema *slog_table_schema(int table) {

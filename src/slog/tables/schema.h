@@ -53,10 +53,11 @@ union slog_row {
     mpelog_attribute attribute;
     mpelog_metadata metadata;
     mpelog_omission omission;
+    mpelog_source_note source_note;
     mpelog_transfer transfer;
 };
 
-enum { SLOG_TABLE_COUNT = MPELOG_TABLE_TRANSFER + 1 };
+enum { SLOG_TABLE_COUNT = MPELOG_TABLE_SOURCE_NOTE + 1 };
 
 extern const struct slog_schema slog_entry_schema, slog_signature_schema;
 

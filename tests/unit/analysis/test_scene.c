@@ -127,7 +127,7 @@ static void make_world(int32_t ranks) {
             size_t before = world.records.count;
             add_timeline(rank, thread);
             threads[run.threads++] =
-                (mpelog_thread){rank, thread, 0, world.records.count - before, START, END, 0};
+                (mpelog_thread){rank, thread, 0, world.records.count - before, START, END, 0, 0};
         }
     uint64_t *kinds[] = {&run.states, &run.events, &run.messages, &run.counters};
     for (; run.records < world.records.count; run.records++)

@@ -40,6 +40,8 @@ static bool check_usage(const struct request *request) {
 
 static void convert(struct request *request) {
     struct svg_size size;
+    request->filter.hides_default =
+        !request->given[OPTION_ALL] && format_of(request)->write != export_slog;
     bool has_size =
         request->given[OPTION_SIZE] && svg_parse_size(request->given[OPTION_SIZE], &size);
     write_output(request, format_of(request), has_size ? &size : NULL);
@@ -58,14 +60,16 @@ static void describe(FILE *out) {
     while (++format < end)
         if (format->traits & FORMAT_GZIP)
             fprintf(out, " and %s", format->name);
-    fputs(" are gzipped if OUT ends in .gz.", out);
+    fputs(" are gzipped if OUT ends in .gz.\n"
+          "Only folded and slog take what the default sources add, but for --all or --name.",
+          out);
 }
 
-const struct command convert_command = {.name = "convert",
-                                        .summary = "write a log, or a part of it, for other tools",
-                                        .describe = describe,
-                                        .options = OPTION_BIT(OPTION_TO) |
-                                                   OPTION_BIT(OPTION_OUTPUT) |
-                                                   OPTION_BIT(OPTION_SIZE) | FILTER_OPTIONS,
-                                        .check_usage = check_usage,
-                                        .read_log = convert};
+const struct command convert_command = {
+    .name = "convert",
+    .summary = "write a log, or a part of it, for other tools",
+    .describe = describe,
+    .options = OPTION_BIT(OPTION_TO) | OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_SIZE) |
+               OPTION_BIT(OPTION_ALL) | FILTER_OPTIONS,
+    .check_usage = check_usage,
+    .read_log = convert};

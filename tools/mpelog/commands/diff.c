@@ -234,6 +234,7 @@ static void judge(const struct request *request, const struct comparison *compar
 static void diff(struct request *request) {
     struct comparison comparison = {0};
     mpelog_file *logs[SIDES] = {0};
+    request->filter.hides_default = true;
     for (int side = 0; side < SIDES && !request->error.failed; side++) {
         request->path = request->operands.items[side];
         logs[side] = comparison.runs[side].log = open_input(request);

@@ -217,6 +217,7 @@ static bool check_usage(const struct request *request) {
 }
 
 static void print(struct request *request) {
+    request->filter.hides_default = !request->given[OPTION_ALL];
     struct json *json = request->given[OPTION_JSON] ? begin_document() : NULL;
     if (request->given[OPTION_FRAMES])
         print_frames(request, json);
@@ -231,7 +232,10 @@ static void print(struct request *request) {
 const struct command print_command = {
     .name = "print",
     .summary = "list a log's records",
-    .description = "Lists the records in order of start. A message is listed under its sender.",
-    .options = OPTION_BIT(OPTION_FRAMES) | FILTER_OPTIONS | OPTION_BIT(OPTION_JSON),
+    .description =
+        "Lists the records in order of start. A message is listed under its sender.\n"
+        "The samples and readings of the default sources are left out, but for --all or --name.",
+    .options = OPTION_BIT(OPTION_ALL) | OPTION_BIT(OPTION_FRAMES) | FILTER_OPTIONS |
+               OPTION_BIT(OPTION_JSON),
     .check_usage = check_usage,
     .read_log = print};

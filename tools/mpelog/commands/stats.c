@@ -41,6 +41,7 @@ static void explain_unmet(const struct criteria *criteria, uint32_t met) {
 
 static void stats(struct request *request) {
     struct criteria criteria;
+    request->filter.hides_default = true;
     struct breakdown_request asked = {&request->filter, &criteria, open_symbols(request)};
     struct lacks lacks = {0};
     if (read_criteria(request, &criteria) &&

@@ -45,9 +45,9 @@ struct scene_request whole_run(const struct viewer *viewer) {
 /* A name has a row for each kind of record that uses it. The largest come first. */
 static void put_names(struct viewer *viewer, size_t limit) {
     struct json *json = &viewer->json;
-    struct filter everything = filter_everything();
+    struct filter shown = filter_without_default();
     struct profile profile;
-    profile_read(viewer->log, &everything, &profile, viewer->error);
+    profile_read(viewer->log, &shown, &profile, viewer->error);
     json_begin_array(json, "names");
     for (size_t at = 0; at < profile.rows.count && json->out->size < limit; at++) {
         const mpelog_name *name = mpelog_name_at(viewer->log, profile.rows.items[at].name);
@@ -116,8 +116,8 @@ static void put_lacks(struct viewer *viewer) {
 /* A part of them would make every share wrong, so they are all there or left out. */
 static void put_lifetimes(struct viewer *viewer, size_t room) {
     struct json *json = &viewer->json;
-    struct filter everything = filter_everything();
-    thread_lifetimes lives = thread_lifetimes_read(viewer->log, &everything, viewer->error);
+    struct filter shown = filter_without_default();
+    thread_lifetimes lives = thread_lifetimes_read(viewer->log, &shown, viewer->error);
     size_t start = json->out->size;
     json_begin_array(json, "lives");
     for (size_t at = 0; at < lives.count && json->out->size - start <= room; at++) {
@@ -134,6 +134,16 @@ static void put_lifetimes(struct viewer *viewer, size_t room) {
     free(lives.items);
 }
 
+static bool has_shown_counters(const mpelog_file *log) {
+    bool has_default = false, has_other = false;
+    for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
+        const mpelog_name *name = mpelog_name_at(log, id);
+        if (name->family == MPELOG_FAMILY_COUNTER)
+            *(name->is_default ? &has_default : &has_other) = true;
+    }
+    return has_other || !has_default;
+}
+
 bool answer_run(struct viewer *viewer, size_t room) {
     struct json *json = &viewer->json;
     const mpelog_run *run = mpelog_run_of(viewer->log);
@@ -147,7 +157,7 @@ bool answer_run(struct viewer *viewer, size_t room) {
     json_add_count(json, "threads", run->threads);
     json_add_count(json, "records", run->records);
     json_add_count(json, "messages", run->messages);
-    json_add_count(json, "counters", run->counters);
+    json_add_count(json, "counters", has_shown_counters(viewer->log) ? run->counters : 0);
     put_table(viewer, "properties", MPELOG_TABLE_PROPERTY, put_property, room / 8);
     put_table(viewer, "warnings", MPELOG_TABLE_WARNING, put_warning, room / 8);
     put_table(viewer, "comms", MPELOG_TABLE_COMM, put_comm, room / 64);

@@ -24,8 +24,8 @@ bool answer_analysis(struct viewer *viewer, const struct wait_report *analysis, 
 }
 
 bool read_trees(struct viewer *viewer, struct trees *trees) {
-    struct filter everything = filter_everything();
-    struct tree_request request = {TREE_OF_STATES, &everything, .symbols = viewer->symbols};
+    struct filter shown = filter_without_default();
+    struct tree_request request = {TREE_OF_STATES, &shown, .symbols = viewer->symbols};
     *trees = (struct trees){0};
     if (!call_tree_read(viewer->log, &request, &trees->states, viewer->error))
         return false;

@@ -140,6 +140,7 @@ static void open_log(struct traced_job *job, struct instant began, struct error 
                     : launcher_job_key() ? -1
                                          : launcher_process(),
         .is_threaded = calls_are_concurrent,
+        .logs_calls = job->logs_calls,
         .warn = job->warn};
     is_internal_call = is_called_by_mpi;
     if (*job->early_directory)

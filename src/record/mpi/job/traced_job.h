@@ -15,7 +15,7 @@ struct shared_settings {
 
 struct traced_job {
     int rank, ranks;
-    bool knows_world, is_spawned, is_connected, has_run;
+    bool knows_world, is_spawned, is_connected, has_run, logs_calls;
     bool is_reporter; /* it prints what concerns all: rank 0, unless that is untraced */
     void (*warn)(const char *line); /* says it only on that rank */
     struct shared_settings shared;

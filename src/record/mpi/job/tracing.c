@@ -142,6 +142,7 @@ static void connect_ranks(void) {
 static void start_log(void *began) {
     if (job.knows_world && !has_tried_handshake)
         connect_ranks();
+    job.logs_calls = link_line_logs_calls() && !is_bypassed;
     job_start_log(&job, *(struct instant *)began);
     /* Readers must not take a time without calls for a time outside MPI. */
     if (is_bypassed) {
