@@ -421,10 +421,3 @@ void call_tree_free(struct call_tree *tree) {
     text_set_free(&tree->labels);
     *tree = (struct call_tree){0};
 }
-
-bool log_has_samples(const mpelog_file *log) {
-    for (uint32_t id = 0; id < mpelog_name_count(log); id++)
-        if (mpelog_name_at(log, id)->family == MPELOG_FAMILY_SAMPLE)
-            return true;
-    return false;
-}

@@ -3,7 +3,7 @@
 #define ANALYSIS_PROFILE_CALL_TREE_H
 
 #include "analysis/context/criteria.h"
-#include "analysis/profile/profile.h"
+#include "analysis/profile/functions.h"
 #include "analysis/symbols/symbols.h"
 #include "base/text_set.h"
 
@@ -51,8 +51,6 @@ struct tree_request {
     uint64_t most_records;             /* to read, or 0 for any number */
     const volatile sig_atomic_t *stop; /* may be NULL; once it is not 0, the tree is too large */
 };
-
-bool log_has_samples(const mpelog_file *log);
 
 /* Reads every record of the filter's window and ranks. Free the tree after a failure too. */
 bool call_tree_read(mpelog_file *log, const struct tree_request *request, struct call_tree *tree,

@@ -4,8 +4,8 @@
  * This file makes the flat profile, from the log's table of totals or, for a window, from a tally
  * of its records. breakdown.h splits it by --by and --where, and call_tree.h by the path of nested
  * states or sampled functions; both read the records through context/walk.h, and add them up in
- * rank_sums.h. traffic.h gives the matrix of senders and receivers, and comparison.h sets the
- * profiles of two runs side by side. */
+ * rank_sums.h. functions.h is the flat profile of the samples. traffic.h gives the matrix of
+ * senders and receivers, and comparison.h sets the profiles of two runs side by side. */
 #ifndef ANALYSIS_PROFILE_PROFILE_H
 #define ANALYSIS_PROFILE_PROFILE_H
 

@@ -223,7 +223,7 @@ static frame_list within_call(struct symbols *symbols, const struct entry *entry
     return !*entry->call || ARRAY_PUSH(*frames, call) ? *frames : (frame_list){0};
 }
 
-static frame_list frames_to_show(struct symbols *symbols, const struct entry *entry) {
+static frame_list frames_to_show(struct symbols *symbols, struct entry *entry) {
     if (entry->role == ROLE_OWN || entry->role == ROLE_OWN_WORK) {
         struct source_frame own_work = {OWN_WORK_LABEL, "", 0, OWN_WORK_LABEL};
         return within_call(symbols, entry, (frame_list){.items = &own_work, .count = 1});
@@ -231,6 +231,7 @@ static frame_list frames_to_show(struct symbols *symbols, const struct entry *en
     const struct module *module = module_of(symbols, &entry->place.site);
     if (!module || (module->note && !text_set_keep(&symbols->notes, module->note)))
         return (frame_list){0};
+    entry->place.is_unresolved = module->note;
     frame_list frames = frames_at(symbols, &entry->place.site);
     /* MPI's function leaves no frame if it ends in a jump. */
     bool lacks_call = frames.items && entry->role == ROLE_PASSED_ON &&

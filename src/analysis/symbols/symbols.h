@@ -16,6 +16,7 @@ struct source_place {
     /* At least one. The first holds the instruction, and each was inlined into the next. */
     const struct source_frame *frames;
     size_t frame_count;
+    bool is_unresolved; /* its binary was not found, so it may have a name that is not known */
 };
 
 struct symbols;
