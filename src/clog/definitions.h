@@ -4,6 +4,7 @@
 #define CLOG_DEFINITIONS_H
 
 #include "base/bytes.h"
+#include "base/text_set.h"
 
 enum clog_definition_type {
     CLOG_DEFINE_PROCESS,
@@ -105,5 +106,7 @@ struct clog_definition {
 void clog_definition_encode(const struct clog_definition *definition, struct bytes *out);
 /* The texts point into the block. False at its end, or where it is malformed. */
 bool clog_definition_decode(struct cursor *block, struct clog_definition *definition);
+/* The set's copy of such a text, up to any 0 in it. NULL if memory runs out. */
+const char *clog_keep_text(struct text_set *set, struct span text);
 
 #endif

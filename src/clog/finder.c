@@ -17,15 +17,10 @@ enum { DEEPEST_LEVEL = 2 };
 /* Ranks that run alone have only their start to show that they belong together. */
 #define LONE_START_SPREAD_NS (INT64_C(600) * 1000000000)
 
-struct candidate {
-    struct clog_log log;
-    char *program, *output;
-};
-
 struct finder {
     struct clog_runs *found;
     struct error *error;
-    ARRAY_OF(struct candidate) candidates;
+    ARRAY_OF(struct clog_log) logs;
     size_t log_files;
     /* While it looks beside the places: only logs of these jobs count. */
     struct map lone_jobs;
@@ -34,7 +29,8 @@ struct finder {
 
 struct peek {
     int file;
-    struct candidate *candidate;
+    struct clog_log *log;
+    struct text_set *texts;
     struct bytes records;
     bool is_found, has_mpi;
 };
@@ -49,16 +45,14 @@ bool clog_is_log_name(const char *name, uint32_t *rank) {
 }
 
 static void take_process(struct peek *peek, const struct clog_definition *process) {
-    struct candidate *candidate = peek->candidate;
+    struct clog_log *log = peek->log;
     const struct span *texts = process->texts;
-    candidate->log.process_id = process->numbers[PROCESS_ID];
-    candidate->log.launcher = process->numbers[PROCESS_LAUNCHER];
-    candidate->log.started_ns = process->numbers[PROCESS_STARTED];
-    candidate->log.host_hash = hash_span(0, texts[PROCESS_HOST]);
-    free(candidate->program);
-    free(candidate->output);
-    candidate->program = strndup(texts[PROCESS_PROGRAM].data, texts[PROCESS_PROGRAM].size);
-    candidate->output = strndup(texts[PROCESS_OUTPUT].data, texts[PROCESS_OUTPUT].size);
+    log->process_id = process->numbers[PROCESS_ID];
+    log->launcher = process->numbers[PROCESS_LAUNCHER];
+    log->started_ns = process->numbers[PROCESS_STARTED];
+    log->host_hash = hash_span(0, texts[PROCESS_HOST]);
+    log->program = clog_keep_text(peek->texts, texts[PROCESS_PROGRAM]);
+    log->output = clog_keep_text(peek->texts, texts[PROCESS_OUTPUT]);
     peek->is_found = true;
     peek->has_mpi = texts[PROCESS_MPI].size != strlen(PROPERTY_NO_MPI) ||
                     memcmp(texts[PROCESS_MPI].data, PROPERTY_NO_MPI, strlen(PROPERTY_NO_MPI)) != 0;
@@ -87,8 +81,9 @@ static uint64_t job_key(const struct clog_log *log) {
 static void add_log(struct finder *finder, const char *directory, uint32_t rank) {
     char log_path[PATH_MAX], live_path[PATH_MAX];
     clog_paths(directory, rank, log_path, live_path);
-    struct candidate candidate = {.log.directory = directory};
-    struct peek peek = {.file = clog_open_log(directory, rank), .candidate = &candidate};
+    struct clog_log log = {.directory = directory, .is_named = !finder->looks_beside};
+    struct peek peek = {
+        .file = clog_open_log(directory, rank), .log = &log, .texts = &finder->found->texts};
     struct clog_visitor visitor = {look_for_process, .context = &peek};
     struct clog_status status;
     struct stat file_status = {0};
@@ -101,29 +96,16 @@ static void add_log(struct finder *finder, const char *directory, uint32_t rank)
         close(peek.file);
     }
     bytes_free(&peek.records);
-    candidate.log.identity = status.identity;
-    candidate.log.size = (uint64_t)file_status.st_size;
+    log.identity = status.identity;
+    log.size = (uint64_t)file_status.st_size;
     bool is_sound = peek.is_found && status.identity.rank == rank && rank < status.identity.ranks;
-    bool is_wanted = !finder->looks_beside || map_find(&finder->lone_jobs, job_key(&candidate.log));
-    candidate.log.is_named = !finder->looks_beside;
-    if (is_sound && is_wanted && candidate.program && candidate.output &&
-        ARRAY_PUSH(finder->candidates, candidate))
-        return;
-    if (is_sound && is_wanted)
-        fail_memory(finder->error);
-    else if (!finder->looks_beside && finder->found->unreadable_count++ == 0)
+    bool is_wanted = !finder->looks_beside || map_find(&finder->lone_jobs, job_key(&log));
+    if (is_sound && is_wanted) {
+        if (!log.program || !log.output || !ARRAY_PUSH(finder->logs, log))
+            fail_memory(finder->error);
+    } else if (!finder->looks_beside && finder->found->unreadable_count++ == 0) {
         memcpy(finder->found->first_unreadable, log_path, sizeof log_path);
-    free(candidate.program);
-    free(candidate.output);
-}
-
-static const char *keep_directory(struct finder *finder, const char *path) {
-    char *copy = strdup(path);
-    if (copy && ARRAY_PUSH(finder->found->directories, copy))
-        return copy;
-    free(copy);
-    fail_memory(finder->error);
-    return NULL;
+    }
 }
 
 /* Looks for logs exactly `level` directories down. False if the directory cannot be read. */
@@ -132,14 +114,15 @@ static bool search(struct finder *finder, const char *path, int level) {
     DIR *directory = opendir(path);
     if (!directory)
         return false;
-    const char *kept = NULL;
     for (const struct dirent *entry; !finder->error->failed && (entry = readdir(directory));) {
         char below[PATH_MAX];
         uint32_t rank;
         if (level == 0 && clog_is_log_name(entry->d_name, &rank)) {
-            kept = kept ? kept : keep_directory(finder, path);
+            const char *kept = text_set_keep(&finder->found->texts, path);
             if (kept)
                 add_log(finder, kept, rank);
+            else
+                fail_memory(finder->error);
         } else if (level > 0 && entry->d_name[0] != '.' && entry->d_type != DT_REG &&
                    (!finder->looks_beside ||
                     !strncmp(entry->d_name, "mpelog-", strlen("mpelog-"))) &&
@@ -173,16 +156,16 @@ static void remember(struct finder *finder, struct map *facts, uint64_t key, int
 
 /* Ranks that ran alone have a spool each, side by side, so naming one names them all. */
 static void search_beside_lone_ranks(struct finder *finder) {
-    size_t named = finder->candidates.count;
+    size_t named = finder->logs.count;
     for (size_t index = 0; index < named; index++) {
-        const struct clog_log *log = &finder->candidates.items[index].log;
+        const struct clog_log *log = &finder->logs.items[index];
         if (log->launcher != 0 && log->identity.ranks > 1)
             remember(finder, &finder->lone_jobs, job_key(log), 0);
     }
     finder->looks_beside = true;
     struct map searched = MAP_OF(int64_t);
     for (size_t index = 0; index < named; index++) {
-        struct clog_log log = finder->candidates.items[index].log;
+        struct clog_log log = finder->logs.items[index];
         char spool[PATH_MAX];
         if (!map_find(&finder->lone_jobs, job_key(&log)) || !realpath(log.directory, spool))
             continue;
@@ -200,7 +183,7 @@ static void search_beside_lone_ranks(struct finder *finder) {
     return (left)->field < (right)->field ? -1 : 1
 
 /* Of two copies of one log the larger, which was taken later, comes first. */
-static int compare_candidates(const void *first, const void *second) {
+static int compare_logs(const void *first, const void *second) {
     const struct clog_log *left = first, *right = second;
     ORDER_BY(left, right, started_ns);
     ORDER_BY(left, right, identity.rank);
@@ -232,8 +215,7 @@ static bool fits_run(const struct finder *finder, const struct map *facts,
             ((!launcher || *launcher == log->launcher) && delay_ns < LONE_START_SPREAD_NS));
 }
 
-static void assign(struct finder *finder, struct map *facts, struct candidate *candidate) {
-    const struct clog_log *log = &candidate->log;
+static void assign(struct finder *finder, struct map *facts, const struct clog_log *log) {
     struct clog_runs *found = finder->found;
     uint64_t process = fact_key(FACT_PROCESS, hash_word(log->host_hash, (uint64_t)log->process_id),
                                 hash_word((uint64_t)log->started_ns, log->identity.rank));
@@ -251,11 +233,8 @@ static void assign(struct finder *finder, struct map *facts, struct candidate *c
     }
     struct clog_run *chosen = &found->runs.items[run];
     if (!chosen->program || log->identity.rank == 0) {
-        free(chosen->program);
-        free(chosen->output);
-        chosen->program = candidate->program;
-        chosen->output = candidate->output;
-        candidate->program = candidate->output = NULL;
+        chosen->program = log->program;
+        chosen->output = log->output;
     }
     if (!ARRAY_PUSH(chosen->logs, *log))
         fail_memory(finder->error);
@@ -264,12 +243,6 @@ static void assign(struct finder *finder, struct map *facts, struct candidate *c
     remember(finder, facts, launch, run);
     remember(finder, facts, fact_key(FACT_RANK, (uint64_t)run, log->identity.rank), 0);
     remember(finder, facts, fact_key(FACT_LAUNCHER, (uint64_t)run, log->host_hash), log->launcher);
-}
-
-static void free_run(struct clog_run *run) {
-    free(run->logs.items);
-    free(run->program);
-    free(run->output);
 }
 
 /* Another run that has only the same launcher's words was not asked for. */
@@ -283,7 +256,7 @@ static void keep_named_runs(struct clog_runs *found) {
         if (is_named)
             found->runs.items[kept++] = *run;
         else
-            free_run(run);
+            free(run->logs.items);
     }
     found->runs.count = kept;
 }
@@ -296,24 +269,17 @@ bool clog_find_runs(struct clog_runs *found, const char *const *places, size_t c
         search_place(&finder, places[index]);
     search_beside_lone_ranks(&finder);
     map_free(&finder.lone_jobs);
-    if (finder.candidates.count == 0)
+    if (finder.logs.count == 0)
         fail(error, "%s: its rank logs are empty or damaged from the start", places[0]);
-    else
-        qsort(finder.candidates.items, finder.candidates.count, sizeof(struct candidate),
-              compare_candidates);
+    ARRAY_SORT(finder.logs, compare_logs);
     struct map facts = MAP_OF(int64_t);
-    for (size_t index = 0; index < finder.candidates.count; index++) {
-        if (!error->failed)
-            assign(&finder, &facts, &finder.candidates.items[index]);
-        free(finder.candidates.items[index].program);
-        free(finder.candidates.items[index].output);
-    }
+    for (size_t index = 0; index < finder.logs.count && !error->failed; index++)
+        assign(&finder, &facts, &finder.logs.items[index]);
     keep_named_runs(found);
-    for (size_t index = 0; index < found->runs.count && !error->failed; index++)
-        qsort(found->runs.items[index].logs.items, found->runs.items[index].logs.count,
-              sizeof(struct clog_log), compare_ranks);
+    for (size_t index = 0; index < found->runs.count; index++)
+        ARRAY_SORT(found->runs.items[index].logs, compare_ranks);
     map_free(&facts);
-    free(finder.candidates.items);
+    free(finder.logs.items);
     return !error->failed;
 }
 
@@ -324,9 +290,7 @@ const struct clog_log *clog_run_log(const struct clog_run *run, uint32_t rank) {
 
 void clog_runs_free(struct clog_runs *found) {
     for (size_t index = 0; index < found->runs.count; index++)
-        free_run(&found->runs.items[index]);
-    for (size_t index = 0; index < found->directories.count; index++)
-        free(found->directories.items[index]);
+        free(found->runs.items[index].logs.items);
     free(found->runs.items);
-    free(found->directories.items);
+    text_set_free(&found->texts);
 }

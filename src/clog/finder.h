@@ -2,11 +2,12 @@
 #ifndef CLOG_FINDER_H
 #define CLOG_FINDER_H
 
+#include "base/text_set.h"
 #include "clog/spool.h"
 
 struct clog_log {
     struct clog_identity identity;
-    const char *directory;
+    const char *directory, *program, *output;
     int64_t process_id, launcher, started_ns;
     uint64_t host_hash, size;
     bool is_named; /* it lies in one of the places, and not beside them */
@@ -15,13 +16,13 @@ struct clog_log {
 struct clog_run {
     ARRAY_OF(struct clog_log) logs; /* by rank, and at least one */
     int64_t started_ns;
-    char *program, *output;
+    const char *program, *output;
 };
 
 struct clog_runs {
     ARRAY_OF(struct clog_run) runs; /* oldest first */
-    ARRAY_OF(char *) directories;
-    uint64_t unreadable_count; /* of logs that do not say whose they are */
+    struct text_set texts;          /* those that logs and runs point to */
+    uint64_t unreadable_count;      /* of logs that do not say whose they are */
     char first_unreadable[PATH_MAX];
 };
 

@@ -30,13 +30,17 @@ enum {
     CLOG_MOST_AWAITED = 128
 };
 
+struct clog_identity {
+    uint64_t run_id;
+    uint32_t rank, ranks;
+};
+
 struct clog_block {
     uint32_t magic;
     uint32_t header_crc; /* of the fields after it */
     uint32_t version, stream;
     uint64_t sequence; /* within the stream, from 0 */
-    uint64_t run_id;
-    uint32_t rank, ranks;
+    struct clog_identity identity;
     uint32_t size, crc; /* of the records that follow */
 };
 
@@ -170,8 +174,7 @@ struct clog_slot {
     uint32_t magic; /* 0 while the slot is free */
     uint32_t version, stream;
     uint32_t discarding; /* the log has failed, so these records are only counted */
-    uint64_t run_id;
-    uint32_t rank, ranks;
+    struct clog_identity identity;
     /* The block's sequence and, in the low bits, its size: one store moves both. */
     _Atomic uint64_t position;
     uint64_t call_start; /* 0 between calls */

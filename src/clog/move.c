@@ -8,21 +8,13 @@
 #include <sched.h>
 #include <stdio.h>
 
-void clog_relabel(struct clog_slot *slot, struct clog_identity identity) {
-    slot->run_id = identity.run_id;
-    slot->rank = identity.rank;
-    slot->ranks = identity.ranks;
-}
-
 static bool relabel_block(void *context, const struct clog_found *found) {
     struct clog_spool *spool = context;
     struct clog_block block = {.magic = CLOG_BLOCK_MAGIC,
                                .version = CLOG_VERSION,
                                .stream = found->stream,
                                .sequence = found->sequence,
-                               .run_id = spool->identity.run_id,
-                               .rank = spool->identity.rank,
-                               .ranks = spool->identity.ranks,
+                               .identity = spool->identity,
                                .size = found->size,
                                .crc = found->crc};
     block.header_crc = clog_header_crc(&block);
@@ -33,12 +25,9 @@ static bool relabel_block(void *context, const struct clog_found *found) {
 }
 
 static void relabel_live_file(struct clog_spool *spool) {
-    _Static_assert(offsetof(struct clog_slot, position) - offsetof(struct clog_slot, run_id) ==
-                       sizeof(struct clog_identity),
-                   "a slot holds an identity as it is");
     for (uint64_t offset = 0; offset < spool->live_size; offset += CLOG_SLOT_SIZE)
         if (!file_write_at(clog_spool_live_file(spool), &spool->identity, sizeof spool->identity,
-                           offset + offsetof(struct clog_slot, run_id)))
+                           offset + offsetof(struct clog_slot, identity)))
             spool->failure = errno;
 }
 

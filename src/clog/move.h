@@ -8,6 +8,5 @@
  * threads may go on appending. The files stay in their directory if they cannot go to this one. */
 void clog_spool_move(struct clog_spool *spool, const char *directory,
                      struct clog_identity identity);
-void clog_relabel(struct clog_slot *slot, struct clog_identity identity);
 
 #endif

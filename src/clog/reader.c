@@ -78,8 +78,7 @@ static size_t complete_slot(struct clog_slot *slot, size_t used) {
 }
 
 static void visit_slot(struct log_reader *reader, struct clog_slot *slot) {
-    struct clog_identity identity = {slot->run_id, slot->rank, slot->ranks};
-    if (!accept_identity(reader, slot->version, identity))
+    if (!accept_identity(reader, slot->version, slot->identity))
         return;
     reader->status->has_busy_slots = true;
     struct clog_found found = {.stream = slot->stream,
@@ -161,8 +160,7 @@ static void read_blocks(struct log_reader *reader) {
         struct clog_block block = {0};
         if (!file_read_at(reader->file, &block, sizeof block, offset) ||
             !clog_header_is_intact(&block) ||
-            !accept_identity(reader, block.version,
-                             (struct clog_identity){block.run_id, block.rank, block.ranks})) {
+            !accept_identity(reader, block.version, block.identity)) {
             if (!is_in_gap)
                 note_gap(reader, offset, &block);
             is_in_gap = true;
@@ -266,7 +264,7 @@ bool clog_visit_awaited(const char *directory, const struct clog_slot *slot,
         return is_whole;
     }
     struct list_reader reader = {slot, visit, context, 0};
-    clog_visit_blocks(directory, slot->rank, true,
+    clog_visit_blocks(directory, slot->identity.rank, true,
                       (struct clog_visitor){read_part, .context = &reader},
                       &(struct clog_status){0}, &(struct error){0});
     return is_whole && reader.count == slot->long_list.count;

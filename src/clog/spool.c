@@ -157,11 +157,10 @@ void clog_spool_close(struct clog_spool *spool) {
     free(spool->spare_buffers.items);
     if (spool->lock_holder != MAP_FAILED)
         munmap(spool->lock_holder, 1);
-    held_file_close(&spool->log_file);
-    held_file_close(&spool->live_file);
+    clog_spool_close_files(spool);
 }
 
-void clog_spool_close_in_child(struct clog_spool *spool) {
+void clog_spool_close_files(struct clog_spool *spool) {
     held_file_close(&spool->log_file);
     held_file_close(&spool->live_file);
 }
@@ -203,11 +202,7 @@ static bool append(struct clog_spool *spool, uint32_t stream, uint64_t sequence,
     bool is_vital = stream == CLOG_DEFINITIONS;
     if (spool->failure && !is_vital)
         return false;
-    struct clog_block block = {.stream = stream,
-                               .sequence = sequence,
-                               .run_id = spool->identity.run_id,
-                               .rank = spool->identity.rank,
-                               .ranks = spool->identity.ranks};
+    struct clog_block block = {.stream = stream, .sequence = sequence, .identity = spool->identity};
     if (!is_vital && spool->live_size + spool->log_size + sizeof block + size > spool->size_limit)
         return stop(spool, ERRNO_MAX_SIZE);
     clog_block_seal(&block, records, size);
@@ -265,9 +260,7 @@ bool clog_spool_take_buffer(struct clog_spool *spool, uint32_t stream, struct cl
     memset(slot, 0, sizeof *slot);
     slot->version = CLOG_VERSION;
     slot->stream = stream;
-    slot->run_id = spool->identity.run_id;
-    slot->rank = spool->identity.rank;
-    slot->ranks = spool->identity.ranks;
+    slot->identity = spool->identity;
     atomic_signal_fence(memory_order_release);
     slot->magic = CLOG_SLOT_MAGIC;
     return true;

@@ -9,11 +9,6 @@
 
 #include <limits.h>
 
-struct clog_identity {
-    uint64_t run_id;
-    uint32_t rank, ranks;
-};
-
 /* A slot and its place in the live file. */
 struct clog_buffer {
     struct clog_slot *slot;
@@ -47,8 +42,8 @@ bool clog_spool_create(struct clog_spool *spool, const char *directory,
 /* Replaces the link to the live file with a copy, so that no memory stays taken after the run. */
 void clog_spool_leave_shared_memory(struct clog_spool *spool);
 void clog_spool_close(struct clog_spool *spool);
-/* For the child of a fork, which must not make the job look alive. */
-void clog_spool_close_in_child(struct clog_spool *spool);
+/* This alone is for the child of a fork, which must not make the job look alive. */
+void clog_spool_close_files(struct clog_spool *spool);
 
 /* The descriptors, opened again if the program has closed them. -1 if that fails. */
 int clog_spool_log_file(struct clog_spool *spool);

@@ -15,12 +15,12 @@ enum {
 };
 
 /* MPI's own waits spin, which starves the ranks that have work where they outnumber the cores. */
-static void wait_gently(int count, MPI_Request *requests, MPI_Status *statuses,
-                        void (*while_waiting)(void *), void *context) {
+static void wait_gently(const struct transport *transport, MPI_Request requests[2],
+                        MPI_Status statuses[2]) {
     uint64_t began_ns = 0;
     for (unsigned spins = 0;; spins += spins < SPINS) {
         int is_done = 0;
-        if (PMPI_Testall(count, requests, &is_done, statuses) != MPI_SUCCESS || is_done)
+        if (PMPI_Testall(2, requests, &is_done, statuses) != MPI_SUCCESS || is_done)
             return;
         if (spins < SPINS)
             continue;
@@ -32,8 +32,8 @@ static void wait_gently(int count, MPI_Request *requests, MPI_Status *statuses,
             nanosleep(
                 &(struct timespec){.tv_nsec = waited_ns < LONG_WAIT_NS ? NAP_NS : LONG_NAP_NS},
                 NULL);
-        if (waited_ns >= LONG_WAIT_NS && while_waiting)
-            while_waiting(context);
+        if (waited_ns >= LONG_WAIT_NS && transport->while_waiting)
+            transport->while_waiting(transport->waiting_context);
     }
 }
 
@@ -47,7 +47,7 @@ static size_t exchange(struct transport *transport, int to, struct span out, int
         PMPI_Irecv(in, (int)capacity, MPI_BYTE, from, 0, comm, &requests[0]);
     if (to != TRANSPORT_NOBODY)
         PMPI_Isend(out.data, (int)out.size, MPI_BYTE, to, 0, comm, &requests[1]);
-    wait_gently(2, requests, statuses, transport->while_waiting, transport->waiting_context);
+    wait_gently(transport, requests, statuses);
     int size = 0;
     if (from != TRANSPORT_NOBODY)
         PMPI_Get_count(&statuses[0], MPI_BYTE, &size);

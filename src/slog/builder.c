@@ -67,6 +67,10 @@ void slog_builder_add_row(struct slog_builder *builder, enum mpelog_table table,
     put_row(builder, table, row);
 }
 
+void slog_builder_add_property(struct slog_builder *builder, const char *key, const char *value) {
+    put_row(builder, MPELOG_TABLE_PROPERTY, &(mpelog_property){key, value});
+}
+
 void slog_builder_flush_rows(struct slog_builder *builder) {
     for (size_t index = 0; index < builder->open_tables; index++) {
         struct slog_table **table = &builder->tables[builder->table_order[index]];
@@ -233,8 +237,6 @@ static void put_stand_ins(struct slog_builder *builder) {
         put_row(builder, MPELOG_TABLE_RANK,
                 &(mpelog_rank){.rank = (int32_t)rank,
                                .clock_owner = (int32_t)rank,
-                               .host = "",
-                               .program = "",
                                .clock = "unknown",
                                .error_ns = -1,
                                .status = MPELOG_STATUS_UNKNOWN,

@@ -81,9 +81,11 @@ struct slog_builder {
 void slog_builder_start(struct slog_builder *builder, const struct slog_plan *plan,
                         struct slog_sink sink, struct error *error);
 
-/* Takes the public struct of the table. Names come before the records. It leaves out a second row
- * for a rank or a communicator, and a communicator whose members are not ranks. */
+/* Takes the public struct of the table. A NULL text is stored as "". Names come before the
+ * records. It leaves out a second row for a rank or a communicator, and a communicator whose
+ * members are not ranks. */
 void slog_builder_add_row(struct slog_builder *builder, enum mpelog_table table, const void *row);
+void slog_builder_add_property(struct slog_builder *builder, const char *key, const char *value);
 /* Writes the rows that are held, table by table. */
 void slog_builder_flush_rows(struct slog_builder *builder);
 /* Finds a thread, or adds it with this row. Its records widen the row's times, and a thread that

@@ -4,7 +4,7 @@
 
 /* The directories know the window, and the totals know ranks and names. */
 static uint64_t guess_records(mpelog_file *log, const struct filter *filter) {
-    uint64_t in_window = slog_records_load(log, filter, UINT64_MAX).wanted, selected = 0;
+    uint64_t in_window = slog_estimate_records(log, filter, UINT64_MAX).wanted, selected = 0;
     if (filter->ranks.count == 0 && filter->globs.count == 0)
         return in_window;
     mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_TOTAL);
@@ -24,20 +24,9 @@ static bool is_counted_anew(const mpelog_warning *warning) {
 }
 
 static bool keeps_row(const struct filter *filter, enum mpelog_table table, const void *row) {
-    switch (table) {
-    case MPELOG_TABLE_RANK:
-    case MPELOG_TABLE_SYNC:
-    case MPELOG_TABLE_THREAD:
-    case MPELOG_TABLE_PENDING:
-    case MPELOG_TABLE_SLOG_THREAD: {
-        int32_t rank = *(const int32_t *)row; /* each of these begins with it */
-        return filter_meets_ranks(filter, rank, rank);
-    }
-    case MPELOG_TABLE_WARNING:
-        return !is_counted_anew(row);
-    default:
-        return true;
-    }
+    if (slog_table_schema((int)table)->begins_with_rank)
+        return filter_meets_ranks(filter, *(const int32_t *)row, *(const int32_t *)row);
+    return table != MPELOG_TABLE_WARNING || !is_counted_anew(row);
 }
 
 static void copy_rank(struct slog_builder *builder, mpelog_rank row) {

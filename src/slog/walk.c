@@ -57,23 +57,23 @@ static double part_in_window(const struct slog_section *section, const struct fi
     return inside < length && inside >= 0 ? inside / length : 1;
 }
 
-struct slog_load slog_walk_load(mpelog_file *file, int type, int scale, const struct filter *filter,
-                                uint64_t most_read) {
-    struct slog_load load = {0};
+struct slog_estimate slog_estimate_rows(mpelog_file *file, int type, int scale,
+                                        const struct filter *filter, uint64_t most_read) {
+    struct slog_estimate estimate = {0};
     struct slog_walk walk = slog_walk_begin(file, type);
     walk.filter = filter;
     if (scale != SLOG_ANY_SCALE)
         slog_walk_keep_scale(&walk, (uint8_t)scale);
     for (const struct slog_entry *entry;
-         load.read <= most_read && (entry = slog_walk_next(&walk));) {
+         estimate.read <= most_read && (entry = slog_walk_next(&walk));) {
         const struct slog_section *section = &entry->section;
         if (section->level > 0)
             continue;
         uint64_t rows = section->rows < SLOG_MOST_ITEMS ? section->rows : SLOG_MOST_ITEMS;
-        load.read += rows;
-        load.size += section->stored_size;
-        load.wanted += (uint64_t)((double)rows * part_in_window(section, filter));
+        estimate.read += rows;
+        estimate.size += section->stored_size;
+        estimate.wanted += (uint64_t)((double)rows * part_in_window(section, filter));
     }
     slog_walk_end(&walk);
-    return load;
+    return estimate;
 }

@@ -24,19 +24,19 @@ const struct slog_entry *slog_walk_next(struct slog_walk *walk);
 void slog_walk_end(struct slog_walk *walk);
 
 /* Rows of the sections that meet a filter. */
-struct slog_load {
+struct slog_estimate {
     uint64_t read;   /* all of them */
     uint64_t size;   /* of those sections, in the file */
     uint64_t wanted; /* those in the window, if they are evenly spread in their sections */
 };
 
 /* Reads only directories, and stops once more than `most_read` rows are counted. */
-struct slog_load slog_walk_load(mpelog_file *file, int type, int scale, const struct filter *filter,
-                                uint64_t most_read);
+struct slog_estimate slog_estimate_rows(mpelog_file *file, int type, int scale,
+                                        const struct filter *filter, uint64_t most_read);
 
-static inline struct slog_load slog_records_load(mpelog_file *file, const struct filter *filter,
-                                                 uint64_t most_read) {
-    return slog_walk_load(file, SLOG_TYPE_FRAME, SLOG_ANY_SCALE, filter, most_read);
+static inline struct slog_estimate
+slog_estimate_records(mpelog_file *file, const struct filter *filter, uint64_t most_read) {
+    return slog_estimate_rows(file, SLOG_TYPE_FRAME, SLOG_ANY_SCALE, filter, most_read);
 }
 
 static inline bool slog_section_meets(const struct slog_section *section,

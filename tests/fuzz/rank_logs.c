@@ -25,8 +25,7 @@ static const uint8_t *find_piece(const uint8_t *at, const uint8_t *end) {
 static void add_block(struct bytes *log, struct fuzz_piece piece, struct cursor records) {
     struct clog_block block = {.stream = (uint32_t)piece.stream,
                                .sequence = piece.sequence,
-                               .rank = piece.rank,
-                               .ranks = FUZZ_RANKS};
+                               .identity = {.rank = piece.rank, .ranks = FUZZ_RANKS}};
     clog_block_seal(&block, records.at, cursor_left(&records));
     bytes_append(log, &block, sizeof block);
     bytes_append(log, records.at, block.size);
@@ -43,8 +42,7 @@ static void add_slot(struct bytes *live, struct fuzz_piece piece, struct cursor 
                              .version = CLOG_VERSION,
                              .stream = (uint32_t)piece.stream,
                              .discarding = piece.is_discarding,
-                             .rank = piece.rank,
-                             .ranks = FUZZ_RANKS,
+                             .identity = {.rank = piece.rank, .ranks = FUZZ_RANKS},
                              .position = (uint64_t)piece.sequence << CLOG_POSITION_BITS | used};
     uint8_t *place = memset(live->data + live->size, 0, CLOG_SLOT_SIZE);
     memcpy(place, &slot, sizeof slot);

@@ -72,14 +72,14 @@ static bool set_grain(struct choice *choice, uint32_t least) {
 static void weigh(const struct drawing *drawing, struct choice *choice) {
     struct filter filter = filter_of(drawing, choice);
     uint8_t layers[LAYER_GRAINS + 1];
-    struct slog_load sum = {0};
+    struct slog_estimate sum = {0};
     double most_time = 0;
     choice->detail_ns = choice->bin_ns;
     for (size_t index = 0, count = list_layers(drawing, choice, layers);
          index < count && sum.read <= MOST_READ_ROWS; index++) {
-        struct slog_load load =
-            slog_walk_load(drawing->source->log, SLOG_TYPE_TABLE + MPELOG_TABLE_SHARE,
-                           layers[index], &filter, MOST_READ_ROWS);
+        struct slog_estimate load =
+            slog_estimate_rows(drawing->source->log, SLOG_TYPE_TABLE + MPELOG_TABLE_SHARE,
+                               layers[index], &filter, MOST_READ_ROWS);
         sum.read += load.read;
         sum.wanted += load.wanted;
         int64_t width = grain_width(layers[index] % LAYER_GRAINS);
@@ -229,7 +229,7 @@ bool needs_preview(struct scene_source *source, const struct scene_request *requ
     uint64_t budget = request->most_records > source->record_budget ? request->most_records
                                                                     : source->record_budget;
     uint64_t most_read = budget + OVERHANG_RECORDS;
-    struct slog_load load = slog_records_load(source->log, filter, most_read);
+    struct slog_estimate load = slog_estimate_records(source->log, filter, most_read);
     if (load.read > most_read || load.wanted > budget)
         return true;
     if (load.size <= HEAVY_FRAMES_SIZE || load.wanted <= HEAVY_RECORDS ||

@@ -148,7 +148,7 @@ static void read_incoming(struct record_pass *pass, const struct filter *shown) 
     struct rank_range near = {shown->ranks.items[0].first - NEIGHBOUR_RANKS,
                               ARRAY_LAST(shown->ranks).last + NEIGHBOUR_RANKS};
     uint64_t budget = source->record_budget / 2;
-    while (slog_records_load(source->log, &senders, budget).read > budget) {
+    while (slog_estimate_records(source->log, &senders, budget).read > budget) {
         if (scene->lacks_incoming)
             return;
         scene->lacks_incoming = true;

@@ -82,10 +82,10 @@ static void scan(struct search *search) {
 static void widen(struct search *search, int64_t earliest_ns, uint64_t records) {
     struct filter *filter = &search->filter, wider = *filter;
     wider.from_ns = filter->from_ns = filter->until_ns;
-    uint64_t most = records + slog_records_load(search->source->log, filter, UINT64_MAX).read;
+    uint64_t most = records + slog_estimate_records(search->source->log, filter, UINT64_MAX).read;
     for (int64_t step = filter->until_ns - earliest_ns; step > 0; step /= 2) {
         wider.from_ns = time_max(filter->from_ns - step, earliest_ns);
-        if (slog_records_load(search->source->log, &wider, most).read > most)
+        if (slog_estimate_records(search->source->log, &wider, most).read > most)
             continue;
         filter->from_ns = wider.from_ns;
         /* Finer steps would gain less than they cost. */

@@ -161,18 +161,12 @@ enum word {
     WORD_KIND,
     WORD_NEGATED_LENGTH,
     KEY_WORDS,
-    WORD_SEQUENCE = KEY_WORDS,
-    WORD_BYTESIZE,
+    WORD_BYTESIZE = KEY_WORDS,
     WORD_NAME,
     WORD_PEER,
     WORD_PEER_THREAD,
-    WORD_RECTYPE,
-    WORD_CPU,
-    WORD_PEER_CPU,
-    WORD_ADDRESS,
-    WORD_START_REST,
-    WORD_DURATION_REST,
-    WORDS
+    WORD_DETAIL,
+    WORDS = WORD_DETAIL + sizeof(mpelog_slog_detail) / sizeof(int64_t)
 };
 
 struct interval_sorter interval_sorter_empty(struct scratch *scratch, bool by_sequence) {
@@ -189,17 +183,11 @@ void interval_sorter_add(struct interval_sorter *sorter, const struct interval_p
                             [WORD_THREAD] = record->thread,
                             [WORD_KIND] = record->kind,
                             [WORD_NEGATED_LENGTH] = record->start_ns - record->end_ns,
-                            [WORD_SEQUENCE] = (int64_t)detail->sequence,
                             [WORD_BYTESIZE] = parts->bytesize,
                             [WORD_NAME] = record->name,
                             [WORD_PEER] = record->peer,
-                            [WORD_PEER_THREAD] = record->peer_thread,
-                            [WORD_RECTYPE] = detail->rectype,
-                            [WORD_CPU] = detail->cpu,
-                            [WORD_PEER_CPU] = detail->peer_cpu,
-                            [WORD_ADDRESS] = detail->instr_addr,
-                            [WORD_START_REST] = detail->start_rest,
-                            [WORD_DURATION_REST] = detail->duration_rest};
+                            [WORD_PEER_THREAD] = record->peer_thread};
+    memcpy(words + WORD_DETAIL, detail, sizeof *detail);
     struct span text = span_of(record->text);
     text.size += text.size > 0;
     sorter_add(&sorter->sorter, words, text);
@@ -221,12 +209,6 @@ bool interval_sorter_next(struct interval_sorter *sorter, struct interval_parts 
                                     .text = item->blob.size ? item->blob.data : ""};
     complete(&parts->record);
     parts->bytesize = (SLOG_bytesize_t)words[WORD_BYTESIZE];
-    parts->detail = (mpelog_slog_detail){.sequence = (uint64_t)words[WORD_SEQUENCE],
-                                         .rectype = (uint32_t)words[WORD_RECTYPE],
-                                         .cpu = (uint32_t)words[WORD_CPU],
-                                         .peer_cpu = (uint32_t)words[WORD_PEER_CPU],
-                                         .instr_addr = (uint32_t)words[WORD_ADDRESS],
-                                         .start_rest = words[WORD_START_REST],
-                                         .duration_rest = words[WORD_DURATION_REST]};
+    memcpy(&parts->detail, words + WORD_DETAIL, sizeof parts->detail);
     return true;
 }

@@ -51,6 +51,7 @@ struct output {
     struct table_state tables[TABLES];
     struct map timelines; /* by timeline_key, with the program's own number of the thread */
     uint32_t renumbered_threads;
+    int32_t ranks;
     struct tape preview;
     struct interval_sorter sorter;
     struct bytes text;

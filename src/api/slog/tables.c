@@ -61,6 +61,7 @@ struct timeline *timeline_of(struct output *output, SLOG_nodeID_t node, SLOG_thr
         fail_memory(error);
         return NULL;
     }
+    output->ranks = node < output->ranks ? output->ranks : node + 1;
     output->renumbered_threads += thread >= FIRST_RENUMBERED_THREAD;
     timeline->row =
         (mpelog_slog_thread){.rank = node, .thread = number, .given_thread = thread, .app = node};

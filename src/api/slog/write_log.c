@@ -20,16 +20,16 @@ static const mpelog_warning warning_words[WARNINGS] = {
                             "states with a negative duration, shown with none", 0},
     [TOO_DEEP] = {"too_deep", "states that were dropped for their depth", 0}};
 
-static const char *text_or_empty(const char *text) {
-    return text ? text : "";
+static bool has_label(const struct type *type) {
+    return type && type->label && *type->label;
 }
 
 /* A piece with no label goes by that of another, and by the whole interval's if that has one. */
 static const struct type *labelled_piece(const struct map *types, uint32_t key) {
     const struct type *type = map_find(types, key);
-    for (uint32_t piece = PIECES; piece > 0 && !(type && *text_or_empty(type->label)); piece--)
+    for (uint32_t piece = PIECES; piece > 0 && !has_label(type); piece--)
         type = map_find(types, key - key % PIECES + piece - 1);
-    return type && *text_or_empty(type->label) ? type : NULL;
+    return has_label(type) ? type : NULL;
 }
 
 static bool share_name(const struct map *types, uint32_t key, struct type *type) {
@@ -50,12 +50,11 @@ static void add_name(struct slog_builder *builder, const struct map *types, uint
     const struct type *labelled = labelled_piece(types, key);
     char unlabelled[32];
     snprintf(unlabelled, sizeof unlabelled, "type %u", key / PIECES);
-    const char *color =
-        text_or_empty((labelled ? labelled : (struct type *)map_find(types, key))->color);
+    const char *color = (labelled ? labelled : (struct type *)map_find(types, key))->color;
     slog_builder_add_row(builder, MPELOG_TABLE_NAME,
                          &(mpelog_name){id, MPELOG_FAMILY_USER,
                                         labelled ? labelled->label : unlabelled,
-                                        *color ? color : "gray"});
+                                        color && *color ? color : "gray"});
 }
 
 static void add_types(struct slog_builder *builder, const struct map *types) {
@@ -69,12 +68,10 @@ static void add_types(struct slog_builder *builder, const struct map *types) {
             type->name = name_count++;
             add_name(builder, types, key, type->name);
         }
-        slog_builder_add_row(
-            builder, MPELOG_TABLE_SLOG_TYPE,
-            &(mpelog_slog_type){type->name, key / PIECES, key / 2 % 2, key % 2, type->assocs,
-                                type->args, text_or_empty(type->classtype),
-                                text_or_empty(type->label), text_or_empty(type->color),
-                                text_or_empty(type->arg_labels)});
+        slog_builder_add_row(builder, MPELOG_TABLE_SLOG_TYPE,
+                             &(mpelog_slog_type){type->name, key / PIECES, key / 2 % 2, key % 2,
+                                                 type->assocs, type->args, type->classtype,
+                                                 type->label, type->color, type->arg_labels});
     }
 }
 
@@ -84,15 +81,6 @@ static int compare_timelines(const void *left_item, const void *right_item) {
                      timeline_key(right->row.rank, right->row.thread));
 }
 
-static int32_t count_ranks(const struct map *timelines) {
-    int32_t ranks = 0;
-    size_t position = 0;
-    for (const struct timeline *timeline; (timeline = map_next(timelines, &position, NULL));)
-        if (timeline->row.rank >= ranks)
-            ranks = timeline->row.rank + 1;
-    return ranks;
-}
-
 /* The builder keeps the first row of a rank, so its process is that of its lowest thread. */
 static void add_timeline(struct slog_builder *builder, const struct timeline *timeline) {
     const mpelog_slog_thread *row = &timeline->row;
@@ -100,8 +88,6 @@ static void add_timeline(struct slog_builder *builder, const struct timeline *ti
                          &(mpelog_rank){.rank = row->rank,
                                         .clock_owner = row->rank,
                                         .process_id = row->process_id,
-                                        .host = "",
-                                        .program = "",
                                         .clock = "unknown",
                                         .error_ns = -1});
     slog_builder_add_row(builder, MPELOG_TABLE_SLOG_THREAD, row);
@@ -195,17 +181,13 @@ static void add_preview_file(struct slog_builder *builder, struct tape *preview)
     tape_reader_free(&reader);
 }
 
-static void add_property(struct slog_builder *builder, const char *key, const char *value) {
-    slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY, &(mpelog_property){key, value});
-}
-
 bool write_log(SLOG_STREAM *slog, uint64_t *too_deep) {
     struct output *output = &slog->output;
     struct slog_writer *writer = slog_writer_create(output->path.text, &slog->error);
     if (!writer)
         return false;
     slog_writer_group_frames(writer, output->frames_per_directory);
-    struct slog_plan plan = {.ranks = count_ranks(&output->timelines),
+    struct slog_plan plan = {.ranks = output->ranks,
                              .start_ns = output->earliest_ns,
                              .end_ns = output->latest_ns,
                              .records = output->records,
@@ -218,10 +200,11 @@ bool write_log(SLOG_STREAM *slog, uint64_t *too_deep) {
     slog_builder_flush_rows(&builder); /* so that a file that loses its end keeps its names */
     *too_deep = add_records(&builder, output, &slog->types);
     add_preview_file(&builder, &output->preview);
-    add_property(&builder, "program", program_invocation_short_name);
-    add_property(&builder, "written with", "slog.h of mpelog " MPELOG_VERSION);
+    slog_builder_add_property(&builder, "program", program_invocation_short_name);
+    slog_builder_add_property(&builder, "written with", "slog.h of mpelog " MPELOG_VERSION);
     if (output->records)
-        add_property(&builder, "written in order of", output->orders == BY_END ? "end" : "start");
+        slog_builder_add_property(&builder, "written in order of",
+                                  output->orders == BY_END ? "end" : "start");
     slog_builder_finish(&builder);
     uint64_t counts[WARNINGS] = {output->late_records, output->negative_states, *too_deep};
     slog_builder_warn(&builder, warning_words, counts, WARNINGS);

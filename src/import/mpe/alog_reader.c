@@ -67,6 +67,10 @@ static bool read_line(FILE *file, struct line *line, bool stops_at_binary) {
     return !line->bytes.failed;
 }
 
+static bool is_int(int64_t number) {
+    return number == (int32_t)number;
+}
+
 static bool split_line(struct line *line) {
     char *at = (char *)line->bytes.data;
     for (int field = 0; field < FIELDS; field++) {
@@ -78,8 +82,7 @@ static bool split_line(struct line *line) {
         at = end;
     }
     line->text = at + strspn(at, " ");
-    return line->is_text && line->fields[TYPE] == (int32_t)line->fields[TYPE] &&
-           strlen(line->text) <= LONGEST_TEXT;
+    return line->is_text && is_int(line->fields[TYPE]) && strlen(line->text) <= LONGEST_TEXT;
 }
 
 enum import_kind alog_kind(FILE *file) {
@@ -90,10 +93,6 @@ enum import_kind alog_kind(FILE *file) {
         is_alog = split_line(&line) && (count == 0 || line.fields[TYPE] < 0);
     bytes_free(&line.bytes);
     return is_alog ? IMPORT_WHOLE_RUN : IMPORT_NOTHING;
-}
-
-static bool is_int(int64_t number) {
-    return number == (int32_t)number;
 }
 
 static void describe_state(struct reader *reader) {

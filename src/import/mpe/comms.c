@@ -89,20 +89,11 @@ static size_t first_member(const struct listing *listing, int64_t id) {
     return LOWER_BOUND(listing->comms->members.count, at, listing->keys[at] < key_of(id, 0));
 }
 
-static void add_range(struct listing *listing, mpelog_range range) {
-    listing->ranges.items[listing->ranges.count++] = range;
-}
-
 static void add_members(struct listing *listing, int64_t id) {
     size_t first = first_member(listing, id), end = first_member(listing, id + 1);
-    if (!ARRAY_RESERVE(listing->ranges, listing->ranges.count + end - first + 1) ||
-        !listing->ranges.items) {
-        fail_memory(listing->comms->error);
-        return;
-    }
-    if (id == 0)
-        add_range(listing, (mpelog_range){0, 1, listing->ranks});
     size_t before = listing->ranges.count;
+    if (id == 0 && !ARRAY_PUSH(listing->ranges, (mpelog_range){0, 1, listing->ranks}))
+        fail_memory(listing->comms->error);
     for (size_t index = first; index < end; index++) {
         int32_t rank = *(const int32_t *)map_find(&listing->comms->members, listing->keys[index]);
         mpelog_range *last = listing->ranges.count > before
@@ -112,8 +103,8 @@ static void add_members(struct listing *listing, int64_t id) {
             last->stride = rank - last->first;
         if (last && rank == last->first + (int64_t)last->stride * last->count)
             last->count++;
-        else
-            add_range(listing, (mpelog_range){rank, 1, 1});
+        else if (!ARRAY_PUSH(listing->ranges, (mpelog_range){rank, 1, 1}))
+            fail_memory(listing->comms->error);
     }
 }
 

@@ -25,18 +25,11 @@ void import_add(struct importer *importer, const struct import_event *event) {
     rank->latest_ns = time_max(rank->latest_ns, event->ns);
     importer->start_ns = time_min(importer->start_ns, event->ns);
     importer->end_ns = time_max(importer->end_ns, event->ns);
-    int64_t words[EVENT_WORDS] = {[EVENT_TIMELINE] =
-                                      (int64_t)timeline_key(event->rank, event->thread),
-                                  [EVENT_SEQUENCE] = importer->event_count++,
-                                  [EVENT_TIME] = event->ns,
-                                  [EVENT_NUMBER] = event->number,
-                                  [EVENT_IS_MESSAGE] = event->is_message,
-                                  [EVENT_COMM] = event->comm,
-                                  [EVENT_PEER_COMM] = event->peer_comm,
-                                  [EVENT_PEER] = event->peer,
-                                  [EVENT_TAG] = event->tag,
-                                  [EVENT_VALUE] = event->value,
-                                  [EVENT_GAPS] = importer->gaps};
+    struct import_event stored = *event;
+    stored.gaps = importer->gaps;
+    int64_t words[EVENT_WORDS] = {(int64_t)timeline_key(event->rank, event->thread),
+                                  importer->event_count++};
+    memcpy(words + EVENT_KEYS, &stored, EVENT_FIELDS_SIZE);
     sorter_add(&importer->events, words, event->text.size ? event->text : NO_BLOB);
 }
 

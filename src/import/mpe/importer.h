@@ -35,29 +35,18 @@ struct import_event {
     int32_t rank; /* in the world */
     uint32_t thread;
     int32_t number;
-    bool is_message;         /* its number is then IMPORT_SEND or IMPORT_RECEIVE */
+    uint32_t is_message;     /* its number is then IMPORT_SEND or IMPORT_RECEIVE */
     int64_t comm, peer_comm; /* they differ on an intercommunicator */
     int32_t peer, tag;       /* the peer is a rank of peer_comm */
     int64_t value;           /* a message's bytes */
+    int64_t gaps;            /* the losses that came before it in its file; a reader leaves it 0 */
+    int64_t sequence;        /* likewise */
     struct span text;
 };
 
-/* An event in the sorter. Its gaps are the losses that came before it in its file. */
-enum {
-    EVENT_TIMELINE,
-    EVENT_SEQUENCE,
-    EVENT_KEYS,
-    EVENT_TIME = EVENT_KEYS,
-    EVENT_NUMBER,
-    EVENT_IS_MESSAGE,
-    EVENT_COMM,
-    EVENT_PEER_COMM,
-    EVENT_PEER,
-    EVENT_TAG,
-    EVENT_VALUE,
-    EVENT_GAPS,
-    EVENT_WORDS
-};
+/* In the sorter, an event is its timeline and sequence, and then its fields before `sequence`. */
+enum { EVENT_KEYS = 2, EVENT_FIELDS_SIZE = offsetof(struct import_event, sequence) };
+enum { EVENT_WORDS = EVENT_KEYS + EVENT_FIELDS_SIZE / sizeof(int64_t) };
 
 struct import_rank {
     int64_t latest_ns;

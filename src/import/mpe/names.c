@@ -17,37 +17,42 @@ static uint64_t key_of(int32_t rank, bool is_built_in, int32_t number) {
     return (uint64_t)(rank + 1) << 33 | (uint64_t)is_built_in << 32 | (uint32_t)number;
 }
 
+static struct span up_to_zero(struct span text) {
+    return text.size ? (struct span){text.data, strnlen(text.data, text.size)} : span_of("");
+}
+
 /* Fortran pads with blanks. */
-static char *trimmed_copy(struct span text) {
-    text.size = text.size ? strnlen(text.data, text.size) : 0;
+static struct span trimmed(struct span text) {
+    text = up_to_zero(text);
     while (text.size > 0 && text.data[text.size - 1] == ' ')
         text.size--;
     for (; text.size > 0 && *text.data == ' '; text.size--)
         text.data++;
-    return strndup(text.size ? text.data : "", text.size);
+    return text;
 }
 
-/* Takes over the texts. */
+static const char *keep_text(struct import_names *names, struct span text) {
+    uint32_t number = text_set_add(&names->texts, text);
+    if (number == NO_TEXT)
+        fail_memory(names->error);
+    return number == NO_TEXT ? "" : names->texts.texts.items[number];
+}
+
 static struct import_event_type *keep(struct import_names *names, struct import_event_type type) {
     struct import_event_type *kept = malloc(sizeof *kept);
-    if (kept && type.name && type.color && type.format && ARRAY_PUSH(names->types, kept)) {
+    if (kept && ARRAY_PUSH(names->types, kept)) {
         *kept = type;
         return kept;
     }
     free(kept);
-    free(type.name);
-    free(type.color);
-    free(type.format);
     fail_memory(names->error);
     return NULL;
 }
 
 struct import_event_type *import_event_type_new(struct import_names *names, uint32_t family,
                                                 const char *name, const char *color) {
-    return keep(names, (struct import_event_type){.family = family,
-                                                  .name = strdup(name),
-                                                  .color = strdup(color),
-                                                  .format = strdup("")});
+    return keep(names, (struct import_event_type){
+                           .family = family, .name = name, .color = color, .format = ""});
 }
 
 enum use { STARTS, ENDS, HAPPENS };
@@ -72,54 +77,42 @@ static void bind_number(struct import_names *names, struct import_event_type *ty
 
 static bool is_same(const struct import_event_type *known, const struct import_event_type *type) {
     return known && known->rank == type->rank && known->end_number == type->end_number &&
-           strcmp(known->name, type->name) == 0 && strcmp(known->color, type->color) == 0 &&
-           strcmp(known->format, type->format) == 0;
-}
-
-static void free_type(struct import_event_type *type) {
-    free(type->name);
-    free(type->color);
-    free(type->format);
-    free(type);
+           known->name == type->name && known->color == type->color &&
+           known->format == type->format;
 }
 
 struct import_event_type *import_describe(struct import_names *names,
                                           const struct import_description *description) {
-    char *name = trimmed_copy(description->name);
-    bool is_nameless = name && !*name;
-    if (is_nameless) {
-        free(name);
-        if (asprintf(&name, "%s %d", description->is_state ? "state" : "event",
-                     description->number) < 0)
-            name = NULL;
-    }
-    struct span format = description->format.size ? description->format : span_of("");
-    struct import_event_type *type =
-        keep(names, (struct import_event_type){.rank = description->rank,
-                                               .end_number = description->end_number,
-                                               .is_nameless = is_nameless,
-                                               .name = name,
-                                               .color = trimmed_copy(description->color),
-                                               .format = strndup(format.data, format.size)});
-    if (!type)
-        return NULL;
+    struct span name = trimmed(description->name);
+    char by_number[32] = "";
+    if (name.size == 0)
+        snprintf(by_number, sizeof by_number, "%s %d", description->is_state ? "state" : "event",
+                 description->number);
+    struct import_event_type type = {.rank = description->rank,
+                                     .end_number = description->end_number,
+                                     .is_nameless = name.size == 0,
+                                     .name =
+                                         keep_text(names, name.size ? name : span_of(by_number)),
+                                     .color = keep_text(names, trimmed(description->color)),
+                                     .format = keep_text(names, up_to_zero(description->format))};
     if (description->may_be_built_in)
-        type->family = import_family(type->name, description->number, description->is_state);
+        type.family = import_family(type.name, description->number, description->is_state);
+
     /* Some programs describe their states anew in every iteration. */
     const struct import_uses *uses =
         map_find(&names->by_number,
-                 key_of(type->rank, type->family != MPELOG_FAMILY_USER, description->number));
+                 key_of(type.rank, type.family != MPELOG_FAMILY_USER, description->number));
     struct import_event_type *known = !uses                   ? NULL
                                       : description->is_state ? uses->starts
                                                               : uses->happens;
-    if (is_same(known, type)) {
-        free_type(names->types.items[--names->types.count]);
+    if (is_same(known, &type))
         return known;
-    }
-    bind_number(names, type, description->number, description->is_state ? STARTS : HAPPENS);
-    if (description->is_state)
-        bind_number(names, type, description->end_number, ENDS);
-    return type;
+    struct import_event_type *kept = keep(names, type);
+    if (kept)
+        bind_number(names, kept, description->number, description->is_state ? STARTS : HAPPENS);
+    if (kept && description->is_state)
+        bind_number(names, kept, description->end_number, ENDS);
+    return kept;
 }
 
 static bool is_described(const struct import_names *names, int32_t number) {
@@ -168,7 +161,8 @@ uint32_t import_name_id(struct import_names *names, struct import_event_type *ty
 
 void import_names_free(struct import_names *names) {
     for (size_t index = 0; index < names->types.count; index++)
-        free_type(names->types.items[index]);
+        free(names->types.items[index]);
+    text_set_free(&names->texts);
     free(names->types.items);
     free(names->used.items);
     map_free(&names->by_number);

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/map.h"
+#include "base/text_set.h"
 #include "base/varint.h"
 #include "mpelog.h"
 
@@ -20,9 +21,9 @@ struct import_description {
 struct import_event_type {
     int32_t rank, end_number;
     uint32_t family;
-    bool is_nameless; /* its name only gives its number */
-    char *name, *color, *format;
-    uint32_t id_plus_one; /* of its name, once that is used */
+    bool is_nameless;                  /* its name only gives its number */
+    const char *name, *color, *format; /* descriptions with equal texts share them */
+    uint32_t id_plus_one;              /* of its name, once that is used */
 };
 
 /* The state that a number starts, the one that it ends, and the event that it is; or NULL. */
@@ -42,9 +43,10 @@ struct import_role {
 struct import_names {
     struct error *error;
     ARRAY_OF(struct import_event_type *) types;
-    struct map by_number;       /* struct import_uses by rank, origin and number */
-    ARRAY_OF(mpelog_name) used; /* their texts belong to the types */
-    struct map ids;             /* uint32_t, plus one, by the hash of family and text */
+    struct text_set texts;
+    struct map by_number; /* struct import_uses by rank, origin and number */
+    ARRAY_OF(mpelog_name) used;
+    struct map ids; /* uint32_t, plus one, by the hash of family and text */
 };
 
 struct import_names import_names_empty(struct error *error);
@@ -54,7 +56,7 @@ struct import_event_type *import_describe(struct import_names *names,
 /* The same, unless one of its numbers has a description. */
 void import_presume(struct import_names *names, const struct import_description *description);
 struct import_role import_role_of(const struct import_names *names, int32_t rank, int32_t number);
-/* A name that belongs to no number. NULL on failure. */
+/* A name that belongs to no number. The texts are not copied. NULL on failure. */
 struct import_event_type *import_event_type_new(struct import_names *names, uint32_t family,
                                                 const char *name, const char *color);
 uint32_t import_name_id(struct import_names *names, struct import_event_type *type);

@@ -111,13 +111,13 @@ static const char *fill_in(struct pairer *pairer, const char *format, int64_t va
 }
 
 /* The number that MPE1's wrappers log with a call only counts the calls. */
-static struct event_data data_of(struct pairer *pairer, const struct item *event,
+static struct event_data data_of(struct pairer *pairer, const struct import_event *event,
                                  const struct import_event_type *type) {
-    struct event_data data = {type->family == MPELOG_FAMILY_USER, event->words[EVENT_VALUE], ""};
+    struct event_data data = {type->family == MPELOG_FAMILY_USER, event->value, ""};
     if (pairer->importer->has_payloads)
-        data = unpack(pairer, type->format, event->blob);
-    else if (event->blob.size > 0)
-        data.text = copy_text(pairer, event->blob);
+        data = unpack(pairer, type->format, event->text);
+    else if (event->text.size > 0)
+        data.text = copy_text(pairer, event->text);
     else if (*type->format)
         data.text = fill_in(pairer, type->format, data.value);
     if (!data.text) {
@@ -129,22 +129,21 @@ static struct event_data data_of(struct pairer *pairer, const struct item *event
 }
 
 /* MPE logs whatever has no communicator on the world. */
-static void set_comm(struct pairer *pairer, mpelog_record *record, const int64_t *event,
+static void set_comm(struct pairer *pairer, mpelog_record *record, const struct import_event *event,
                      uint32_t family) {
     if (!pairer->importer->has_comms)
         return;
-    record->comm =
-        import_comm_use(&pairer->importer->comms, event[EVENT_COMM], event[EVENT_PEER_COMM]);
+    record->comm = import_comm_use(&pairer->importer->comms, event->comm, event->peer_comm);
     if (record->comm != 0 || family == MPELOG_FAMILY_SEND || family == MPELOG_FAMILY_RECEIVE ||
         family == MPELOG_FAMILY_COLLECTIVE)
         record->fields |= MPELOG_HAS_COMM;
 }
 
-static mpelog_record record_of(struct pairer *pairer, const struct item *event,
+static mpelog_record record_of(struct pairer *pairer, const struct import_event *event,
                                struct import_event_type *type, uint32_t flags) {
     struct event_data data = data_of(pairer, event, type);
-    mpelog_record record = {.start_ns = event->words[EVENT_TIME],
-                            .end_ns = event->words[EVENT_TIME],
+    mpelog_record record = {.start_ns = event->ns,
+                            .end_ns = event->ns,
                             .rank = pairer->rank,
                             .thread = pairer->thread,
                             .kind = MPELOG_EVENT,
@@ -157,19 +156,19 @@ static mpelog_record record_of(struct pairer *pairer, const struct item *event,
                             .value = data.value,
                             .text = data.text,
                             .end_text = ""};
-    set_comm(pairer, &record, event->words, type->family);
+    set_comm(pairer, &record, event, type->family);
     struct importer *importer = pairer->importer;
     importer->warnings[IMPORT_UNKNOWN_NUMBERS] +=
         type->is_nameless &&
-        event->words[EVENT_NUMBER] <
+        event->number <
             (importer->has_payloads ? IMPORT_FIRST_USER_NUMBER : IMPORT_FIRST_USER_NUMBER_OF_MPE1);
     return record;
 }
 
-static void start_state(struct pairer *pairer, const struct item *event,
+static void start_state(struct pairer *pairer, const struct import_event *event,
                         struct import_event_type *type, uint32_t flags) {
-    struct open_state state = {record_of(pairer, event, type, flags), type,
-                               event->words[EVENT_SEQUENCE], event->words[EVENT_GAPS]};
+    struct open_state state = {record_of(pairer, event, type, flags), type, event->sequence,
+                               event->gaps};
     if (pairer->open.count + 1 >= LIMIT_DEPTH) {
         pairer->importer->warnings[IMPORT_TOO_DEEP]++;
         import_put_record(pairer->importer, &state.record);
@@ -211,11 +210,10 @@ static void close_state(struct pairer *pairer, size_t index) {
 }
 
 /* Ends the latest state that the event fits, and returns its type, or else NULL. */
-static const struct import_event_type *end_state(struct pairer *pairer, const struct item *event,
-                                                 uint32_t flags) {
+static const struct import_event_type *end_state(struct pairer *pairer,
+                                                 const struct import_event *event, uint32_t flags) {
     size_t index = pairer->open.count;
-    while (index > 0 &&
-           pairer->open.items[index - 1].type->end_number != event->words[EVENT_NUMBER])
+    while (index > 0 && pairer->open.items[index - 1].type->end_number != event->number)
         index--;
     if (index == 0)
         return NULL;
@@ -223,13 +221,13 @@ static const struct import_event_type *end_state(struct pairer *pairer, const st
     const struct import_event_type *type = state->type;
     struct event_data data = data_of(pairer, event, type);
     mpelog_record *record = &state->record;
-    record->end_ns = time_max(record->start_ns, event->words[EVENT_TIME]);
+    record->end_ns = time_max(record->start_ns, event->ns);
     record->fields |=
         (data.has_value ? MPELOG_HAS_END_VALUE : 0) | (*data.text ? MPELOG_HAS_END_TEXT : 0);
     record->end_value = data.value;
     record->end_text = data.text;
-    record->flags |= flags | (state->gaps != event->words[EVENT_GAPS] ? MPELOG_AMBIGUOUS : 0);
-    if (record->end_ns != event->words[EVENT_TIME]) {
+    record->flags |= flags | (state->gaps != event->gaps ? MPELOG_AMBIGUOUS : 0);
+    if (record->end_ns != event->ns) {
         record->flags |= MPELOG_REPAIRED;
         pairer->importer->warnings[IMPORT_BACKWARD_STATES]++;
     }
@@ -237,9 +235,9 @@ static const struct import_event_type *end_state(struct pairer *pairer, const st
     return type;
 }
 
-static void take_numbered(struct pairer *pairer, const struct item *event) {
+static void take_numbered(struct pairer *pairer, const struct import_event *event) {
     struct importer *importer = pairer->importer;
-    int32_t number = (int32_t)event->words[EVENT_NUMBER];
+    int32_t number = event->number;
     struct import_role role = import_role_of(&importer->names, pairer->rank, number);
     if (!import_is_used(role.own) && !import_is_used(role.built_in))
         role.own.happens = import_describe(
@@ -315,26 +313,25 @@ static void take_receive(struct pairer *pairer, int64_t *receive, struct open_st
     items_put(&pairer->held, receive, NO_BLOB);
 }
 
-static void take_message_end(struct pairer *pairer, const int64_t *event) {
+static void take_message_end(struct pairer *pairer, const struct import_event *event) {
     struct importer *importer = pairer->importer;
-    int32_t peer =
-        import_world_rank(&importer->comms, event[EVENT_PEER_COMM], (int32_t)event[EVENT_PEER]);
+    int32_t peer = import_world_rank(&importer->comms, event->peer_comm, event->peer);
     if (peer < 0 || peer >= importer->ranks) {
         importer->warnings[IMPORT_UNKNOWN_PEERS]++;
         return;
     }
-    bool sends = event[EVENT_NUMBER] == IMPORT_SEND;
-    int64_t end[END_WORDS] = {
-        [END_COMM] = import_comm_use(&importer->comms, event[EVENT_COMM], event[EVENT_PEER_COMM]),
-        [END_SENDER] = sends ? pairer->rank : peer,
-        [END_RECEIVER] = sends ? peer : pairer->rank,
-        [END_TAG] = event[EVENT_TAG],
-        [END_SEQUENCE] = event[EVENT_SEQUENCE],
-        [END_TIME] = event[EVENT_TIME],
-        [END_THREAD] = pairer->thread,
-        [END_BYTES] = event[EVENT_VALUE],
-        [END_FOLLOWS_GAP] = event[EVENT_GAPS] > 0};
-    (sends ? take_send : take_receive)(pairer, end, enclosing_call(pairer, event[EVENT_GAPS]));
+    bool sends = event->number == IMPORT_SEND;
+    int64_t end[END_WORDS] = {[END_COMM] =
+                                  import_comm_use(&importer->comms, event->comm, event->peer_comm),
+                              [END_SENDER] = sends ? pairer->rank : peer,
+                              [END_RECEIVER] = sends ? peer : pairer->rank,
+                              [END_TAG] = event->tag,
+                              [END_SEQUENCE] = event->sequence,
+                              [END_TIME] = event->ns,
+                              [END_THREAD] = pairer->thread,
+                              [END_BYTES] = event->value,
+                              [END_FOLLOWS_GAP] = event->gaps > 0};
+    (sends ? take_send : take_receive)(pairer, end, enclosing_call(pairer, event->gaps));
 }
 
 static void end_timeline(struct pairer *pairer) {
@@ -351,17 +348,18 @@ static void end_timeline(struct pairer *pairer) {
 static void pair_states(struct pairer *pairer) {
     struct importer *importer = pairer->importer;
     sorter_finish(&importer->events);
-    for (const struct item *event;
-         !importer->error->failed && (event = sorter_next(&importer->events));) {
-        uint64_t timeline = (uint64_t)event->words[EVENT_TIMELINE];
-        if (timeline != timeline_key(pairer->rank, pairer->thread))
+    for (const struct item *item;
+         !importer->error->failed && (item = sorter_next(&importer->events));) {
+        struct import_event event = {.sequence = item->words[1], .text = item->blob};
+        memcpy(&event, item->words + EVENT_KEYS, EVENT_FIELDS_SIZE);
+        if (event.rank != pairer->rank || event.thread != pairer->thread)
             end_timeline(pairer);
-        pairer->rank = (int32_t)(timeline >> 32);
-        pairer->thread = (uint32_t)timeline;
-        if (event->words[EVENT_IS_MESSAGE])
-            take_message_end(pairer, event->words);
+        pairer->rank = event.rank;
+        pairer->thread = event.thread;
+        if (event.is_message)
+            take_message_end(pairer, &event);
         else
-            take_numbered(pairer, event);
+            take_numbered(pairer, &event);
     }
     end_timeline(pairer);
     sorter_free(&importer->events);

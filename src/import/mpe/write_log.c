@@ -77,12 +77,10 @@ static void add_properties(const struct importer *importer, struct slog_builder 
                         basename(importer->request->paths[0]));
     if (count > 1)
         snprintf(origin + size, sizeof origin - (size_t)size, " and %zu more", count - 1);
-    slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY, &(mpelog_property){"imported", origin});
+    slog_builder_add_property(builder, "imported", origin);
     if (*importer->creator)
-        slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY,
-                             &(mpelog_property){"creator", importer->creator});
-    slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY,
-                         &(mpelog_property){"version", MPELOG_VERSION});
+        slog_builder_add_property(builder, "creator", importer->creator);
+    slog_builder_add_property(builder, "version", MPELOG_VERSION);
 }
 
 static void add_ranks(const struct importer *importer, struct slog_builder *builder) {
@@ -92,8 +90,6 @@ static void add_ranks(const struct importer *importer, struct slog_builder *buil
             slog_builder_add_row(builder, MPELOG_TABLE_RANK,
                                  &(mpelog_rank){.rank = rank,
                                                 .clock_owner = rank,
-                                                .host = "",
-                                                .program = "",
                                                 .clock = "imported",
                                                 .error_ns = -1,
                                                 .status = known->status,

@@ -71,31 +71,16 @@ static void note_comm(struct checker *checker, const void *item) {
         check_problem(checker, "communicator %" PRId64 " has members that are no ranks", row->id);
 }
 
-/* With no `note`, the rows are only read, which checks their form. */
-static bool read_table(struct checker *checker, enum mpelog_table table,
-                       void (*note)(struct checker *checker, const void *row)) {
+/* Returns the number of rows. With no `note`, they are only read, which checks their form. */
+static uint64_t read_table(struct checker *checker, enum mpelog_table table,
+                           void (*note)(struct checker *checker, const void *row)) {
+    uint64_t count = 0;
     mpelog_rows *rows = mpelog_rows_open(checker->log, table);
-    for (const void *row; (row = mpelog_rows_next(rows));)
+    for (const void *row; !checker->error->failed && (row = mpelog_rows_next(rows)); count++)
         if (note)
             note(checker, row);
     mpelog_rows_close(rows);
-    return check_goes_on(checker);
-}
-
-/* Details belong to records by their place alone, so all records have one or none has. */
-static bool check_details(struct checker *checker) {
-    uint64_t count = 0, records = mpelog_run_of(checker->log)->records;
-    mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_SLOG_DETAIL);
-    while (mpelog_rows_next(rows))
-        count++;
-    mpelog_rows_close(rows);
-    if (!check_goes_on(checker))
-        return false;
-    if (count != 0 && count != records)
-        check_problem(checker,
-                      "the SLOG-1 detail table has %" PRIu64 " rows for %" PRIu64 " records", count,
-                      records);
-    return true;
+    return count;
 }
 
 static bool check_tables(struct checker *checker) {
@@ -104,12 +89,19 @@ static bool check_tables(struct checker *checker) {
         MPELOG_TABLE_DEFINITION,  MPELOG_TABLE_SITE,        MPELOG_TABLE_ATTRIBUTE,
         MPELOG_TABLE_METADATA,    MPELOG_TABLE_OMISSION,    MPELOG_TABLE_SLOG_TYPE,
         MPELOG_TABLE_SLOG_THREAD, MPELOG_TABLE_SLOG_PREVIEW};
-    bool is_read = read_table(checker, MPELOG_TABLE_RANK, note_rank) &&
-                   read_table(checker, MPELOG_TABLE_THREAD, note_thread) &&
-                   read_table(checker, MPELOG_TABLE_COMM, note_comm);
-    for (size_t index = 0; is_read && index < COUNT_OF(only_read); index++)
-        is_read = read_table(checker, only_read[index], NULL);
-    return is_read && check_details(checker);
+    read_table(checker, MPELOG_TABLE_RANK, note_rank);
+    read_table(checker, MPELOG_TABLE_THREAD, note_thread);
+    read_table(checker, MPELOG_TABLE_COMM, note_comm);
+    for (size_t index = 0; index < COUNT_OF(only_read); index++)
+        read_table(checker, only_read[index], NULL);
+    /* Details belong to records by their place alone, so all records have one or none has. */
+    uint64_t details = read_table(checker, MPELOG_TABLE_SLOG_DETAIL, NULL);
+    uint64_t records = mpelog_run_of(checker->log)->records;
+    if (check_goes_on(checker) && details != 0 && details != records)
+        check_problem(checker,
+                      "the SLOG-1 detail table has %" PRIu64 " rows for %" PRIu64 " records",
+                      details, records);
+    return check_goes_on(checker);
 }
 
 bool check_log(mpelog_file *log, struct check_report *report, struct error *error) {

@@ -1,6 +1,7 @@
-/* Compares the counts, totals, traffic and preview that a log states with its records. */
+/* Compares the counts, warnings, totals and traffic that a log states with its records. */
 #include "base/varint.h"
 #include "integrity/check/checker.h"
+#include "slog/tables/columns.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,6 +11,17 @@ static void compare(struct checker *checker, const char *subject, const char *am
     if (stated != found)
         check_problem(checker, "%s gives %s as %" PRIu64 ", but the records make it %" PRIu64,
                       subject, amount, stated, found);
+}
+
+/* A row's first columns say what it is of, and the others are amounts. `found` may be NULL. */
+static void compare_rows(struct checker *checker, const char *subject, enum mpelog_table table,
+                         size_t key_columns, const void *stated, const void *found) {
+    const struct slog_schema *schema = slog_table_schema((int)table);
+    for (size_t id = key_columns; id < schema->column_count; id++) {
+        const struct slog_column *column = &schema->columns[id];
+        compare(checker, subject, column->name, slog_column_number(column, stated),
+                found ? slog_column_number(column, found) : 0);
+    }
 }
 
 static void check_counts(struct checker *checker) {
@@ -69,22 +81,14 @@ static void read_stated(struct checker *checker, struct tally *stated) {
 }
 
 static void check_totals(struct checker *checker, const struct tally *tally) {
-    static const mpelog_total none;
     for (size_t index = 0; index < tally->totals.count; index++) {
         const mpelog_total *stated = &tally->totals.items[index];
-        const mpelog_total *found = tally_find(&checker->tally, stated);
-        found = found ? found : &none;
         char subject[128];
         snprintf(subject, sizeof subject, "the total of the %s %.60s on rank %d",
                  mpelog_kind_word(stated->kind), mpelog_name_at(checker->log, stated->name)->text,
                  stated->rank);
-        compare(checker, subject, "records", stated->records, found->records);
-        compare(checker, subject, "calls", stated->calls, found->calls);
-        compare(checker, subject, "bytes", stated->bytes, found->bytes);
-        compare(checker, subject, "inclusive_ns", (uint64_t)stated->inclusive_ns,
-                (uint64_t)found->inclusive_ns);
-        compare(checker, subject, "exclusive_ns", (uint64_t)stated->exclusive_ns,
-                (uint64_t)found->exclusive_ns);
+        compare_rows(checker, subject, MPELOG_TABLE_TOTAL, 3, stated,
+                     tally_find(&checker->tally, stated));
     }
 }
 
@@ -92,29 +96,16 @@ static void check_traffic(struct checker *checker, const struct tally *tally) {
     size_t position = 0;
     uint64_t key;
     for (const mpelog_traffic *stated; (stated = map_next(&tally->traffic, &position, &key));) {
-        const mpelog_traffic *found = map_find(&checker->tally.traffic, key);
         char subject[64];
         snprintf(subject, sizeof subject, "the traffic from rank %d to %d", stated->sender,
                  stated->receiver);
-        compare(checker, subject, "messages", stated->messages, found ? found->messages : 0);
-        compare(checker, subject, "bytes", stated->bytes, found ? found->bytes : 0);
+        compare_rows(checker, subject, MPELOG_TABLE_TRAFFIC, 2, stated,
+                     map_find(&checker->tally.traffic, key));
     }
-}
-
-static void compare_transfers(struct checker *checker, const mpelog_transfer *stated,
-                              const mpelog_transfer *found) {
-    char subject[64];
-    snprintf(subject, sizeof subject, "the one-sided traffic of rank %d with %d", stated->origin,
-             stated->target);
-    compare(checker, subject, "puts", stated->puts, found->puts);
-    compare(checker, subject, "put_bytes", stated->put_bytes, found->put_bytes);
-    compare(checker, subject, "gets", stated->gets, found->gets);
-    compare(checker, subject, "get_bytes", stated->get_bytes, found->get_bytes);
 }
 
 /* A log may do without this table. */
 static void check_transfers(struct checker *checker) {
-    static const mpelog_transfer none;
     struct map stated = MAP_OF(mpelog_transfer);
     mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_TRANSFER);
     for (const mpelog_transfer *row; (row = mpelog_rows_next(rows));)
@@ -130,8 +121,11 @@ static void check_transfers(struct checker *checker) {
     position = 0;
     uint64_t key;
     for (const mpelog_transfer *row; (row = map_next(&stated, &position, &key));) {
-        const mpelog_transfer *found = map_find(&checker->transfers, key);
-        compare_transfers(checker, row, found ? found : &none);
+        char subject[64];
+        snprintf(subject, sizeof subject, "the one-sided traffic of rank %d with %d", row->origin,
+                 row->target);
+        compare_rows(checker, subject, MPELOG_TABLE_TRANSFER, 2, row,
+                     map_find(&checker->transfers, key));
     }
     map_free(&stated);
 }

@@ -5,7 +5,6 @@
 #include "model/rules.h"
 
 struct emitter {
-    struct worker *worker;
     const struct rank_logs *logs;
     struct sorter *outcomes;
     int64_t *warnings;
@@ -157,8 +156,9 @@ static void start_timeline(void *context, struct rank_log *log, uint32_t thread)
     add_thread(emitter, thread);
 }
 
-static void end_timeline(void *context, const struct last_call *in_progress) {
-    (void)in_progress;
+static void end_timeline(void *context, const struct resolved_signature *in_progress,
+                         const struct last_call *call) {
+    (void)in_progress, (void)call;
     struct emitter *emitter = context;
     if (emitter->is_heavy)
         slog_builder_end_tile(emitter->builder);
@@ -238,8 +238,7 @@ void emit_records(struct worker *worker, struct rank_logs *logs, struct definiti
             slog_builder_describe(builder, &(mpelog_name){name->id, name->family, name->text, ""});
     }
     sorter_finish(&matches->outcomes);
-    struct emitter emitter = {.worker = worker,
-                              .logs = logs,
+    struct emitter emitter = {.logs = logs,
                               .outcomes = &matches->outcomes,
                               .warnings = warnings->counts,
                               .builder = builder,

@@ -6,6 +6,12 @@
  * This many tiles keep the first small and the second under 1% of the file. */
 enum { MOST_TILES = 128, LOG_BYTES_PER_RECORD = 4 };
 
+/* A record's fields from comm to end_value are words already, and are copied as they lie. */
+enum {
+    WIDE_OFFSET = offsetof(mpelog_record, comm),
+    WIDE_SIZE = offsetof(mpelog_record, text) - WIDE_OFFSET
+};
+
 enum {
     WORD_TILE,
     WORD_START,
@@ -20,16 +26,9 @@ enum {
     WORD_PEER,
     WORD_TAG,
     WORD_PEER_THREAD,
-    WORD_COMM,
-    WORD_BYTES,
-    WORD_CALLS,
-    WORD_INSIDE,
-    WORD_POSTED,
-    WORD_COMPLETED,
-    WORD_VALUE,
-    WORD_END_VALUE,
     WORD_SITE,
-    WORD_WORDS
+    WORD_WIDE_FIELDS,
+    WORD_WORDS = WORD_WIDE_FIELDS + WIDE_SIZE / sizeof(int64_t)
 };
 
 void shared_tiles_start(struct shared_tiles *tiles, struct worker *worker,
@@ -78,15 +77,8 @@ void shared_tiles_add(struct shared_tiles *tiles, const mpelog_record *record) {
                                  [WORD_PEER] = record->peer,
                                  [WORD_TAG] = record->tag,
                                  [WORD_PEER_THREAD] = record->peer_thread,
-                                 [WORD_COMM] = record->comm,
-                                 [WORD_BYTES] = record->bytes,
-                                 [WORD_CALLS] = (int64_t)record->calls,
-                                 [WORD_INSIDE] = record->inside_ns,
-                                 [WORD_POSTED] = record->posted_ns,
-                                 [WORD_COMPLETED] = record->completed_ns,
-                                 [WORD_VALUE] = record->value,
-                                 [WORD_END_VALUE] = record->end_value,
                                  [WORD_SITE] = (int64_t)record->site};
+    memcpy(words + WORD_WIDE_FIELDS, (const char *)record + WIDE_OFFSET, WIDE_SIZE);
     tiles->texts.size = 0;
     if (*record->text || *record->end_text) {
         bytes_append(&tiles->texts, record->text, strlen(record->text) + 1);
@@ -101,29 +93,23 @@ void shared_tiles_add(struct shared_tiles *tiles, const mpelog_record *record) {
 static mpelog_record record_of(const struct item *item) {
     const int64_t *words = item->words;
     const char *text = item->blob.size ? item->blob.data : "";
-    return (mpelog_record){.start_ns = words[WORD_START],
-                           .end_ns = words[WORD_START] + words[WORD_LENGTH],
-                           .rank = (int32_t)(words[WORD_TIMELINE] >> 32),
-                           .thread = (uint32_t)words[WORD_TIMELINE],
-                           .kind = (uint32_t)words[WORD_KIND],
-                           .name = (uint32_t)words[WORD_NAME],
-                           .depth = (uint32_t)words[WORD_DEPTH],
-                           .flags = (uint32_t)words[WORD_FLAGS],
-                           .fields = (uint32_t)words[WORD_FIELDS],
-                           .peer = (int32_t)words[WORD_PEER],
-                           .tag = (int32_t)words[WORD_TAG],
-                           .peer_thread = (uint32_t)words[WORD_PEER_THREAD],
-                           .comm = words[WORD_COMM],
-                           .bytes = words[WORD_BYTES],
-                           .calls = (uint64_t)words[WORD_CALLS],
-                           .inside_ns = words[WORD_INSIDE],
-                           .posted_ns = words[WORD_POSTED],
-                           .completed_ns = words[WORD_COMPLETED],
-                           .value = words[WORD_VALUE],
-                           .end_value = words[WORD_END_VALUE],
-                           .site = (uint64_t)words[WORD_SITE],
-                           .text = text,
-                           .end_text = item->blob.size ? text + strlen(text) + 1 : ""};
+    mpelog_record record = {.start_ns = words[WORD_START],
+                            .end_ns = words[WORD_START] + words[WORD_LENGTH],
+                            .rank = (int32_t)(words[WORD_TIMELINE] >> 32),
+                            .thread = (uint32_t)words[WORD_TIMELINE],
+                            .kind = (uint32_t)words[WORD_KIND],
+                            .name = (uint32_t)words[WORD_NAME],
+                            .depth = (uint32_t)words[WORD_DEPTH],
+                            .flags = (uint32_t)words[WORD_FLAGS],
+                            .fields = (uint32_t)words[WORD_FIELDS],
+                            .peer = (int32_t)words[WORD_PEER],
+                            .tag = (int32_t)words[WORD_TAG],
+                            .peer_thread = (uint32_t)words[WORD_PEER_THREAD],
+                            .site = (uint64_t)words[WORD_SITE],
+                            .text = text,
+                            .end_text = item->blob.size ? text + strlen(text) + 1 : ""};
+    memcpy((char *)&record + WIDE_OFFSET, words + WORD_WIDE_FIELDS, WIDE_SIZE);
+    return record;
 }
 
 void shared_tiles_write(struct shared_tiles *tiles, struct slog_builder *builder) {

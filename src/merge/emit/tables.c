@@ -4,10 +4,6 @@
 #include <stdio.h>
 #include <time.h>
 
-static const char *text_or_empty(const char *text) {
-    return text ? text : "";
-}
-
 static bool has_unseen_threads(const struct rank_log *log) {
     return log->is_threaded && !log->is_finished && !log->has_seen_all_threads;
 }
@@ -28,8 +24,8 @@ static void write_rank(const struct rank_log *log, int64_t origin_ns,
         &(mpelog_rank){.rank = log->rank,
                        .clock_owner = clock->owner,
                        .process_id = log->process_id,
-                       .host = text_or_empty(log->host),
-                       .program = text_or_empty(log->program),
+                       .host = log->host,
+                       .program = log->program,
                        .clock = log->uses_counter ? "counter" : "monotonic",
                        .offset_ns = clock->offset_ns,
                        .drift_ppb = clock->drift_ppb,
@@ -124,15 +120,12 @@ static void write_properties(struct worker *worker, const struct rank_logs *logs
     struct tm calendar;
     if (gmtime_r(&seconds, &calendar))
         strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", &calendar);
-    const mpelog_property properties[] = {{"program", text_or_empty(log->program)},
-                                          {"mpi", text_or_empty(log->mpi)},
-                                          {"started", started},
-                                          {"version", MPELOG_VERSION}};
-    for (size_t index = 0; index < COUNT_OF(properties); index++)
-        slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY, &properties[index]);
-    if (*text_or_empty(log->job_array))
-        slog_builder_add_row(builder, MPELOG_TABLE_PROPERTY,
-                             &(mpelog_property){PROPERTY_JOB_ARRAY, log->job_array});
+    slog_builder_add_property(builder, "program", log->program);
+    slog_builder_add_property(builder, "mpi", log->mpi);
+    slog_builder_add_property(builder, "started", started);
+    slog_builder_add_property(builder, "version", MPELOG_VERSION);
+    if (log->job_array && *log->job_array)
+        slog_builder_add_property(builder, PROPERTY_JOB_ARRAY, log->job_array);
     slog_builder_flush_rows(builder);
 }
 

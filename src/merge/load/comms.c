@@ -2,6 +2,7 @@
 
 #include "clog/format.h"
 #include "merge/load/unify.h"
+#include "model/record.h"
 #include "slog/tables/table.h"
 
 #include <stdlib.h>
@@ -11,13 +12,13 @@ enum { KEY_ORDER, KEY_FIRST_MEMBER, KEY_IDENTITY };
 void comms_start(struct comms *comms, struct worker *worker) {
     *comms = (struct comms){.error = &worker->error,
                             .definitions = items_empty(&worker->scratch, UNIFY_WORDS),
-                            .file_names = MAP_OF(char *)};
+                            .file_names = MAP_OF(const char *)};
 }
 
 static void keep_file_name(struct comms *comms, uint64_t identity, struct span name) {
-    char **kept = map_insert(&comms->file_names, identity);
+    const char **kept = map_insert(&comms->file_names, identity);
     if (kept && !*kept)
-        *kept = strndup(name.data, name.size);
+        *kept = clog_keep_text(&comms->texts, name);
     if (!kept || !*kept)
         fail_memory(comms->error);
 }
@@ -71,9 +72,8 @@ static void write_row(struct comms *comms, struct slog_table *table, const struc
 }
 
 static int compare_identities(const void *left, const void *right) {
-    uint64_t first = ((const struct comm_number *)left)->identity;
-    uint64_t second = ((const struct comm_number *)right)->identity;
-    return (first > second) - (first < second);
+    return THREE_WAY(((const struct comm_number *)left)->identity,
+                     ((const struct comm_number *)right)->identity);
 }
 
 void comms_number(struct comms *comms, struct worker *worker, struct slog_sink sink) {
@@ -106,14 +106,12 @@ int64_t comms_id(const struct comms *comms, uint64_t identity) {
 }
 
 const char *comms_file_name(const struct comms *comms, uint64_t identity) {
-    char **name = map_find(&comms->file_names, identity);
+    const char **name = map_find(&comms->file_names, identity);
     return name ? *name : NULL;
 }
 
 void comms_free(struct comms *comms) {
-    size_t position = 0;
-    for (char **name; (name = map_next(&comms->file_names, &position, NULL));)
-        free(*name);
+    text_set_free(&comms->texts);
     map_free(&comms->file_names);
     items_free(&comms->definitions);
     bytes_free(&comms->encoded);

@@ -18,7 +18,8 @@ struct comms {
     uint32_t definition_count;
     struct bytes encoded;
     ARRAY_OF(struct comm_number) numbers; /* by identity */
-    struct map file_names;
+    struct map file_names;                /* by identity; the texts lie in `texts` */
+    struct text_set texts;
 };
 
 void comms_start(struct comms *comms, struct worker *worker);

@@ -87,17 +87,12 @@ static void note_written(void *context, uint32_t stream, uint64_t sequence) {
 }
 
 static void note_gap(void *context, uint64_t offset, bool is_blank) {
-    gaps_add(&((struct loader *)context)->gaps, offset, is_blank);
+    struct gaps *gaps = &((struct loader *)context)->gaps;
+    if (gaps->count < KEPT_GAPS)
+        gaps->list[gaps->count++] = (struct gap){offset, is_blank};
 }
 
-static void replace_text(struct loader *loader, char **kept, struct span text) {
-    free(*kept);
-    *kept = strndup(text.data, text.size);
-    if (!*kept)
-        fail_memory(&loader->worker->error);
-}
-
-static void define_process(struct loader *loader, const struct clog_definition *definition) {
+static bool define_process(struct loader *loader, const struct clog_definition *definition) {
     struct rank_log *log = loader->log;
     /* It is described again if MPI_Init takes over its log, and then measures its clock anew. */
     log->samples.count = 0;
@@ -106,10 +101,12 @@ static void define_process(struct loader *loader, const struct clog_definition *
     log->first_tick = definition->numbers[PROCESS_FIRST_TICK];
     log->uses_counter = definition->numbers[PROCESS_USES_COUNTER];
     log->realtime_offset_ns = definition->numbers[PROCESS_REALTIME_OFFSET];
-    replace_text(loader, &log->host, definition->texts[PROCESS_HOST]);
-    replace_text(loader, &log->program, definition->texts[PROCESS_PROGRAM]);
-    replace_text(loader, &log->mpi, definition->texts[PROCESS_MPI]);
-    replace_text(loader, &log->job_array, definition->texts[PROCESS_JOB_ARRAY]);
+    struct text_set *set = &loader->logs->texts;
+    log->host = clog_keep_text(set, definition->texts[PROCESS_HOST]);
+    log->program = clog_keep_text(set, definition->texts[PROCESS_PROGRAM]);
+    log->mpi = clog_keep_text(set, definition->texts[PROCESS_MPI]);
+    log->job_array = clog_keep_text(set, definition->texts[PROCESS_JOB_ARRAY]);
+    return log->host && log->program && log->mpi && log->job_array;
 }
 
 static bool define_function(struct loader *loader, const struct clog_definition *definition) {
@@ -154,8 +151,7 @@ static bool define(struct loader *loader, const struct clog_definition *definiti
     const int64_t *numbers = definition->numbers;
     switch (definition->type) {
     case CLOG_DEFINE_PROCESS:
-        define_process(loader, definition);
-        break;
+        return define_process(loader, definition);
     case CLOG_DEFINE_FUNCTION:
         return define_function(loader, definition);
     case CLOG_DEFINE_THREAD:
@@ -355,9 +351,8 @@ static void place_lone_ranks(struct worker *worker, struct rank_logs *logs) {
 static void set_origin(struct worker *worker, struct rank_logs *logs) {
     int64_t negated_origin = -INT64_MAX;
     for (struct rank_log *log = logs->begin; log < logs->end; log++) {
-        size_t hint = 0;
         int64_t first =
-            log->directory ? line_at(&log->clock.line, log->first_tick, &hint) : INT64_MAX;
+            log->directory ? line_at(&log->clock.line, log->first_tick, &(size_t){0}) : INT64_MAX;
         if (first > INT64_MIN && -first > negated_origin)
             negated_origin = -first;
     }
@@ -418,10 +413,6 @@ void load_logs(struct worker *worker, struct log_source source, struct slog_sink
 
 void unload_logs(struct rank_logs *logs, struct definitions *definitions) {
     for (struct rank_log *log = logs->begin; log < logs->end; log++) {
-        free(log->host);
-        free(log->program);
-        free(log->mpi);
-        free(log->job_array);
         if (log->owns_functions)
             free(log->functions);
         map_free(&log->descriptions);
@@ -431,6 +422,7 @@ void unload_logs(struct rank_logs *logs, struct definitions *definitions) {
         free(log->refinement.knots.items);
     }
     free(logs->begin);
+    text_set_free(&logs->texts);
     size_t position = 0;
     for (struct timeline *timeline; (timeline = map_next(&logs->timelines, &position, NULL));)
         free(timeline->waiting);

@@ -8,11 +8,6 @@
 /* Further losses are only counted. */
 enum { NAMED_IN_A_RANK = 4, NAMED_BY_A_WORKER = 64 };
 
-void gaps_add(struct gaps *gaps, uint64_t offset, bool is_blank) {
-    if (gaps->count < KEPT_GAPS)
-        gaps->list[gaps->count++] = (struct gap){offset, is_blank};
-}
-
 static void count_loss(struct warnings *warnings, struct rank_log *log, const char *place,
                        uint64_t count) {
     log->has_losses = true;

@@ -16,8 +16,6 @@ struct gaps {
     size_t count;
 };
 
-void gaps_add(struct gaps *gaps, uint64_t offset, bool is_blank);
-
 /* Of its header in the log file. */
 static inline uint64_t block_offset(const struct item *block) {
     return (uint64_t)block->words[BLOCK_OFFSET] - sizeof(struct clog_block);

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/text_set.h"
 #include "clock/amortization.h"
 #include "clock/fit.h"
 #include "clog/reader.h"
@@ -21,7 +22,7 @@ struct rank_log {
     bool is_placed_by_wall_clock; /* it ran alone on another host */
     bool is_threaded, has_seen_all_threads;
     int64_t process_id, first_tick, finish_tick, realtime_offset_ns;
-    char *host, *program, *mpi, *job_array;
+    const char *host, *program, *mpi, *job_array; /* NULL if their definition is lost */
     /* For each function, the index of its name. Ranks with equal lists share one. */
     uint32_t *functions;
     size_t function_count;
@@ -48,6 +49,7 @@ struct rank_logs {
     int32_t ranks;      /* of the whole run */
     int32_t first_rank; /* of this worker */
     struct rank_log *begin, *end;
+    struct text_set texts;  /* those that the logs point to */
     struct map timelines;   /* struct timeline, by timeline_key */
     struct items blocks;    /* of records, by timeline and sequence */
     uint64_t log_bytes;     /* of those blocks */

@@ -16,13 +16,10 @@ struct channel_counts {
     const struct item *next;
 };
 
-/* Leaves the sorter as it was. */
+/* Leaves the sorter as it was. The caller closes the reader, which frees the counts. */
 void channel_counts_start(struct channel_counts *counts, struct sorter *ends);
-/* Channels must be asked for in order, and be among the sorter's. */
-int64_t channel_counts_of(struct channel_counts *counts, const int64_t *channel);
-/* How many of the channel that was last asked for are receives that nobody saw complete. */
-int64_t channel_counts_open(const struct channel_counts *counts);
-/* Takes a zeroed one too. */
-void channel_counts_free(struct channel_counts *counts);
+/* Returns the channel's COUNT_WORDS, in which "open" are the receives that nobody saw complete.
+ * Channels must be asked for in order, and be among the sorter's. */
+const int64_t *channel_counts_of(struct channel_counts *counts, const int64_t *channel);
 
 #endif

@@ -12,10 +12,6 @@ struct side {
     int64_t busy_until, busy_thread; /* the latest end of an earlier call on this channel */
 };
 
-static bool is_same_channel(const int64_t *left, const int64_t *right) {
-    return compare_words(left, right, CHANNEL_KEYS) == 0;
-}
-
 static void advance(struct side *side) {
     int64_t *current = side->current;
     if (!side->next || !side->has_current || !is_same_channel(side->next->words, current))
@@ -70,7 +66,7 @@ static bool is_unprovable(const int64_t *end, const int64_t *other_end) {
 struct balance {
     struct channel_counts sends, receives;
     bool has_channel;
-    int64_t channel[CHANNEL_KEYS], surplus;
+    int64_t channel[CHANNEL_KEYS], surplus, open_receives;
 };
 
 /* Returns -1 if the send's receive is lost, 1 if the receive's send is, and else 0. */
@@ -78,14 +74,16 @@ static int pass_over_lost(struct balance *balance, int64_t *send, const int64_t 
     if (!balance->has_channel || !is_same_channel(balance->channel, send)) {
         balance->has_channel = true;
         memcpy(balance->channel, send, sizeof balance->channel);
+        const int64_t *receives = channel_counts_of(&balance->receives, send);
         balance->surplus =
-            channel_counts_of(&balance->sends, send) - channel_counts_of(&balance->receives, send);
+            channel_counts_of(&balance->sends, send)[COUNT_OF_ENDS] - receives[COUNT_OF_ENDS];
+        balance->open_receives = receives[COUNT_OF_OPEN];
     }
     if (balance->surplus != 0 && ((send[END_TRAITS] | receive[END_TRAITS]) & END_NEEDS_BALANCE))
         send[END_TRAITS] |= MPELOG_AMBIGUOUS;
     /* If the receives that were seen account for every send, the blind one has taken none. */
     if ((receive[END_TRAITS] & END_FOLLOWS_BLIND_RECEIVE) &&
-        (balance->surplus != 0 || channel_counts_open(&balance->receives) > 0 ||
+        (balance->surplus != 0 || balance->open_receives > 0 ||
          ((send[END_TRAITS] | receive[END_TRAITS]) & END_LOG_IS_CUT)))
         send[END_TRAITS] |= MPELOG_AMBIGUOUS;
     int order = 0;
@@ -174,8 +172,8 @@ __attribute__((flatten)) struct matches match_messages(struct worker *worker,
         if (order >= 0)
             advance(&receives);
     }
-    channel_counts_free(&balance.sends);
-    channel_counts_free(&balance.receives);
+    items_close(&balance.sends.reader);
+    items_close(&balance.receives.reader);
     sorter_free(&arrivals);
     sorter_free(&scan.sends);
     matches.violation_count = allreduce_sum(worker, matches.violation_count);

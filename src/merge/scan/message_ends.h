@@ -4,6 +4,7 @@
 #define MERGE_SCAN_MESSAGE_ENDS_H
 
 #include "model/record.h"
+#include "spill/items.h"
 
 enum {
     END_SENDER,
@@ -35,6 +36,10 @@ enum {
     END_FOLLOWS_BLIND_RECEIVE = 1 << 21, /* which may have taken a message of its channel */
     END_FLAGS = END_IS_HIDDEN - 1
 };
+
+static inline bool is_same_channel(const int64_t *left, const int64_t *right) {
+    return compare_words(left, right, CHANNEL_KEYS) == 0;
+}
 
 /* When the message leaves or arrives at this end. */
 static inline int64_t arrow_time(const int64_t *end) {

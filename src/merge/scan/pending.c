@@ -161,12 +161,8 @@ static void end_rank(struct tracker *tracker) {
     map_free(&tracker->waiters);
 }
 
-static const struct clog_slot *waiting_slot(const struct tracker *tracker, uint32_t thread,
-                                            bool *exists) {
-    const struct timeline *timeline =
-        map_find(&tracker->logs->timelines, timeline_key(tracker->log->rank, thread));
-    *exists = timeline;
-    return timeline ? timeline->waiting : NULL;
+static const struct timeline *timeline_of(const struct tracker *tracker, uint32_t thread) {
+    return map_find(&tracker->logs->timelines, timeline_key(tracker->log->rank, thread));
 }
 
 static void note_waiter(void *context, uint64_t operation) {
@@ -179,9 +175,9 @@ static void note_waiter(void *context, uint64_t operation) {
 }
 
 static void find_waiters(struct tracker *tracker) {
-    bool exists = true;
-    for (uint32_t thread = 0; exists; thread++) {
-        const struct clog_slot *slot = waiting_slot(tracker, thread, &exists);
+    const struct timeline *timeline;
+    for (uint32_t thread = 0; (timeline = timeline_of(tracker, thread)); thread++) {
+        const struct clog_slot *slot = timeline->waiting;
         tracker->listed_waiter = (int32_t)thread;
         if (slot && (slot->call.what & CLOG_AWAITS) &&
             !clog_visit_awaited(tracker->log->directory, slot, note_waiter, tracker) &&
@@ -201,23 +197,22 @@ static void start_timeline(void *context, struct rank_log *log, uint32_t thread)
     tracker->thread = thread;
 }
 
-static void note_hidden_call(void *context, const struct resolved_signature *resolved,
-                             const struct last_call *call) {
+static void end_timeline(void *context, const struct resolved_signature *in_progress,
+                         const struct last_call *call) {
     struct tracker *tracker = context;
-    mpelog_pending row = row_of(tracker, MPELOG_PENDING_CALL, &resolved->record, call);
-    row.peer = resolved->traits & CLOG_PEER ? row.peer : MPELOG_PROC_NULL;
-    if (tracker->table)
-        slog_table_add(tracker->table, &row);
-}
-
-static void end_timeline(void *context, const struct last_call *in_progress) {
-    struct tracker *tracker = context;
-    bool exists;
-    const struct clog_slot *slot = waiting_slot(tracker, tracker->thread, &exists);
-    if (!tracker->table || !in_progress || !slot)
+    if (!tracker->table || !in_progress)
         return;
-    mpelog_pending row = row_of(tracker, MPELOG_PENDING_UNKNOWN,
-                                &(mpelog_record){.name = in_progress->name}, in_progress);
+    /* A hidden call has no record that would show it. */
+    if (call->is_hidden) {
+        mpelog_pending hidden = row_of(tracker, MPELOG_PENDING_CALL, &in_progress->record, call);
+        hidden.peer = in_progress->traits & CLOG_PEER ? hidden.peer : MPELOG_PROC_NULL;
+        slog_table_add(tracker->table, &hidden);
+    }
+    const struct clog_slot *slot = timeline_of(tracker, tracker->thread)->waiting;
+    if (!slot)
+        return;
+    mpelog_pending row =
+        row_of(tracker, MPELOG_PENDING_UNKNOWN, &(mpelog_record){.name = call->name}, call);
     if (slot->call.what & CLOG_ALSO_RECEIVES) {
         struct clog_signature source = {.where = slot->call_source};
         row.kind = MPELOG_PENDING_RECEIVE;
@@ -240,7 +235,6 @@ static void track(struct tracker *tracker) {
     static const struct walk_visitor visitor = {.stage = "finding pending requests",
                                                 .skips_whole_logs = true,
                                                 .start_timeline = start_timeline,
-                                                .hidden_call = note_hidden_call,
                                                 .end_timeline = end_timeline,
                                                 .send = note_send,
                                                 .post = note_post,

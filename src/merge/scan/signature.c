@@ -6,13 +6,10 @@ void resolve_signature(struct definitions *definitions, int32_t ranks, const str
     mpelog_record record = blank_state(log->rank, thread);
     uint64_t traits = signature->what;
     uint32_t function = clog_function(signature);
+    uint32_t name = function < log->function_count ? log->functions[function] : NAME_UNKNOWN;
     if (traits & CLOG_LABELLED)
-        record.name =
-            names_use(&definitions->names, catalog_label(&definitions->catalog, signature->comm));
-    else
-        record.name =
-            names_use(&definitions->names,
-                      function < log->function_count ? log->functions[function] : NAME_UNKNOWN);
+        name = catalog_label(&definitions->catalog, signature->comm);
+    record.name = names_use(&definitions->names, name);
     record.site = catalog_site(&definitions->catalog, log->rank, clog_site(signature));
     record.fields |= record.site ? MPELOG_HAS_SITE : 0;
     /* A call's value takes the place of its peer, which can then only be the rank itself. */

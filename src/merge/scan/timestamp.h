@@ -31,6 +31,7 @@ static inline struct timestamp timestamp_of(const struct rank_log *log, uint64_t
     return (struct timestamp){corrected, corrected, measured, tick};
 }
 
+/* Field by field, as copying a struct that was just put together stalls the processor. */
 static inline void set_timestamp(struct timestamp *to, struct timestamp from) {
     to->ns = from.ns;
     to->mapped_ns = from.mapped_ns;

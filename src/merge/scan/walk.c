@@ -54,8 +54,7 @@ static void start_timeline(struct walker *walker, struct rank_log *log, uint32_t
 
 /* A send that never returned may still have been received. */
 static void end_timeline(struct walker *walker) {
-    if (walker->latest_ns > walker->log->last_ns)
-        walker->log->last_ns = walker->latest_ns;
+    walker->log->last_ns = time_max(walker->log->last_ns, walker->latest_ns);
     const struct open_state *top =
         walker->open.count ? &walker->open.items[walker->open.count - 1] : NULL;
     bool is_in_call = top && top->end_key == ENDS_BY_RETURN &&
@@ -64,11 +63,10 @@ static void end_timeline(struct walker *walker) {
     if (is_in_call) {
         walker->call = (struct last_call){true, top->is_hidden, top->start, top->start, top->name};
         visit_start(walker, &walker->last_entered, top->serial);
-        if (top->is_hidden && walker->visitor->hidden_call)
-            walker->visitor->hidden_call(walker->context, &walker->last_entered, &walker->call);
     }
     if (walker->visitor->end_timeline)
-        walker->visitor->end_timeline(walker->context, is_in_call ? &walker->call : NULL);
+        walker->visitor->end_timeline(walker->context, is_in_call ? &walker->last_entered : NULL,
+                                      &walker->call);
 }
 
 static void walk_blocks(struct walker *walker) {
@@ -115,6 +113,7 @@ uint64_t walk_logs(struct worker *worker, struct rank_logs *logs, struct definit
     walker->context = context;
     walker->file = -1;
     walker->event_types = MAP_OF(struct event_type);
+    walker->open_places = MAP_OF(uint32_t);
     walk_blocks(walker);
     if (walker->file >= 0)
         close(walker->file);

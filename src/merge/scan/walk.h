@@ -31,11 +31,10 @@ struct walk_visitor {
     const char *stage;
     bool skips_whole_logs; /* visits only those that are cut short */
     void (*start_timeline)(void *context, struct rank_log *log, uint32_t thread);
-    /* The innermost call that never returned, if it is hidden and so has no record. */
-    void (*hidden_call)(void *context, const struct resolved_signature *resolved,
-                        const struct last_call *call);
-    /* `in_progress` is the innermost call that never returned, or NULL. */
-    void (*end_timeline)(void *context, const struct last_call *in_progress);
+    /* `in_progress` is the innermost call that never returned, or NULL. `call` tells of the same.
+     */
+    void (*end_timeline)(void *context, const struct resolved_signature *in_progress,
+                         const struct last_call *call);
     /* A whole state or an event. A serial is given if a later call completes its operation. */
     void (*record)(void *context, mpelog_record *record, uint64_t serial);
     void (*begin)(void *context, mpelog_record *state, uint64_t serial);

@@ -1,7 +1,6 @@
 /* The walk over one block, and over its calls and what they did. */
 #include "merge/scan/walker.h"
 
-/* Field by field, as copying a struct that was just put together stalls the processor. */
 static inline void remember_call(struct walker *walker, const struct resolved_signature *resolved,
                                  struct timestamp start, struct timestamp end) {
     walker->call.is_known = true;
@@ -59,8 +58,7 @@ static void walk_polls(struct walker *walker, const struct clog_record *polls) {
     mpelog_record record = resolved_of(walker, polls)->record;
     int64_t last_poll_end = 0;
     for (size_t index = 0; index < CLOG_POLL_RUNS; index++)
-        if (walker->poll_ends[index] > last_poll_end)
-            last_poll_end = walker->poll_ends[index];
+        last_poll_end = time_max(last_poll_end, walker->poll_ends[index]);
     bool follows_polls = last_poll_end == walker->latest_ns;
     struct timestamp start = timestamp_after(
         walker, polls->start, follows_polls ? walker->poll_start_ns : walker->latest_ns);

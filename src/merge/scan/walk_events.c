@@ -35,7 +35,6 @@ void begin_state(struct walker *walker, mpelog_record *state, struct open_state 
 
 /* Returns the latest open state with that end_key, or NULL. */
 static struct open_state *find_open(struct walker *walker, uint64_t end_key) {
-    walker->open_places.value_size = sizeof(uint32_t);
     for (; walker->indexed_states < walker->open.count; walker->indexed_states++) {
         struct open_state *open = &walker->open.items[walker->indexed_states];
         uint32_t *place = map_insert(&walker->open_places, open->end_key);

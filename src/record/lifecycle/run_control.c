@@ -128,7 +128,7 @@ static void for_each_buffer(struct run *run, void (*act)(struct clog_spool *, st
 }
 
 static void relabel(struct clog_spool *spool, struct clog_buffer buffer) {
-    clog_relabel(buffer.slot, spool->identity);
+    buffer.slot->identity = spool->identity;
 }
 
 void run_replan(const struct run_plan *plan, char directory[PATH_MAX]) {

@@ -31,7 +31,7 @@ struct run *run_deactivate(void) {
 void run_forget_in_child(void) {
     struct run *run = run_deactivate();
     if (run)
-        clog_spool_close_in_child(&run->spool);
+        clog_spool_close_files(&run->spool);
     is_child = true;
     run_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }

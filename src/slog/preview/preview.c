@@ -176,8 +176,7 @@ void slog_preview_close_groups(struct slog_preview *preview, int32_t first, int3
     for (const struct group *group; (group = map_next(&preview->groups, &position, &key));)
         if (group->first_rank >= first && group->last_rank <= last && !ARRAY_PUSH(keys, key))
             fail_memory(preview->error);
-    if (keys.count)
-        qsort(keys.items, keys.count, sizeof key, compare_keys);
+    ARRAY_SORT(keys, compare_keys);
     for (size_t index = 0; index < keys.count; index++) {
         struct group *group = map_find(&preview->groups, keys.items[index]);
         write_group(preview, group);

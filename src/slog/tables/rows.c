@@ -86,9 +86,9 @@ static const char *bad_field(const mpelog_file *file, enum mpelog_table table,
             return "time";
         return row->run.ranks < 0 || row->run.ranks > LIMIT_RANKS ? "number of ranks" : NULL;
     case MPELOG_TABLE_RANK:
-        return is_rank(file, row->rank.rank) ? NULL : "rank";
     case MPELOG_TABLE_SYNC:
-        return is_rank(file, row->sync.rank) ? NULL : "rank";
+    case MPELOG_TABLE_SLOG_THREAD:
+        return is_rank(file, *(const int32_t *)row) ? NULL : "rank";
     case MPELOG_TABLE_THREAD:
         if (!time_within_limit(row->thread.start_ns) || !time_within_limit(row->thread.end_ns))
             return "time";
@@ -121,8 +121,6 @@ static const char *bad_field(const mpelog_file *file, enum mpelog_table table,
         return bad_share_field(file, &row->share);
     case MPELOG_TABLE_SLOG_TYPE:
         return row->slog_type.name < file->names.count ? NULL : "name";
-    case MPELOG_TABLE_SLOG_THREAD:
-        return is_rank(file, row->slog_thread.rank) ? NULL : "rank";
     default:
         return NULL;
     }

@@ -1,9 +1,6 @@
 #include "slog/tables/schema.h"
 
 #include "base/array.h"
-#include "base/varint.h"
-#include "slog/preview/layers.h"
-#include "slog/section.h"
 
 #define TYPE_OF(value)                                                                             \
     _Generic((value), int32_t: SLOG_SIGNED, int64_t: SLOG_SIGNED, const char *: SLOG_TEXT,         \
@@ -164,52 +161,35 @@ static const struct slog_column signature_columns[] = {FIELD(struct slog_signatu
 
 _Static_assert(COUNT_OF(signature_columns) <= SLOG_MOST_SCHEMA_COLUMNS, "the widest schema fits");
 
-/* For the rows that begin with a rank. */
-static void cover_rank(struct slog_section *section, const void *row) {
-    int32_t rank = *(const int32_t *)row;
-    slog_section_cover_ranks(section, rank, rank);
-    slog_section_cover_time(section, -LIMIT_TIME_NS, LIMIT_TIME_NS);
-}
+#define SCHEMA(name, columns, begins_with_rank)                                                    \
+    { name, columns, COUNT_OF(columns), begins_with_rank }
 
-static void cover_share(struct slog_section *section, const void *row) {
-    const mpelog_share *share = row;
-    slog_section_cover_ranks(section, share->first_rank, share->last_rank);
-    slog_section_cover_time(section, share->start_ns,
-                            wrapping_add(share->start_ns, share->width_ns) - 1);
-    section->scale = layer_of(share->scope, share->grain);
-}
-
-#define SCHEMA(name, columns, row, cover)                                                          \
-    { name, columns, COUNT_OF(columns), sizeof(row), cover }
-
-const struct slog_schema slog_entry_schema =
-    SCHEMA("directory", entry_columns, struct slog_entry, NULL);
-const struct slog_schema slog_signature_schema =
-    SCHEMA("frame", signature_columns, struct slog_signature, NULL);
+const struct slog_schema slog_entry_schema = SCHEMA("directory", entry_columns, false);
+const struct slog_schema slog_signature_schema = SCHEMA("frame", signature_columns, false);
 
 static const struct slog_schema tables[SLOG_TABLE_COUNT] = {
-    SCHEMA("run table", run_columns, mpelog_run, NULL),
-    SCHEMA("property table", property_columns, mpelog_property, NULL),
-    SCHEMA("name table", name_columns, mpelog_name, NULL),
-    SCHEMA("rank table", rank_columns, mpelog_rank, cover_rank),
-    SCHEMA("sync table", sync_columns, mpelog_sync, cover_rank),
-    SCHEMA("thread table", thread_columns, mpelog_thread, cover_rank),
-    SCHEMA("communicator table", comm_columns, mpelog_comm, NULL),
-    SCHEMA("total table", total_columns, mpelog_total, cover_rank),
-    SCHEMA("traffic table", traffic_columns, mpelog_traffic, cover_rank),
-    SCHEMA("preview table", share_columns, mpelog_share, cover_share),
-    SCHEMA("warning table", warning_columns, mpelog_warning, NULL),
-    SCHEMA("definition table", definition_columns, mpelog_definition, NULL),
-    SCHEMA("pending table", pending_columns, mpelog_pending, cover_rank),
-    SCHEMA("SLOG-1 type table", slog_type_columns, mpelog_slog_type, NULL),
-    SCHEMA("SLOG-1 thread table", slog_thread_columns, mpelog_slog_thread, cover_rank),
-    SCHEMA("SLOG-1 detail table", slog_detail_columns, mpelog_slog_detail, NULL),
-    SCHEMA("SLOG-1 preview table", slog_preview_columns, mpelog_slog_preview, NULL),
-    SCHEMA("site table", site_columns, mpelog_site, NULL),
-    SCHEMA("attribute table", attribute_columns, mpelog_attribute, NULL),
-    SCHEMA("metadata table", metadata_columns, mpelog_metadata, NULL),
-    SCHEMA("omission table", omission_columns, mpelog_omission, NULL),
-    SCHEMA("transfer table", transfer_columns, mpelog_transfer, cover_rank),
+    SCHEMA("run table", run_columns, false),
+    SCHEMA("property table", property_columns, false),
+    SCHEMA("name table", name_columns, false),
+    SCHEMA("rank table", rank_columns, true),
+    SCHEMA("sync table", sync_columns, true),
+    SCHEMA("thread table", thread_columns, true),
+    SCHEMA("communicator table", comm_columns, false),
+    SCHEMA("total table", total_columns, true),
+    SCHEMA("traffic table", traffic_columns, true),
+    SCHEMA("preview table", share_columns, false),
+    SCHEMA("warning table", warning_columns, false),
+    SCHEMA("definition table", definition_columns, false),
+    SCHEMA("pending table", pending_columns, true),
+    SCHEMA("SLOG-1 type table", slog_type_columns, false),
+    SCHEMA("SLOG-1 thread table", slog_thread_columns, true),
+    SCHEMA("SLOG-1 detail table", slog_detail_columns, false),
+    SCHEMA("SLOG-1 preview table", slog_preview_columns, false),
+    SCHEMA("site table", site_columns, false),
+    SCHEMA("attribute table", attribute_columns, false),
+    SCHEMA("metadata table", metadata_columns, false),
+    SCHEMA("omission table", omission_columns, false),
+    SCHEMA("transfer table", transfer_columns, true),
 };
 
 const struct slog_schema *slog_table_schema(int table) {

@@ -5,6 +5,8 @@
 #include "mpelog.h"
 #include "slog/format.h"
 
+#include <stdbool.h>
+
 enum slog_column_type { SLOG_SIGNED, SLOG_UNSIGNED, SLOG_TEXT, SLOG_RANGES };
 
 struct slog_column {
@@ -19,9 +21,8 @@ enum { SLOG_MOST_SCHEMA_COLUMNS = 21 };
 struct slog_schema {
     const char *name;
     const struct slog_column *columns;
-    size_t column_count, row_size;
-    /* Widens a section's bounds to a row. NULL for rows that belong to no rank or time. */
-    void (*cover)(struct slog_section *section, const void *row);
+    size_t column_count;
+    bool begins_with_rank; /* each row belongs to that rank */
 };
 
 struct slog_signature {

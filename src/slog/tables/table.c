@@ -1,5 +1,6 @@
 #include "slog/tables/table.h"
 
+#include "slog/preview/layers.h"
 #include "slog/section.h"
 #include "slog/tables/columns.h"
 
@@ -41,12 +42,19 @@ bool slog_table_flush(struct slog_table *table) {
 
 static struct slog_section bounds_of(const struct slog_table *table, const void *row) {
     struct slog_section bounds = slog_section_empty(table->header.type);
-    if (table->encoder.schema->cover) {
-        table->encoder.schema->cover(&bounds, row);
-    } else {
-        slog_section_cover_time(&bounds, -LIMIT_TIME_NS, LIMIT_TIME_NS);
-        slog_section_cover_ranks(&bounds, INT32_MIN, INT32_MAX);
+    if (bounds.type == SLOG_TYPE_TABLE + MPELOG_TABLE_SHARE) {
+        const mpelog_share *share = row;
+        slog_section_cover_ranks(&bounds, share->first_rank, share->last_rank);
+        slog_section_cover_time(&bounds, share->start_ns,
+                                wrapping_add(share->start_ns, share->width_ns) - 1);
+        bounds.scale = layer_of(share->scope, share->grain);
+        return bounds;
     }
+    slog_section_cover_time(&bounds, -LIMIT_TIME_NS, LIMIT_TIME_NS);
+    if (table->encoder.schema->begins_with_rank)
+        slog_section_cover_ranks(&bounds, *(const int32_t *)row, *(const int32_t *)row);
+    else
+        slog_section_cover_ranks(&bounds, INT32_MIN, INT32_MAX);
     return bounds;
 }
 
