@@ -42,6 +42,27 @@ struct item_reader items_drain(struct items *items);
 const struct item *items_next(struct item_reader *reader);
 void items_close(struct item_reader *reader);
 
+/* Two texts as the bytes of an item: both terminated, or no bytes if both are empty. */
+struct text_pair {
+    const char *first, *second;
+};
+
+/* The bytes lie in `room`. */
+static inline struct span blob_of_texts(struct text_pair texts, struct bytes *room,
+                                        struct error *error) {
+    if (!*texts.first && !*texts.second)
+        return NO_BLOB;
+    room->size = 0;
+    bytes_append(room, texts.first, strlen(texts.first) + 1);
+    bytes_append(room, texts.second, strlen(texts.second) + 1);
+    return !room->failed || fail_memory(error) ? bytes_as_span(room) : NO_BLOB;
+}
+
+static inline struct text_pair texts_of_blob(struct span blob) {
+    return blob.size ? (struct text_pair){blob.data, blob.data + strlen(blob.data) + 1}
+                     : (struct text_pair){"", ""};
+}
+
 /* Takes 1 to ITEM_MAX_KEYS words. */
 static inline int compare_words(const int64_t *left, const int64_t *right, int count) {
 #pragma GCC unroll ITEM_MAX_KEYS

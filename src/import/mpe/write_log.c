@@ -44,26 +44,17 @@ void import_put_record(struct importer *importer, const mpelog_record *record) {
                                    (int64_t)timeline_key(record->rank, record->thread),
                                    (int64_t)record->kind * LIMIT_DEPTH + record->depth};
     memcpy(words + RECORD_KEYS, record, RECORD_NUMBERS_SIZE);
-    struct bytes *texts = &importer->texts;
-    texts->size = 0;
-    if (*record->text || *record->end_text) {
-        bytes_append(texts, record->text, strlen(record->text) + 1);
-        bytes_append(texts, record->end_text, strlen(record->end_text) + 1);
-    }
-    if (texts->failed)
-        fail_memory(importer->error);
-    else
-        sorter_add(&importer->records, words, bytes_as_span(texts));
+    struct text_pair texts = {record->text, record->end_text};
+    sorter_add(&importer->records, words, blob_of_texts(texts, &importer->texts, importer->error));
 }
 
 static void add_records(struct importer *importer, struct slog_builder *builder) {
     sorter_finish(&importer->records);
     for (const struct item *item;
          !importer->error->failed && (item = sorter_next(&importer->records));) {
-        mpelog_record record = {0};
+        struct text_pair texts = texts_of_blob(item->blob);
+        mpelog_record record = {.text = texts.first, .end_text = texts.second};
         memcpy(&record, item->words + RECORD_KEYS, RECORD_NUMBERS_SIZE);
-        record.text = item->blob.size ? item->blob.data : "";
-        record.end_text = item->blob.size ? record.text + strlen(record.text) + 1 : "";
         if (!slog_builder_add_checked(builder, &record))
             fail(importer->error, "%s: more than %d states are open at once at %" PRId64 " ns",
                  importer->request->paths[0], LIMIT_DEPTH, record.start_ns);

@@ -4,7 +4,6 @@
 #include "slog/tables/rows.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum { EXCLUSIVE, EVENTS, READINGS, AMOUNTS };
 

@@ -11,13 +11,6 @@ static void record_problem(struct checker *checker, const mpelog_record *record,
                   record->rank, record->thread, record->start_ns, fault);
 }
 
-static bool check_depth(struct checker *checker, struct checked_thread *thread,
-                        const mpelog_record *record) {
-    if (nesting_depth(&thread->nesting, record) != record->depth)
-        record_problem(checker, record, "has a depth unlike the number of states open around it");
-    return nesting_add(&thread->nesting, record) || fail_memory(checker->error);
-}
-
 static const char *own_fault(const struct checker *checker, const mpelog_record *record) {
     if (record->fields & MPELOG_HAS_COMM && !map_find(&checker->comms, (uint64_t)record->comm))
         return "has a communicator with no row";
@@ -43,7 +36,11 @@ static bool check_in_thread(struct checker *checker, const mpelog_record *record
         if (record->flags & MPELOG_OPEN && record->kind == MPELOG_STATE)
             rank->earliest_open_end_ns = time_min(rank->earliest_open_end_ns, record->end_ns);
     }
-    return !has_depth(record) || check_depth(checker, thread, record);
+    if (!has_depth(record))
+        return true;
+    if (nesting_depth(&thread->nesting, record) != record->depth)
+        record_problem(checker, record, "has a depth unlike the number of states open around it");
+    return nesting_add(&thread->nesting, record) || fail_memory(checker->error);
 }
 
 static void count(struct checker *checker, const mpelog_record *record) {

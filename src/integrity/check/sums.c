@@ -1,5 +1,4 @@
 /* Compares the counts, warnings, totals and traffic that a log states with its records. */
-#include "base/varint.h"
 #include "integrity/check/checker.h"
 #include "slog/tables/columns.h"
 

@@ -6,7 +6,6 @@
 #include "slog/file.h"
 #include "slog/writer.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 
 const mpelog_warning salvage_warnings[SALVAGE_LOSSES] = {

@@ -6,7 +6,6 @@
 #include "slog/tables/table.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { SEARCH_STEP = 4096 };
 

@@ -79,20 +79,13 @@ void shared_tiles_add(struct shared_tiles *tiles, const mpelog_record *record) {
                                  [WORD_PEER_THREAD] = record->peer_thread,
                                  [WORD_SITE] = (int64_t)record->site};
     memcpy(words + WORD_WIDE_FIELDS, (const char *)record + WIDE_OFFSET, WIDE_SIZE);
-    tiles->texts.size = 0;
-    if (*record->text || *record->end_text) {
-        bytes_append(&tiles->texts, record->text, strlen(record->text) + 1);
-        bytes_append(&tiles->texts, record->end_text, strlen(record->end_text) + 1);
-    }
-    if (tiles->texts.failed)
-        fail_memory(&tiles->worker->error);
-    else
-        items_put(&tiles->records, words, bytes_as_span(&tiles->texts));
+    struct text_pair texts = {record->text, record->end_text};
+    items_put(&tiles->records, words, blob_of_texts(texts, &tiles->texts, &tiles->worker->error));
 }
 
 static mpelog_record record_of(const struct item *item) {
     const int64_t *words = item->words;
-    const char *text = item->blob.size ? item->blob.data : "";
+    struct text_pair texts = texts_of_blob(item->blob);
     mpelog_record record = {.start_ns = words[WORD_START],
                             .end_ns = words[WORD_START] + words[WORD_LENGTH],
                             .rank = (int32_t)(words[WORD_TIMELINE] >> 32),
@@ -106,8 +99,8 @@ static mpelog_record record_of(const struct item *item) {
                             .tag = (int32_t)words[WORD_TAG],
                             .peer_thread = (uint32_t)words[WORD_PEER_THREAD],
                             .site = (uint64_t)words[WORD_SITE],
-                            .text = text,
-                            .end_text = item->blob.size ? text + strlen(text) + 1 : ""};
+                            .text = texts.first,
+                            .end_text = texts.second};
     memcpy((char *)&record + WIDE_OFFSET, words + WORD_WIDE_FIELDS, WIDE_SIZE);
     return record;
 }

@@ -1,7 +1,6 @@
 /* Writes what describes the run: its ranks and their clocks, the preview, and the counts. */
 #include "merge/emit/emit.h"
 
-#include <stdio.h>
 #include <time.h>
 
 static bool has_unseen_threads(const struct rank_log *log) {

@@ -65,7 +65,7 @@ void descriptions_add(struct map *descriptions, struct names *names,
 
 void descriptions_offer(const struct map *own, int32_t rank, const struct names *names,
                         struct items *offers) {
-    struct bytes texts = {0};
+    struct bytes room = {0};
     size_t position = 0;
     for (const struct description *description;
          !names->error->failed && (description = map_next(own, &position, NULL));) {
@@ -74,14 +74,10 @@ void descriptions_offer(const struct map *own, int32_t rank, const struct names 
                                       [KEY_KIND] = description->kind,
                                       [UNIFY_PRIORITY] = rank,
                                       [UNIFY_DETAIL] = description->end_number};
-        texts.size = 0;
-        bytes_span(&texts, span_of(name->text));
-        bytes_span(&texts, span_of(name->color));
-        if (texts.failed)
-            fail_memory(names->error);
-        items_put(offers, words, bytes_as_span(&texts));
+        struct text_pair texts = {name->text, name->color ? name->color : ""};
+        items_put(offers, words, blob_of_texts(texts, &room, names->error));
     }
-    bytes_free(&texts);
+    bytes_free(&room);
 }
 
 void descriptions_share(struct worker *worker, struct items *offers, struct names *names,
@@ -89,13 +85,13 @@ void descriptions_share(struct worker *worker, struct items *offers, struct name
     unify_everywhere(worker, offers);
     struct item_reader reader = items_drain(offers);
     for (const struct item *item; (item = items_next(&reader));) {
-        struct cursor texts = cursor_over(item->blob.data, item->blob.size);
-        struct span name = cursor_span(&texts);
+        struct text_pair texts = texts_of_blob(item->blob);
+        uint32_t name =
+            names_add(names, MPELOG_FAMILY_USER, span_of(texts.first), span_of(texts.second));
         keep(shared, names,
              (struct description){(enum description_kind)item->words[KEY_KIND],
                                   (int32_t)item->words[KEY_NUMBER],
-                                  (int32_t)item->words[UNIFY_DETAIL],
-                                  names_add(names, MPELOG_FAMILY_USER, name, cursor_span(&texts))});
+                                  (int32_t)item->words[UNIFY_DETAIL], name});
     }
     items_close(&reader);
 }

@@ -55,25 +55,20 @@ uint32_t names_add(struct names *names, uint32_t family, struct span text, struc
 }
 
 static void list_used(const struct names *names, int worker, struct items *used) {
-    struct bytes texts = {0};
+    struct bytes room = {0};
     size_t position = 0;
     uint64_t hash;
     for (const uint32_t *index; (index = map_next(&names->index_by_hash, &position, &hash));) {
         const struct name *name = &names->list.items[*index];
         if (!name->is_used)
             continue;
-        const char *color = name->color ? name->color : family_color(name->family);
-        texts.size = 0;
-        bytes_append(&texts, name->text, strlen(name->text) + 1);
-        bytes_append(&texts, color, strlen(color) + 1);
+        struct text_pair texts = {name->text,
+                                  name->color ? name->color : family_color(name->family)};
         int64_t words[UNIFY_WORDS] = {
             [KEY_FAMILY] = name->family, [KEY_HASH] = (int64_t)hash, [UNIFY_PRIORITY] = worker};
-        if (texts.failed)
-            fail_memory(names->error);
-        else
-            items_put(used, words, bytes_as_span(&texts));
+        items_put(used, words, blob_of_texts(texts, &room, names->error));
     }
-    bytes_free(&texts);
+    bytes_free(&room);
 }
 
 void names_number(struct names *names, struct worker *worker, struct slog_sink sink) {
@@ -88,12 +83,12 @@ void names_number(struct names *names, struct worker *worker, struct slog_sink s
         const uint32_t *index = map_find(&names->index_by_hash, (uint64_t)item->words[KEY_HASH]);
         if (index)
             names->list.items[*index].id = id;
+        struct text_pair texts = texts_of_blob(item->blob);
         if (id >= LIMIT_NAMES)
             fail(names->error, "the run has more than %d different names", LIMIT_NAMES);
         else if (table)
-            slog_table_add(table,
-                           &(mpelog_name){id, (uint32_t)item->words[KEY_FAMILY], item->blob.data,
-                                          item->blob.data + strlen(item->blob.data) + 1});
+            slog_table_add(table, &(mpelog_name){id, (uint32_t)item->words[KEY_FAMILY], texts.first,
+                                                 texts.second});
     }
     items_close(&reader);
     slog_table_finish(table);

@@ -2,8 +2,6 @@
 
 #include "spill/sorter.h"
 
-#include <stdlib.h>
-
 enum { MAX_CHILDREN = 32 };
 
 static void add_copies(struct sorter *sorter, struct items *items) {

@@ -47,13 +47,13 @@ static inline uint32_t repair_flag(struct timestamp timestamp) {
 struct tick_mapper {
     const struct rank_log *log;
     size_t hints[2];
-    struct timestamp last_mapped;
     /* The stretch of ticks around the last one, in which the clock is one plain line. */
     struct knot piece;
     uint64_t piece_ticks;
 };
 
-void map_tick_slowly(struct tick_mapper *mapper, uint64_t tick);
+/* The same as timestamp_of, and finds the stretch around the tick. */
+struct timestamp map_tick_slowly(struct tick_mapper *mapper, uint64_t tick);
 
 static inline bool mapper_is_plain_at(const struct tick_mapper *mapper, uint64_t tick) {
     return tick - (uint64_t)mapper->piece.from < mapper->piece_ticks;
@@ -63,15 +63,6 @@ static inline struct timestamp map_tick_plainly(const struct tick_mapper *mapper
     int64_t distance = (int64_t)(tick - (uint64_t)mapper->piece.from);
     int64_t ns = mapper->piece.to + (int64_t)((double)distance * mapper->piece.slope);
     return (struct timestamp){ns, ns, ns, tick};
-}
-
-/* The same as timestamp_of. */
-static inline struct timestamp mapped_timestamp(struct tick_mapper *mapper, uint64_t tick) {
-    if (UNLIKELY(!mapper_is_plain_at(mapper, tick))) {
-        map_tick_slowly(mapper, tick);
-        return mapper->last_mapped;
-    }
-    return map_tick_plainly(mapper, tick);
 }
 
 #endif

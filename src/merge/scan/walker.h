@@ -57,7 +57,9 @@ struct walker {
 };
 
 static inline struct timestamp map_tick(struct walker *walker, uint64_t tick) {
-    return mapped_timestamp(&walker->mapper, tick);
+    if (UNLIKELY(!mapper_is_plain_at(&walker->mapper, tick)))
+        return map_tick_slowly(&walker->mapper, tick);
+    return map_tick_plainly(&walker->mapper, tick);
 }
 
 static inline struct timestamp timestamp_after(struct walker *walker, uint64_t tick,
