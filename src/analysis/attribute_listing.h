@@ -1,6 +1,5 @@
 /* Each attribute with all that the log says of it, for `mpelog info`. */
-#ifndef ANALYSIS_ATTRIBUTE_LISTING_H
-#define ANALYSIS_ATTRIBUTE_LISTING_H
+#pragma once
 
 #include "analysis/attributes.h"
 
@@ -20,5 +19,3 @@ struct attribute_listing {
 bool attribute_listing_read(mpelog_file *log, struct attribute_listing *listing,
                             struct error *error);
 void attribute_listing_free(struct attribute_listing *listing);
-
-#endif

@@ -1,6 +1,5 @@
 /* The attributes of a log's annotations, and how their values are written in its records. */
-#ifndef ANALYSIS_ATTRIBUTES_H
-#define ANALYSIS_ATTRIBUTES_H
+#pragma once
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -40,5 +39,3 @@ bool attribute_value_matches(const char *type, const char *value, const char *wa
 
 /* Writes the keys and values of a snapshot's text to `pairs`, each one terminated. */
 void snapshot_pairs(const char *text, struct bytes *pairs);
-
-#endif

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "model/mpi_calls.h"
 #include "model/record.h"
+#include "slog/tables/rows.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,8 +57,7 @@ static struct rank_counts count_ranks(mpelog_file *log, const struct filter *fil
     struct rank_counts counts = {0};
     for (int32_t rank = 0; rank < mpelog_run_of(log)->ranks; rank++)
         counts.selected += filter_meets_ranks(filter, rank, rank);
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_rank, row, log, MPELOG_TABLE_RANK) {
         if (!filter_meets_ranks(filter, row->rank, row->rank))
             continue;
         bool has_gaps = row->caveats & MPELOG_HAS_GAPS;
@@ -68,20 +68,17 @@ static struct rank_counts count_ranks(mpelog_file *log, const struct filter *fil
         counts.with_unexplained_gaps += has_gaps && row->selection != MPELOG_NO_CALLS;
         counts.selections[row->selection <= MPELOG_NO_CALLS ? row->selection : 0]++;
     }
-    mpelog_rows_close(rows);
     return counts;
 }
 
 static void read_warnings(mpelog_file *log, struct lacks *lacks) {
     bool is_uncounted = false;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_WARNING);
-    for (const mpelog_warning *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_warning, row, log, MPELOG_TABLE_WARNING) {
         is_uncounted |= strcmp(row->key, "uncounted_losses") == 0;
         for (size_t index = 0; index < COUNT_OF(warnings); index++)
             if (strcmp(row->key, warnings[index].key) == 0)
                 add_lack(lacks, warnings[index].kind, row->count);
     }
-    mpelog_rows_close(rows);
     if (is_uncounted)
         lacks->items[LACK_SALVAGED_RECORDS].count = 0;
 }
@@ -99,20 +96,16 @@ static bool add_omission(struct lacks *lacks, uint32_t family, const char *name)
 }
 
 static bool read_omissions(mpelog_file *log, struct lacks *lacks) {
-    bool has_memory = true;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_OMISSION);
-    for (const mpelog_omission *row; has_memory && (row = mpelog_rows_next(rows));)
-        has_memory = add_omission(lacks, row->family, row->name);
-    mpelog_rows_close(rows);
-    return has_memory;
+    FOR_EACH_ROW(mpelog_omission, row, log, MPELOG_TABLE_OMISSION)
+        if (!add_omission(lacks, row->family, row->name))
+            return false;
+    return true;
 }
 
 static bool is_recorded_with_mpi(mpelog_file *log) {
     bool has_mpi = false;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_PROPERTY);
-    for (const mpelog_property *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_property, row, log, MPELOG_TABLE_PROPERTY)
         has_mpi |= strcmp(row->key, "mpi") == 0 && strcmp(row->value, PROPERTY_NO_MPI) != 0;
-    mpelog_rows_close(rows);
     return has_mpi;
 }
 
@@ -122,10 +115,8 @@ static bool infer_omissions(mpelog_file *log, struct lacks *lacks) {
     uint8_t *kinds = calloc(mpelog_name_count(log) + 1U, 1);
     if (!kinds)
         return false;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_TOTAL);
-    for (const mpelog_total *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_total, row, log, MPELOG_TABLE_TOTAL)
         kinds[row->name] |= 1U << row->kind;
-    mpelog_rows_close(rows);
     bool has_memory = true, has_start = false;
     for (uint32_t id = 0; has_memory && id < mpelog_name_count(log); id++) {
         const mpelog_name *name = mpelog_name_at(log, id);

@@ -4,8 +4,7 @@
  *
  * This file works out the last, from a few tables and no records. Whatever shows a total asks here,
  * so that no figure passes for complete when the records behind it are not. */
-#ifndef ANALYSIS_LACKS_H
-#define ANALYSIS_LACKS_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text_set.h"
@@ -97,5 +96,3 @@ static inline bool may_lack_traffic(const struct lacks *lacks) {
 bool lacks_same_choice(const struct lacks *one, const struct lacks *other);
 /* A fixed word such as "dropped_records". */
 const char *lack_word(enum lack_kind kind);
-
-#endif

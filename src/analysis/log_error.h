@@ -1,6 +1,5 @@
 /* A log keeps its first failure to itself, so an analysis asks for it once, after reading. */
-#ifndef ANALYSIS_LOG_ERROR_H
-#define ANALYSIS_LOG_ERROR_H
+#pragma once
 
 #include "base/error.h"
 #include "mpelog.h"
@@ -9,5 +8,3 @@
 static inline bool log_was_read(const mpelog_file *log, struct error *error) {
     return mpelog_error(log) ? fail(error, "%s", mpelog_error(log)) : !error->failed;
 }
-
-#endif

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "model/record.h"
+#include "slog/tables/rows.h"
 
 static int compare_lifetimes(const void *left_item, const void *right_item) {
     const struct thread_lifetime *left = left_item, *right = right_item;
@@ -11,11 +12,9 @@ static int compare_lifetimes(const void *left_item, const void *right_item) {
 
 static struct map ranks_with_system_ids(mpelog_file *log, struct error *error) {
     struct map ranks = {0};
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_THREAD);
-    for (const mpelog_thread *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_thread, row, log, MPELOG_TABLE_THREAD)
         if (row->thread == 0 && row->system_id && !map_insert(&ranks, (uint64_t)row->rank))
             fail_memory(error);
-    mpelog_rows_close(rows);
     return ranks;
 }
 
@@ -23,8 +22,7 @@ thread_lifetimes thread_lifetimes_read(mpelog_file *log, const struct filter *fi
                                        struct error *error) {
     thread_lifetimes lifetimes = {0};
     struct map with_ids = ranks_with_system_ids(log, error);
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_THREAD);
-    for (const mpelog_thread *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_thread, row, log, MPELOG_TABLE_THREAD) {
         struct thread_lifetime lifetime = {row->rank, row->thread,
                                            time_max(row->start_ns, filter->from_ns),
                                            time_min(row->end_ns, filter->until_ns)};
@@ -34,7 +32,6 @@ thread_lifetimes thread_lifetimes_read(mpelog_file *log, const struct filter *fi
             filter_meets_ranks(filter, row->rank, row->rank) && !ARRAY_PUSH(lifetimes, lifetime))
             fail_memory(error);
     }
-    mpelog_rows_close(rows);
     map_free(&with_ids);
     ARRAY_SORT(lifetimes, compare_lifetimes);
     return lifetimes;

@@ -1,7 +1,6 @@
 /* The time of threads, each from its first record to its last. It is the base of every share, and
  * what the states leave of it is the time outside MPI. */
-#ifndef ANALYSIS_THREAD_LIFETIMES_H
-#define ANALYSIS_THREAD_LIFETIMES_H
+#pragma once
 
 #include "base/error.h"
 #include "model/filter.h"
@@ -18,5 +17,3 @@ typedef ARRAY_OF(struct thread_lifetime) thread_lifetimes;
 thread_lifetimes thread_lifetimes_read(mpelog_file *log, const struct filter *filter,
                                        struct error *error);
 uint64_t thread_lifetimes_ns(const thread_lifetimes *lifetimes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Growing arrays of any type. */
-#ifndef BASE_ARRAY_H
-#define BASE_ARRAY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -52,5 +51,3 @@
     (free((void *)(array).items), (array).items = NULL, (array).count = (array).capacity = 0)
 
 bool array_grow(void *address_of_items, size_t *capacity, size_t wanted, size_t item_size);
-
-#endif

@@ -1,6 +1,5 @@
 /* A growing run of bytes. When memory runs out it sets `failed` and ignores what follows. */
-#ifndef BASE_BYTES_H
-#define BASE_BYTES_H
+#pragma once
 
 #include "base/varint.h"
 
@@ -37,5 +36,3 @@ static inline struct cursor bytes_cursor(const struct bytes *bytes) {
 static inline struct span bytes_as_span(const struct bytes *bytes) {
     return (struct span){bytes->data ? (const char *)bytes->data : "", bytes->size};
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers for the text formats, in which printf would take most of the time. */
-#ifndef BASE_DIGITS_H
-#define BASE_DIGITS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -52,5 +51,3 @@ static inline char *put_site(char *out, uint64_t site) {
         *out++ = "0123456789abcdef"[site >> shift & 15];
     return out;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The room on a disk. Our working files never take the last of it, which is the program's. */
-#ifndef BASE_DISK_H
-#define BASE_DISK_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,5 +17,3 @@ uint64_t disk_room_in(const char *directory);
 bool disk_can_spare(struct disk_room room, uint64_t size);
 /* file_write_at, unless that would take from the reserve. */
 bool disk_write_sparing(int file, const void *data, size_t size, uint64_t offset);
-
-#endif

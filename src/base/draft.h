@@ -3,8 +3,7 @@
  *
  * If the name is a symbolic link, the link stays and the file behind it is replaced. The new file
  * has the old one's permissions. */
-#ifndef BASE_DRAFT_H
-#define BASE_DRAFT_H
+#pragma once
 
 #include "base/error.h"
 
@@ -43,5 +42,3 @@ void draft_discard(struct draft *draft);
 
 /* From NAME.slog to NAME-2.slog, and so on. False if there is none. */
 bool name_claim_next(struct name_claim *claim);
-
-#endif

@@ -5,8 +5,7 @@
  *
  * Nothing here exits or prints. A function that fails returns false or NULL, and an error, which
  * is defined below, keeps the first failure of a piece of work as one line for the user. */
-#ifndef BASE_ERROR_H
-#define BASE_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -25,5 +24,3 @@ bool fail(struct error *error, const char *format, ...) __attribute__((format(pr
 /* Appends ": " and the meaning of errno. */
 bool fail_errno(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool fail_memory(struct error *error);
-
-#endif

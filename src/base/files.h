@@ -1,6 +1,5 @@
 /* Whole reads and writes at an offset. On failure errno holds the cause. */
-#ifndef BASE_FILES_H
-#define BASE_FILES_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -25,5 +24,3 @@ struct path {
 
 /* The directory that holds `path`. */
 struct path directory_name(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* 64-bit hashes for tables and identities. They are not checksums, and not cryptographic. */
-#ifndef BASE_HASH_H
-#define BASE_HASH_H
+#pragma once
 
 #include "base/varint.h"
 
@@ -20,5 +19,3 @@ static inline uint64_t hash_span(uint64_t seed, struct span span) {
     }
     return hash;
 }
-
-#endif

@@ -11,8 +11,7 @@
  *     void jobs_replace_top(job_heap *, struct job)    a pop and a push, at the cost of the pop
  *
  * A heap starts as zeros, and its owner frees `items`. Equal items leave in no particular order. */
-#ifndef BASE_HEAP_H
-#define BASE_HEAP_H
+#pragma once
 
 #include "base/array.h"
 
@@ -52,5 +51,3 @@
         return top;                                                                                \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-#endif

@@ -1,8 +1,7 @@
 /* A file that stays open while the traced program runs. The program may close any descriptor, and
  * then get its number for a file of its own. So ours are out of the way, at high numbers, and are
  * checked before each use. */
-#ifndef BASE_HELD_FILE_H
-#define BASE_HELD_FILE_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -30,5 +29,3 @@ int held_file_descriptor(const struct held_file *file);
 int held_file_regain(struct held_file *file, const char *path, void (*prepare)(int descriptor));
 /* Safe in the child of a fork. */
 void held_file_close(struct held_file *file);
-
-#endif

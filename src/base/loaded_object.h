@@ -1,7 +1,6 @@
 /* Reads the ELF headers of the program and its libraries as they lie in memory. An object is what
  * dl_iterate_phdr hands out. Nothing here allocates, and only loader_counts takes a lock. */
-#ifndef BASE_LOADED_OBJECT_H
-#define BASE_LOADED_OBJECT_H
+#pragma once
 
 #include "base/varint.h"
 
@@ -40,5 +39,3 @@ size_t dynamic_number(struct dynamic_section section, int tag);
 const void *dynamic_pointer(struct dynamic_section section, int tag);
 /* The next text with a tag such as DT_NEEDED, or NULL. `position` starts at 0. */
 const char *dynamic_next_name(struct dynamic_section section, int tag, size_t *position);
-
-#endif

@@ -1,6 +1,5 @@
 /* A hash table from 64-bit keys to values of one size. */
-#ifndef BASE_MAP_H
-#define BASE_MAP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,5 +23,3 @@ void map_remove(struct map *map, void *value);
 void *map_next(const struct map *map, size_t *position, uint64_t *key);
 /* Leaves an empty map that can be used again. */
 void map_free(struct map *map);
-
-#endif

@@ -1,9 +1,6 @@
 /* Who may read a file that replaces another. */
-#ifndef BASE_PERMISSIONS_H
-#define BASE_PERMISSIONS_H
+#pragma once
 
 /* Gives an open file the owner, mode and access list of the one at `path`, if there is one. Where
  * that cannot be done in full, the file is open to fewer people, never to more. */
 void permissions_copy(const char *path, int file);
-
-#endif

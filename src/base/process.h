@@ -1,6 +1,5 @@
 /* What the system tells of this process. */
-#ifndef BASE_PROCESS_H
-#define BASE_PROCESS_H
+#pragma once
 
 #include "base/array.h"
 
@@ -37,5 +36,3 @@ struct thread_status {
 struct thread_status process_thread_status(pid_t id);
 /* The system call in which it sleeps, or a negative number. */
 long process_thread_call(pid_t id);
-
-#endif

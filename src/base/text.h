@@ -1,6 +1,5 @@
 /* Text to show: the user's, which may be any bytes, and our own sentences. */
-#ifndef BASE_TEXT_H
-#define BASE_TEXT_H
+#pragma once
 
 #include "base/bytes.h"
 #include <limits.h>
@@ -31,5 +30,3 @@ struct shell_word {
 
 /* A path as it must be typed in a command that we suggest. */
 struct shell_word shell_word(const char *path);
-
-#endif

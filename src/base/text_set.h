@@ -1,6 +1,5 @@
 /* Texts that are kept once each, and numbered from 0 as they come. Starts as zeros. */
-#ifndef BASE_TEXT_SET_H
-#define BASE_TEXT_SET_H
+#pragma once
 
 #include "base/array.h"
 #include "base/map.h"
@@ -20,5 +19,3 @@ uint32_t text_set_add(struct text_set *set, struct span text);
 /* Adds the text, and returns the set's copy or NULL. */
 const char *text_set_keep(struct text_set *set, const char *text);
 void text_set_free(struct text_set *set);
-
-#endif

@@ -1,6 +1,5 @@
 /* Times, sizes and counts as people read them. The results are values, so they nest in printf. */
-#ifndef BASE_UNITS_H
-#define BASE_UNITS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -11,5 +10,3 @@ struct label {
 struct label duration_label(int64_t ns);  /* "870 ns", "1.25 ms", "310 s" */
 struct label size_label(uint64_t bytes);  /* "12 B", "3.40 MiB" */
 struct label count_label(uint64_t count); /* "1,234,567" */
-
-#endif

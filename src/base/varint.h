@@ -1,6 +1,5 @@
 /* Integers as stored: LEB128 varints, zigzag for signed values, and fixed little-endian words. */
-#ifndef BASE_VARINT_H
-#define BASE_VARINT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -106,5 +105,3 @@ static inline struct span cursor_span(struct cursor *cursor) {
     const uint8_t *data = cursor_take(cursor, size);
     return data ? (struct span){(const char *)data, size} : (struct span){"", 0};
 }
-
-#endif

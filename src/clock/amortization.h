@@ -1,8 +1,7 @@
 /* Forward amortization, as in the controlled logical clock: a rank's clock jumps forward where a
  * receive came too early, and the jump then slowly decays. A corrected time never falls as time
  * rises, so order and nesting survive. */
-#ifndef CLOCK_AMORTIZATION_H
-#define CLOCK_AMORTIZATION_H
+#pragma once
 
 #include "base/array.h"
 
@@ -30,5 +29,3 @@ static inline int64_t amortization_at(const struct amortization *amortization, i
         low ? jump_height_at(amortization->jumps[low - 1], ns, amortization->decay_bits) : least;
     return height > least ? height : least;
 }
-
-#endif

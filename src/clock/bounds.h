@@ -1,8 +1,7 @@
 /* Solves for clocks from what messages say of them. A message cannot arrive before it is sent, so
  * it bounds how far its receiver's clock is ahead of its sender's. Amounts may be in any one unit.
  */
-#ifndef CLOCK_BOUNDS_H
-#define CLOCK_BOUNDS_H
+#pragma once
 
 #include "base/array.h"
 #include "base/map.h"
@@ -31,5 +30,3 @@ static inline bool has_both_bounds(const struct adjustable_clock *clock) {
 /* Moves each adjustable clock's `ahead` no further than the edges demand, outwards from the known
  * clocks. */
 void solve_clock_bounds(struct clock_bounds *bounds);
-
-#endif

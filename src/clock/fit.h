@@ -7,8 +7,7 @@
  *
  * A rank keeps the samples of all its ancestors. Level 0 ties the root's ticks to nanoseconds, and
  * each further level ties a rank's ticks to its parent's. */
-#ifndef CLOCK_FIT_H
-#define CLOCK_FIT_H
+#pragma once
 
 #include "clock/line.h"
 
@@ -35,5 +34,3 @@ struct clock_fit {
 /* Takes samples in the order of measurement. False if none has level 0 or memory runs out. */
 bool clock_fit(struct clock_fit *fit, const struct clock_sample *samples, size_t count);
 void clock_fit_free(struct clock_fit *fit);
-
-#endif

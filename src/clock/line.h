@@ -1,6 +1,5 @@
 /* A rising, piecewise linear function from one clock's readings to another's. */
-#ifndef CLOCK_LINE_H
-#define CLOCK_LINE_H
+#pragma once
 
 #include "base/array.h"
 #include "base/varint.h"
@@ -39,5 +38,3 @@ static inline void line_shift(struct line *line, int64_t amount) {
     for (size_t index = 0; index < line->knots.count; index++)
         line->knots.items[index].to = wrapping_add(line->knots.items[index].to, amount);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The tick source: the processor's counter where it can be trusted, else CLOCK_MONOTONIC. */
-#ifndef CLOCK_TICKS_H
-#define CLOCK_TICKS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -44,5 +43,3 @@ static inline uint64_t instant_tick(struct instant instant) {
 void ticks_choose(bool prefer_counter);
 /* The length of a tick, measured from `since` until now. */
 double ticks_measure_ns(struct instant since);
-
-#endif

@@ -1,6 +1,5 @@
 /* The checksums of a block. */
-#ifndef CLOG_BLOCK_H
-#define CLOG_BLOCK_H
+#pragma once
 
 #include "clog/format.h"
 
@@ -29,5 +28,3 @@ static inline bool clog_header_is_intact(const struct clog_block *block) {
     return block->magic == CLOG_BLOCK_MAGIC && block->header_crc == clog_header_crc(block) &&
            block->size <= CLOG_MAX_BLOCK_SIZE;
 }
-
-#endif

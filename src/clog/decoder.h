@@ -1,6 +1,5 @@
 /* Reads the records of one block of a thread. Any bytes are safe to give it. */
-#ifndef CLOG_DECODER_H
-#define CLOG_DECODER_H
+#pragma once
 
 #include "base/varint.h"
 #include "clog/format.h"
@@ -118,5 +117,3 @@ static inline bool clog_decode_short_delivery(struct clog_decoder *decoder,
 
 /* The calls and events that a block would have shown. */
 uint64_t clog_count_records(struct cursor block);
-
-#endif

@@ -1,7 +1,6 @@
 /* The records of the definitions stream. All have one shape: a type, a list of numbers and a list
  * of texts. A reader skips types that it does not know, and takes absent fields as 0 or empty. */
-#ifndef CLOG_DEFINITIONS_H
-#define CLOG_DEFINITIONS_H
+#pragma once
 
 #include "base/bytes.h"
 #include "base/text_set.h"
@@ -108,5 +107,3 @@ void clog_definition_encode(const struct clog_definition *definition, struct byt
 bool clog_definition_decode(struct cursor *block, struct clog_definition *definition);
 /* The set's copy of such a text, up to any 0 in it. NULL if memory runs out. */
 const char *clog_keep_text(struct text_set *set, struct span text);
-
-#endif

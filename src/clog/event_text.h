@@ -1,10 +1,7 @@
 /* The text of a user's event: as it was logged, or a packed payload shown by its format. */
-#ifndef CLOG_EVENT_TEXT_H
-#define CLOG_EVENT_TEXT_H
+#pragma once
 
 #include "base/bytes.h"
 
 /* Replaces the content of `room` and returns it terminated, or NULL if memory runs out. */
 const char *event_text(struct bytes *room, struct span logged, const char *format);
-
-#endif

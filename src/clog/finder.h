@@ -1,6 +1,5 @@
 /* Finds the rank logs in and below some directories, and sorts them into runs. */
-#ifndef CLOG_FINDER_H
-#define CLOG_FINDER_H
+#pragma once
 
 #include "base/text_set.h"
 #include "clog/spool.h"
@@ -36,5 +35,3 @@ const struct clog_log *clog_run_log(const struct clog_run *run, uint32_t rank);
 
 /* Reads the rank out of "rank-N.clog". */
 bool clog_is_log_name(const char *name, uint32_t *rank);
-
-#endif

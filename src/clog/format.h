@@ -9,8 +9,7 @@
  * In the traced process, writer.h encodes records into a slot, and spool.h owns the two files.
  * To read them, finder.h finds the logs of a run, reader.h the blocks of a log, and decoder.h the
  * records of a block. */
-#ifndef CLOG_FORMAT_H
-#define CLOG_FORMAT_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -210,5 +209,3 @@ static inline uint64_t clog_operation(uint32_t thread, uint64_t serial) {
 }
 
 enum { CLOG_SLOT_CAPACITY = CLOG_SLOT_SIZE - sizeof(struct clog_slot) };
-
-#endif

@@ -1,7 +1,6 @@
 /* The requests that a thread waits for, where they are too many for the head of its slot. They go
  * into further slots of the live file, so they outlive the process and add nothing to the log. */
-#ifndef CLOG_LONG_LIST_H
-#define CLOG_LONG_LIST_H
+#pragma once
 
 #include "clog/spool.h"
 
@@ -29,5 +28,3 @@ void clog_long_list_free(struct clog_long_list *list, struct clog_spool *spool);
 
 /* Makes `slot` refer to the first `count` entries. Call it before any is changed. */
 void clog_long_list_renew(struct clog_long_list *list, struct clog_slot *slot, size_t count);
-
-#endif

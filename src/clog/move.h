@@ -1,6 +1,5 @@
 /* Gives a log that is being written another identity and place, once MPI has told the rank. */
-#ifndef CLOG_MOVE_H
-#define CLOG_MOVE_H
+#pragma once
 
 #include "clog/spool.h"
 
@@ -8,5 +7,3 @@
  * threads may go on appending. The files stay in their directory if they cannot go to this one. */
 void clog_spool_move(struct clog_spool *spool, const char *directory,
                      struct clog_identity identity);
-
-#endif

@@ -1,7 +1,6 @@
 /* What MPE_Log_pack made, as it stands in place of an event's text: a NUL, which starts no text,
  * the number of bytes up to the end of the item that was packed last, and the buffer's bytes. */
-#ifndef CLOG_PAYLOAD_H
-#define CLOG_PAYLOAD_H
+#pragma once
 
 #include <stddef.h>
 
@@ -27,5 +26,3 @@ static inline size_t payload_item_size(char letter) {
         return 0;
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds the blocks of one rank's log, whether its process finished, died or still runs. */
-#ifndef CLOG_READER_H
-#define CLOG_READER_H
+#pragma once
 
 #include "base/bytes.h"
 #include "clog/spool.h"
@@ -51,5 +50,3 @@ bool clog_load(int log_file, const struct clog_found *found, struct bytes *recor
  * others. `directory` is the spool that the slot has been read from. */
 bool clog_visit_awaited(const char *directory, const struct clog_slot *slot,
                         void (*visit)(void *context, uint64_t operation), void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* One rank's two files in the spool directory, as the traced process writes them. */
-#ifndef CLOG_SPOOL_H
-#define CLOG_SPOOL_H
+#pragma once
 
 #include "base/array.h"
 #include "base/error.h"
@@ -60,5 +59,3 @@ bool clog_spool_take_buffer(struct clog_spool *spool, uint32_t stream, struct cl
 void clog_spool_return_buffer(struct clog_spool *spool, struct clog_buffer buffer, bool is_empty);
 /* Brings the live file up to date where the buffer is not a mapping of it. */
 void clog_spool_publish(struct clog_spool *spool, struct clog_buffer buffer);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * A writer that is not clog_is_full has room for one call with one consequence, and for the polls
  * that it holds. Nothing is visible to a reader until clog_commit. */
-#ifndef CLOG_WRITER_H
-#define CLOG_WRITER_H
+#pragma once
 
 #include "base/map.h"
 #include "base/varint.h"
@@ -175,5 +174,3 @@ static inline void clog_put_delivered(struct clog_writer *writer, struct clog_si
     out = varint_put(out, writer->serial - posting->serial);
     writer->at = varint_put(out, writer->tick - posting->start);
 }
-
-#endif

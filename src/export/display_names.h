@@ -1,6 +1,5 @@
 /* How annotations and sites appear in the exports for timeline viewers. */
-#ifndef EXPORT_DISPLAY_NAMES_H
-#define EXPORT_DISPLAY_NAMES_H
+#pragma once
 
 #include "analysis/symbols/symbols.h"
 #include "base/map.h"
@@ -22,5 +21,3 @@ const char *display_name_of(const struct display_names *display_names, const mpe
 
 /* Tells the user if a module gave no names. */
 void advise_on_symbols(const struct export *export, const struct symbols *symbols);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds a format of common/format_list.h by its name, or by the ending of a path. */
-#ifndef EXPORT_FORMATS_H
-#define EXPORT_FORMATS_H
+#pragma once
 
 #include "export/common/export.h"
 
@@ -18,5 +17,3 @@ extern const size_t export_format_count;
 const struct export_format *export_format_named(const char *name);
 const struct export_format *export_format_of_path(const char *path);
 bool export_path_is_gzipped(const char *path);
-
-#endif

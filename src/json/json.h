@@ -10,8 +10,7 @@
  *
  * A `key` is a constant that needs no escapes, or NULL for a value that is not in an object. If
  * memory runs out, the buffer is marked as failed. records.h adds a log's records. */
-#ifndef JSON_JSON_H
-#define JSON_JSON_H
+#pragma once
 
 #include "base/bytes.h"
 #include "base/digits.h"
@@ -123,5 +122,3 @@ JSON_ALWAYS_INLINE void json_add_word(struct json *json, const char *key, const 
     *at = '"';
     json->out->size = (size_t)(at + 1 - (char *)json->out->data);
 }
-
-#endif

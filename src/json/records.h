@@ -1,6 +1,5 @@
 /* A log's records as JSON, in the form that `print --json`, JSON Lines and Perfetto share. */
-#ifndef JSON_RECORDS_H
-#define JSON_RECORDS_H
+#pragma once
 
 #include "mpelog.h"
 #include "json/json.h"
@@ -23,5 +22,3 @@ void json_add_fields(struct json *json, const mpelog_record *record);
 void json_add_flags(struct json *json, uint32_t flags);
 /* An object whose keys are the CSV columns that apply. */
 void json_add_record(struct json *json, struct json_names *names, const mpelog_record *record);
-
-#endif

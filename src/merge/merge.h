@@ -10,8 +10,7 @@
  *   match/      3. pairs sends with receives
  *   clocks/     4. if messages run backwards, corrects the clocks and goes back to 2
  *   emit/       5. completes the records, and writes the file */
-#ifndef MERGE_MERGE_H
-#define MERGE_MERGE_H
+#pragma once
 
 #include "base/draft.h"
 #include "merge/transport/transport.h"
@@ -41,5 +40,3 @@ struct merge_result {
 /* Succeeds or fails on all workers alike, with the same error. */
 bool merge_logs(struct transport *transport, const struct merge_request *request,
                 struct merge_result *result, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Colours as MPE's viewers know them: X11's classic names, in their exact spelling. */
-#ifndef MODEL_COLORS_H
-#define MODEL_COLORS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,5 +15,3 @@ struct x11_color x11_color_of(const char *color);
 bool x11_color_read(const char *color, uint32_t *rgb);
 /* The X11 name for what has no colour of its own. */
 const char *family_color(uint32_t family);
-
-#endif

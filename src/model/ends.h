@@ -1,6 +1,5 @@
 /* The ends of open states, the earliest first, so that many open states cost no more than a few. */
-#ifndef MODEL_ENDS_H
-#define MODEL_ENDS_H
+#pragma once
 
 #include "base/heap.h"
 
@@ -26,5 +25,3 @@ DEFINE_HEAP(ends, state_ends, ends_sooner)
 static inline int64_t ends_earliest(const state_ends *ends) {
     return ends->count ? ends->items[0].ns : INT64_MAX;
 }
-
-#endif

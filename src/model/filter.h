@@ -1,6 +1,5 @@
 /* A selection of records by time, rank, name and kind. */
-#ifndef MODEL_FILTER_H
-#define MODEL_FILTER_H
+#pragma once
 
 #include "base/array.h"
 #include "model/name_words.h"
@@ -54,5 +53,3 @@ static inline bool filter_takes_outside(const struct filter *filter) {
 bool parse_time(const char *text, int64_t *ns);
 /* Adds the ranks of a list such as "0, 4-7". */
 bool filter_parse_ranks(struct filter *filter, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* The stated limits of a log. Writers stay within them, and readers refuse what is past them. */
-#ifndef MODEL_LIMITS_H
-#define MODEL_LIMITS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -14,5 +13,3 @@ enum {
 
 /* No time is further from 0 than this, 73 years, so that differences of times cannot overflow. */
 #define LIMIT_TIME_NS (INT64_C(1) << 61)
-
-#endif

@@ -1,8 +1,7 @@
 /* What an MPI call means to a reader of logs. The answers come from a table that the build
  * generates from wrappers/calls.txt, where "waits_for=root" sets `waits_for` to WAITS_FOR_ROOT.
  * The first value of each enum is the default. */
-#ifndef MODEL_MPI_CALLS_H
-#define MODEL_MPI_CALLS_H
+#pragma once
 
 #include "mpelog.h"
 
@@ -125,5 +124,3 @@ extern const struct call_row {
     char glob[40];
     struct call_info info;
 } call_table[];
-
-#endif

@@ -1,6 +1,5 @@
 /* The words by which MPE_INCLUDE, MPE_EXCLUDE and --name choose calls and other names. */
-#ifndef MODEL_NAME_WORDS_H
-#define MODEL_NAME_WORDS_H
+#pragma once
 
 #include "base/varint.h"
 
@@ -15,5 +14,3 @@ struct span next_name_word(const char **list, const char *separators);
 /* A word is a family, "p2p", "all", or a shell pattern, in which an MPI call needs no "MPI_".
  * Case does not matter. */
 bool name_word_fits(const char *word, const char *name, uint32_t family);
-
-#endif

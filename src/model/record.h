@@ -6,8 +6,7 @@
  * log promises of them. filter.h selects records. sweep.h decides which state owns each stretch of
  * time, and tally.h adds records up with it, so that every command gives the same numbers.
  * mpi_calls.h tells what each MPI call means. */
-#ifndef MODEL_RECORD_H
-#define MODEL_RECORD_H
+#pragma once
 
 #include "model/limits.h"
 #include "mpelog.h"
@@ -120,5 +119,3 @@ struct flag_words flag_words(uint32_t flags);
 #define PROPERTY_JOB_ARRAY "job_array"
 /* The value of the property "mpi" in a log that has begun without an MPI library. */
 #define PROPERTY_NO_MPI "none"
-
-#endif

@@ -1,6 +1,5 @@
 /* What a sound log promises of its records. A check tests these, and a salvage restores them. */
-#ifndef MODEL_RULES_H
-#define MODEL_RULES_H
+#pragma once
 
 #include "model/ends.h"
 #include "model/record.h"
@@ -65,5 +64,3 @@ enum counted_warning {
 extern const mpelog_warning counted_warnings[COUNTED_WARNINGS];
 
 void count_warnings(uint64_t counts[COUNTED_WARNINGS], const mpelog_record *record);
-
-#endif

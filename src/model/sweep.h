@@ -5,8 +5,7 @@
  *
  * The caller files each state under a number of its choice, the account, and hears of exclusive
  * time through a sink. No step takes longer for the number of whole states that are open. */
-#ifndef MODEL_SWEEP_H
-#define MODEL_SWEEP_H
+#pragma once
 
 #include "base/error.h"
 #include "base/map.h"
@@ -102,5 +101,3 @@ static inline int64_t inside_between(int64_t start_ns, int64_t end_ns, int64_t i
     return time_share(inside, until_ns - start_ns, length) -
            time_share(inside, from_ns - start_ns, length);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Adds up records: totals by rank, kind and name, and traffic by sender and receiver. Each thread
  * has a sweep, in which a state's account is the index of its total. */
-#ifndef MODEL_TALLY_H
-#define MODEL_TALLY_H
+#pragma once
 
 #include "base/varint.h"
 #include "model/sweep.h"
@@ -60,5 +59,3 @@ bool tally_add_traffic(struct tally *tally, const mpelog_traffic *row);
 const mpelog_total *tally_find(const struct tally *tally, const mpelog_total *like);
 /* Leaves an empty tally that can be used again. */
 void tally_free(struct tally *tally);
-
-#endif

@@ -1,6 +1,5 @@
 /* Adds up one-sided calls by their origin and target. */
-#ifndef MODEL_TRANSFERS_H
-#define MODEL_TRANSFERS_H
+#pragma once
 
 #include "base/map.h"
 #include "mpelog.h"
@@ -14,5 +13,3 @@ enum transfer_way transfer_way_of(const mpelog_name *name);
  * The first passes over a record that moved nothing to a rank of the job. */
 bool transfers_add_call(struct map *transfers, const mpelog_record *call, enum transfer_way way);
 bool transfers_add_row(struct map *transfers, const mpelog_transfer *row);
-
-#endif

@@ -1,7 +1,6 @@
 /* MPE's ALOG text: on each line "type process task data cycle timestamp [text]". Header lines come
  * first, and a time in microseconds is cycle * rollover + timestamp. */
-#ifndef MPE_FORMATS_ALOG_H
-#define MPE_FORMATS_ALOG_H
+#pragma once
 
 /* Types from 0 up are the program's events. */
 enum alog_type {
@@ -21,5 +20,3 @@ enum alog_type {
     ALOG_SEND = -101,
     ALOG_RECEIVE = -102
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* The layout of MPE2's CLOG2 files, version 02.44: a preamble of strings, blocks of records, and a
  * table of communicators. A merged file is big-endian, and a rank's own is in its host's order. */
-#ifndef MPE_FORMATS_CLOG2_H
-#define MPE_FORMATS_CLOG2_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -100,5 +99,3 @@ static inline void clog2_swap_body(struct clog2_record *record, int32_t type) {
     if (type == CLOG2_TIME_SHIFT)
         record->shift = __builtin_bswap64(record->shift);
 }
-
-#endif

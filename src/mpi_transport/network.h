@@ -3,8 +3,7 @@
  * It gives the merge its transport, with each rank as one worker. It also has a few collectives of
  * its own for start-up, clock measurement and shutdown. All are made of point-to-point calls whose
  * waits sleep, where MPI's own would spin. */
-#ifndef MPI_TRANSPORT_NETWORK_H
-#define MPI_TRANSPORT_NETWORK_H
+#pragma once
 
 #include "merge/transport/transport.h"
 
@@ -38,5 +37,3 @@ void network_broadcast(struct network *network, void *data, size_t size);
 void network_reduce(struct network *network, void *data, void *other, size_t size,
                     void (*combine)(void *into, const void *from));
 void network_barrier(struct network *network);
-
-#endif

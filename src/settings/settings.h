@@ -3,8 +3,7 @@
  * One table in settings.c gives each setting its variable, flag, type, default and help, and
  * types.c parses the values. `mpelog run` and the manual pages read the same table (table.h), so a
  * new setting is a field here and a row there. */
-#ifndef SETTINGS_SETTINGS_H
-#define SETTINGS_SETTINGS_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -36,5 +35,3 @@ struct settings {
 
 /* Reads the environment. A bad value gets its default and one call of `warn`, if that is set. */
 void settings_read(struct settings *settings, void (*warn)(const char *line));
-
-#endif

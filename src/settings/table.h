@@ -1,6 +1,5 @@
 /* The rows behind settings_read, for those who offer the settings in another form. */
-#ifndef SETTINGS_TABLE_H
-#define SETTINGS_TABLE_H
+#pragma once
 
 #include "settings/settings.h"
 
@@ -38,5 +37,3 @@ extern const struct setting_type setting_count;  /* int, 0 for auto */
 
 /* Returns false, and changes nothing, if the text is no value of this setting. */
 bool setting_parse(const struct setting *setting, const char *text, struct settings *settings);
-
-#endif

@@ -13,8 +13,7 @@
  *     slog_writer_finish(writer, NULL);
  *
  * A failure is in the error. Once that is set, give no more records; all other calls are safe. */
-#ifndef SLOG_BUILDER_H
-#define SLOG_BUILDER_H
+#pragma once
 
 #include "model/rules.h"
 #include "slog/frames/framer.h"
@@ -129,5 +128,3 @@ static inline uint64_t slog_counted_records(const struct slog_counts *counts) {
         records += counts->kinds[kind];
     return records;
 }
-
-#endif

@@ -1,5 +1,6 @@
 #include "slog/copy.h"
 
+#include "slog/tables/rows.h"
 #include "slog/walk.h"
 
 /* The directories know the window, and the totals know ranks and names. */
@@ -7,12 +8,10 @@ static uint64_t guess_records(mpelog_file *log, const struct filter *filter) {
     uint64_t in_window = slog_estimate_records(log, filter, UINT64_MAX).wanted, selected = 0;
     if (filter->ranks.count == 0 && filter->globs.count == 0)
         return in_window;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_TOTAL);
-    for (const mpelog_total *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_total, row, log, MPELOG_TABLE_TOTAL)
         if (filter_meets_ranks(filter, row->rank, row->rank) &&
             filter_takes_name(filter, mpelog_name_at(log, row->name)))
             selected += row->records;
-    mpelog_rows_close(rows);
     return selected < in_window ? selected : in_window;
 }
 
@@ -45,8 +44,7 @@ static void copy_thread(struct slog_builder *builder, mpelog_thread row) {
 
 static void copy_table(struct slog_builder *builder, mpelog_file *log, const struct filter *filter,
                        enum mpelog_table table) {
-    mpelog_rows *rows = mpelog_rows_open(log, table);
-    for (const void *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(void, row, log, table) {
         if (!keeps_row(filter, table, row))
             continue;
         if (table == MPELOG_TABLE_RANK)
@@ -56,7 +54,6 @@ static void copy_table(struct slog_builder *builder, mpelog_file *log, const str
         else
             slog_builder_add_row(builder, table, row);
     }
-    mpelog_rows_close(rows);
 }
 
 void slog_copy_start(struct slog_builder *builder, mpelog_file *log, const struct filter *filter,

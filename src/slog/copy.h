@@ -1,7 +1,6 @@
 /* Gives a builder the tables of an existing log, for a new log that has some of its records. The
  * caller adds the records in between these two calls. */
-#ifndef SLOG_COPY_H
-#define SLOG_COPY_H
+#pragma once
 
 #include "model/filter.h"
 #include "slog/builder.h"
@@ -12,5 +11,3 @@ void slog_copy_start(struct slog_builder *builder, mpelog_file *log, const struc
                      struct slog_plan plan, struct slog_sink sink, struct error *error);
 /* Finishes the builder. Its caveats are added to those of each rank. */
 void slog_copy_finish(struct slog_builder *builder, mpelog_file *log, const struct filter *filter);
-
-#endif

@@ -1,6 +1,5 @@
 /* An open log, and the checked reading of its sections. */
-#ifndef SLOG_FILE_H
-#define SLOG_FILE_H
+#pragma once
 
 #include "slog/tables/columns.h"
 
@@ -56,5 +55,3 @@ bool slog_load_directory(mpelog_file *file, const struct slog_entry *directory,
 /* Counts a section that a pass through the file has reached. A sound file leads to none twice,
  * so this ends a pass that would otherwise not. */
 bool slog_count_visit(mpelog_file *file, const struct slog_entry *entry, uint64_t *visited_size);
-
-#endif

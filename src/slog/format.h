@@ -20,8 +20,7 @@
  *
  * A section is a frame of records, a piece of a table, or a directory of other sections. The
  * structs here are the bytes on disk: little-endian, with no padding. Checksums are CRC-32. */
-#ifndef SLOG_FORMAT_H
-#define SLOG_FORMAT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -110,5 +109,3 @@ enum slog_form {
     SLOG_FORM_SAME_END = 1 << 11,      /* it ends with the frame's previous message */
     SLOG_FORM_SAME_COMPLETED = 1 << 12 /* it was completed with the previous completed record */
 };
-
-#endif

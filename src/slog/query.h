@@ -1,6 +1,5 @@
 /* Queries for code that already has a filter. */
-#ifndef SLOG_QUERY_H
-#define SLOG_QUERY_H
+#pragma once
 
 #include "model/filter.h"
 
@@ -9,5 +8,3 @@ mpelog_query *slog_query_filtered(mpelog_file *file, const struct filter *filter
 /* Makes a short window quicker. It may then miss a record that runs backwards without being
  * ambiguous, which only a log that fails `mpelog check` has. */
 void slog_query_trust_flags(mpelog_query *query);
-
-#endif

@@ -1,6 +1,5 @@
 /* Checksums and bounds of sections, for writers and readers alike. */
-#ifndef SLOG_SECTION_H
-#define SLOG_SECTION_H
+#pragma once
 
 #include "model/record.h"
 #include "slog/format.h"
@@ -32,5 +31,3 @@ static inline void slog_section_cover_ranks(struct slog_section *section, int32_
 static inline uint64_t slog_section_size(const struct slog_section *section) {
     return sizeof *section + section->stored_size;
 }
-
-#endif

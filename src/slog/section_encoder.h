@@ -1,6 +1,5 @@
 /* Makes a section out of columns, deflates it, and hands it to a sink. */
-#ifndef SLOG_SECTION_ENCODER_H
-#define SLOG_SECTION_ENCODER_H
+#pragma once
 
 #include "base/array.h"
 #include "base/bytes.h"
@@ -27,5 +26,3 @@ void slog_section_mark_noise(struct slog_section_encoder *encoder, size_t offset
 /* Takes the type, level, scale, required flag, rows and bounds from `header`. */
 bool slog_section_put(struct slog_section_encoder *encoder, struct slog_section header);
 void slog_section_encoder_free(struct slog_section_encoder *encoder);
-
-#endif

@@ -1,7 +1,6 @@
 /* A callback that takes finished sections. Code that makes sections need not know whether they go
  * into the file (slog_writer_sink), or wait for the worker of a merge that writes it. */
-#ifndef SLOG_SINK_H
-#define SLOG_SINK_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,5 +11,3 @@ struct slog_sink {
     bool (*put)(void *context, const uint8_t *section, size_t size);
     void *context;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Visits the sections below the root, depth first, each directory before its entries. */
-#ifndef SLOG_WALK_H
-#define SLOG_WALK_H
+#pragma once
 
 #include "model/filter.h"
 #include "slog/file.h"
@@ -44,5 +43,3 @@ static inline bool slog_section_meets(const struct slog_section *section,
     return filter_meets_time(filter, section->start_ns, section->end_ns) &&
            filter_meets_ranks(filter, section->first_rank, section->last_rank);
 }
-
-#endif

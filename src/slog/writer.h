@@ -1,6 +1,5 @@
 /* Puts finished sections into a file, under directories. The file gets its name when complete. */
-#ifndef SLOG_WRITER_H
-#define SLOG_WRITER_H
+#pragma once
 
 #include "base/draft.h"
 #include "slog/sink.h"
@@ -21,5 +20,3 @@ void slog_writer_group_frames(struct slog_writer *writer, uint32_t count);
 bool slog_writer_finish(struct slog_writer *writer, uint64_t *file_size);
 /* Removes the unfinished file, and frees the writer, which may be NULL. */
 void slog_writer_abandon(struct slog_writer *writer);
-
-#endif

@@ -1,8 +1,7 @@
 /* A list of items: rows of a fixed number of 64-bit words, each with optional bytes. On tape a row
  * is a mask of the words that changed since the row before, and their differences. Packing them so
  * costs less than touching fresh pages of scratch would. */
-#ifndef SPILL_ITEMS_H
-#define SPILL_ITEMS_H
+#pragma once
 
 #include "spill/tape.h"
 
@@ -74,5 +73,3 @@ static inline int compare_words(const int64_t *left, const int64_t *right, int c
     }
     return 0;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * keys keep their order, unless `uses_chains` is set. A batch of 1 MiB is sorted in memory and
  * written as a run, and reading merges the runs. Runs, like other lists of items, lie on tapes
  * (tape.h): streams of bytes that share one scratch file. */
-#ifndef SPILL_SORTER_H
-#define SPILL_SORTER_H
+#pragma once
 
 #include "spill/items.h"
 
@@ -66,5 +65,3 @@ void sorter_finish(struct sorter *sorter);
 const struct item *sorter_next(struct sorter *sorter);
 /* Leaves an empty sorter. */
 void sorter_free(struct sorter *sorter);
-
-#endif

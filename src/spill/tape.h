@@ -1,7 +1,6 @@
 /* A stream of bytes that is written once and then read. All but its last chunk is in a shared
  * scratch file. After a failure, which is kept in the scratch's error, tapes read as empty. */
-#ifndef SPILL_TAPE_H
-#define SPILL_TAPE_H
+#pragma once
 
 #include "base/array.h"
 #include "base/bytes.h"
@@ -51,5 +50,3 @@ void tape_free(struct tape *tape);
 /* Puts at least `size` bytes under the reader's cursor, or all that are left. */
 void tape_fill(struct tape_reader *reader, size_t size);
 void tape_reader_free(struct tape_reader *reader);
-
-#endif

@@ -1,7 +1,6 @@
 /* Each harness turns any bytes into files in the working directory, with right sizes and
  * checksums, and reads them. It returns NULL, or the promise that the readers broke. */
-#ifndef FUZZ_HARNESS_H
-#define FUZZ_HARNESS_H
+#pragma once
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -50,5 +49,3 @@ bool fuzz_merge(int32_t ranks, uint32_t frame_records, const char *output, struc
 const char *fuzz_first_problem(const char *path, struct check_report *report);
 /* Runs the queries, the tables and the analyses, whatever comes of them. */
 void fuzz_read_all(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* First inputs for the harnesses, made from a small run in the working directory. */
-#ifndef FUZZ_SEEDS_H
-#define FUZZ_SEEDS_H
+#pragma once
 
 #include "harness.h"
 
@@ -15,5 +14,3 @@ bool seed_merged_log(enum seed_ending ending, enum fuzz_repair repair, struct by
 enum seed_format { SEED_CLOG2, SEED_CLOG2_RANKS, SEED_CLOG, SEED_ALOG, SEED_FORMATS };
 
 void seed_mpe_files(enum seed_format format, struct bytes *seed);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads logs back, for comparison with one another. */
-#ifndef TESTS_READ_BACK_H
-#define TESTS_READ_BACK_H
+#pragma once
 
 #include "sample_log.h"
 
@@ -10,5 +9,3 @@ mpelog_file *open_sound_log(const char *path);
 sample_records read_plain_records(mpelog_file *log);
 /* The sum of the rows with this key. */
 uint64_t warning_count(mpelog_file *log, const char *key);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes logs for tests, and compares what is read back. */
-#ifndef TESTS_SAMPLE_LOG_H
-#define TESTS_SAMPLE_LOG_H
+#pragma once
 
 #include "base/array.h"
 #include "slog/frames/framer.h"
@@ -35,5 +34,3 @@ sample_records sample_random_records(uint64_t *seed, size_t count);
 /* Writes them as a merge would: some ranks as a tile each, and the rest in slices of time. */
 uint64_t sample_write_tiles(const sample_records *records, uint32_t frame_records);
 bool sample_same_record(const mpelog_record *left, const mpelog_record *right);
-
-#endif

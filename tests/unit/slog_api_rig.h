@@ -1,6 +1,5 @@
 /* What the tests of slog.h share. */
-#ifndef TESTS_SLOG_API_RIG_H
-#define TESTS_SLOG_API_RIG_H
+#pragma once
 
 #include "slog.h"
 #include "suite.h"
@@ -36,5 +35,3 @@ static inline int write_state(SLOG slog, int type, int piece, double start, doub
     SLOG_Irec_SetMinRec(&irec, STATE, type, piece / 2, piece % 2, start, duration, 0, 0, 0, 0);
     return SLOG_Irec_ToOutputStream(slog, &irec);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The main function of a Check program, and a seeded source of numbers. */
-#ifndef TESTS_SUITE_H
-#define TESTS_SUITE_H
+#pragma once
 
 #include <check.h>
 #include <stdint.h>
@@ -15,5 +14,3 @@ uint64_t suite_random(uint64_t *seed, uint64_t bound);
 void suite_enter_directory(void);
 void suite_leave_directory(void);
 int suite_count_files(void);
-
-#endif

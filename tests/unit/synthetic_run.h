@@ -1,7 +1,6 @@
 /* Writes the rank logs of a made-up run, and knows the records that a merge must find in them.
  * Ranks are written one at a time, so that a run of thousands needs no more than one does. */
-#ifndef TESTS_SYNTHETIC_RUN_H
-#define TESTS_SYNTHETIC_RUN_H
+#pragma once
 
 #include "base/array.h"
 #include "base/error.h"
@@ -29,5 +28,3 @@ typedef ARRAY_OF(mpelog_record) synthetic_answer;
 /* Adds the records to `answer`, unless that is NULL: with their true times, and in no order. */
 bool synthetic_run_write(const struct synthetic_plan *plan, const char *directory,
                          synthetic_answer *answer, struct error *error);
-
-#endif

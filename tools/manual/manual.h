@@ -1,6 +1,5 @@
 /* Makes the manual pages and the bash completion, at build time, from the tables behind --help. */
-#ifndef MANUAL_MANUAL_H
-#define MANUAL_MANUAL_H
+#pragma once
 
 #include "tools/mpelog/cli/commands.h"
 
@@ -24,5 +23,3 @@ void write_main_page(FILE *out);
 void write_command_page(FILE *out, const struct command *command);
 /* The part of the completion that completion.bash asks. */
 void write_completion_tables(FILE *out);
-
-#endif

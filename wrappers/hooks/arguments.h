@@ -6,8 +6,7 @@
  * tests (completion, with saved_requests and awaited), the bytes of collectives (volumes), the
  * start and end of MPI (lifecycle), error handlers (handlers), and Fortran routines that bypass C
  * (fortran). */
-#ifndef WRAPPERS_HOOKS_ARGUMENTS_H
-#define WRAPPERS_HOOKS_ARGUMENTS_H
+#pragma once
 
 #include "handlers.h"
 #include "record/calls/call.h"
@@ -147,5 +146,3 @@ static inline void leave_started(struct mpi_call *call, int result, MPI_Request 
     if (is_followed)
         requests_start(REQUEST_KEY(*request), call->base.signature, posting_of(&call->base), NULL);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Before a wait blocks, it lists its requests in the thread's slot of the spool. If it never
  * returns, `mpelog stuck` learns from that what it waits for. */
-#ifndef WRAPPERS_HOOKS_AWAITED_H
-#define WRAPPERS_HOOKS_AWAITED_H
+#pragma once
 
 #include "saved_requests.h"
 
@@ -17,5 +16,3 @@ static inline void note_awaited(struct call *call, const struct saved_requests *
 /* A request with `is_listed` has ended. `index` is its place in the array of the call that ended
  * it, or -1. */
 void unlist_awaited(uint64_t key, int index);
-
-#endif

@@ -1,6 +1,5 @@
 /* The hooks of the wait and test families, and of MPI_Request_free. */
-#ifndef WRAPPERS_HOOKS_COMPLETION_H
-#define WRAPPERS_HOOKS_COMPLETION_H
+#pragma once
 
 #include "awaited.h"
 
@@ -100,5 +99,3 @@ struct freed_request {
 
 void given_freed_request(struct freed_request *freed, const MPI_Request *request);
 void leave_request_free(struct mpi_call *call, int result, const struct freed_request *freed);
-
-#endif

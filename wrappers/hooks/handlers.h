@@ -1,8 +1,7 @@
 /* On MPICH the program's error handlers are called through relays, for two reasons. A question of
  * ours that fails must not reach them. And newer MPICHs return MPI_SUCCESS from a failed call once
  * the handler has returned, so the relay notes the error for the wrapper. */
-#ifndef WRAPPERS_HOOKS_HANDLERS_H
-#define WRAPPERS_HOOKS_HANDLERS_H
+#pragma once
 
 #include <mpi.h>
 #include <stdbool.h>
@@ -40,6 +39,4 @@ void wait_for_pending(int count, MPI_Request *requests, MPI_Status *statuses);
 #define CALL_MPI(call) (call)
 #define TRUE_RESULT(returned) (returned)
 #define PROGRAMS_RESULT(returned, result) (result)
-#endif
-
 #endif

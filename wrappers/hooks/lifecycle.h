@@ -1,6 +1,5 @@
 /* The calls that start, pause and end the trace. */
-#ifndef WRAPPERS_HOOKS_LIFECYCLE_H
-#define WRAPPERS_HOOKS_LIFECYCLE_H
+#pragma once
 
 #include "base/hash.h"
 #include "record/mpi/job/sessions.h"
@@ -12,6 +11,4 @@ int hook_pcontrol(unsigned function, int level);
 #if defined(MPI_SESSION_NULL)
 int hook_session_init(unsigned function, MPI_Info info, MPI_Errhandler handler,
                       MPI_Session *session);
-#endif
-
 #endif

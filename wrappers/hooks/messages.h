@@ -1,6 +1,5 @@
 /* The hooks of the calls that send and receive. The commonest are inline. */
-#ifndef WRAPPERS_HOOKS_MESSAGES_H
-#define WRAPPERS_HOOKS_MESSAGES_H
+#pragma once
 
 #include "saved_requests.h"
 
@@ -115,5 +114,3 @@ void leave_mrecv(struct mpi_call *call, int result, const struct request *matche
                  const MPI_Status *status);
 void leave_imrecv(struct mpi_call *call, int result, struct request *matched,
                   const MPI_Request *request);
-
-#endif

@@ -1,7 +1,6 @@
 /* MPI rewrites the handles that it is given: it clears those that complete, and a start may return
  * another. So a wrapper keeps them as they were before the call. */
-#ifndef WRAPPERS_HOOKS_SAVED_REQUESTS_H
-#define WRAPPERS_HOOKS_SAVED_REQUESTS_H
+#pragma once
 
 #include "arguments.h"
 
@@ -69,5 +68,3 @@ static inline void follow_changed_handles(const struct saved_requests *saved) {
         if (UNLIKELY(handle_has_changed(saved, index)))
             saved_move_entry(saved, index);
 }
-
-#endif

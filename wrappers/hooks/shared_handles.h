@@ -1,7 +1,6 @@
 /* MPI returns one shared handle for operations that finish at once, so no wait would tell which of
  * them it completes. The program gets a finished generalized request in its place. */
-#ifndef WRAPPERS_HOOKS_SHARED_HANDLES_H
-#define WRAPPERS_HOOKS_SHARED_HANDLES_H
+#pragma once
 
 #include "record/mpi/handles/requests.h"
 
@@ -16,5 +15,3 @@ static inline bool is_shared_handle(MPI_Request request) {
 
 /* If it cannot, the handle stays as it is and the loss is counted. */
 bool replace_shared_handle(MPI_Request *request);
-
-#endif

@@ -1,7 +1,6 @@
 /* The words in which calls.txt gives the bytes of a collective. They are used after the call has
  * succeeded, inside a wrapper that has `call`, `comm` and maybe `root`. */
-#ifndef WRAPPERS_HOOKS_VOLUMES_H
-#define WRAPPERS_HOOKS_VOLUMES_H
+#pragma once
 
 #include "arguments.h"
 
@@ -32,5 +31,3 @@ int64_t sum_of_counts(const void *counts, size_t count_size, int64_t size);
 int64_t mixed_bytes(struct thread *thread, const void *counts, size_t count_size,
                     const MPI_Datatype *types, int64_t size);
 int out_degree(MPI_Comm comm);
-
-#endif

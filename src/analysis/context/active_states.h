@@ -1,6 +1,5 @@
 /* The states that a thread has open while its records are read, and lists of some of them. */
-#ifndef ANALYSIS_CONTEXT_ACTIVE_STATES_H
-#define ANALYSIS_CONTEXT_ACTIVE_STATES_H
+#pragma once
 
 #include "base/array.h"
 
@@ -48,5 +47,3 @@ bool state_list_add(struct state_list *list, struct active_state *state);
 /* It is quickest near either end, and does nothing if the state is not in the list. */
 void state_list_remove(struct state_list *list, const struct active_state *state);
 void state_list_free(struct state_list *list);
-
-#endif

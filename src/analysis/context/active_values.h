@@ -1,6 +1,5 @@
 /* What the open states of a thread, or of a process, give to the keys of the criteria. */
-#ifndef ANALYSIS_CONTEXT_ACTIVE_VALUES_H
-#define ANALYSIS_CONTEXT_ACTIVE_VALUES_H
+#pragma once
 
 #include "analysis/context/classifier.h"
 
@@ -24,5 +23,3 @@ bool values_add(struct active_values *values, uint32_t by, uint32_t met, const c
 /* Adds to the context what holds at a time from the latest addition on. Returns until when. */
 int64_t values_apply(const struct active_values *values, int64_t now_ns, struct context *context);
 void values_free(struct active_values *values);
-
-#endif

@@ -1,6 +1,5 @@
 /* Applies criteria to a context: which conditions do its values meet, and which group results? */
-#ifndef ANALYSIS_CONTEXT_CLASSIFIER_H
-#define ANALYSIS_CONTEXT_CLASSIFIER_H
+#pragma once
 
 #include "analysis/context/criteria.h"
 #include "analysis/context/groups.h"
@@ -49,5 +48,3 @@ struct context context_of_globals(struct classifier *classifier, int32_t rank);
 void context_add_snapshot(struct classifier *classifier, struct context *context, const char *text);
 /* The group of a record with that site, or NO_GROUP. */
 uint32_t group_in(struct classifier *classifier, struct context context, uint64_t site);
-
-#endif

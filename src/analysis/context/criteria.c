@@ -2,6 +2,7 @@
 
 #include "analysis/log_error.h"
 #include "base/text.h"
+#include "slog/tables/rows.h"
 
 enum { NAMED_ATTRIBUTES = 12 };
 
@@ -74,9 +75,7 @@ static bool take_key(struct criteria *criteria, mpelog_file *log, const struct k
     if (!is_site_key(key))
         return true;
     criteria->uses_sites = true;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_SITE);
-    bool has_sites = mpelog_rows_next(rows);
-    mpelog_rows_close(rows);
+    bool has_sites = slog_has_rows(log, MPELOG_TABLE_SITE);
     return log_was_read(log, error) &&
            (has_sites || fail(error, "the log has no call sites; run with MPE_SOURCES=callsite"));
 }

@@ -1,6 +1,5 @@
 /* The keys to group by and the conditions to meet, as --by and --where give them. */
-#ifndef ANALYSIS_CONTEXT_CRITERIA_H
-#define ANALYSIS_CONTEXT_CRITERIA_H
+#pragma once
 
 #include "analysis/attributes.h"
 
@@ -42,5 +41,3 @@ static inline bool has_criteria(const struct criteria *criteria) {
 static inline bool is_site_key(const struct key *key) {
     return key->kind == KEY_CALLSITE || key->kind == KEY_CALLPATH;
 }
-
-#endif

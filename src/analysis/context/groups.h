@@ -1,6 +1,5 @@
 /* Numbers the combinations of values that --by meets, up to a limit. */
-#ifndef ANALYSIS_CONTEXT_GROUPS_H
-#define ANALYSIS_CONTEXT_GROUPS_H
+#pragma once
 
 #include "base/bytes.h"
 #include "base/text_set.h"
@@ -27,5 +26,3 @@ struct span groups_value(const struct groups *groups, uint32_t group, size_t ind
 /* Value by value: numbers in rising order, then texts, then none. GROUP_OTHERS is last. */
 int groups_compare(const struct groups *groups, uint32_t left, uint32_t right);
 void groups_free(struct groups *groups);
-
-#endif

@@ -7,8 +7,7 @@
  * context. active_states.h and active_values.h hold what is open in a thread meanwhile.
  *
  * A thread may have thousands of states open, so no step takes longer for their number. */
-#ifndef ANALYSIS_CONTEXT_WALK_H
-#define ANALYSIS_CONTEXT_WALK_H
+#pragma once
 
 #include "analysis/context/active_states.h"
 #include "analysis/context/active_values.h"
@@ -82,5 +81,3 @@ struct context_walk {
 };
 
 bool context_walk(struct context_walk *walk, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* For whom collectives wait: the members that have not entered them, or have entered others. */
-#ifndef ANALYSIS_DEADLOCK_COLLECTIVES_H
-#define ANALYSIS_DEADLOCK_COLLECTIVES_H
+#pragma once
 
 #include "analysis/deadlock/wait_graph.h"
 
@@ -9,5 +8,3 @@ uint32_t dependency_of_operation(struct wait_graph *graph, const struct history 
                                  struct awaited_request *awaited);
 /* Once all requests of the thread have their dependencies. */
 void allow_for_early_returns(const struct wait_graph *graph, struct thread_state *thread);
-
-#endif

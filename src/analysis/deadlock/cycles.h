@@ -1,6 +1,5 @@
 /* Finds the ranks that wait for each other in a cycle which no other rank can break. */
-#ifndef ANALYSIS_DEADLOCK_CYCLES_H
-#define ANALYSIS_DEADLOCK_CYCLES_H
+#pragma once
 
 #include "analysis/deadlock/wait_graph.h"
 
@@ -14,5 +13,3 @@ enum cycle_level {
 
 /* The highest level for each rank, which the caller frees. It sets the job's error on failure. */
 enum cycle_level *find_cycles(const struct wait_graph *graph);
-
-#endif

@@ -12,8 +12,7 @@
  *   cycles      the ranks that wait for each other, and how certain that is
  *
  * verdict.h draws the conclusions from the result, and sentences.h has the words for its parts. */
-#ifndef ANALYSIS_DEADLOCK_DEADLOCK_H
-#define ANALYSIS_DEADLOCK_DEADLOCK_H
+#pragma once
 
 #include "analysis/deadlock/cycles.h"
 
@@ -30,5 +29,3 @@ void deadlock_analysis_free(struct deadlock_analysis *analysis);
 
 /* Whether a running job has a young cycle, or a young call that cannot be followed. */
 bool wants_later_look(const struct deadlock_analysis *analysis);
-
-#endif

@@ -1,5 +1,7 @@
 #include "analysis/deadlock/history.h"
 
+#include "slog/tables/rows.h"
+
 #include <stdlib.h>
 
 struct history_reader {
@@ -161,15 +163,13 @@ static bool makes_object(const struct job_state *job) {
 }
 
 static void read_members_hashes(struct history_reader *reader) {
-    mpelog_rows *rows = mpelog_rows_open(reader->job->log, MPELOG_TABLE_COMM);
-    for (const mpelog_comm *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_comm, row, reader->job->log, MPELOG_TABLE_COMM) {
         uint64_t *members = map_insert(&reader->members_hashes, (uint64_t)row->id);
         if (members)
             *members = hash_of_members(row);
         else
             fail_memory(reader->job->error);
     }
-    mpelog_rows_close(rows);
 }
 
 bool history_read(struct history *history, const struct job_state *job) {

@@ -1,7 +1,6 @@
 /* What led up to the state of a job, from one pass over all its records: the sends that nobody has
  * received, how far each rank has come in its collectives, and what each thread did last. */
-#ifndef ANALYSIS_DEADLOCK_HISTORY_H
-#define ANALYSIS_DEADLOCK_HISTORY_H
+#pragma once
 
 #include "analysis/deadlock/job_state.h"
 #include "base/hash.h"
@@ -109,5 +108,3 @@ static inline enum sequence_kind sequence_of(const struct call_info *info, bool 
 static inline uint64_t member_key(uint64_t sequence, int32_t rank) {
     return hash_word(sequence, (uint32_t)rank);
 }
-
-#endif

@@ -3,6 +3,7 @@
 #include "analysis/lacks.h"
 #include "base/hash.h"
 #include "model/record.h"
+#include "slog/tables/rows.h"
 
 #include <stdlib.h>
 
@@ -45,8 +46,7 @@ static bool leaves_out_blocking_calls(const struct job_state *job) {
 
 static void read_ranks(struct job_state *job) {
     bool leaves_out = leaves_out_blocking_calls(job);
-    mpelog_rows *rows = mpelog_rows_open(job->log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_rank, row, job->log, MPELOG_TABLE_RANK) {
         if (is_rank(job, row->rank))
             job->ranks[row->rank] = (struct rank_state){
                 .has_log = true,
@@ -58,12 +58,10 @@ static void read_ranks(struct job_state *job) {
                 .selection = row->selection};
         job->is_live |= row->status == MPELOG_RUNNING;
     }
-    mpelog_rows_close(rows);
 }
 
 static void read_threads(struct job_state *job) {
-    mpelog_rows *rows = mpelog_rows_open(job->log, MPELOG_TABLE_THREAD);
-    for (const mpelog_thread *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_thread, row, job->log, MPELOG_TABLE_THREAD) {
         struct thread_state thread = {.rank = row->rank,
                                       .id = row->thread,
                                       .is_alive = row->is_alive,
@@ -73,7 +71,6 @@ static void read_threads(struct job_state *job) {
             !ARRAY_PUSH(job->threads, thread))
             fail_memory(job->error);
     }
-    mpelog_rows_close(rows);
     ARRAY_SORT(job->threads, compare_threads);
     for (size_t index = 0; index < job->threads.count; index++) {
         struct rank_state *rank = &job->ranks[job->threads.items[index].rank];
@@ -157,8 +154,7 @@ static void enter_hidden_call(struct thread_state *thread, const mpelog_pending 
 }
 
 static void read_pending(struct job_state *job) {
-    mpelog_rows *rows = mpelog_rows_open(job->log, MPELOG_TABLE_PENDING);
-    for (const mpelog_pending *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_pending, row, job->log, MPELOG_TABLE_PENDING) {
         struct thread_state *waiter =
             row->waiter < 0 ? NULL : thread_of(job, row->rank, (uint32_t)row->waiter);
         if (row->kind <= MPELOG_PENDING_OPERATION && is_rank(job, row->rank))
@@ -172,7 +168,6 @@ static void read_pending(struct job_state *job) {
         else
             waiter->is_unfollowed = true;
     }
-    mpelog_rows_close(rows);
 }
 
 /* A blocking call is its own request. */
@@ -204,8 +199,7 @@ void job_state_read_comms(struct job_state *job) {
     for (size_t index = 0; index < job->threads.count; index++)
         if (!map_insert(&job->comms, (uint64_t)job->threads.items[index].call.comm))
             fail_memory(job->error);
-    mpelog_rows *rows = mpelog_rows_open(job->log, MPELOG_TABLE_COMM);
-    for (const mpelog_comm *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_comm, row, job->log, MPELOG_TABLE_COMM) {
         struct comm_members *comm = map_find(&job->comms, (uint64_t)row->id);
         if (!comm || comm->name)
             continue;
@@ -217,7 +211,6 @@ void job_state_read_comms(struct job_state *job) {
             if (!comm->name || !ARRAY_PUSH(comm->ranges, row->ranges[index]))
                 fail_memory(job->error);
     }
-    mpelog_rows_close(rows);
 }
 
 void add_rank(const struct job_state *job, rising_ranks *ranks, int32_t rank) {

@@ -1,7 +1,6 @@
 /* Where each thread of a job is at the end of its log, and which requests it waits for. This is
  * the first stage: it reads the log's tables and open states, and no other records. */
-#ifndef ANALYSIS_DEADLOCK_JOB_STATE_H
-#define ANALYSIS_DEADLOCK_JOB_STATE_H
+#pragma once
 
 #include "analysis/deadlock/rising_ranks.h"
 #include "base/error.h"
@@ -115,5 +114,3 @@ static inline bool is_young_wait(const struct job_state *job, const struct threa
     return job->is_live && (thread->is_in_call || thread->is_polling) &&
            time_there(job, thread) < SETTLED_WAIT_NS;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* For whom sends and receives wait, and which nearly fit each other. A log's pending receives have
  * not been matched with its unreceived sends, so that is done first. */
-#ifndef ANALYSIS_DEADLOCK_MESSAGES_H
-#define ANALYSIS_DEADLOCK_MESSAGES_H
+#pragma once
 
 #include "analysis/deadlock/wait_graph.h"
 
@@ -22,5 +21,3 @@ uint32_t dependency_of_receive(struct message_matcher *matcher, const mpelog_pen
 uint32_t dependency_of_send(struct message_matcher *matcher, const mpelog_pending *send);
 /* Once all requests of the thread have their dependencies. */
 void allow_for_buffering(const struct job_state *job, struct thread_state *thread);
-
-#endif

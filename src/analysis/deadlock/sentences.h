@@ -1,6 +1,5 @@
 /* Puts the threads, mismatches and near misses of a deadlock analysis into words. */
-#ifndef ANALYSIS_DEADLOCK_SENTENCES_H
-#define ANALYSIS_DEADLOCK_SENTENCES_H
+#pragma once
 
 #include "analysis/deadlock/wait_graph.h"
 #include "base/text.h"
@@ -12,5 +11,3 @@ void sentence_add_ranks(struct sentence *sentence, const rising_ranks *ranks);
 struct sentence thread_sentence(const struct wait_graph *graph, const struct thread_state *thread);
 struct sentence mismatch_sentence(const struct job_state *job, const struct mismatch *mismatch);
 struct sentence near_miss_sentence(const struct job_state *job, const struct near_miss *miss);
-
-#endif

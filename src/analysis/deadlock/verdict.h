@@ -1,6 +1,5 @@
 /* What `mpelog stuck` concludes from a log, as data and as sentences. */
-#ifndef ANALYSIS_DEADLOCK_VERDICT_H
-#define ANALYSIS_DEADLOCK_VERDICT_H
+#pragma once
 
 #include "analysis/deadlock/rising_ranks.h"
 #include "base/error.h"
@@ -41,5 +40,3 @@ bool deadlock_verdict_of(struct deadlock_verdict *verdict,
 
 /* "no cycle", "undecided", "possible deadlock" or "deadlock". */
 const char *deadlock_outcome_text(enum deadlock_outcome outcome);
-
-#endif

@@ -1,7 +1,6 @@
 /* Who waits for whom. Each awaited request of the job points to a dependency, which is a set of
  * ranks. Requests share them, so that a collective of n ranks needs n edges and not n * n. */
-#ifndef ANALYSIS_DEADLOCK_WAIT_GRAPH_H
-#define ANALYSIS_DEADLOCK_WAIT_GRAPH_H
+#pragma once
 
 #include "analysis/deadlock/history.h"
 
@@ -48,5 +47,3 @@ uint32_t dependency_of_peer(struct wait_graph *graph, int32_t peer);
 
 /* The caller frees the items. */
 rising_ranks ranks_awaited_by(const struct wait_graph *graph, const struct thread_state *thread);
-
-#endif

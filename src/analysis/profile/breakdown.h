@@ -1,6 +1,5 @@
 /* A profile for each group of the criteria, with what samples and counters add to it. */
-#ifndef ANALYSIS_PROFILE_BREAKDOWN_H
-#define ANALYSIS_PROFILE_BREAKDOWN_H
+#pragma once
 
 #include "analysis/context/criteria.h"
 #include "analysis/context/groups.h"
@@ -49,5 +48,3 @@ struct breakdown_request {
 bool breakdown_read(mpelog_file *log, const struct breakdown_request *request,
                     struct breakdown *breakdown, struct error *error);
 void breakdown_free(struct breakdown *breakdown);
-
-#endif

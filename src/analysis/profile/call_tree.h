@@ -1,6 +1,5 @@
 /* Time by path: of nested states, or of the functions on sampled stacks. */
-#ifndef ANALYSIS_PROFILE_CALL_TREE_H
-#define ANALYSIS_PROFILE_CALL_TREE_H
+#pragma once
 
 #include "analysis/context/criteria.h"
 #include "analysis/profile/profile.h"
@@ -58,5 +57,3 @@ bool log_has_samples(const mpelog_file *log);
 bool call_tree_read(mpelog_file *log, const struct tree_request *request, struct call_tree *tree,
                     struct error *error);
 void call_tree_free(struct call_tree *tree);
-
-#endif

@@ -3,6 +3,7 @@
 #include "analysis/log_error.h"
 #include "model/mpi_calls.h"
 #include "model/record.h"
+#include "slog/tables/rows.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -51,10 +52,8 @@ static int64_t last_start_of_finalize(mpelog_file *log) {
 }
 
 static void read_completeness(struct compared_run *run) {
-    mpelog_rows *rows = mpelog_rows_open(run->log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *rank; (rank = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_rank, rank, run->log, MPELOG_TABLE_RANK)
         run->has_gaps |= rank->caveats & MPELOG_HAS_GAPS;
-    mpelog_rows_close(rows);
     run->is_cut_short = run->lacks.kinds & LACKS_RANKS;
     run->has_init = find_name(run->log, is_init_call) >= 0;
     run->has_finalize = find_name(run->log, is_finalize_call) >= 0;

@@ -1,6 +1,5 @@
 /* What changed from one run to another. It reads the totals and the two ends of each log. */
-#ifndef ANALYSIS_PROFILE_COMPARISON_H
-#define ANALYSIS_PROFILE_COMPARISON_H
+#pragma once
 
 #include "analysis/lacks.h"
 #include "analysis/profile/profile.h"
@@ -55,5 +54,3 @@ struct label mean_time_label(double ns);
 /* The caller sets the two logs. Free the comparison after a failure too; that leaves them open. */
 bool compare_runs(struct comparison *comparison, const struct filter *filter, struct error *error);
 void comparison_free(struct comparison *comparison);
-
-#endif

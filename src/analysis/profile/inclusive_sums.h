@@ -2,8 +2,7 @@
  *
  * An amount is added once, to the running sum of its key, such as a group. A name notes that sum
  * as its baseline when it first shares in it, and takes the difference when its last state ends. */
-#ifndef ANALYSIS_PROFILE_INCLUSIVE_SUMS_H
-#define ANALYSIS_PROFILE_INCLUSIVE_SUMS_H
+#pragma once
 
 #include "analysis/context/active_states.h"
 #include "analysis/profile/rank_sums.h"
@@ -41,5 +40,3 @@ void inclusive_sums_add(struct inclusive_sums *sums, uint64_t key, int64_t since
 void inclusive_sums_free(struct inclusive_sums *sums);
 
 void cell_note_highest(struct sum_cell *cell, int64_t level);
-
-#endif

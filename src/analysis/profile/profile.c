@@ -3,6 +3,7 @@
 #include "analysis/log_error.h"
 #include "analysis/thread_lifetimes.h"
 #include "slog/query.h"
+#include "slog/tables/rows.h"
 
 #include <stdlib.h>
 
@@ -42,21 +43,17 @@ static void tally_totals(mpelog_file *log, const struct filter *filter, struct t
         tally_records(log, &all_names, tally);
         return;
     }
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_TOTAL);
-    for (const mpelog_total *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_total, row, log, MPELOG_TABLE_TOTAL)
         if (filter_meets_ranks(filter, row->rank, row->rank))
             tally_add_total(tally, row);
-    mpelog_rows_close(rows);
 }
 
 struct map logged_ranks(mpelog_file *log, const struct filter *filter, struct error *error) {
     struct map logged = {0};
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_rank, row, log, MPELOG_TABLE_RANK)
         if (filter_meets_ranks(filter, row->rank, row->rank) &&
             !map_insert(&logged, (uint64_t)row->rank))
             fail_memory(error);
-    mpelog_rows_close(rows);
     return logged;
 }
 

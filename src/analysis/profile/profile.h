@@ -6,8 +6,7 @@
  * states or sampled functions; both read the records through context/walk.h, and add them up in
  * rank_sums.h. traffic.h gives the matrix of senders and receivers, and comparison.h sets the
  * profiles of two runs side by side. */
-#ifndef ANALYSIS_PROFILE_PROFILE_H
-#define ANALYSIS_PROFILE_PROFILE_H
+#pragma once
 
 #include "base/error.h"
 #include "base/map.h"
@@ -67,5 +66,3 @@ bool covers_whole_run(const mpelog_file *log, const struct filter *filter);
  * that overlaps it counts whole in everything else. Free `items` after a failure too. */
 bool profile_read(mpelog_file *log, const struct filter *filter, struct profile *profile,
                   struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* A table of sums, with a row for each key. The ranks are read a few at a time. Each has a cell of
  * its own in a row while it is read, and is then folded into the row's least, mean and most. */
-#ifndef ANALYSIS_PROFILE_RANK_SUMS_H
-#define ANALYSIS_PROFILE_RANK_SUMS_H
+#pragma once
 
 #include "analysis/profile/profile.h"
 
@@ -51,5 +50,3 @@ uint32_t rank_sums_cell(struct rank_sums *sums, uint32_t row, int32_t rank);
 void rank_sums_end_ranks(struct rank_sums *sums);
 void rank_sums_finish(struct rank_sums *sums);
 void rank_sums_free(struct rank_sums *sums);
-
-#endif

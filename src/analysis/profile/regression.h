@@ -1,6 +1,5 @@
 /* Whether a comparison shows the second run to be too slow, for `mpelog diff --fail-over`. */
-#ifndef ANALYSIS_PROFILE_REGRESSION_H
-#define ANALYSIS_PROFILE_REGRESSION_H
+#pragma once
 
 #include "analysis/profile/comparison.h"
 
@@ -14,5 +13,3 @@ struct regression_check {
 /* Fails `verdict` with the first reason if the check does not pass. */
 void check_regression(const struct comparison *comparison, const struct regression_check *check,
                       struct error *verdict);
-
-#endif

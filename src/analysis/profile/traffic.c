@@ -5,6 +5,7 @@
 #include "model/mpi_calls.h"
 #include "model/transfers.h"
 #include "slog/query.h"
+#include "slog/tables/rows.h"
 
 #include <stdlib.h>
 
@@ -86,8 +87,7 @@ static void read_records(struct traffic_reader *reader,
 /* Counts all messages as outside ones, and returns whether any call is a transfer. */
 static bool read_totals(const struct traffic_reader *reader) {
     bool has_transfers = false;
-    mpelog_rows *rows = mpelog_rows_open(reader->log, MPELOG_TABLE_TOTAL);
-    for (const mpelog_total *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_total, row, reader->log, MPELOG_TABLE_TOTAL) {
         if (!filter_meets_ranks(reader->filter, row->rank, row->rank))
             continue;
         add_collectives(reader, row->kind, row->name, row->calls, row->bytes);
@@ -97,7 +97,6 @@ static bool read_totals(const struct traffic_reader *reader) {
             reader->unplaced->outside_bytes += row->bytes;
         }
     }
-    mpelog_rows_close(rows);
     return has_transfers;
 }
 
@@ -108,19 +107,17 @@ static uint64_t less(uint64_t whole, uint64_t part) {
 static void read_tables(struct traffic_reader *reader) {
     struct unplaced_traffic *unplaced = reader->unplaced;
     bool needs_records = read_totals(reader);
-    mpelog_rows *rows = mpelog_rows_open(reader->log, MPELOG_TABLE_TRAFFIC);
-    for (const mpelog_traffic *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_traffic, row, reader->log, MPELOG_TABLE_TRAFFIC)
         if (filter_meets_ranks(reader->filter, row->sender, row->sender)) {
             reader->visit(reader->context, row, false);
             unplaced->outside_messages = less(unplaced->outside_messages, row->messages);
             unplaced->outside_bytes = less(unplaced->outside_bytes, row->bytes);
         }
-    mpelog_rows_close(rows);
-    rows = mpelog_rows_open(reader->log, MPELOG_TABLE_TRANSFER);
-    for (const mpelog_transfer *row; (row = mpelog_rows_next(rows)); needs_records = false)
+    FOR_EACH_ROW(mpelog_transfer, row, reader->log, MPELOG_TABLE_TRANSFER) {
+        needs_records = false;
         if (filter_meets_ranks(reader->filter, row->origin, row->origin))
             visit_transfer(reader, row);
-    mpelog_rows_close(rows);
+    }
     if (needs_records)
         read_records(reader, add_transfer);
 }

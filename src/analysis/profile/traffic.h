@@ -1,6 +1,5 @@
 /* What went from rank to rank: messages, one-sided transfers, and how much is in neither. */
-#ifndef ANALYSIS_PROFILE_TRAFFIC_H
-#define ANALYSIS_PROFILE_TRAFFIC_H
+#pragma once
 
 #include "analysis/profile/breakdown.h"
 
@@ -31,5 +30,3 @@ typedef void traffic_visitor(void *context, const mpelog_traffic *row, bool is_o
 /* The whole run's as a stream, in which a pair may come several times. */
 bool traffic_visit(mpelog_file *log, traffic_visitor *visit, void *context,
                    struct unplaced_traffic *unplaced, struct error *error);
-
-#endif

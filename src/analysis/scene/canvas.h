@@ -1,6 +1,5 @@
 /* Gathers time, events and readings by row, bin and name, and makes a scene's bins and tracks. */
-#ifndef ANALYSIS_SCENE_CANVAS_H
-#define ANALYSIS_SCENE_CANVAS_H
+#pragma once
 
 #include "analysis/scene/layout.h"
 #include "base/map.h"
@@ -65,5 +64,3 @@ typedef ARRAY_OF(struct track_point) track_points;
 /* Both are false if memory runs out. The first sorts the points. */
 bool scene_add_tracks(struct scene *scene, track_points *points);
 bool scene_take_rows(struct scene *scene, const struct layout *layout);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a scene is asked to show, and what it then holds. */
-#ifndef ANALYSIS_SCENE_CONTENTS_H
-#define ANALYSIS_SCENE_CONTENTS_H
+#pragma once
 
 #include "base/bytes.h"
 #include "model/filter.h"
@@ -89,5 +88,3 @@ struct scene {
     ARRAY_OF(struct scene_point) points;
     struct bytes texts;
 };
-
-#endif

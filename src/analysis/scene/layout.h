@@ -1,6 +1,5 @@
 /* Which ranks and threads share a row of a scene. */
-#ifndef ANALYSIS_SCENE_LAYOUT_H
-#define ANALYSIS_SCENE_LAYOUT_H
+#pragma once
 
 #include "analysis/scene/contents.h"
 #include "analysis/scene/source.h"
@@ -20,5 +19,3 @@ bool layout_make(struct layout *layout, const struct scene_source *source,
 void layout_free(struct layout *layout);
 /* Gives SCENE_NO_ROW for a rank that is not in view, and its first row for an unknown thread. */
 int32_t layout_row_of(const struct layout *layout, int32_t rank, uint32_t thread);
-
-#endif

@@ -1,6 +1,5 @@
 /* The colour of each name, on a light and on a dark page. */
-#ifndef ANALYSIS_SCENE_PALETTE_H
-#define ANALYSIS_SCENE_PALETTE_H
+#pragma once
 
 #include "mpelog.h"
 
@@ -13,5 +12,3 @@ struct shades {
  * one that follows from their text alone, so that it is the same in every log. */
 struct shades palette_of_name(const mpelog_name *name);
 struct shades palette_of_family(uint32_t family);
-
-#endif

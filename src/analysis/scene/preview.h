@@ -1,7 +1,6 @@
 /* Makes a scene from the log's preview, of which it chooses the layers that suit the request and
  * the budget. The request has been checked, and has some rank. */
-#ifndef ANALYSIS_SCENE_PREVIEW_H
-#define ANALYSIS_SCENE_PREVIEW_H
+#pragma once
 
 #include "analysis/scene/contents.h"
 #include "analysis/scene/source.h"
@@ -13,5 +12,3 @@ bool needs_preview(struct scene_source *source, const struct scene_request *requ
 /* Some of the window must lie within the run. */
 bool scene_from_preview(struct scene_source *source, const struct scene_request *request,
                         struct scene *scene, struct error *error);
-
-#endif

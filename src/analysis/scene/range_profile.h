@@ -1,6 +1,5 @@
 /* The profile of a selected range of time and ranks, in bounded time. */
-#ifndef ANALYSIS_SCENE_RANGE_PROFILE_H
-#define ANALYSIS_SCENE_RANGE_PROFILE_H
+#pragma once
 
 #include "analysis/profile/profile.h"
 #include "analysis/scene/scene.h"
@@ -18,5 +17,3 @@ struct range_profile {
 /* Takes the times and ranks of the request, and nothing else. */
 bool range_profile_read(struct scene_source *source, const struct scene_request *range,
                         struct range_profile *result, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Makes a scene from the records of its window. They are read once: kept while they are few, and
  * binned in case they are not. */
-#ifndef ANALYSIS_SCENE_RECORDS_H
-#define ANALYSIS_SCENE_RECORDS_H
+#pragma once
 
 #include "analysis/scene/layout.h"
 
@@ -10,5 +9,3 @@
 bool scene_from_records(struct scene_source *source, const struct scene_request *request,
                         const struct layout *layout, const struct filter *filter,
                         struct scene *scene, struct error *error);
-
-#endif

@@ -7,8 +7,7 @@
  * much; in that case preview.h reads the sums that the log keeps. Both fill the bins of a canvas.h.
  * search.h and range_profile.h answer the viewer's other requests within the same budget, which
  * source.h holds. doc/reference/timeline.md has the rules. */
-#ifndef ANALYSIS_SCENE_SCENE_H
-#define ANALYSIS_SCENE_SCENE_H
+#pragma once
 
 #include "analysis/scene/contents.h"
 #include "analysis/scene/source.h"
@@ -17,5 +16,3 @@
 bool scene_make(struct scene_source *source, const struct scene_request *request,
                 struct scene *scene, struct error *error);
 void scene_free(struct scene *scene);
-
-#endif

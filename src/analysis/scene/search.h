@@ -1,6 +1,5 @@
 /* Finds the next or previous record whose name or text matches, a bounded step at a time. */
-#ifndef ANALYSIS_SCENE_SEARCH_H
-#define ANALYSIS_SCENE_SEARCH_H
+#pragma once
 
 #include "analysis/scene/source.h"
 
@@ -34,5 +33,3 @@ struct search_result {
 
 bool search_step(struct scene_source *source, const struct search_request *request,
                  struct search_result *result, struct error *error);
-
-#endif

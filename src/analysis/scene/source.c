@@ -2,6 +2,7 @@
 
 #include "analysis/log_error.h"
 #include "model/record.h"
+#include "slog/tables/rows.h"
 
 #include <stdlib.h>
 
@@ -19,11 +20,9 @@ struct scene_source *scene_source_open(mpelog_file *log, struct error *error) {
     }
     *source = (struct scene_source){
         .log = log, .record_budget = RECORD_BUDGET, .prefetch_room = PREFETCH_ROOM};
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_THREAD);
-    for (const mpelog_thread *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_thread, row, log, MPELOG_TABLE_THREAD)
         if (!ARRAY_PUSH(source->timelines, timeline_key(row->rank, row->thread)))
             fail_memory(error);
-    mpelog_rows_close(rows);
     ARRAY_SORT(source->timelines, compare_keys);
     if (log_was_read(source->log, error))
         return source;

@@ -1,7 +1,6 @@
 /* What all scenes, searches and range profiles of one log share. The log outlives it, and both
  * belong to one thread at a time. */
-#ifndef ANALYSIS_SCENE_SOURCE_H
-#define ANALYSIS_SCENE_SOURCE_H
+#pragma once
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -25,5 +24,3 @@ size_t scene_source_timelines_before(const struct scene_source *source, uint64_t
 /* Adds the ranks to the filter, unless they are all: then it takes senders outside the job too. */
 bool scene_source_select_ranks(const struct scene_source *source, struct filter *filter,
                                int32_t first, int32_t last);
-
-#endif

@@ -1,6 +1,5 @@
 /* The names and lines in one program or library. libdw/ and without_libdw/ each implement it. */
-#ifndef ANALYSIS_SYMBOLS_BINARY_H
-#define ANALYSIS_SYMBOLS_BINARY_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text_set.h"
@@ -27,5 +26,3 @@ bool binary_look_up(struct binary *binary, uint64_t address, struct text_set *te
 bool binary_section_holds(const struct binary *binary, const char *name, uint64_t address);
 /* Takes NULL. */
 void binary_close(struct binary *binary);
-
-#endif

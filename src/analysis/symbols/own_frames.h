@@ -1,7 +1,6 @@
 /* Knows the logging library's frames in a stack by the names of modules and functions. A stack
  * shows the function that the program called in their place. */
-#ifndef ANALYSIS_SYMBOLS_OWN_FRAMES_H
-#define ANALYSIS_SYMBOLS_OWN_FRAMES_H
+#pragma once
 
 #include "base/varint.h"
 
@@ -19,5 +18,3 @@ bool implements_call(const char *function, const char *call);
 /* For a function that the library has called while serving `call`, which may be "": whether that
  * was for its own work, and not on behalf of the program. */
 bool is_own_work(const char *module, const char *function, const char *call);
-
-#endif

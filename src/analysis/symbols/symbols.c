@@ -2,6 +2,7 @@
 
 #include "analysis/symbols/own_frames.h"
 #include "base/hash.h"
+#include "slog/tables/rows.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -83,11 +84,9 @@ static bool add_site(struct symbols *symbols, mpelog_site site) {
 
 static void read_sites(struct symbols *symbols) {
     symbols->has_read_sites = true;
-    mpelog_rows *rows = mpelog_rows_open(symbols->log, MPELOG_TABLE_SITE);
-    for (const mpelog_site *site; (site = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_site, site, symbols->log, MPELOG_TABLE_SITE)
         if (site->id && !add_site(symbols, *site))
             fail_memory(symbols->error);
-    mpelog_rows_close(rows);
     cut_circles(&symbols->sites);
 }
 

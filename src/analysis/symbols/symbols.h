@@ -5,8 +5,7 @@
  * The logging library's frames (own_frames.h) are never given: callers lead past them, and a site
  * in its own work has the frames "(logging)" and, if that is known, the function that the program
  * called. */
-#ifndef ANALYSIS_SYMBOLS_SYMBOLS_H
-#define ANALYSIS_SYMBOLS_SYMBOLS_H
+#pragma once
 
 #include "analysis/symbols/binary.h"
 #include "mpelog.h"
@@ -34,5 +33,3 @@ const char *symbols_label(struct symbols *symbols, uint64_t site);
 /* Why look-ups so far gave no names: a sentence for each such module, from index 0 until NULL.
  * Show them with the labels. */
 const char *symbols_note(const struct symbols *symbols, size_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kinds of wait state, after Scalasca's patterns. */
-#ifndef ANALYSIS_WAITS_PATTERN_H
-#define ANALYSIS_WAITS_PATTERN_H
+#pragma once
 
 enum pattern {
     LATE_SENDER,
@@ -24,5 +23,3 @@ static inline const char *pattern_word(enum pattern pattern) {
         [WAIT_AT_FINALIZE] = "wait_at_finalize"};
     return words[pattern];
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* The result of the analysis of waits. The fields have the names of the JSON's keys, which
  * doc/reference/analyze.md defines. A share or an efficiency is a fraction of 1, or NAN if it is
  * withheld or there is nothing to divide by. Lists of times have the largest first. */
-#ifndef ANALYSIS_WAITS_REPORT_H
-#define ANALYSIS_WAITS_REPORT_H
+#pragma once
 
 #include "analysis/lacks.h"
 #include "analysis/waits/pattern.h"
@@ -131,5 +130,3 @@ struct wait_report {
 static inline double share_of(double part, double whole) {
     return whole > 0 ? part / whole : NAN;
 }
-
-#endif

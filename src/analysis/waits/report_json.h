@@ -1,6 +1,5 @@
 /* The report as JSON, for `mpelog analyze --json` and for the viewer. */
-#ifndef ANALYSIS_WAITS_REPORT_JSON_H
-#define ANALYSIS_WAITS_REPORT_JSON_H
+#pragma once
 
 #include "analysis/waits/report.h"
 #include "json/json.h"
@@ -13,5 +12,3 @@ void wait_report_write_json(struct json *json, const struct wait_report *report)
  * follow as "segments" only if they are at most `most_segments`. */
 void wait_report_write_summary(struct json *json, const struct wait_report *report,
                                size_t most_rows, size_t most_segments);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the analysis of waits is asked. */
-#ifndef ANALYSIS_WAITS_REQUEST_H
-#define ANALYSIS_WAITS_REQUEST_H
+#pragma once
 
 #include "model/filter.h"
 
@@ -23,5 +22,3 @@ struct wait_request {
     bool (*keeps_going)(void *context, double done);
     void *context;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* What each name of a log means to the analysis of waits. */
-#ifndef ANALYSIS_WAITS_ROLES_H
-#define ANALYSIS_WAITS_ROLES_H
+#pragma once
 
 #include "analysis/waits/pattern.h"
 #include "mpelog.h"
@@ -31,5 +30,3 @@ struct role {
 };
 
 struct role role_of_name(const mpelog_name *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* Keeps the texts of a report, as valid UTF-8, until the report is freed. */
-#ifndef ANALYSIS_WAITS_TEXTS_H
-#define ANALYSIS_WAITS_TEXTS_H
+#pragma once
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -22,5 +21,3 @@ __attribute__((format(printf, 2, 3))) const char *texts_format(struct texts *tex
 /* Keeps the text, and appends it to the list. */
 void texts_append(struct texts *texts, text_list *list, const char *text);
 void texts_free(struct texts *texts);
-
-#endif

@@ -18,8 +18,7 @@
  *
  * The log is read twice, by the replay and for the critical path. Memory does not grow with the
  * length of the run. */
-#ifndef ANALYSIS_WAITS_WAIT_ANALYSIS_H
-#define ANALYSIS_WAITS_WAIT_ANALYSIS_H
+#pragma once
 
 #include "analysis/waits/report.h"
 #include "analysis/waits/request.h"
@@ -32,5 +31,3 @@ void wait_report_free(struct wait_report *report);
 
 /* About the most bytes that the analysis writes to the request's scratch directory. */
 uint64_t wait_analysis_scratch_size(const mpelog_file *log);
-
-#endif

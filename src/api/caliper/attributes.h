@@ -5,8 +5,7 @@
  * threads share and which last for ever. thread_stacks.h has each thread's stacks, and updates.h
  * pushes and pops them. regions.h is a quicker way for the commonest attribute. calls.c and pairs.c
  * map the public forms onto these, and control.h starts a log if there is none yet. */
-#ifndef API_CALIPER_ATTRIBUTES_H
-#define API_CALIPER_ATTRIBUTES_H
+#pragma once
 
 #include "api/caliper/values.h"
 
@@ -54,5 +53,3 @@ void region_define(struct label *region);
 
 /* Returns the attribute of a pair; NULL, which is counted, if the pair is unusable. */
 struct attribute *pair_at(const struct pairs *pairs, size_t index, cali_variant_t *value);
-
-#endif

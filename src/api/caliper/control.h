@@ -1,6 +1,5 @@
 /* Starting the log for annotations, Caliper's settings, and notices about their use. */
-#ifndef API_CALIPER_CONTROL_H
-#define API_CALIPER_CONTROL_H
+#pragma once
 
 #include "record/notices/say.h"
 
@@ -18,5 +17,3 @@ bool control_may_say(atomic_flag *has_said);
         if (control_may_say(&has_said))                                                            \
             say(__VA_ARGS__);                                                                      \
     } while (0)
-
-#endif

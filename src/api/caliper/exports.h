@@ -1,6 +1,5 @@
 /* The public declarations, visible outside the library. */
-#ifndef API_CALIPER_EXPORTS_H
-#define API_CALIPER_EXPORTS_H
+#pragma once
 
 #pragma GCC visibility push(default)
 #include "mpelog/caliper/cali-manager.h"
@@ -8,5 +7,3 @@
 
 #undef cali_create_attribute_with_metadata
 #undef cali_push_snapshot
-
-#endif

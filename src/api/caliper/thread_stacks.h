@@ -1,6 +1,5 @@
 /* What one thread has open, and the names that it has used lately. */
-#ifndef API_CALIPER_THREAD_STACKS_H
-#define API_CALIPER_THREAD_STACKS_H
+#pragma once
 
 #include "api/caliper/attributes.h"
 #include "record/calls/call.h"
@@ -88,5 +87,3 @@ static inline struct thread *thread_for_note(const void *frame) {
         thread_prepare(thread, frame, NULL);
     return thread;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Begin, set and end of any attribute. Each takes NULL for one that could not be found or made. */
-#ifndef API_CALIPER_UPDATES_H
-#define API_CALIPER_UPDATES_H
+#pragma once
 
 #include "api/caliper/attributes.h"
 
@@ -10,5 +9,3 @@ cali_err attribute_update(struct attribute *attribute, enum update update, cali_
 /* `expected` may be NULL. If it is not the innermost value, that ends all the same. */
 cali_err attribute_end(struct attribute *attribute, const char *expected);
 cali_variant_t attribute_value(struct attribute *attribute);
-
-#endif

@@ -1,6 +1,5 @@
 /* The values of annotations, and how the log holds them. */
-#ifndef API_CALIPER_VALUES_H
-#define API_CALIPER_VALUES_H
+#pragma once
 
 #include "api/caliper/exports.h"
 #include "base/bytes.h"
@@ -13,5 +12,3 @@ bool value_is_borrowed(cali_variant_t value);
 bool value_as_number(cali_variant_t value, int64_t *number);
 /* The text is the value's own, or lies in `room`. It is cut at the limit of texts. */
 struct span value_as_text(cali_variant_t value, struct bytes *room);
-
-#endif

@@ -1,7 +1,6 @@
 /* The public declarations, visible outside the library. A file that wants their MPI forms includes
  * mpi.h first. */
-#ifndef API_MPE_EXPORTS_H
-#define API_MPE_EXPORTS_H
+#pragma once
 
 #ifndef MPI_VERSION
 #define CLOG_NOMPI
@@ -20,5 +19,3 @@
     FORTRAN_ALIAS(function, lower##_);                                                             \
     FORTRAN_ALIAS(function, lower##__);                                                            \
     FORTRAN_ALIAS(function, upper)
-
-#endif

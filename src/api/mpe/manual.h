@@ -4,8 +4,7 @@
  * most functions. with_mpi/ or without_mpi/ adds the start, the finish and the arrows. null/ stands
  * in for all three in the libraries that log nothing. The functions here are what they share, and
  * return MPE's codes. */
-#ifndef API_MPE_MANUAL_H
-#define API_MPE_MANUAL_H
+#pragma once
 
 #include "clog/definitions.h"
 
@@ -40,5 +39,3 @@ static inline struct span without_trailing_blanks(struct span text) {
         text.size--;
     return text;
 }
-
-#endif

@@ -2,6 +2,7 @@
 #include "api/slog/refuse.h"
 #include "api/slog/stream.h"
 #include "model/record.h"
+#include "slog/tables/rows.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -19,8 +20,7 @@ static void keep_number(SLOG_STREAM *slog, struct map *map, uint64_t key, uint32
 
 static void read_tables(SLOG_STREAM *slog) {
     struct input *input = &slog->input;
-    mpelog_rows *rows = mpelog_rows_open(input->file, MPELOG_TABLE_SLOG_TYPE);
-    for (const mpelog_slog_type *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_slog_type, row, input->file, MPELOG_TABLE_SLOG_TYPE) {
         keep_number(slog, &input->intvltypes, row->name, row->intvltype);
         struct type *type =
             map_insert(&slog->types, type_key(row->intvltype, row->bebit_0, row->bebit_1));
@@ -31,19 +31,14 @@ static void read_tables(SLOG_STREAM *slog) {
         else
             fail_memory(&slog->error);
     }
-    mpelog_rows_close(rows);
 
-    rows = mpelog_rows_open(input->file, MPELOG_TABLE_SLOG_THREAD);
-    for (const mpelog_slog_thread *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_slog_thread, row, input->file, MPELOG_TABLE_SLOG_THREAD)
         if (row->given_thread != row->thread)
             keep_number(slog, &input->given_threads, timeline_key(row->rank, row->thread),
                         row->given_thread);
-    mpelog_rows_close(rows);
 
-    rows = mpelog_rows_open(input->file, MPELOG_TABLE_SLOG_DETAIL);
-    if (mpelog_rows_next(rows))
+    if (slog_has_rows(input->file, MPELOG_TABLE_SLOG_DETAIL))
         input->details = mpelog_rows_open(input->file, MPELOG_TABLE_SLOG_DETAIL);
-    mpelog_rows_close(rows);
 }
 
 static bool has_failed(SLOG_STREAM *slog) {

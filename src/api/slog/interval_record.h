@@ -1,6 +1,5 @@
 /* The inside of an interval record, which SLOG-1's interface calls an Irec. */
-#ifndef API_SLOG_INTERVAL_RECORD_H
-#define API_SLOG_INTERVAL_RECORD_H
+#pragma once
 
 #include "base/array.h"
 #include "base/bytes.h"
@@ -39,5 +38,3 @@ bool irec_set_assocs(SLOG_intvlrec_t *irec, size_t count, const SLOG_assoc_t *as
 /* It takes the place of a static record's vector. */
 bool irec_add_vector(SLOG_intvlrec_t *irec, size_t count, const SLOG_arg_t *args,
                      struct error *error);
-
-#endif

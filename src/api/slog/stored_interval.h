@@ -1,6 +1,5 @@
 /* An interval record as a log holds it: a record, its text, and a row of details. */
-#ifndef API_SLOG_STORED_INTERVAL_H
-#define API_SLOG_STORED_INTERVAL_H
+#pragma once
 
 #include "api/slog/interval_record.h"
 #include "mpelog.h"
@@ -32,5 +31,3 @@ struct interval_sorter interval_sorter_empty(struct scratch *scratch, bool by_se
 void interval_sorter_add(struct interval_sorter *sorter, const struct interval_parts *parts);
 /* Call sorter_finish first. The text lasts until the next call. */
 bool interval_sorter_next(struct interval_sorter *sorter, struct interval_parts *parts);
-
-#endif

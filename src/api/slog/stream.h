@@ -5,8 +5,7 @@
  * sorter. At the close, write_log.c gives them all to the builder. An input stream (input.c) reads
  * any log as intervals. interval_record.c has the SLOG_Irec_ functions, and stored_interval.c turns
  * such a record into a log's record and back. This header has the state of an open stream. */
-#ifndef API_SLOG_STREAM_H
-#define API_SLOG_STREAM_H
+#pragma once
 
 #include "api/slog/stored_interval.h"
 #include "base/files.h"
@@ -100,5 +99,3 @@ struct timeline *timeline_of(struct output *output, SLOG_nodeID_t node, SLOG_thr
 
 /* Writes the log. Records that were nested too deeply for it are counted in `too_deep`. */
 bool write_log(SLOG_STREAM *slog, uint64_t *too_deep);
-
-#endif

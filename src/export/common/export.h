@@ -9,8 +9,7 @@
  *
  * The logging library links only common/ and mpe/, for MPE_LOG_FORMAT, so those two folders use
  * nothing of json/ or analysis/. */
-#ifndef EXPORT_COMMON_EXPORT_H
-#define EXPORT_COMMON_EXPORT_H
+#pragma once
 
 #include "base/error.h"
 #include "export/common/format_list.h"
@@ -66,5 +65,3 @@ struct export_line export_loss_line(const struct export_notes *notes, const char
 #define DECLARE_WRITER(writer, ...) bool writer(const struct export *export);
 EXPORT_FORMATS(DECLARE_WRITER)
 #undef DECLARE_WRITER
-
-#endif

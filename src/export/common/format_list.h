@@ -1,7 +1,6 @@
 /* The formats of `mpelog convert`, in the order of its help. A row here is all that a writer needs:
  * the declaration, --to, the help, the completion and the manual page are made from it. */
-#ifndef EXPORT_COMMON_FORMAT_LIST_H
-#define EXPORT_COMMON_FORMAT_LIST_H
+#pragma once
 
 enum format_trait {
     FORMAT_GZIP = 1 << 0,    /* it writes through an export_stream, so ".gz" may follow */
@@ -26,5 +25,3 @@ enum format_trait {
     X(export_alog, "alog", ".alog", 0, "Upshot and other readers of ALOG") \
     X(export_slog, "slog", ".slog", FORMAT_BY_NAME, "a smaller log, of a window or some ranks")
 /* clang-format on */
-
-#endif

@@ -1,8 +1,7 @@
 /* Spreads each thread's states over lanes in which they nest, for formats that know only stacks.
  * Lane 0 takes every state that fits there. One that crosses goes to the first lane where it fits.
  */
-#ifndef EXPORT_COMMON_LANES_H
-#define EXPORT_COMMON_LANES_H
+#pragma once
 
 #include "base/error.h"
 #include "base/map.h"
@@ -28,5 +27,3 @@ struct lane_name {
 
 /* "thread 0", "thread 0, crossing 1" or "thread 0, attributes 1". */
 struct lane_name lane_name(uint32_t thread, uint32_t lane);
-
-#endif

@@ -1,6 +1,5 @@
 /* An export's output, gathered into large writes and gzipped if that was asked for. */
-#ifndef EXPORT_COMMON_STREAM_H
-#define EXPORT_COMMON_STREAM_H
+#pragma once
 
 #include "base/bytes.h"
 #include "export/common/export.h"
@@ -26,5 +25,3 @@ bool stream_finish(struct export_stream *stream);
 static inline uint64_t stream_size(const struct export_stream *stream) {
     return stream->drained_size + stream->pending.size;
 }
-
-#endif

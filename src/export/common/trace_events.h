@@ -1,7 +1,6 @@
 /* Splits an export's records into trace events such as enter, leave, send and receive, each with
  * one time. They are sorted through the export's scratch directory, so memory stays bounded. */
-#ifndef EXPORT_COMMON_TRACE_EVENTS_H
-#define EXPORT_COMMON_TRACE_EVENTS_H
+#pragma once
 
 #include "export/common/export.h"
 #include "export/common/lanes.h"
@@ -48,5 +47,3 @@ struct interval trace_events_extent(const struct trace_events *events);
 /* The event lasts until the next call. NULL ends them, and comes early if the export has failed. */
 const struct trace_event *trace_events_next(struct trace_events *events);
 void trace_events_close(struct trace_events *events);
-
-#endif

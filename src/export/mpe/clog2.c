@@ -7,6 +7,7 @@
 #include "export/common/stream.h"
 #include "export/mpe/numbered.h"
 #include "model/rules.h"
+#include "slog/tables/rows.h"
 
 #include <endian.h>
 #include <inttypes.h>
@@ -42,8 +43,7 @@ static void lose(const struct clog2 *clog2, const char *what, bool is_lost) {
 /* The converter numbers its timelines by communicator, rank and thread, in 32 bits. */
 static void read_groups(struct clog2 *clog2) {
     int64_t timelines = (int64_t)clog2->ranks * clog2->numbered.threads;
-    mpelog_rows *rows = mpelog_rows_open(clog2->export->log, MPELOG_TABLE_COMM);
-    for (const mpelog_comm *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_comm, row, clog2->export->log, MPELOG_TABLE_COMM) {
         if (row->id <= 0 || row->id >= MOST_COMMS || row->id >= INT32_MAX / timelines ||
             !members_are_ranks(row, clog2->ranks))
             continue;
@@ -59,7 +59,6 @@ static void read_groups(struct clog2 *clog2) {
                 (row->ranges[index].stride != 0 || row->ranges[index].count == 1))
                 group->ranges[group->range_count++] = row->ranges[index];
     }
-    mpelog_rows_close(rows);
 }
 
 /* A world rank's place among the members, or -1. */

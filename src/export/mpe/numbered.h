@@ -2,8 +2,7 @@
  * is a pair of numbers. They wait in scratch, so that a writer knows all definitions and counts
  * before the first event. What none of these formats holds is counted here. alog.c and clog2.c
  * then write those events, in the layouts that src/mpe_formats describes. */
-#ifndef EXPORT_MPE_NUMBERED_H
-#define EXPORT_MPE_NUMBERED_H
+#pragma once
 
 #include "export/common/export.h"
 #include "model/colors.h"
@@ -67,5 +66,3 @@ void numbered_close(struct numbered *numbered);
 
 /* A colour that MPE's viewers know. One that has to be replaced is counted as a loss. */
 struct x11_color mpe_color_of(const struct export *export, const char *color);
-
-#endif

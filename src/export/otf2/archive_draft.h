@@ -1,7 +1,6 @@
 /* An OTF2 archive is three things: NAME.otf2, NAME.def and the directory NAME. They are written
  * in a directory of their own, and take the place of an earlier archive only when complete. */
-#ifndef EXPORT_OTF2_ARCHIVE_DRAFT_H
-#define EXPORT_OTF2_ARCHIVE_DRAFT_H
+#pragma once
 
 #include "base/error.h"
 #include "base/files.h"
@@ -19,5 +18,3 @@ struct archive_draft {
 bool archive_draft_prepare(struct archive_draft *archive, const char *output, struct error *error);
 /* Publishes the archive unless the error is set, and removes the draft either way. */
 bool archive_draft_finish(struct archive_draft *archive);
-
-#endif

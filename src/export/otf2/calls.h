@@ -1,6 +1,5 @@
 /* Translates the table of MPI calls into OTF2's region roles and operations. */
-#ifndef EXPORT_OTF2_CALLS_H
-#define EXPORT_OTF2_CALLS_H
+#pragma once
 
 #include "mpelog.h"
 
@@ -29,5 +28,3 @@ struct call_meaning {
 };
 
 struct call_meaning call_meaning_of(const mpelog_name *name);
-
-#endif

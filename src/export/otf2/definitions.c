@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "export/otf2/writer.h"
+#include "slog/tables/rows.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -128,14 +129,12 @@ OTF2_MetricRef otf2_metric(struct otf2_writer *writer, uint32_t name) {
 
 static uint64_t calendar_ns(mpelog_file *log, int64_t ns) {
     uint64_t found = OTF2_UNDEFINED_TIMESTAMP;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_PROPERTY);
-    for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_property, row, log, MPELOG_TABLE_PROPERTY) {
         struct tm calendar = {0};
         if (strcmp(row->key, "started") == 0 &&
             strptime(row->value, "%Y-%m-%dT%H:%M:%SZ", &calendar))
             found = (uint64_t)timegm(&calendar) * NS_PER_SECOND + (uint64_t)ns;
     }
-    mpelog_rows_close(rows);
     return found;
 }
 
@@ -143,14 +142,12 @@ static void define_machine(struct otf2_writer *writer) {
     OTF2_StringRef machine = otf2_string(writer, "machine");
     OTF2_GlobalDefWriter_WriteSystemTreeNode(writer->definitions, ROOT_NODE, machine, machine,
                                              OTF2_UNDEFINED_SYSTEM_TREE_NODE);
-    mpelog_rows *rows = mpelog_rows_open(writer->export->log, MPELOG_TABLE_PROPERTY);
-    for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_property, row, writer->export->log, MPELOG_TABLE_PROPERTY) {
         OTF2_StringRef key = otf2_string(writer, row->key);
         OTF2_AttributeValue value = {.stringRef = otf2_string(writer, row->value)};
         OTF2_GlobalDefWriter_WriteSystemTreeNodeProperty(writer->definitions, ROOT_NODE, key,
                                                          OTF2_TYPE_STRING, value);
     }
-    mpelog_rows_close(rows);
 }
 
 bool otf2_begin_definitions(struct otf2_writer *writer, struct interval extent) {
@@ -184,8 +181,7 @@ bool otf2_begin_definitions(struct otf2_writer *writer, struct interval extent) 
 /* Gives each rank that has a row the node of its host. */
 static void define_hosts(struct otf2_writer *writer, OTF2_SystemTreeNodeRef *node_of_rank) {
     struct map nodes = MAP_OF(OTF2_SystemTreeNodeRef);
-    mpelog_rows *rows = mpelog_rows_open(writer->export->log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_rank, row, writer->export->log, MPELOG_TABLE_RANK) {
         OTF2_SystemTreeNodeRef *node = map_insert(&nodes, hash_span(0, span_of(row->host)));
         if (!node) {
             fail_memory(writer->export->error);
@@ -200,7 +196,6 @@ static void define_hosts(struct otf2_writer *writer, OTF2_SystemTreeNodeRef *nod
         if (row->rank >= 0 && row->rank < writer->ranks)
             node_of_rank[row->rank] = *node;
     }
-    mpelog_rows_close(rows);
     map_free(&nodes);
 }
 

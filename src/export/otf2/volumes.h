@@ -1,8 +1,7 @@
 /* The bytes that a rank sends and receives in a collective, counted as Score-P does: as though
  * each block went straight to every rank that needs it, the rank itself included. Scalasca takes
  * a rank that sends or receives 0 bytes to have no part in that half of the operation. */
-#ifndef EXPORT_OTF2_VOLUMES_H
-#define EXPORT_OTF2_VOLUMES_H
+#pragma once
 
 #include "mpelog.h"
 
@@ -23,5 +22,3 @@ struct volume {
 
 struct volume volume_of(OTF2_CollectiveOp operation, const mpelog_record *call,
                         struct membership own);
-
-#endif

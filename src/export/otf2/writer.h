@@ -5,8 +5,7 @@
  *
  * Every failure of the OTF2 library ends the export through a callback, so the results of single
  * calls need no test. */
-#ifndef EXPORT_OTF2_WRITER_H
-#define EXPORT_OTF2_WRITER_H
+#pragma once
 
 #include "base/bytes.h"
 #include "base/map.h"
@@ -131,5 +130,3 @@ void otf2_free_comms(struct otf2_comms *comms);
 
 /* events.c */
 void otf2_write_event(struct otf2_writer *writer, const struct trace_event *event);
-
-#endif

@@ -11,6 +11,7 @@
 #include "export/common/trace_events.h"
 #include "export/display_names.h"
 #include "model/record.h"
+#include "slog/tables/rows.h"
 #include "json/records.h"
 
 #include <inttypes.h>
@@ -98,8 +99,7 @@ static void describe(struct perfetto *out, bool is_process, struct track track, 
 }
 
 static void describe_ranks(struct perfetto *out) {
-    mpelog_rows *rows = mpelog_rows_open(out->export->log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_rank, row, out->export->log, MPELOG_TABLE_RANK) {
         if (!filter_meets_ranks(out->export->filter, row->rank, row->rank))
             continue;
         char name[320];
@@ -107,7 +107,6 @@ static void describe_ranks(struct perfetto *out) {
         uint32_t process = process_of(row->rank);
         describe(out, true, (struct track){process, process}, name, row->rank);
     }
-    mpelog_rows_close(rows);
 }
 
 static void describe_track(struct perfetto *out, const struct trace_event *event,
@@ -298,13 +297,11 @@ static void begin_trace(struct perfetto *out) {
     json_add_word(json, "displayTimeUnit", "ns");
     json_begin_object(json, "otherData");
     json_add_word(json, "creator", "mpelog");
-    mpelog_rows *rows = mpelog_rows_open(out->export->log, MPELOG_TABLE_PROPERTY);
-    for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_property, row, out->export->log, MPELOG_TABLE_PROPERTY) {
         json_add_key(json, row->key);
         json_add_text(json, NULL, row->value);
         stream_drain(&out->stream);
     }
-    mpelog_rows_close(rows);
     json_end(json);
     json_begin_lines(json, "traceEvents");
 }

@@ -3,6 +3,7 @@
 #include "model/record.h"
 #include "slog/copy.h"
 #include "slog/query.h"
+#include "slog/tables/rows.h"
 #include "slog/writer.h"
 
 enum { CUT_RECORDS, OVERHANGING_STATES, CUT_WARNINGS };
@@ -37,13 +38,6 @@ static void find_bounds(const struct export *export, struct slog_plan *plan) {
     plan->end_ns = time_min(time_max(end_ns, run->start_ns), run->end_ns);
 }
 
-static bool has_slog_details(mpelog_file *log) {
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_SLOG_DETAIL);
-    bool has_any = mpelog_rows_next(rows) != NULL;
-    mpelog_rows_close(rows);
-    return has_any;
-}
-
 static void write_cut(const struct export *export, struct slog_sink sink) {
     const struct filter *filter = export->filter;
     struct slog_plan plan = {0};
@@ -61,7 +55,7 @@ static void write_cut(const struct export *export, struct slog_sink sink) {
                 record->start_ns < filter->from_ns || record->end_ns > filter->until_ns;
     mpelog_query_close(query);
     uint64_t kept = slog_counted_records(&builder.counts);
-    if (has_slog_details(export->log))
+    if (slog_has_rows(export->log, MPELOG_TABLE_SLOG_DETAIL))
         export_lose(export, "details that only slog.h reads, of records in a cut", kept);
     counts[CUT_RECORDS] = whole > kept ? whole - kept : 0;
     if (counts[CUT_RECORDS] && (has_window(filter) || filter->globs.count))

@@ -1,6 +1,5 @@
 /* What the parts of the SVG writer share. Lengths are in pixels, and colours are 0xRRGGBB. */
-#ifndef EXPORT_SVG_PICTURE_H
-#define EXPORT_SVG_PICTURE_H
+#pragma once
 
 #include "analysis/lacks.h"
 #include "analysis/scene/scene.h"
@@ -172,5 +171,3 @@ void svg_choose_colors(struct svg_picture *picture);
 /* legend.c */
 double svg_legend_height(struct svg_picture *picture);
 void svg_draw_legend(struct svg_picture *picture, double top);
-
-#endif

@@ -2,14 +2,14 @@
  * low row they mix. */
 #include "export/svg/picture.h"
 
+#include "slog/tables/rows.h"
+
 #include <stdlib.h>
 
 static bool has_open_states(mpelog_file *log) {
     bool has_any = false;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_WARNING);
-    for (const mpelog_warning *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_warning, row, log, MPELOG_TABLE_WARNING)
         has_any |= strcmp(row->key, "open_states") == 0;
-    mpelog_rows_close(rows);
     return has_any;
 }
 

@@ -3,8 +3,7 @@
  * svg.c asks analysis/scene for the scene that the viewer would show. The parts then scan it for
  * the names and marks that will appear, as the legend's size depends on them, and draw once the
  * layout is known. picture.h lists those parts. */
-#ifndef EXPORT_SVG_SVG_H
-#define EXPORT_SVG_SVG_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,5 +17,3 @@ struct svg_size {
 
 /* Reads "1200x600" or "1200". False also for a size past the limits. */
 bool svg_parse_size(const char *text, struct svg_size *size);
-
-#endif

@@ -1,7 +1,6 @@
 /* The communicators of an imported file, which are known only by what each member says of itself.
  * An intercommunicator is a pair of intracommunicators. The world has id 0. */
-#ifndef IMPORT_MPE_COMMS_H
-#define IMPORT_MPE_COMMS_H
+#pragma once
 
 #include "base/error.h"
 #include "base/map.h"
@@ -27,5 +26,3 @@ int32_t import_world_rank(const struct import_comms *comms, int64_t id, int32_t 
 int64_t import_comm_use(struct import_comms *comms, int64_t side, int64_t other_side);
 void import_comms_write(struct import_comms *comms, int32_t ranks, struct slog_builder *builder);
 void import_comms_free(struct import_comms *comms);
-
-#endif

@@ -10,8 +10,7 @@
  *  4. write_log.c sorts these records and gives them to the builder.
  *
  * Times stay as the file has them, so the merge, which corrects clocks, plays no part. */
-#ifndef IMPORT_MPE_IMPORT_H
-#define IMPORT_MPE_IMPORT_H
+#pragma once
 
 #include "base/error.h"
 #include "mpelog.h"
@@ -38,5 +37,3 @@ struct import_request {
 bool import_into(struct import_request *request, int file, const char *name);
 /* The same into scratch, which goes when the log is closed. NULL on failure. */
 mpelog_file *import_open(struct import_request *request);
-
-#endif

@@ -1,6 +1,5 @@
 /* The state of an import, and the functions of its stages. import.h tells how they fit. */
-#ifndef IMPORT_MPE_IMPORTER_H
-#define IMPORT_MPE_IMPORTER_H
+#pragma once
 
 #include "import/mpe/comms.h"
 #include "import/mpe/import.h"
@@ -115,5 +114,3 @@ void import_pair(struct importer *importer);
 struct sorter import_record_sorter(struct scratch *scratch);
 void import_put_record(struct importer *importer, const mpelog_record *record);
 void import_write_log(struct importer *importer, int file, const char *name);
-
-#endif

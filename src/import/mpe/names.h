@@ -1,7 +1,6 @@
 /* What an imported file's event numbers mean. As in our own logs, a rank's last description comes
  * first and then the lowest rank's, wherever in the file they are. */
-#ifndef IMPORT_MPE_NAMES_H
-#define IMPORT_MPE_NAMES_H
+#pragma once
 
 #include "base/array.h"
 #include "base/error.h"
@@ -64,5 +63,3 @@ void import_names_free(struct import_names *names);
 
 /* The family of what MPE's wrappers log under this name and first number, else the user's. */
 uint32_t import_family(const char *name, int32_t number, bool is_state);
-
-#endif

@@ -4,8 +4,7 @@
  * check.c verifies the sections and reads the tables. records.c then tests each record against the
  * rules of model/rules.h, and adds the records up anew. sums.c compares those sums with the log's
  * counts, totals and traffic, and preview.c with each layer of its preview. */
-#ifndef INTEGRITY_CHECK_CHECK_H
-#define INTEGRITY_CHECK_CHECK_H
+#pragma once
 
 #include "base/error.h"
 #include "mpelog.h"
@@ -20,5 +19,3 @@ struct check_report {
 
 /* Returns false if the log could not be read to its end; `error` then says why. */
 bool check_log(mpelog_file *log, struct check_report *report, struct error *error);
-
-#endif

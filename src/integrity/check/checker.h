@@ -1,6 +1,5 @@
 /* What a check has found in the tables and records so far, for its later stages to compare with. */
-#ifndef INTEGRITY_CHECK_CHECKER_H
-#define INTEGRITY_CHECK_CHECKER_H
+#pragma once
 
 #include "integrity/check/check.h"
 #include "model/rules.h"
@@ -42,5 +41,3 @@ bool check_goes_on(struct checker *checker);
 bool check_records(struct checker *checker);
 bool check_sums(struct checker *checker);
 bool check_preview(struct checker *checker);
-
-#endif

@@ -1,6 +1,7 @@
 /* Compares the counts, warnings, totals and traffic that a log states with its records. */
 #include "integrity/check/checker.h"
 #include "slog/tables/columns.h"
+#include "slog/tables/rows.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,12 +49,10 @@ static void check_counts(struct checker *checker) {
 
 static void check_warnings(struct checker *checker) {
     uint64_t stated[COUNTED_WARNINGS] = {0};
-    mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_WARNING);
-    for (const mpelog_warning *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_warning, row, checker->log, MPELOG_TABLE_WARNING)
         for (int warning = 0; warning < COUNTED_WARNINGS; warning++)
             stated[warning] +=
                 strcmp(row->key, counted_warnings[warning].key) == 0 ? row->count : 0;
-    mpelog_rows_close(rows);
     for (int warning = 0; warning < COUNTED_WARNINGS; warning++)
         compare(checker, "the warning table", counted_warnings[warning].key, stated[warning],
                 checker->warnings[warning]);
@@ -61,14 +60,10 @@ static void check_warnings(struct checker *checker) {
 
 /* Gives `stated` an entry for each one that was found, so that its entries cover both. */
 static void read_stated(struct checker *checker, struct tally *stated) {
-    mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_TOTAL);
-    for (const mpelog_total *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_total, row, checker->log, MPELOG_TABLE_TOTAL)
         tally_add_total(stated, row);
-    mpelog_rows_close(rows);
-    rows = mpelog_rows_open(checker->log, MPELOG_TABLE_TRAFFIC);
-    for (const mpelog_traffic *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_traffic, row, checker->log, MPELOG_TABLE_TRAFFIC)
         tally_add_traffic(stated, row);
-    mpelog_rows_close(rows);
     for (size_t index = 0; index < checker->tally.totals.count; index++) {
         const mpelog_total *found = &checker->tally.totals.items[index];
         tally_add_total(
@@ -106,11 +101,9 @@ static void check_traffic(struct checker *checker, const struct tally *tally) {
 /* A log may do without this table. */
 static void check_transfers(struct checker *checker) {
     struct map stated = MAP_OF(mpelog_transfer);
-    mpelog_rows *rows = mpelog_rows_open(checker->log, MPELOG_TABLE_TRANSFER);
-    for (const mpelog_transfer *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_transfer, row, checker->log, MPELOG_TABLE_TRANSFER)
         if (!transfers_add_row(&stated, row))
             fail_memory(checker->error);
-    mpelog_rows_close(rows);
     size_t position = 0;
     for (const mpelog_transfer *found;
          stated.count && (found = map_next(&checker->transfers, &position, NULL));)

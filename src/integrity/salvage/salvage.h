@@ -4,8 +4,7 @@
  * They are copied into an interim log, whose new directories let a query read the records in order
  * with no list of frames in memory. salvage.c gives those records to the builder, which works out
  * depths, threads, totals and the preview anew. */
-#ifndef INTEGRITY_SALVAGE_SALVAGE_H
-#define INTEGRITY_SALVAGE_SALVAGE_H
+#pragma once
 
 #include "base/error.h"
 #include "mpelog.h"
@@ -31,5 +30,3 @@ struct salvage_report {
 /* Refuses an output that is the input. A failure leaves no file behind. */
 bool salvage_log(const char *input, const char *output, struct salvage_report *report,
                  struct error *error);
-
-#endif

@@ -3,6 +3,7 @@
 #include "model/rules.h"
 #include "slog/frames/decoder.h"
 #include "slog/section.h"
+#include "slog/tables/rows.h"
 #include "slog/tables/table.h"
 
 #include <stdio.h>
@@ -152,10 +153,8 @@ static bool take_table(struct scanner *scanner, const struct slog_entry *entry) 
     file->tops.count = 0;
     if (!ARRAY_PUSH(file->tops, *entry))
         return slog_fail_memory(file);
-    mpelog_rows *rows = mpelog_rows_open(file, table);
-    for (const void *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(void, row, file, table)
         note_row(scanner, table, row);
-    mpelog_rows_close(rows);
     return !file->error.failed && (table == MPELOG_TABLE_RUN || table == MPELOG_TABLE_NAME ||
                                    copy_section(scanner, entry));
 }

@@ -1,7 +1,6 @@
 /* Searches a damaged file for sections by their magic numbers and checksums alone, and passes on
  * those that can be read to their end. */
-#ifndef INTEGRITY_SALVAGE_SCAN_H
-#define INTEGRITY_SALVAGE_SCAN_H
+#pragma once
 
 #include "base/error.h"
 #include "base/map.h"
@@ -19,5 +18,3 @@ struct scan_result {
 /* The sections make a log that can be opened and read to its end, as the run and lost names are
  * made up. Its other tables need not fit its records. */
 struct scan_result salvage_scan(mpelog_file *damaged, struct slog_sink sink, struct error *error);
-
-#endif

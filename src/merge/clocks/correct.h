@@ -4,8 +4,7 @@
  * logs. Times have then changed, so each step is followed by a new scan and match. align.c goes
  * first, and fits whole clocks to the messages: their offsets, then drifts, then wander. repair.c
  * removes what is left, by moving single receives forward. */
-#ifndef MERGE_CLOCKS_CORRECT_H
-#define MERGE_CLOCKS_CORRECT_H
+#pragma once
 
 #include "merge/match/match.h"
 
@@ -38,5 +37,3 @@ enum { MAX_REPAIR_ROUNDS = 48 };
 void repair_clocks(struct worker *worker, struct rank_logs *logs, struct router *violations,
                    int round, struct jump_file *mapped);
 void jump_file_free(struct jump_file *mapped);
-
-#endif

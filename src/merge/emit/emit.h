@@ -4,8 +4,7 @@
  * completes each record with its outcome, and gives it to the worker's builder. A thread with many
  * records gets frames of its own, and the others share theirs (shared_tiles.h). tables.c then adds
  * what describes the run. Out go finished sections of the file, to the sink of output.h. */
-#ifndef MERGE_EMIT_EMIT_H
-#define MERGE_EMIT_EMIT_H
+#pragma once
 
 #include "merge/match/match.h"
 #include "slog/builder.h"
@@ -24,5 +23,3 @@ struct run_counts {
 /* Collective. */
 struct run_counts write_tables(struct worker *worker, const struct rank_logs *logs,
                                const struct warnings *warnings, struct slog_builder *builder);
-
-#endif

@@ -1,6 +1,5 @@
 /* Only worker 0 sees the file. The others keep their finished sections until it calls for them. */
-#ifndef MERGE_EMIT_OUTPUT_H
-#define MERGE_EMIT_OUTPUT_H
+#pragma once
 
 #include "merge/transport/worker.h"
 #include "slog/writer.h"
@@ -19,5 +18,3 @@ void merge_output_open(struct merge_output *output, struct worker *worker, const
 void merge_output_finish(struct merge_output *output, uint64_t *file_size);
 /* Removes a file that is not complete. */
 void merge_output_free(struct merge_output *output);
-
-#endif

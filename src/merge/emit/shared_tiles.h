@@ -1,8 +1,7 @@
 /* The records of timelines that are too light for frames of their own. They are grouped into tiles
  * of neighbouring ranks; the workers of a tile cut it into slices of time, and each sorts and
  * frames one slice. */
-#ifndef MERGE_EMIT_SHARED_TILES_H
-#define MERGE_EMIT_SHARED_TILES_H
+#pragma once
 
 #include "merge/load/rank_logs.h"
 #include "merge/transport/worker.h"
@@ -24,5 +23,3 @@ void shared_tiles_start(struct shared_tiles *tiles, struct worker *worker,
                         const struct rank_logs *logs, uint32_t frame_records);
 void shared_tiles_add(struct shared_tiles *tiles, const mpelog_record *record);
 void shared_tiles_write(struct shared_tiles *tiles, struct slog_builder *builder);
-
-#endif

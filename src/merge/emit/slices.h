@@ -1,6 +1,5 @@
 /* Cuts the items of a team into slices of about equal size, one for each worker. */
-#ifndef MERGE_EMIT_SLICES_H
-#define MERGE_EMIT_SLICES_H
+#pragma once
 
 #include "merge/transport/worker.h"
 #include "spill/sorter.h"
@@ -9,5 +8,3 @@
  * order. Fewer than `least_slice` items are not split. */
 void route_to_slices(struct worker *worker, struct team team, uint64_t least_slice,
                      struct items *items, struct sorter *arrivals);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the ranks have defined besides their records: labels, sites, attributes and omissions. */
-#ifndef MERGE_LOAD_CATALOG_H
-#define MERGE_LOAD_CATALOG_H
+#pragma once
 
 #include "clog/definitions.h"
 #include "merge/load/names.h"
@@ -23,5 +22,3 @@ uint64_t catalog_site(const struct catalog *catalog, int32_t rank, uint32_t inde
 /* All workers call it, and worker 0 writes the tables. */
 void catalog_write(struct catalog *catalog, struct worker *worker, struct slog_sink sink);
 void catalog_free(struct catalog *catalog);
-
-#endif

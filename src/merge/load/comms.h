@@ -1,6 +1,5 @@
 /* Turns the global identities of communicators into small ids, and writes their table. */
-#ifndef MERGE_LOAD_COMMS_H
-#define MERGE_LOAD_COMMS_H
+#pragma once
 
 #include "base/map.h"
 #include "clog/definitions.h"
@@ -30,5 +29,3 @@ int64_t comms_id(const struct comms *comms, uint64_t identity);
 /* NULL unless it is a file. */
 const char *comms_file_name(const struct comms *comms, uint64_t identity);
 void comms_free(struct comms *comms);
-
-#endif

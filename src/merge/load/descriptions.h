@@ -1,7 +1,6 @@
 /* What the user's event numbers mean. Any rank may describe a number, before or after its use; a
  * rank's own last description comes first, and then the lowest rank's. */
-#ifndef MERGE_LOAD_DESCRIPTIONS_H
-#define MERGE_LOAD_DESCRIPTIONS_H
+#pragma once
 
 #include "clog/definitions.h"
 #include "merge/load/names.h"
@@ -37,5 +36,3 @@ const struct event_type *event_type_of(struct map *event_types, int32_t number,
  * stays as it is. */
 const char *formatted_text(struct bytes *room, struct span logged, uint32_t format,
                            struct names *names);
-
-#endif

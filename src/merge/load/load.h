@@ -4,8 +4,7 @@
  * for each rank (rank_logs.h), and the definitions that records refer to. Ranks define names,
  * communicators and MPE's event numbers on their own, so the workers unify them (unify.h) and give
  * each one id. Blocks that are missing or damaged become warnings (lost_blocks.h). */
-#ifndef MERGE_LOAD_LOAD_H
-#define MERGE_LOAD_LOAD_H
+#pragma once
 
 #include "merge/load/catalog.h"
 #include "merge/load/comms.h"
@@ -30,5 +29,3 @@ struct log_source {
 void load_logs(struct worker *worker, struct log_source source, struct slog_sink sink,
                struct warnings *warnings, struct rank_logs *logs, struct definitions *definitions);
 void unload_logs(struct rank_logs *logs, struct definitions *definitions);
-
-#endif

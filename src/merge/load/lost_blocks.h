@@ -1,6 +1,5 @@
 /* Counts the lost blocks of rank logs, and names their places in rows of the warning table. */
-#ifndef MERGE_LOAD_LOST_BLOCKS_H
-#define MERGE_LOAD_LOST_BLOCKS_H
+#pragma once
 
 #include "merge/load/rank_logs.h"
 #include "merge/load/warnings.h"
@@ -32,5 +31,3 @@ void lose_missing_blocks(struct warnings *warnings, struct rank_log *log, struct
 /* Takes each remaining gap for a block. */
 void lose_gaps(struct warnings *warnings, struct rank_log *log, const struct gaps *gaps,
                bool spares_blanks);
-
-#endif

@@ -1,6 +1,5 @@
 /* The names that a worker has met, and their ids in the file. */
-#ifndef MERGE_LOAD_NAMES_H
-#define MERGE_LOAD_NAMES_H
+#pragma once
 
 #include "base/map.h"
 #include "merge/transport/worker.h"
@@ -35,5 +34,3 @@ static inline uint32_t names_use(struct names *names, uint32_t index) {
     names->list.items[index].is_used = true;
     return names->list.items[index].id;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What a worker knows of the logs of its ranks, apart from the definitions that ranks share. */
-#ifndef MERGE_LOAD_RANK_LOGS_H
-#define MERGE_LOAD_RANK_LOGS_H
+#pragma once
 
 #include "base/hash.h"
 #include "base/map.h"
@@ -115,5 +114,3 @@ static inline struct clog_found found_of(const struct item *block) {
                                .crc = (uint32_t)block->words[BLOCK_CRC],
                                .live = block->blob};
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Brings together definitions that several ranks may have made, such as names and communicators. */
-#ifndef MERGE_LOAD_UNIFY_H
-#define MERGE_LOAD_UNIFY_H
+#pragma once
 
 #include "merge/transport/worker.h"
 
@@ -12,5 +11,3 @@ void unify_everywhere(struct worker *worker, struct items *items);
 /* Replaces the worker's items by the numbered keys of its part of the tree, in order. Worker 0 so
  * gets all keys, and it alone gets their bytes. */
 void unify_numbers(struct worker *worker, struct items *items);
-
-#endif

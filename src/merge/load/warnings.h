@@ -1,6 +1,5 @@
 /* Everything that a merged log counts as dropped, left open, unmatched or repaired. */
-#ifndef MERGE_LOAD_WARNINGS_H
-#define MERGE_LOAD_WARNINGS_H
+#pragma once
 
 #include "base/error.h"
 #include "clog/definitions.h"
@@ -33,5 +32,3 @@ struct warnings {
 };
 
 extern const mpelog_warning warning_words[WARNINGS];
-
-#endif

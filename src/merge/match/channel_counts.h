@@ -2,8 +2,7 @@
  *
  * A lost block takes with it an unknown number of each channel's sends or receives. The other end
  * still has them all, so the difference between the two counts tells how many to pass over. */
-#ifndef MERGE_MATCH_CHANNEL_COUNTS_H
-#define MERGE_MATCH_CHANNEL_COUNTS_H
+#pragma once
 
 #include "merge/scan/message_ends.h"
 #include "spill/sorter.h"
@@ -21,5 +20,3 @@ void channel_counts_start(struct channel_counts *counts, struct sorter *ends);
 /* Returns the channel's COUNT_WORDS, in which "open" are the receives that nobody saw complete.
  * Channels must be asked for in order, and be among the sorter's. */
 const int64_t *channel_counts_of(struct channel_counts *counts, const int64_t *channel);
-
-#endif

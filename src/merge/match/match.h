@@ -4,8 +4,7 @@
  * Receives travel to their sender's worker, where both lists are sorted by channel and merged.
  * Where logs have lost records, channel_counts.h tells how many ends to pass over. Out go the
  * outcomes, now also of sends, and the messages that arrive before they are sent. */
-#ifndef MERGE_MATCH_MATCH_H
-#define MERGE_MATCH_MATCH_H
+#pragma once
 
 #include "merge/scan/scan.h"
 
@@ -28,5 +27,3 @@ typedef void message_observer(void *context, const int64_t *send, const int64_t 
 struct matches match_messages(struct worker *worker, const struct rank_logs *logs, struct scan scan,
                               message_observer *observe, void *context);
 void matches_free(struct matches *matches);
-
-#endif

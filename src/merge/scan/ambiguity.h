@@ -1,8 +1,7 @@
 /* Which sends and receives of a thread have an uncertain place in their channel, because records
  * are lost. Comparing a channel's numbers of sends and receives makes up for one lost block in an
  * otherwise whole log, but cannot tell how several such blocks share what is missing. */
-#ifndef MERGE_SCAN_AMBIGUITY_H
-#define MERGE_SCAN_AMBIGUITY_H
+#pragma once
 
 #include "merge/scan/message_ends.h"
 #include "merge/scan/timestamp.h"
@@ -47,5 +46,3 @@ static inline uint32_t ambiguity_at(const struct ambiguity *ambiguity, int64_t n
         return traits;
     return traits | END_FOLLOWS_LOSS | (ns > ambiguity->sure_after_ns ? 0 : MPELOG_AMBIGUOUS);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* A send or a receive as the words of an item. Both sort by their channel (sender, receiver,
  * communicator and tag), and within it in the order of sending or of posting. */
-#ifndef MERGE_SCAN_MESSAGE_ENDS_H
-#define MERGE_SCAN_MESSAGE_ENDS_H
+#pragma once
 
 #include "model/record.h"
 #include "spill/items.h"
@@ -45,5 +44,3 @@ static inline bool is_same_channel(const int64_t *left, const int64_t *right) {
 static inline int64_t arrow_time(const int64_t *end) {
     return end[END_POSTED] + end[END_DELAY];
 }
-
-#endif

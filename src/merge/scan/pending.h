@@ -1,7 +1,6 @@
 /* Finds the requests that were still open where a log was cut short. A rank that finishes settles
  * its own. Each such receive may have taken a message, and so keeps its place in its channel. */
-#ifndef MERGE_SCAN_PENDING_H
-#define MERGE_SCAN_PENDING_H
+#pragma once
 
 #include "merge/load/load.h"
 
@@ -12,5 +11,3 @@ struct items find_pending_receives(struct worker *worker, struct rank_logs *logs
 /* Writes the table of all that is pending, and of the threads that wait for it. */
 void write_pending(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
                    struct slog_sink sink);
-
-#endif

@@ -6,8 +6,7 @@
  *
  * walk.h is the pass itself, which pending.h and emit/ use too. It resolves signatures
  * (signature.h), maps ticks to times (timestamp.h) and follows lost blocks (ambiguity.h). */
-#ifndef MERGE_SCAN_SCAN_H
-#define MERGE_SCAN_SCAN_H
+#pragma once
 
 #include "merge/load/load.h"
 #include "merge/scan/message_ends.h"
@@ -40,5 +39,3 @@ struct scan {
 /* `pending_receives` come from find_pending_receives, and are kept. */
 struct scan scan_logs(struct worker *worker, struct rank_logs *logs,
                       struct definitions *definitions, struct items *pending_receives);
-
-#endif

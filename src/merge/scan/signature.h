@@ -1,6 +1,5 @@
 /* Turns the signature of a call into the fields of a record, once for all calls that share it. */
-#ifndef MERGE_SCAN_SIGNATURE_H
-#define MERGE_SCAN_SIGNATURE_H
+#pragma once
 
 #include "merge/load/load.h"
 
@@ -33,5 +32,3 @@ static inline mpelog_record blank_state(int32_t rank, uint32_t thread) {
 void resolve_signature(struct definitions *definitions, int32_t ranks, const struct rank_log *log,
                        uint32_t thread, const struct clog_signature *signature,
                        struct resolved_signature *resolved);
-
-#endif

@@ -1,6 +1,5 @@
 /* Puts a rank's ticks on the common clock. */
-#ifndef MERGE_SCAN_TIMESTAMP_H
-#define MERGE_SCAN_TIMESTAMP_H
+#pragma once
 
 #include "merge/load/rank_logs.h"
 
@@ -64,5 +63,3 @@ static inline struct timestamp map_tick_plainly(const struct tick_mapper *mapper
     int64_t ns = mapper->piece.to + (int64_t)((double)distance * mapper->piece.slope);
     return (struct timestamp){ns, ns, ns, tick};
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Goes through a worker's timelines, one after another and each in time order. It puts times on
  * the common clock, makes those of a thread rise strictly, and follows the nesting of states.
  * The scan and the making of records both walk, so they see exactly the same. */
-#ifndef MERGE_SCAN_WALK_H
-#define MERGE_SCAN_WALK_H
+#pragma once
 
 #include "clog/decoder.h"
 #include "merge/scan/signature.h"
@@ -54,5 +53,3 @@ struct walk_visitor {
  * that nothing is counted twice. */
 uint64_t walk_logs(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
                    struct warnings *warnings, const struct walk_visitor *visitor, void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the parts of the walk share. */
-#ifndef MERGE_SCAN_WALKER_H
-#define MERGE_SCAN_WALKER_H
+#pragma once
 
 #include "merge/scan/ambiguity.h"
 #include "merge/scan/walk.h"
@@ -116,5 +115,3 @@ void begin_state(struct walker *walker, mpelog_record *state, struct open_state 
 bool take_open(struct walker *walker, uint64_t end_key, struct open_state *taken);
 void walk_event(struct walker *walker, const struct clog_record *event);
 void walk_note(struct walker *walker, const struct clog_record *note);
-
-#endif

@@ -1,7 +1,6 @@
 /* Recursive halving: a team splits in two, each worker hands its partner what belongs to the other
  * half, and the halves go on alone. A worker thus has about log2(workers) partners. */
-#ifndef MERGE_TRANSPORT_HALVING_H
-#define MERGE_TRANSPORT_HALVING_H
+#pragma once
 
 #include "merge/transport/worker.h"
 
@@ -29,5 +28,3 @@ static inline struct halving halving_of(struct team team, int worker) {
 static inline struct team own_half(const struct halving *halving) {
     return halving->is_upper ? halving->upper : halving->lower;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Takes items to the worker that holds the rank in their first word. They travel as sorted runs,
  * which the last worker on their way need only merge. */
-#ifndef MERGE_TRANSPORT_ROUTE_H
-#define MERGE_TRANSPORT_ROUTE_H
+#pragma once
 
 #include "merge/transport/halving.h"
 #include "spill/sorter.h"
@@ -32,5 +31,3 @@ static inline void router_add(struct router *router, const int64_t *words, struc
 struct sorter router_deliver(struct router *router);
 /* Leaves an empty router. */
 void router_free(struct router *router);
-
-#endif

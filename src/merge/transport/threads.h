@@ -1,6 +1,5 @@
 /* Runs the workers of a merge as threads of this process. */
-#ifndef MERGE_TRANSPORT_THREADS_H
-#define MERGE_TRANSPORT_THREADS_H
+#pragma once
 
 #include "base/error.h"
 #include "merge/transport/transport.h"
@@ -8,5 +7,3 @@
 /* Calls `work` once for each worker, side by side, and returns when all have. */
 bool run_worker_threads(int workers, void (*work)(struct transport *transport, void *context),
                         void *context, struct error *error);
-
-#endif

@@ -3,8 +3,7 @@
  * A transport has one operation, like MPI_Sendrecv. threads.h provides it within a process, and
  * src/mpi_transport over MPI. On it, worker.h builds reductions along a binomial tree, and route.h
  * an all-to-all exchange by recursive halving (halving.h). */
-#ifndef MERGE_TRANSPORT_TRANSPORT_H
-#define MERGE_TRANSPORT_TRANSPORT_H
+#pragma once
 
 #include "base/varint.h"
 #include "spill/tape.h"
@@ -21,5 +20,3 @@ struct transport {
     void (*while_waiting)(void *context);
     void *waiting_context;
 };
-
-#endif

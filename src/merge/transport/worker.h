@@ -2,8 +2,7 @@
  *
  * A worker that has failed goes on through every step with empty data, so that no other hangs.
  * What workers do next may therefore depend only on values that they have combined. */
-#ifndef MERGE_TRANSPORT_WORKER_H
-#define MERGE_TRANSPORT_WORKER_H
+#pragma once
 
 #include "merge/transport/transport.h"
 #include "spill/items.h"
@@ -55,5 +54,3 @@ int64_t allreduce_max(struct worker *worker, int64_t value);
 
 /* False if any worker has failed. Then each has the first one's error. */
 bool no_worker_failed(struct worker *worker);
-
-#endif

@@ -5,8 +5,7 @@
  * until the buffer is full. call_enter notes the call in the head of the buffer, so that a job that
  * is killed still shows where it was. this_thread.h finds the buffer, and call.c has the rare
  * cases: calls inside calls, and runs of polls that find nothing, which become one record. */
-#ifndef RECORD_CALLS_CALL_H
-#define RECORD_CALLS_CALL_H
+#pragma once
 
 #include "record/calls/call_filter.h"
 #include "record/calls/this_thread.h"
@@ -215,5 +214,3 @@ static inline void log_event(int32_t number, int64_t value, const void *frame) {
 /* The same in every wrapper, whatever the size of its frame, so that frames can be compared. */
 #define FRAME __builtin_dwarf_cfa()
 #define CALLER __builtin_return_address(0)
-
-#endif

@@ -1,6 +1,5 @@
 /* Which calls are logged at the moment. A wrapper reads one byte to find out. */
-#ifndef RECORD_CALLS_CALL_FILTER_H
-#define RECORD_CALLS_CALL_FILTER_H
+#pragma once
 
 #include "record/runtime/functions.h"
 #include "settings/settings.h"
@@ -45,5 +44,3 @@ void call_filter_disable_in_child(void);
 void call_filter_set_paused(bool is_paused);
 /* As MPE_Stop_log does: MPI calls and the user's events. */
 void call_filter_set_stopped(bool is_stopped);
-
-#endif

@@ -1,7 +1,6 @@
 /* Prints MPI calls on standard output, for a program that is linked with -ltmpe. A wrapper that
  * finds MODE_ECHO prints, calls itself again to log the call as usual, and prints once more. */
-#ifndef RECORD_CALLS_ECHO_H
-#define RECORD_CALLS_ECHO_H
+#pragma once
 
 #include "record/calls/call_filter.h"
 
@@ -12,5 +11,3 @@ bool echo_is_due(void);
 void echo_start(unsigned function, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Returns `result`. */
 int echo_end(unsigned function, int result);
-
-#endif

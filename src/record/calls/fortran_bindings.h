@@ -1,6 +1,5 @@
 /* Tells the calls that a Fortran binding makes for itself from those that it passes on. */
-#ifndef RECORD_CALLS_FORTRAN_BINDINGS_H
-#define RECORD_CALLS_FORTRAN_BINDINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,5 +10,3 @@ bool is_in_binding(uintptr_t address);
 
 /* Whether `caller` is in a binding, but not in its routine for `name` ("Comm_size"). */
 bool is_bindings_own_call(const void *caller, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* The calling thread. It joins the run at its first record, and leaves when it ends. */
-#ifndef RECORD_CALLS_THIS_THREAD_H
-#define RECORD_CALLS_THIS_THREAD_H
+#pragma once
 
 #include "record/source_driver/source_driver.h"
 
@@ -25,5 +24,3 @@ static inline void thread_at_boundary(struct thread *thread) {
     if (UNLIKELY(thread->has_sources))
         sources_at_boundary(thread);
 }
-
-#endif

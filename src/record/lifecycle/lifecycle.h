@@ -3,8 +3,7 @@
  * A log is begun by MPI_Init (record/mpi/job), or with no MPI by an annotation or MPE_Init_log
  * (serial.h). Both choose the output, start a run (run_control.h), and call logging_begin. At the
  * end both call logging_end and merge. A program may do all this more than once. */
-#ifndef RECORD_LIFECYCLE_LIFECYCLE_H
-#define RECORD_LIFECYCLE_LIFECYCLE_H
+#pragma once
 
 #include "base/draft.h"
 #include "settings/settings.h"
@@ -25,5 +24,3 @@ void logging_end(void);
 void logging_choose_output(const struct settings *settings, const char *name,
                            enum claim_policy claim);
 struct name_claim *logging_output(void);
-
-#endif

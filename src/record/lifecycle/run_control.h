@@ -1,6 +1,5 @@
 /* Starts and stops a run, with all its parts in their order: spool, sources, threads and filter. */
-#ifndef RECORD_LIFECYCLE_RUN_CONTROL_H
-#define RECORD_LIFECYCLE_RUN_CONTROL_H
+#pragma once
 
 #include "record/runtime/run.h"
 #include "settings/settings.h"
@@ -28,5 +27,3 @@ void run_replan(const struct run_plan *plan, char directory[PATH_MAX]);
 void run_mark_finished(bool is_finished);
 /* Marks the log as finished. Threads that still run are not disturbed, and leave on their own. */
 void run_stop(void);
-
-#endif

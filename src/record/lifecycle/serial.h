@@ -1,7 +1,6 @@
 /* The life of a log with no MPI: a run of one rank, which this process merges. Any thread may call
  * these, and they leave errno alone. */
-#ifndef RECORD_LIFECYCLE_SERIAL_H
-#define RECORD_LIFECYCLE_SERIAL_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -19,5 +18,3 @@ bool serial_is_active(void);
 bool serial_hand_over(char directory[PATH_MAX]);
 /* `name` may be empty. False if the log could not be written; true if there was none to finish. */
 bool serial_finish(const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* A closed pipe or a limit on file sizes must not raise a signal in the program when we write. */
-#ifndef RECORD_NOTICES_SIGNALS_H
-#define RECORD_NOTICES_SIGNALS_H
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
@@ -12,5 +11,3 @@ struct held_signals {
 void signals_hold(struct held_signals *signals);
 /* Swallows the signal that a failed write has raised. */
 void signals_release(const struct held_signals *signals, bool has_failed);
-
-#endif

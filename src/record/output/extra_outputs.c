@@ -5,6 +5,7 @@
 #include "record/notices/say.h"
 #include "record/notices/signals.h"
 #include "record/output/output_name.h"
+#include "slog/tables/rows.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,12 +25,10 @@ static bool export_hosts(const struct export *export) {
     char **hosts = calloc((size_t)ranks, sizeof *hosts);
     if (!hosts)
         return fail_memory(export->error);
-    mpelog_rows *rows = mpelog_rows_open(export->log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_rank, row, export->log, MPELOG_TABLE_RANK)
         if (row->rank >= 0 && row->rank < ranks && !hosts[row->rank] &&
             !(hosts[row->rank] = strdup(row->host)))
             fail_memory(export->error);
-    mpelog_rows_close(rows);
     for (int32_t rank = 0; rank < ranks; rank++) {
         char line[512];
         if (hosts[rank] && export_goes_on(export))

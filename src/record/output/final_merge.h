@@ -2,8 +2,7 @@
  *
  * Each rank is a worker of src/merge. output_name.h works out the log's path, output_claim.h keeps
  * two jobs from taking the same one, and extra_outputs.h writes MPE's formats beside it. */
-#ifndef RECORD_OUTPUT_FINAL_MERGE_H
-#define RECORD_OUTPUT_FINAL_MERGE_H
+#pragma once
 
 #include "base/draft.h"
 #include "merge/transport/transport.h"
@@ -18,5 +17,3 @@ bool final_merge(struct transport *transport, const struct settings *settings,
 bool interim_merge(struct transport *transport, const struct settings *settings,
                    const char *directory, struct name_claim *output, bool tells_success,
                    struct error *error);
-
-#endif

@@ -5,6 +5,7 @@
 #include "base/held_file.h"
 #include "model/record.h"
 #include "record/process/launcher.h"
+#include "slog/tables/rows.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -62,11 +63,9 @@ static bool is_of_our_job_array(const char *path) {
     if (!log)
         return false;
     bool is_same = false;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_PROPERTY);
-    for (const mpelog_property *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_property, row, log, MPELOG_TABLE_PROPERTY)
         is_same |= strcmp(row->key, PROPERTY_JOB_ARRAY) == 0 && strlen(row->value) == ours.size &&
                    memcmp(row->value, ours.data, ours.size) == 0;
-    mpelog_rows_close(rows);
     mpelog_close(log);
     return is_same;
 }

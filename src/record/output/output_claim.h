@@ -4,8 +4,7 @@
  * task of its job array. If another has appeared by the end, as from a job on another host, the log
  * takes the next free number. On one host a lock settles it sooner, so that the job which started
  * first has the plain name. */
-#ifndef RECORD_OUTPUT_OUTPUT_CLAIM_H
-#define RECORD_OUTPUT_OUTPUT_CLAIM_H
+#pragma once
 
 #include "base/draft.h"
 
@@ -16,5 +15,3 @@ void output_claim(struct name_claim *claim, int64_t replaces_before_ns);
 void output_claim_note_written(const struct name_claim *claim);
 /* Safe in the child of a fork. */
 void output_claim_release(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The path of the merged log. */
-#ifndef RECORD_OUTPUT_OUTPUT_NAME_H
-#define RECORD_OUTPUT_OUTPUT_NAME_H
+#pragma once
 
 #include "base/files.h"
 
@@ -11,5 +10,3 @@ const char *short_path(const char *path);
 /* For a command that we suggest, which must not fail as the run did. It may take another place, but
  * no other file's name. */
 struct path suggested_output(const char *output, const char *spool);
-
-#endif

@@ -1,7 +1,6 @@
 /* ELF notes by which the shim knows our own objects. Unlike a symbol, a note is still there when
    the library has been linked statically into a program, and after strip. */
-#ifndef RECORD_PRELOAD_MARK_H
-#define RECORD_PRELOAD_MARK_H
+#pragma once
 
 #include <elf.h>
 
@@ -18,5 +17,3 @@ struct mark_note {
     __attribute__((used, section(".note.mpelog"),                                                  \
                    aligned(4))) static const struct mark_note own_mark = {                         \
         {.n_namesz = sizeof MARK_OWNER, .n_type = (mark)}, MARK_OWNER}
-
-#endif

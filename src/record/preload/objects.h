@@ -1,6 +1,5 @@
 /* Questions about the objects that are loaded in this process, RTLD_LOCAL ones included. */
-#ifndef RECORD_PRELOAD_OBJECTS_H
-#define RECORD_PRELOAD_OBJECTS_H
+#pragma once
 
 #include "record/preload/mark.h"
 
@@ -18,5 +17,3 @@ bool some_object_has_mark(enum mark mark);
 bool some_object_path_contains(const char *text);
 /* The soname, or else the path. */
 const char *object_name(const struct link_map *object);
-
-#endif

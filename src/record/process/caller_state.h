@@ -1,7 +1,6 @@
 /* Between these two calls the thread cannot be cancelled, and afterwards errno is as it was. They
  * go around system calls that we make on a thread of the program. */
-#ifndef RECORD_PROCESS_CALLER_STATE_H
-#define RECORD_PROCESS_CALLER_STATE_H
+#pragma once
 
 #include <errno.h>
 #include <pthread.h>
@@ -20,5 +19,3 @@ static inline void caller_state_restore(struct caller_state state) {
     pthread_setcancelstate(state.cancel_state, NULL);
     errno = state.error_number;
 }
-
-#endif

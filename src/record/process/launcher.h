@@ -1,8 +1,7 @@
 /* This folder finds out about the process that we are in, and knows nothing of the log. modules.h
  * tells which libraries lie where, unwinder.h walks a stack, and optional_library.h loads PAPI or
  * libunwind. This file tells what the command line and the launcher say, with no help from MPI. */
-#ifndef RECORD_PROCESS_LAUNCHER_H
-#define RECORD_PROCESS_LAUNCHER_H
+#pragma once
 
 #include "base/varint.h"
 
@@ -31,5 +30,3 @@ pid_t launcher_process(void);
 uint64_t launcher_job_key(void);
 /* The scheduler's id of the job array of which this job is a task. Empty if it is none. */
 struct span launcher_job_array(void);
-
-#endif

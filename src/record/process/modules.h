@@ -1,6 +1,5 @@
 /* The program and its libraries as they lie in memory, followed through dlopen and dlclose. */
-#ifndef RECORD_PROCESS_MODULES_H
-#define RECORD_PROCESS_MODULES_H
+#pragma once
 
 #include "base/loaded_object.h"
 
@@ -39,5 +38,3 @@ bool is_constant_of_program(const void *address);
 uint64_t modules_generation(void);
 /* Empty if it is unknown. What does not last may have been unloaded since, so read it with care. */
 struct unwind_table modules_unwind_table(uintptr_t address);
-
-#endif

@@ -1,6 +1,5 @@
 /* A library that is loaded only when a source asks for it, and then stays. */
-#ifndef RECORD_PROCESS_OPTIONAL_LIBRARY_H
-#define RECORD_PROCESS_OPTIONAL_LIBRARY_H
+#pragma once
 
 #include "base/error.h"
 
@@ -14,5 +13,3 @@ struct optional_function {
 /* Its names stay its own, and are bound at once so that a signal handler can use it. */
 bool optional_library_load(const char *file, const struct optional_function *functions,
                            size_t count, struct error *error);
-
-#endif

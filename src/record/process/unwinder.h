@@ -2,8 +2,7 @@
  *
  * libunwind's own look-up takes the loader's lock, which the interrupted code may hold, and reads
  * wherever a bad frame points. So it gets our table of modules, and reads memory through us. */
-#ifndef RECORD_PROCESS_UNWINDER_H
-#define RECORD_PROCESS_UNWINDER_H
+#pragma once
 
 #include "base/error.h"
 
@@ -34,5 +33,3 @@ struct frame_rule {
 enum { FRAME_IS_IRREGULAR, FRAME_IS_OUTERMOST, FROM_STACK_POINTER, FROM_FRAME_POINTER };
 
 struct frame_rule unwinder_frame_rule(struct unwinder *unwinder, uintptr_t instruction);
-
-#endif

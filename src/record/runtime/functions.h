@@ -1,6 +1,5 @@
 /* The table of the calls that can be logged. A record names its call by the index in it. */
-#ifndef RECORD_RUNTIME_FUNCTIONS_H
-#define RECORD_RUNTIME_FUNCTIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,5 +23,3 @@ struct function_list {
     const struct function *items;
     size_t count;
 };
-
-#endif

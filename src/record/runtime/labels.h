@@ -1,6 +1,5 @@
 /* The names of regions, attributes, counters and samples, by which notes refer to them. */
-#ifndef RECORD_RUNTIME_LABELS_H
-#define RECORD_RUNTIME_LABELS_H
+#pragma once
 
 #include "base/hash.h"
 #include "record/runtime/run.h"
@@ -23,5 +22,3 @@ static inline uint64_t label_define_locked(struct run *run, uint32_t family, str
     run_define_locked(run, label_definition(family, text));
     return label_identity(family, text);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A timeline that belongs to no thread, for states that one thread may begin and another end. */
-#ifndef RECORD_RUNTIME_PROCESS_TIMELINE_H
-#define RECORD_RUNTIME_PROCESS_TIMELINE_H
+#pragma once
 
 #include "record/runtime/run.h"
 
@@ -8,5 +7,3 @@
  * With `replaces`, the label's open state ends at the same instant, as other threads see no gap. */
 void process_timeline_note(uint64_t number, enum clog_code code, struct clog_signature label,
                            int64_t value, struct span text, bool replaces);
-
-#endif

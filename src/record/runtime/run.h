@@ -5,8 +5,7 @@
  * This file holds what its threads share, under run_lock: the spool, the definitions (of names,
  * communicators and so on), and the counts of what was dropped. Records need no lock, because each
  * thread has a buffer of its own (thread.h). A run is started and stopped in record/lifecycle. */
-#ifndef RECORD_RUNTIME_RUN_H
-#define RECORD_RUNTIME_RUN_H
+#pragma once
 
 #include "base/map.h"
 #include "clock/fit.h"
@@ -65,5 +64,3 @@ void run_define_counts(struct run *run);
 bool run_is_first_to_tell(struct run *run);
 /* Says once why the log has stopped, if it has. */
 void run_tell_failure(struct run *run);
-
-#endif

@@ -1,6 +1,5 @@
 /* The directory in which the ranks of one host keep their logs until the merge. */
-#ifndef RECORD_RUNTIME_SPOOL_DIRECTORY_H
-#define RECORD_RUNTIME_SPOOL_DIRECTORY_H
+#pragma once
 
 #include "base/error.h"
 
@@ -15,5 +14,3 @@ bool claim_failure_notice(const char *log_path);
 void remove_rank_log(const char *directory, uint32_t rank);
 /* For a rank whose log could not be started. Those that log there need not tell of it again. */
 void abandon_spool_directory(const char *directory);
-
-#endif

@@ -1,6 +1,5 @@
 /* A thread's part of the run: its writer, the calls it is inside, and its caches. */
-#ifndef RECORD_RUNTIME_THREAD_H
-#define RECORD_RUNTIME_THREAD_H
+#pragma once
 
 #include "record/runtime/run.h"
 
@@ -102,5 +101,3 @@ static inline void thread_make_room(struct thread *thread) {
     if (UNLIKELY(clog_is_full(&thread->writer)))
         thread_flush(thread);
 }
-
-#endif

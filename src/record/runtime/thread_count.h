@@ -2,8 +2,7 @@
  * can a reader rule out that a thread which has not called MPI yet would end a wait.
  *
  * A thread of ours does the counting, so calls cost no more, and the note outlives the process. */
-#ifndef RECORD_RUNTIME_THREAD_COUNT_H
-#define RECORD_RUNTIME_THREAD_COUNT_H
+#pragma once
 
 #include "base/process.h"
 
@@ -28,5 +27,3 @@ enum owner { OWNER_NOT_YET_KNOWN, OWNED_BY_PROGRAM, OWNED_BY_OTHERS };
 
 /* A thread that appeared while MPI started does not count as the program's. */
 enum owner thread_owner(pid_t id);
-
-#endif

@@ -4,8 +4,7 @@
  * thread of ours empties all rings, since the program may compute for hours between two calls. It
  * turns each stack into a numbered site (sites.h), and also looks for threads that should be
  * sampled although they never call MPI (unlogged_threads.h). */
-#ifndef RECORD_SAMPLING_SAMPLE_COLLECTOR_H
-#define RECORD_SAMPLING_SAMPLE_COLLECTOR_H
+#pragma once
 
 #include "record/sampling/unlogged_threads.h"
 
@@ -56,5 +55,3 @@ struct stack_sample {
 
 /* Safe in a signal handler. */
 void ring_put(struct sample_ring *ring, const struct stack_sample *sample);
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers the places in the code that calls and samples refer to, and defines them in the log. */
-#ifndef RECORD_SAMPLING_SITES_H
-#define RECORD_SAMPLING_SITES_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -12,5 +11,3 @@ enum { MOST_SITES = 1 << 17 };
 uint32_t site_of_path(const uintptr_t *path, size_t depth, uint64_t generation);
 /* For a new run. */
 void sites_forget(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Finds the program's threads that compute but log nothing, such as those of OpenMP. They never
  * come to us, so a thread of ours looks for them. MPI's threads and idle ones are left alone. */
-#ifndef RECORD_SAMPLING_UNLOGGED_THREADS_H
-#define RECORD_SAMPLING_UNLOGGED_THREADS_H
+#pragma once
 
 #include "base/map.h"
 #include "record/source_driver/source_interface.h"
@@ -22,5 +21,3 @@ void unlogged_threads_scan(struct unlogged_threads *unlogged);
 /* The calling thread has joined the run, and is no longer one of them. */
 void unlogged_threads_exclude_self(struct unlogged_threads *unlogged);
 void unlogged_threads_release_all(struct unlogged_threads *unlogged);
-
-#endif

@@ -4,8 +4,7 @@
  * source_selection.h parses MPE_SOURCES and sets up those that it names. This file then calls their
  * steps: when the run or a thread starts or stops, at an MPI call, and where a region begins or
  * ends. Counters are read at every such boundary, but at calls only as often as their rate says. */
-#ifndef RECORD_SOURCE_DRIVER_SOURCE_DRIVER_H
-#define RECORD_SOURCE_DRIVER_SOURCE_DRIVER_H
+#pragma once
 
 #include "record/runtime/thread.h"
 
@@ -36,5 +35,3 @@ uint64_t sources_at_call(struct thread *thread, const void *frame, const void *c
 /* The return address of the MPI function that a hook is logging. Hooks are not given it. */
 extern _Thread_local const void *hook_caller
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
-
-#endif

@@ -1,7 +1,6 @@
 /* What a source of counters, call sites or samples implements. A step that it leaves NULL does
  * nothing, and succeeds. */
-#ifndef RECORD_SOURCE_DRIVER_SOURCE_INTERFACE_H
-#define RECORD_SOURCE_DRIVER_SOURCE_INTERFACE_H
+#pragma once
 
 #include "record/runtime/thread.h"
 
@@ -66,5 +65,3 @@ bool source_add_counter(struct source_use *use, const char *name);
 void source_refuse(struct source_use *use, const char *argument, const char *reason);
 /* For any later step: counts the failure in the log, and warns of the first. */
 void source_tell_failure(struct source_use *use, const char *reason);
-
-#endif

@@ -1,6 +1,5 @@
 /* The sources that a list such as MPE_SOURCES selects, as far as they could be set up. */
-#ifndef RECORD_SOURCE_DRIVER_SOURCE_SELECTION_H
-#define RECORD_SOURCE_DRIVER_SOURCE_SELECTION_H
+#pragma once
 
 #include "record/source_driver/source_interface.h"
 
@@ -29,5 +28,3 @@ void source_selection_close(struct source_selection *selection);
 /* Tries one source with no arguments, and lets it list its events. */
 bool source_probe(const struct source *source,
                   void (*show)(const char *event, const char *obstacle), struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The records that wait for one frame. Most repeat an earlier one in all but their times, so each
  * is held as its times and the number of a pattern. */
-#ifndef SLOG_FRAMES_BATCH_H
-#define SLOG_FRAMES_BATCH_H
+#pragma once
 
 #include "base/array.h"
 #include "base/bytes.h"
@@ -67,5 +66,3 @@ static inline bool slog_batch_add(struct slog_batch *batch, const mpelog_record 
                       (struct slog_occurrence){record->start_ns, record->end_ns, record->posted_ns,
                                                record->completed_ns, *recent});
 }
-
-#endif

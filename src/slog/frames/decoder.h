@@ -1,6 +1,5 @@
 /* Reads the records of a frame one by one, straight from its inflated bytes. */
-#ifndef SLOG_FRAMES_DECODER_H
-#define SLOG_FRAMES_DECODER_H
+#pragma once
 
 #include "model/filter.h"
 #include "slog/file.h"
@@ -18,5 +17,3 @@ void slog_frame_stop_at_window(struct slog_frame_decoder *decoder);
  * frame, and after a failure. */
 const mpelog_record *slog_frame_next(struct slog_frame_decoder *decoder);
 void slog_frame_decoder_free(struct slog_frame_decoder *decoder);
-
-#endif

@@ -1,7 +1,6 @@
 /* Encodes a batch of records as one frame. It groups them by signature (format.h), writes each
  * signature once, and stores of each record only its times and the numbers that vary. */
-#ifndef SLOG_FRAMES_ENCODER_H
-#define SLOG_FRAMES_ENCODER_H
+#pragma once
 
 #include "base/error.h"
 #include "slog/frames/batch.h"
@@ -14,5 +13,3 @@ struct slog_frame_encoder *slog_frame_encoder_new(struct slog_sink sink, struct 
 bool slog_frame_encode(struct slog_frame_encoder *encoder, const struct slog_batch *batch,
                        uint8_t duration_class, int64_t earliest_ns, int64_t latest_ns);
 void slog_frame_encoder_free(struct slog_frame_encoder *encoder);
-
-#endif

@@ -3,8 +3,7 @@
  * A query reads each frame whose times meet its window, so one long state would make a whole frame
  * of short ones look long. Records that last longer than their frame's span therefore move to a
  * frame of the next duration class, which covers more time with as many records. */
-#ifndef SLOG_FRAMES_FRAMER_H
-#define SLOG_FRAMES_FRAMER_H
+#pragma once
 
 #include "base/error.h"
 #include "mpelog.h"
@@ -24,5 +23,3 @@ bool slog_framer_add(struct slog_framer *framer, const mpelog_record *record);
 /* Writes what is held. The next record starts a new tile, at any time. */
 bool slog_framer_end_tile(struct slog_framer *framer);
 void slog_framer_free(struct slog_framer *framer);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a bin of the preview holds for one name. A row of the preview table, mpelog_share, is these
  * amounts together with the place of the bin. */
-#ifndef SLOG_PREVIEW_AMOUNTS_H
-#define SLOG_PREVIEW_AMOUNTS_H
+#pragma once
 
 #include "base/varint.h"
 #include "model/record.h"
@@ -45,5 +44,3 @@ static inline mpelog_share share_with(mpelog_share row, const struct amounts *am
     row.most = amounts->most;
     return row;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The layers of the preview. Each has a scope, which tells whether its rows add up one thread, a
  * group of ranks or the whole job, and a grain: its bins are 4^grain ns long. */
-#ifndef SLOG_PREVIEW_LAYERS_H
-#define SLOG_PREVIEW_LAYERS_H
+#pragma once
 
 #include "mpelog.h"
 
@@ -31,5 +30,3 @@ static inline bool is_thread_scope(uint32_t scope) {
 static inline int32_t scope_ranks(uint32_t scope) {
     return scope == MPELOG_SCOPE_JOB ? 1 << 24 : is_thread_scope(scope) ? 1 : 4 << 2 * scope;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Fills the preview's bins of one thread as its time passes. One bin is open at each level, from
  * the coarsest grain down, and amounts go into the finest. A bin that closes is added to the one
  * above it. A bin that gets many records is split, so a busy stretch has more levels. */
-#ifndef SLOG_PREVIEW_LEVELS_H
-#define SLOG_PREVIEW_LEVELS_H
+#pragma once
 
 #include "slog/preview/preview.h"
 
@@ -68,5 +67,3 @@ static inline void levels_count_record(struct preview_levels *levels, int64_t no
     if (UNLIKELY(++levels->finest->records >= levels->next_split_test))
         levels_split_if_full(levels, now_ns);
 }
-
-#endif

@@ -6,8 +6,7 @@
  * The bins of each thread are filled by levels.h, which hands them over here as they close. This
  * file adds them up over groups of ranks, and writes all rows to the preview table.
  * doc/internals/slog-format.md has the exact rules. */
-#ifndef SLOG_PREVIEW_PREVIEW_H
-#define SLOG_PREVIEW_PREVIEW_H
+#pragma once
 
 #include "base/array.h"
 #include "base/bytes.h"
@@ -63,5 +62,3 @@ void slog_preview_pack(const struct slog_preview *preview, struct bytes *packed)
 void slog_preview_unpack(struct slog_preview *preview, struct cursor packed);
 void slog_preview_finish(struct slog_preview *preview);
 void slog_preview_free(struct slog_preview *preview);
-
-#endif

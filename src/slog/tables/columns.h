@@ -1,7 +1,6 @@
 /* Turns rows into columns and back. A number is stored as its change since the previous row, a
  * text with its terminator, and a column of nothing but 0 or "" not at all. */
-#ifndef SLOG_TABLES_COLUMNS_H
-#define SLOG_TABLES_COLUMNS_H
+#pragma once
 
 #include "slog/section_encoder.h"
 #include "slog/tables/schema.h"
@@ -52,5 +51,3 @@ const char *slog_row_decode(struct slog_row_decoder *decoder, void *row);
 const char *slog_rows_decode(struct slog_row_decoder *decoder, void *first, size_t stride,
                              size_t count);
 void slog_row_decoder_free(struct slog_row_decoder *decoder);
-
-#endif

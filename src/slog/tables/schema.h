@@ -1,6 +1,5 @@
 /* Which field of which struct each column holds. */
-#ifndef SLOG_TABLES_SCHEMA_H
-#define SLOG_TABLES_SCHEMA_H
+#pragma once
 
 #include "mpelog.h"
 #include "slog/format.h"
@@ -65,5 +64,3 @@ extern const struct slog_schema slog_entry_schema, slog_signature_schema;
 const struct slog_schema *slog_table_schema(int table);
 /* "frame", "directory", "rank table" and the like. */
 const char *slog_section_word(const struct slog_section *section);
-
-#endif

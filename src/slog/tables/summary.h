@@ -1,7 +1,6 @@
 /* The part of the builder that adds records up: into totals by rank and name, traffic and one-sided
  * transfers by pair of ranks, and the preview. Readers then have these without reading a frame. */
-#ifndef SLOG_TABLES_SUMMARY_H
-#define SLOG_TABLES_SUMMARY_H
+#pragma once
 
 #include "slog/preview/preview.h"
 
@@ -22,5 +21,3 @@ bool slog_summary_finish(struct slog_summary *summary);
 struct slog_preview *slog_summary_preview(struct slog_summary *summary);
 
 void slog_summary_free(struct slog_summary *summary);
-
-#endif

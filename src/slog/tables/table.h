@@ -1,7 +1,6 @@
 /* Writes the rows of one table, as sections of bounded size. A row is the table's public struct.
  * Sections stand alone, so any worker may write part of a table. */
-#ifndef SLOG_TABLES_TABLE_H
-#define SLOG_TABLES_TABLE_H
+#pragma once
 
 #include "base/error.h"
 #include "mpelog.h"
@@ -19,5 +18,3 @@ bool slog_table_finish(struct slog_table *table);
 /* The two halves of slog_table_finish, which also take NULL. */
 bool slog_table_flush(struct slog_table *table);
 void slog_table_free(struct slog_table *table);
-
-#endif

@@ -7,8 +7,7 @@
  *
  * cli/ has the options and what all output shares, views/ the longer views of results, and files/
  * the opening of logs and spools and the writing of output files. */
-#ifndef MPELOG_CLI_COMMAND_H
-#define MPELOG_CLI_COMMAND_H
+#pragma once
 
 #include "base/error.h"
 #include "model/filter.h"
@@ -106,5 +105,3 @@ void print_command_help(const struct command *command);
 /* Explains a wrong command line on standard error, and returns false. `command` may be NULL. */
 bool refuse_usage(const struct command *command, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-
-#endif

@@ -1,6 +1,5 @@
 /* The whole tool, as --help, the manual pages and the bash completion show it. */
-#ifndef MPELOG_CLI_COMMANDS_H
-#define MPELOG_CLI_COMMANDS_H
+#pragma once
 
 #include "command.h"
 #include "settings/table.h"
@@ -43,5 +42,3 @@ extern const char run_exit_status[];
 char setting_letter(const struct setting *setting);
 /* A flag with no value means "yes". */
 bool setting_value_is_optional(const struct setting *setting);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the subcommands share in writing for people. */
-#ifndef MPELOG_CLI_OUTPUT_H
-#define MPELOG_CLI_OUTPUT_H
+#pragma once
 
 #include "analysis/lacks.h"
 #include "base/units.h"
@@ -34,5 +33,3 @@ void print_lacks(const char *heading, const struct lacks *lacks);
 struct label seconds_label(int64_t ns); /* "1.000000250", exact */
 struct label rank_label(int32_t rank);  /* "3", "any", "null" or "outside" */
 const char *plural(uint64_t count);     /* "s", or "" for 1 */
-
-#endif

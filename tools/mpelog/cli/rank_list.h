@@ -1,6 +1,5 @@
 /* Ranks as people write them: "0,4-7". */
-#ifndef MPELOG_CLI_RANK_LIST_H
-#define MPELOG_CLI_RANK_LIST_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -15,5 +14,3 @@ struct rank_list {
 
 /* Ranks come in rising order. The text is up to date after each. */
 void rank_list_add(struct rank_list *list, int32_t rank);
-
-#endif

@@ -1,6 +1,5 @@
 /* A table for people, whose columns are as wide as their cells. */
-#ifndef MPELOG_CLI_TABLE_H
-#define MPELOG_CLI_TABLE_H
+#pragma once
 
 #include "base/bytes.h"
 
@@ -22,5 +21,3 @@ void table_format(struct table *table, const char *format, ...)
 void table_cells(struct table *table, const char *cells);
 /* Prints the table, and frees it. */
 void table_print(struct table *table);
-
-#endif

@@ -4,6 +4,7 @@
 #include "model/record.h"
 #include "slog/file.h"
 #include "slog/tables/columns.h"
+#include "slog/tables/rows.h"
 #include "tools/mpelog/cli/command.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/cli/table.h"
@@ -58,13 +59,11 @@ static void add_outcomes(struct table *table, mpelog_file *log) {
     uint8_t *outcomes = calloc((size_t)ranks + 1, 1);
     if (!outcomes)
         out_of_memory();
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_rank, row, log, MPELOG_TABLE_RANK)
         outcomes[row->rank] = (row->status == MPELOG_DIED) << OUTCOME_DIED |
                               (row->status == MPELOG_RUNNING) << OUTCOME_RUNNING |
                               (row->status >= MPELOG_STATUS_UNKNOWN) << OUTCOME_UNKNOWN |
                               ((row->caveats & MPELOG_HAS_GAPS) != 0) << OUTCOME_GAPS;
-    mpelog_rows_close(rows);
     for (int outcome = 0; outcome < OUTCOMES; outcome++) {
         struct rank_list list = {0};
         for (int32_t rank = 0; rank < ranks; rank++)
@@ -96,12 +95,10 @@ static void print_run(const struct request *request, const struct lacks *lacks) 
     struct table table = {.alignments = "ll"};
     table_text(&table, "log");
     table_format(&table, "%s, %s", request->path, size_label(file_size(request)).text);
-    mpelog_rows *rows = mpelog_rows_open(request->log, MPELOG_TABLE_PROPERTY);
-    for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_property, row, request->log, MPELOG_TABLE_PROPERTY) {
         table_text(&table, row->key);
         table_text(&table, row->value);
     }
-    mpelog_rows_close(rows);
     table_text(&table, "ranks");
     table_format(&table, "%s, with %s thread%s", count_label((uint64_t)run->ranks).text,
                  count_label(run->threads).text, plural(run->threads));
@@ -116,14 +113,11 @@ static void print_run(const struct request *request, const struct lacks *lacks) 
                  count_label(run->events).text, plural(run->events),
                  count_label(run->counters).text, plural(run->counters));
     add_lacks(&table, lacks);
-    bool warned = false;
-    rows = mpelog_rows_open(request->log, MPELOG_TABLE_WARNING);
-    for (const mpelog_warning *row; (row = mpelog_rows_next(rows)); warned = true) {
+    FOR_EACH_ROW(mpelog_warning, row, request->log, MPELOG_TABLE_WARNING) {
         table_text(&table, "warning");
         table_format(&table, "%s: %s", row->text, count_label(row->count).text);
     }
-    mpelog_rows_close(rows);
-    if (!warned)
+    if (!slog_has_rows(request->log, MPELOG_TABLE_WARNING))
         table_cells(&table, "warnings|none");
     if (!mpelog_error(request->log))
         table_print(&table);
@@ -188,8 +182,7 @@ static void print_rank_list(const struct request *request, const mpelog_rank *ra
 
 static void print_ranks(const struct request *request) {
     ARRAY_OF(mpelog_rank) ranks = {0};
-    mpelog_rows *rows = mpelog_rows_open(request->log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_rank, row, request->log, MPELOG_TABLE_RANK) {
         if (!selected(request, row->rank))
             continue;
         mpelog_rank copy = *row;
@@ -198,7 +191,6 @@ static void print_ranks(const struct request *request) {
         if (!ARRAY_PUSH(ranks, copy))
             out_of_memory();
     }
-    mpelog_rows_close(rows);
     ARRAY_SORT(ranks, compare_ranks);
     print_rank_list(request, ranks.items, ranks.count);
     for (size_t at = 0; at < ranks.count; at++) {
@@ -216,11 +208,9 @@ static int compare_threads(const void *left_item, const void *right_item) {
 
 static void print_threads(const struct request *request) {
     ARRAY_OF(mpelog_thread) threads = {0};
-    mpelog_rows *rows = mpelog_rows_open(request->log, MPELOG_TABLE_THREAD);
-    for (const mpelog_thread *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_thread, row, request->log, MPELOG_TABLE_THREAD)
         if (selected(request, row->rank) && !ARRAY_PUSH(threads, *row))
             out_of_memory();
-    mpelog_rows_close(rows);
     ARRAY_SORT(threads, compare_threads);
     struct table table = {.alignments = "rrrrrr"};
     table_cells(&table, "rank|thread|system id|records|start (s)|end (s)");
@@ -440,11 +430,9 @@ static void write_json(struct request *request, const struct lacks *lacks) {
     json_add_lacks(json, lacks, false);
     for (size_t index = 0; index < COUNT_OF(lists); index++) {
         json_begin_lines(json, lists[index].key);
-        mpelog_rows *rows = mpelog_rows_open(request->log, lists[index].table);
-        for (const void *row; (row = mpelog_rows_next(rows));)
+        FOR_EACH_ROW(void, row, request->log, lists[index].table)
             if (!lists[index].begins_with_rank || selected(request, *(const int32_t *)row))
                 write_row(json, NULL, lists[index].table, row);
-        mpelog_rows_close(rows);
         if (mpelog_error(request->log))
             return;
         json_end(json);

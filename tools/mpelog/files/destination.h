@@ -1,6 +1,5 @@
 /* Where --output leads: a file that appears when it is complete, a pipe, or standard output. */
-#ifndef MPELOG_FILES_DESTINATION_H
-#define MPELOG_FILES_DESTINATION_H
+#pragma once
 
 #include "base/draft.h"
 #include "export/formats.h"
@@ -12,5 +11,3 @@ const char *destination_path(const struct request *request);
 struct draft *create_output_draft(const char *path, struct error *error);
 /* Writes the request's log there in the format, and tells the user what that could not hold. */
 void write_output(struct request *request, const struct export_format *format, const void *options);
-
-#endif

@@ -1,6 +1,5 @@
 /* The log that a subcommand reads: one of ours, or an old file that is imported on the spot. */
-#ifndef MPELOG_FILES_INPUT_H
-#define MPELOG_FILES_INPUT_H
+#pragma once
 
 #include "analysis/symbols/symbols.h"
 #include "tools/mpelog/cli/command.h"
@@ -19,5 +18,3 @@ void close_symbols(struct symbols *symbols);
 /* Writes the log of old files, which appears when it is complete. Damage is complained of. */
 bool import_to_file(const char *const *paths, size_t count, const char *output,
                     struct error *error);
-
-#endif

@@ -7,6 +7,7 @@
 #include "scratch.h"
 #include "selection.h"
 #include "slog/file.h"
+#include "slog/tables/rows.h"
 #include "tools/mpelog/cli/output.h"
 
 #include <sched.h>
@@ -80,20 +81,16 @@ bool recovery_find(struct recovery *recovery, struct request *request, bool list
 static bool was_started_by(mpelog_file *log, const struct clog_run *run) {
     const struct clog_log *first = &run->logs.items[0];
     bool has_process = false, is_later = false;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_rank, row, log, MPELOG_TABLE_RANK)
         has_process |=
             row->rank == (int32_t)first->identity.rank && row->process_id == first->process_id;
-    mpelog_rows_close(rows);
     /* In containers each run has the same process ids. */
-    rows = mpelog_rows_open(log, MPELOG_TABLE_PROPERTY);
-    for (const mpelog_property *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_property, row, log, MPELOG_TABLE_PROPERTY) {
         struct tm calendar = {0};
         if (strcmp(row->key, "started") == 0 &&
             strptime(row->value, "%Y-%m-%dT%H:%M:%SZ", &calendar))
             is_later = timegm(&calendar) > first->started_ns / 1000000000;
     }
-    mpelog_rows_close(rows);
     return has_process && !is_later;
 }
 
@@ -212,11 +209,9 @@ void recovery_report(const struct recovery *recovery, struct error *error) {
     if (missing.count > 0 && recovery->found.unreadable_count > 0)
         complain("%s: empty or damaged from byte 0%s", recovery->found.first_unreadable,
                  recovery->found.unreadable_count > 1 ? ", as are others" : "");
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_WARNING);
-    for (const mpelog_warning *warning; (warning = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_warning, warning, log, MPELOG_TABLE_WARNING)
         if (strcmp(warning->key, "missing_ranks") != 0)
             complain("%s: %s", warning->text, count_label(warning->count).text);
-    mpelog_rows_close(rows);
     if (recovery->output.number > 1)
         complain("the usual name is that of a log which this one should not replace; -o overrides");
     complain("wrote %s (%s records, %s) in %s", recovery->output.path,

@@ -1,6 +1,5 @@
 /* Merges the rank logs that a run left behind, for `merge`, `stuck` and mpelog-merge. */
-#ifndef MPELOG_FILES_RECOVERY_H
-#define MPELOG_FILES_RECOVERY_H
+#pragma once
 
 #include "base/files.h"
 #include "clog/finder.h"
@@ -31,5 +30,3 @@ mpelog_file *recovery_snapshot(struct recovery *recovery, struct error *error);
 /* Says what was written, and what it lacks. */
 void recovery_report(const struct recovery *recovery, struct error *error);
 void recovery_free(struct recovery *recovery);
-
-#endif

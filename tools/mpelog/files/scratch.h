@@ -1,6 +1,5 @@
 /* Where the tool's working files go. The usual place holds the spools, so it may well be full. */
-#ifndef MPELOG_FILES_SCRATCH_H
-#define MPELOG_FILES_SCRATCH_H
+#pragma once
 
 #include "base/files.h"
 
@@ -10,5 +9,3 @@ struct path temporary_directory(void);
 struct path scratch_directory(uint64_t size);
 /* The directory with most room on another disk than `first`, for when that one is full. */
 struct path spare_directory(const char *first);
-
-#endif

@@ -1,6 +1,7 @@
 #include "selection.h"
 
 #include "analysis/profile/profile.h"
+#include "slog/tables/rows.h"
 #include "tools/mpelog/cli/output.h"
 
 #include <stdio.h>
@@ -82,11 +83,9 @@ struct rank_list missing_ranks(mpelog_file *log, const struct filter *filter) {
     bool *is_present = calloc((size_t)ranks + 1, sizeof *is_present);
     if (!is_present)
         out_of_memory();
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_rank, row, log, MPELOG_TABLE_RANK)
         if (row->rank >= 0 && row->rank < ranks)
             is_present[row->rank] = true;
-    mpelog_rows_close(rows);
     struct rank_list missing = {0};
     for (int32_t rank = 0; rank < ranks && !mpelog_error(log); rank++)
         if (!is_present[rank] && (!filter || filter_meets_ranks(filter, rank, rank)))

@@ -1,6 +1,5 @@
 /* Holds --name and --ranks against the logs that a command reads. */
-#ifndef MPELOG_FILES_SELECTION_H
-#define MPELOG_FILES_SELECTION_H
+#pragma once
 
 #include "tools/mpelog/cli/command.h"
 #include "tools/mpelog/cli/rank_list.h"
@@ -13,5 +12,3 @@ struct rank_list missing_ranks(mpelog_file *log, const struct filter *filter);
 /* Tells of each name and rank that was asked for and is not there. The logs are those of the
  * operands. Call it after the command's work, since a tree has labels that are no names. */
 void remark_on_selection(const struct request *request, mpelog_file *const *logs, size_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Calls, time and bytes, and their spread over the ranks, as table cells and as JSON. */
-#ifndef MPELOG_VIEWS_MEASURES_H
-#define MPELOG_VIEWS_MEASURES_H
+#pragma once
 
 #include "analysis/profile/profile.h"
 #include "base/units.h"
@@ -24,5 +23,3 @@ void write_sums(struct json *json, const char *const *keys, const struct spread 
 /* Adds the objects "least", "mean" and "most", each with a member for each spread. */
 void write_spreads(struct json *json, const char *const *keys, const struct spread *spreads,
                    size_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* The three forms of mpelog stats. Each runs its analysis, and shows the result as text or JSON. */
-#ifndef MPELOG_VIEWS_STATS_H
-#define MPELOG_VIEWS_STATS_H
+#pragma once
 
 #include "analysis/profile/breakdown.h"
 #include "tools/mpelog/cli/command.h"
@@ -16,5 +15,3 @@ void print_stats_scope(const struct request *request, uint32_t ranks, const stru
 struct json *begin_stats_document(const struct request *request, const struct lacks *lacks);
 /* Explains the row of the time outside MPI, where that may hold calls. */
 void print_outside_caveat(const struct lacks *lacks);
-
-#endif

@@ -7,8 +7,7 @@
  *
  * Each answer runs an analysis from src/analysis, and appends one JSON value, of a size that does
  * not grow with the log. page/types.js has the shapes. */
-#ifndef VIEWER_SERVER_ANSWERS_H
-#define VIEWER_SERVER_ANSWERS_H
+#pragma once
 
 #include "analysis/profile/call_tree.h"
 #include "analysis/scene/range_profile.h"
@@ -68,5 +67,3 @@ bool answer_trees(struct viewer *viewer, const struct trees *trees, size_t room)
 
 /* The frames of a call site, innermost first. */
 bool answer_site(struct viewer *viewer, uint64_t site);
-
-#endif

@@ -1,7 +1,6 @@
 /* An answer that reads the whole log. A child process works on it, so that the timeline stays
  * quick, and its memory is returned afterwards. */
-#ifndef VIEWER_SERVER_BACKGROUND_JOB_H
-#define VIEWER_SERVER_BACKGROUND_JOB_H
+#pragma once
 
 #include "answers.h"
 
@@ -18,5 +17,3 @@ struct background_job {
 /* Starts the work if need be. Answers with its result, or with {"working": SHARE} until then. */
 bool background_job_answer(struct background_job *job, struct viewer *viewer);
 void background_job_end(struct background_job *job);
-
-#endif

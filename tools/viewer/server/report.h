@@ -1,6 +1,5 @@
 /* The page as one file, with as much of a log in it as a size allows. */
-#ifndef VIEWER_SERVER_REPORT_H
-#define VIEWER_SERVER_REPORT_H
+#pragma once
 
 #include "export/common/export.h"
 
@@ -13,5 +12,3 @@ struct report_options {
 
 /* Takes those options. The export's advice tells what the timeline holds, if that is not all. */
 bool report_write(const struct export *export);
-
-#endif

@@ -1,6 +1,5 @@
 /* The questions that the page may ask, apart from HTTP. */
-#ifndef VIEWER_SERVER_ROUTES_H
-#define VIEWER_SERVER_ROUTES_H
+#pragma once
 
 #include "background_job.h"
 
@@ -24,5 +23,3 @@ bool routes_open(struct routes *routes, mpelog_file *log, const char *path,
                  const char *scratch_directory, struct error *error);
 enum outcome routes_answer(struct routes *routes, const struct page_request *request);
 void routes_close(struct routes *routes);
-
-#endif

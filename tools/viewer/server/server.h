@@ -1,6 +1,5 @@
 /* Serves the page and its routes on 127.0.0.1, to those who know the token. */
-#ifndef VIEWER_SERVER_SERVER_H
-#define VIEWER_SERVER_SERVER_H
+#pragma once
 
 #include "routes.h"
 
@@ -15,5 +14,3 @@ struct server {
 
 bool server_start(struct server *server, struct error *error);
 void server_stop(struct server *server);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds the ELF files that have a build id. libdwfl's search is not used, as it asks debuginfod. */
-#ifndef ANALYSIS_SYMBOLS_LIBDW_ELF_FILE_H
-#define ANALYSIS_SYMBOLS_LIBDW_ELF_FILE_H
+#pragma once
 
 #include "base/error.h"
 
@@ -16,5 +15,3 @@ struct elf_file elf_file_open(const char *path, const char *build_id, struct err
 /* The debugging information that was split from `path`. `stripped` is that file, or NULL. */
 struct elf_file elf_file_open_debug(const char *path, const char *build_id, Elf *stripped);
 void elf_file_close(struct elf_file *file);
-
-#endif

@@ -1,6 +1,5 @@
 /* Adds up the time in calls that is not waiting, and keeps track of where most of it lies. */
-#ifndef ANALYSIS_WAITS_ATTRIBUTION_CALL_TIMES_H
-#define ANALYSIS_WAITS_ATTRIBUTION_CALL_TIMES_H
+#pragma once
 
 #include "analysis/waits/attribution/wait.h"
 #include "analysis/waits/trace/timelines.h"
@@ -39,5 +38,3 @@ void call_times_free(struct call_times *times);
 /* Adds `ns` of the timeline's open call, which is `seen` in the window. */
 void call_time_add(struct call_time *time, const struct timeline *timeline,
                    const struct mpi_interval *seen, int64_t ns);
-
-#endif

@@ -5,8 +5,7 @@
  * chains, the one that led to the late partner and the one that led to the waiting call. Both are
  * followed back to where they meet. A rank's excess is its time in the late chain less its time in
  * the other, and the ranks with the largest excesses share the wait. */
-#ifndef ANALYSIS_WAITS_ATTRIBUTION_ROOT_CAUSES_H
-#define ANALYSIS_WAITS_ATTRIBUTION_ROOT_CAUSES_H
+#pragma once
 
 #include "analysis/waits/attribution/steps.h"
 #include "analysis/waits/attribution/wait_totals.h"
@@ -26,5 +25,3 @@ void root_causes_close(struct root_causes *causes);
 /* Adds it to the totals with its root causes. If it held its thread up, it also begins a new link
  * of the thread's chain, and is a step that the critical path may take. */
 void attribute_wait(struct root_causes *causes, const struct wait *wait);
-
-#endif

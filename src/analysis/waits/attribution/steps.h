@@ -1,6 +1,5 @@
 /* A stack of steps from one thread to another. All but its top is in a scratch file. */
-#ifndef ANALYSIS_WAITS_ATTRIBUTION_STEPS_H
-#define ANALYSIS_WAITS_ATTRIBUTION_STEPS_H
+#pragma once
 
 #include "base/array.h"
 #include "base/error.h"
@@ -28,5 +27,3 @@ void steps_push(struct steps *steps, struct step step);
 bool steps_pop(struct steps *steps, struct step *step);
 /* Leaves zeros. */
 void steps_close(struct steps *steps);
-
-#endif

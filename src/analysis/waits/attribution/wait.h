@@ -1,8 +1,7 @@
 /* One wait, as the replay hands it to this folder, which says where lost time belongs.
  * root_causes.h finds the ranks behind each wait, and adds it to wait_totals.h. call_times.h adds
  * up the rest of each call. steps.h keeps the waits that the critical path may take. */
-#ifndef ANALYSIS_WAITS_ATTRIBUTION_WAIT_H
-#define ANALYSIS_WAITS_ATTRIBUTION_WAIT_H
+#pragma once
 
 #include "analysis/waits/trace/timeline.h"
 
@@ -42,5 +41,3 @@ struct example {
     const struct timeline *timeline; /* NULL if there is none */
     int64_t ns, from_ns, until_ns;
 };
-
-#endif

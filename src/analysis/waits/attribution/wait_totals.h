@@ -1,6 +1,5 @@
 /* The sums of all waits: by their place in the program, by pairs of ranks, and by root cause. */
-#ifndef ANALYSIS_WAITS_ATTRIBUTION_WAIT_TOTALS_H
-#define ANALYSIS_WAITS_ATTRIBUTION_WAIT_TOTALS_H
+#pragma once
 
 #include "analysis/waits/attribution/wait.h"
 #include "analysis/waits/report.h"
@@ -55,5 +54,3 @@ void wait_totals_add(struct wait_totals *totals, const struct wait *wait,
 static inline uint64_t wait_group_call_key(const struct wait_group *group) {
     return (uint64_t)(group->kind * PATTERNS + group->pattern) << 32 | group->place.call;
 }
-
-#endif

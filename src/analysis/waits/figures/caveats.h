@@ -1,7 +1,6 @@
 /* Ties what the log cannot tell to the figures that it touches, so that they say so where they are
  * shown. A note is a sentence on the log. A caveat is a few words beside a figure. */
-#ifndef ANALYSIS_WAITS_FIGURES_CAVEATS_H
-#define ANALYSIS_WAITS_FIGURES_CAVEATS_H
+#pragma once
 
 #include "analysis/waits/replay/replay.h"
 #include "analysis/waits/report.h"
@@ -50,5 +49,3 @@ void list_presumptions(struct texts *texts, const struct presumed *presumed, dou
 /* Fills in the report's `caveats`. */
 void report_caveats(struct wait_report *report, const struct caveats *caveats,
                     const struct measurements *measured);
-
-#endif

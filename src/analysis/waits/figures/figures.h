@@ -1,8 +1,7 @@
 /* This folder turns the measurements into the report's figures. notes.c says in caveats.h which
  * figures the log cannot bear out. critical_path.c and efficiency.c make what they are named for,
  * and tables.c all other lists and sums. */
-#ifndef ANALYSIS_WAITS_FIGURES_FIGURES_H
-#define ANALYSIS_WAITS_FIGURES_FIGURES_H
+#pragma once
 
 #include "analysis/symbols/symbols.h"
 #include "analysis/waits/figures/caveats.h"
@@ -25,5 +24,3 @@ time_rows make_rows(struct wait_report *report, const struct timelines *timeline
                     const int64_t *times_ns, size_t count, double whole_ns);
 /* Sorts them, and keeps as many as a list of regions may have. */
 void keep_longest_regions(struct wait_report *report, keyed_times *regions);
-
-#endif

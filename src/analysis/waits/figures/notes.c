@@ -3,6 +3,7 @@
 #include "analysis/waits/figures/figures.h"
 
 #include "base/units.h"
+#include "slog/tables/rows.h"
 
 /* Shares of the run from which time that may be waiting is mentioned. */
 static const double NOTABLE_WITHIN_ERROR = 0.001, NOTABLE_HIDDEN_WAIT = 0.01;
@@ -268,10 +269,7 @@ static void note_idle_changes(struct caveats *caveats, const struct timelines *t
 }
 
 static bool has_sources(const struct trace *trace) {
-    mpelog_rows *sites = mpelog_rows_open(trace->log, MPELOG_TABLE_SITE);
-    bool has_sites = mpelog_rows_next(sites);
-    mpelog_rows_close(sites);
-    return has_sites || mpelog_run_of(trace->log)->counters > 0;
+    return slog_has_rows(trace->log, MPELOG_TABLE_SITE) || mpelog_run_of(trace->log)->counters > 0;
 }
 
 void note_uncertainties(struct caveats *caveats, const struct measurements *measured) {

@@ -5,8 +5,7 @@
  * each loss that it sees by its size in time. If the offer stands a chance, it gets a struct
  * finding to fill in. findings.c asks all kinds, and puts the best offers into the report.
  * kinds/tracer.c is the shortest example. */
-#ifndef ANALYSIS_WAITS_FINDINGS_FINDING_H
-#define ANALYSIS_WAITS_FINDINGS_FINDING_H
+#pragma once
 
 #include "analysis/symbols/symbols.h"
 #include "analysis/waits/figures/caveats.h"
@@ -84,5 +83,3 @@ void finding_offer_example(struct finding *finding, const struct example *exampl
 /* Sets the ranks, the place, the example and the presumed time from the time in some calls. */
 void finding_describe_calls(struct finding *finding, const struct timelines *timelines,
                             const struct call_time *time);
-
-#endif

@@ -1,7 +1,6 @@
 /* The kinds of finding. KIND(name) stands for the function find_name in kinds/name.c. Of two equal
  * offers, that of the earlier kind wins. */
-#ifndef ANALYSIS_WAITS_FINDINGS_KINDS_H
-#define ANALYSIS_WAITS_FINDINGS_KINDS_H
+#pragma once
 
 #include "analysis/waits/findings/finding.h"
 
@@ -16,5 +15,3 @@
 #define DECLARE_KIND(name)                                                                         \
     void find_##name(const struct evidence *evidence, struct ranking *ranking);
 FINDING_KINDS(DECLARE_KIND)
-
-#endif

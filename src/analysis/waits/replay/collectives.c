@@ -3,6 +3,7 @@
 #include "analysis/waits/replay/progress.h"
 #include "base/hash.h"
 #include "model/rules.h"
+#include "slog/tables/rows.h"
 
 #include <stdlib.h>
 
@@ -48,8 +49,7 @@ bool collectives_open(struct collectives *all, const struct timelines *timelines
                                 .groups = MAP_OF(struct comm_ranges),
                                 .comms = MAP_OF(struct comm_state *),
                                 .prune_at = LEAST_COMMS};
-    mpelog_rows *rows = mpelog_rows_open(all->trace->log, MPELOG_TABLE_COMM);
-    for (const mpelog_comm *comm; (comm = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_comm, comm, all->trace->log, MPELOG_TABLE_COMM) {
         if (!members_are_ranks(comm, timelines->rank_count))
             continue;
         struct comm_ranges *group = map_insert(&all->groups, (uint64_t)comm->id);
@@ -62,7 +62,6 @@ bool collectives_open(struct collectives *all, const struct timelines *timelines
         for (size_t at = 0; at < comm->range_count; at++)
             all->ranges.items[all->ranges.count++] = comm->ranges[at];
     }
-    mpelog_rows_close(rows);
     return !all->trace->error->failed;
 }
 

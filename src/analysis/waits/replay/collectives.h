@@ -1,8 +1,7 @@
 /* Lines up collectives: the n-th that each member starts on a communicator is one instance. Where
  * calls may be missing from the log, times and names keep the count in step. When a member's call
  * has ended, its instance tells whom it waited for. */
-#ifndef ANALYSIS_WAITS_REPLAY_COLLECTIVES_H
-#define ANALYSIS_WAITS_REPLAY_COLLECTIVES_H
+#pragma once
 
 #include "analysis/waits/replay/dependency.h"
 #include "analysis/waits/replay/partners.h"
@@ -37,5 +36,3 @@ void collectives_join(struct collectives *all, struct timeline *timeline,
 /* That call has ended. Adds the members that it waited for. */
 void add_collective_partners(struct partners *partners, const struct timelines *timelines,
                              const struct dependency *on_members);
-
-#endif

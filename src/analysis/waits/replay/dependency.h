@@ -1,7 +1,6 @@
 /* Something that a call cannot end without. It is known once the partner's record has come, and
  * stays in a queue of the call's timeline until the records have passed the end of the call. */
-#ifndef ANALYSIS_WAITS_REPLAY_DEPENDENCY_H
-#define ANALYSIS_WAITS_REPLAY_DEPENDENCY_H
+#pragma once
 
 #include "analysis/waits/trace/timeline.h"
 
@@ -94,5 +93,3 @@ static inline void queue_drop_before(struct dependency_pool *pool, dependency_qu
     while (UNLIKELY(queue->count && queue->items[0].at_ns < ns))
         dependency_free(pool, queue_take(queue));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The partners that one call depended on, and which of them came last. */
-#ifndef ANALYSIS_WAITS_REPLAY_PARTNERS_H
-#define ANALYSIS_WAITS_REPLAY_PARTNERS_H
+#pragma once
 
 #include "analysis/waits/trace/timeline.h"
 
@@ -66,5 +65,3 @@ static inline void partners_add(struct partners *partners, enum wait_phase phase
     partners->latest[phase].at_ns = at_ns;
     partners->patterns[phase] = pattern;
 }
-
-#endif

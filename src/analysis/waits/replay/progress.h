@@ -1,8 +1,7 @@
 /* Most MPIs move a large message or a nonblocking collective on only while the ranks are in MPI. So
  * a call may wait for a partner that started its part in time, and then went to work. That shows
  * when the call sat for long, and ended soon after the partner came back. */
-#ifndef ANALYSIS_WAITS_REPLAY_PROGRESS_H
-#define ANALYSIS_WAITS_REPLAY_PROGRESS_H
+#pragma once
 
 #include "analysis/waits/replay/dependency.h"
 #include "analysis/waits/replay/partners.h"
@@ -23,5 +22,3 @@ void progress_offer(struct partners *partners, enum pattern pattern, const struc
                     int64_t away_since_ns);
 /* Adds the best offer, if it explains enough. Comes after all other partners. */
 void progress_add_partner(struct partners *partners);
-
-#endif

@@ -5,8 +5,7 @@
  * progress.h). Whatever a call waited for began before the call ended, so once the records have
  * passed that end, its partners are all known (partners.h) and it is classified (wait_states.h).
  * run.h finishes the timelines after the last record. */
-#ifndef ANALYSIS_WAITS_REPLAY_REPLAY_H
-#define ANALYSIS_WAITS_REPLAY_REPLAY_H
+#pragma once
 
 #include "analysis/waits/replay/collectives.h"
 #include "analysis/waits/replay/run.h"
@@ -28,5 +27,3 @@ struct measurements {
 /* The measurements start as zeros, and must be freed after a failure too. */
 bool replay_trace(struct trace *trace, struct measurements *measured);
 void measurements_free(struct measurements *measured);
-
-#endif

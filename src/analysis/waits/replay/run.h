@@ -1,7 +1,6 @@
 /* The run as a whole. It ends when its last rank enters MPI_Finalize or, if some never do, with the
  * log. Each rank then stays up to that end where it was last seen. */
-#ifndef ANALYSIS_WAITS_REPLAY_RUN_H
-#define ANALYSIS_WAITS_REPLAY_RUN_H
+#pragma once
 
 #include "analysis/waits/replay/wait_states.h"
 
@@ -27,5 +26,3 @@ void run_finish(struct run *run, struct wait_classifier *classifier);
 static inline bool is_share_of_run(const struct run *run, double ns, double share) {
     return ns >= share * run->total_ns;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Classifies each call once the records have passed its end: how much of it was waiting and for
  * whom, and where it ends by the timeline's other two clocks. */
-#ifndef ANALYSIS_WAITS_REPLAY_WAIT_STATES_H
-#define ANALYSIS_WAITS_REPLAY_WAIT_STATES_H
+#pragma once
 
 #include "analysis/waits/attribution/call_times.h"
 #include "analysis/waits/attribution/root_causes.h"
@@ -53,5 +52,3 @@ static inline void advance_timeline(struct wait_classifier *classifier, struct t
     }
     work_until(trace, timeline, at_ns);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The outermost call of a thread, as the replay and the critical path see it. */
-#ifndef ANALYSIS_WAITS_TRACE_CALL_H
-#define ANALYSIS_WAITS_TRACE_CALL_H
+#pragma once
 
 #include "analysis/waits/roles.h"
 #include "analysis/waits/trace/sums.h"
@@ -69,5 +68,3 @@ static inline void call_take(struct call *call, const mpelog_record *record,
         add_time(&call->polls, polls);
     }
 }
-
-#endif

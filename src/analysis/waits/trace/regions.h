@@ -1,6 +1,5 @@
 /* The regions of a log by their names, and those that are open in a thread. */
-#ifndef ANALYSIS_WAITS_TRACE_REGIONS_H
-#define ANALYSIS_WAITS_TRACE_REGIONS_H
+#pragma once
 
 #include "analysis/waits/request.h"
 #include "base/map.h"
@@ -61,5 +60,3 @@ static inline uint32_t stack_outermost(const region_stack *stack) {
 static inline uint32_t stack_innermost(const region_stack *stack) {
     return stack->inner.count ? stack->inner.items[stack->inner.count - 1].region : NO_REGION;
 }
-
-#endif

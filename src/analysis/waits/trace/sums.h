@@ -1,6 +1,5 @@
 /* Sums of time that cannot overflow, and lists of them by a key such as a rank. */
-#ifndef ANALYSIS_WAITS_TRACE_SUMS_H
-#define ANALYSIS_WAITS_TRACE_SUMS_H
+#pragma once
 
 #include "base/array.h"
 #include "base/error.h"
@@ -35,5 +34,3 @@ void times_add(keyed_times *list, uint64_t key, int64_t ns, struct error *error)
 keyed_times times_from_map(struct map *sums, struct error *error);
 /* Largest first, and then by key. */
 void times_sort(keyed_times *list);
-
-#endif

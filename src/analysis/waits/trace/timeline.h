@@ -1,8 +1,7 @@
 /* One thread of the run. The replay moves it through its records, and it keeps three clocks: the
  * log's own, one for an instant network, and one for the changes of --what-if. Later stages read
  * the sums that it has then. */
-#ifndef ANALYSIS_WAITS_TRACE_TIMELINE_H
-#define ANALYSIS_WAITS_TRACE_TIMELINE_H
+#pragma once
 
 #include "analysis/waits/trace/call.h"
 #include "analysis/waits/trace/trace.h"
@@ -178,5 +177,3 @@ static inline struct place common_place(struct place one, struct place other) {
                           one.region == other.region ? one.region : NO_REGION,
                           one.site == other.site ? one.site : 0};
 }
-
-#endif

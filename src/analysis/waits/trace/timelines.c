@@ -1,5 +1,7 @@
 #include "analysis/waits/trace/timelines.h"
 
+#include "slog/tables/rows.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -38,8 +40,7 @@ struct timeline *timelines_get_other(struct timelines *timelines, int32_t rank, 
 }
 
 static void read_ranks(struct timelines *timelines) {
-    mpelog_rows *rows = mpelog_rows_open(timelines->trace->log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_rank, row, timelines->trace->log, MPELOG_TABLE_RANK) {
         if (row->rank < 0 || row->rank >= timelines->rank_count || timelines->mains[row->rank])
             continue;
         struct timeline *main = timelines->mains[row->rank] = new_timeline(timelines, row->rank, 0);
@@ -54,19 +55,16 @@ static void read_ranks(struct timelines *timelines) {
         timelines->unmeasured_clocks += row->error_ns < 0 && row->clock_owner != 0;
         timelines->is_imported |= strcmp(row->clock, "imported") == 0;
     }
-    mpelog_rows_close(rows);
     timelines->main_count = timelines->all.count;
 }
 
 static void find_inits(struct timelines *timelines) {
     const struct trace *trace = timelines->trace;
-    mpelog_rows *rows = mpelog_rows_open(trace->log, MPELOG_TABLE_TOTAL);
-    for (const mpelog_total *total; (total = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_total, total, trace->log, MPELOG_TABLE_TOTAL) {
         struct timeline *main = timelines_main(timelines, total->rank);
         if (main && total->kind == MPELOG_STATE && total->name < trace->name_count)
             main->has_init |= trace->roles[total->name].kind == INIT;
     }
-    mpelog_rows_close(rows);
 }
 
 /* Reads "rank 3", "rank:0-3" or "3". */

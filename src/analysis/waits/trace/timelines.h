@@ -1,7 +1,6 @@
 /* All timelines of a run. Each rank that has a log gets its main one at once, from the log's
  * tables. Those of further threads are made as their records come. */
-#ifndef ANALYSIS_WAITS_TRACE_TIMELINES_H
-#define ANALYSIS_WAITS_TRACE_TIMELINES_H
+#pragma once
 
 #include "analysis/waits/trace/timeline.h"
 
@@ -40,5 +39,3 @@ static inline struct timeline *timelines_get(struct timelines *timelines, int32_
     struct timeline *main = timelines_main(timelines, rank);
     return main && thread != 0 ? timelines_get_other(timelines, rank, thread) : main;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* The log as every stage sees it: what its names mean, its regions, what it lacks, and the window
  * that was asked for. All this comes from the log's tables, before any record is read.
  * timelines.h adds the threads, and call.h and regions.h say what a thread is in. */
-#ifndef ANALYSIS_WAITS_TRACE_TRACE_H
-#define ANALYSIS_WAITS_TRACE_TRACE_H
+#pragma once
 
 #include "analysis/lacks.h"
 #include "analysis/waits/roles.h"
@@ -48,5 +47,3 @@ static inline int64_t clipped(const struct trace *trace, int64_t ns) {
 static inline int64_t clipped_length(const struct trace *trace, int64_t from_ns, int64_t until_ns) {
     return clipped(trace, until_ns) - clipped(trace, from_ns);
 }
-
-#endif

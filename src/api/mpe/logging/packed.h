@@ -1,7 +1,6 @@
 /* The buffers that MPE_Log_pack has filled. Only they may be read past a NUL, since programs pass
  * short strings in the same place. */
-#ifndef API_MPE_LOGGING_PACKED_H
-#define API_MPE_LOGGING_PACKED_H
+#pragma once
 
 #include "clog/payload.h"
 
@@ -13,5 +12,3 @@ size_t packed_recall(const char *buffer, size_t limit,
 /* Takes `buffer` as packed too, if it holds what this thread packed last. Only for Fortran, where
  * all `length` bytes can be read. */
 void packed_note_copy(const char *buffer, size_t length);
-
-#endif

@@ -1,6 +1,5 @@
 /* The sizes of datatypes, cached for each thread. */
-#ifndef RECORD_MPI_HANDLES_DATATYPES_H
-#define RECORD_MPI_HANDLES_DATATYPES_H
+#pragma once
 
 #include "record/runtime/thread.h"
 
@@ -22,5 +21,3 @@ static inline int64_t bytes_of(struct thread *thread, int64_t count, MPI_Datatyp
     }
     return count * thread->last_type.number;
 }
-
-#endif

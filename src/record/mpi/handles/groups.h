@@ -5,8 +5,7 @@
  * A group has its members as world ranks, and an identity that all of them work out alike with no
  * message: a hash of the parent's identity, the number of the parent's children so far, and the
  * members. Each thread caches its look-ups, and freeing a handle voids all caches. */
-#ifndef RECORD_MPI_HANDLES_GROUPS_H
-#define RECORD_MPI_HANDLES_GROUPS_H
+#pragma once
 
 #include "base/map.h"
 #include "mpelog.h"
@@ -91,5 +90,3 @@ static inline struct group *group_hold(struct group *group) {
 void group_release(struct group *group);
 /* Partitioned requests pair in the order in which they were made. */
 uint32_t group_next_lane(struct group *group, bool is_send, uint64_t where);
-
-#endif

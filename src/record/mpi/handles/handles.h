@@ -1,7 +1,6 @@
 /* Whether MPI may be asked about a handle that the program has given, before MPI has accepted it.
  * A question that fails reaches an error handler, which the program's own call might not. */
-#ifndef RECORD_MPI_HANDLES_HANDLES_H
-#define RECORD_MPI_HANDLES_HANDLES_H
+#pragma once
 
 #include <mpi.h>
 #include <stdbool.h>
@@ -21,5 +20,3 @@ static inline bool is_well_formed(uintptr_t handle, uintptr_t null, size_t size)
 
 #define IS_WELL_FORMED(handle, null)                                                               \
     is_well_formed((uintptr_t)(handle), (uintptr_t)(null), sizeof(null))
-
-#endif

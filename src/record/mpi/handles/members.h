@@ -1,6 +1,5 @@
 /* The members of a group as strided ranges of world ranks, which most groups need few of. */
-#ifndef RECORD_MPI_HANDLES_MEMBERS_H
-#define RECORD_MPI_HANDLES_MEMBERS_H
+#pragma once
 
 #include "base/bytes.h"
 
@@ -33,5 +32,3 @@ static inline int32_t member_at(const struct members *members, int32_t place) {
             range += count / 2;
     return range->first + (place - range->place) * range->stride;
 }
-
-#endif

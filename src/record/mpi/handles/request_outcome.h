@@ -1,6 +1,5 @@
 /* Logs what became of a request, right after the record of the call that found out. */
-#ifndef RECORD_MPI_HANDLES_REQUEST_OUTCOME_H
-#define RECORD_MPI_HANDLES_REQUEST_OUTCOME_H
+#pragma once
 
 #include "record/mpi/handles/requests.h"
 
@@ -73,5 +72,3 @@ void log_request_completed(struct thread *thread, const struct request *request,
 void log_blind_receive(struct thread *thread, const struct request *request);
 /* Nobody will see the request complete. */
 void log_request_unseen(struct thread *thread, const struct request *request);
-
-#endif

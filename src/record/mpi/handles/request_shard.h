@@ -1,7 +1,6 @@
 /* One part of the table of requests: open addressing with linear probing, written out because it is
  * on the path of each request. */
-#ifndef RECORD_MPI_HANDLES_REQUEST_SHARD_H
-#define RECORD_MPI_HANDLES_REQUEST_SHARD_H
+#pragma once
 
 #include "record/mpi/handles/groups.h"
 
@@ -74,5 +73,3 @@ static inline void shard_erase(struct request_shard *shard, struct request *plac
         place = shard_close_gap(shard, place);
     place->key = 0;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * Under MPI_THREAD_MULTIPLE each thread has a shard to itself, which stays in its core's cache,
  * until one asks for a request that it did not make. From then on all share the shards, by key,
  * each with a lock. At lower levels the program keeps MPI calls apart, and no lock is taken. */
-#ifndef RECORD_MPI_HANDLES_REQUESTS_H
-#define RECORD_MPI_HANDLES_REQUESTS_H
+#pragma once
 
 #include "record/mpi/handles/request_shard.h"
 
@@ -67,5 +66,3 @@ bool requests_activate(uint64_t key, const struct clog_posting *posting,
 bool requests_remove(uint64_t key, struct request *request);
 /* Hands each active request to `visit`, and retires it. */
 void requests_drain(void (*visit)(void *context, const struct request *request), void *context);
-
-#endif

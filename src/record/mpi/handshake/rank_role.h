@@ -1,9 +1,6 @@
 /* Whether a rank will take part in the handshake. ROLE_ALONE is a rank with MPE_ALONE. */
-#ifndef RECORD_MPI_HANDSHAKE_RANK_ROLE_H
-#define RECORD_MPI_HANDSHAKE_RANK_ROLE_H
+#pragma once
 
 #include <stdbool.h>
 
 enum rank_role { ROLE_UNKNOWN, ROLE_UNTRACED, ROLE_SHAKES_HANDS, ROLE_ALONE };
-
-#endif

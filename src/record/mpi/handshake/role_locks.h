@@ -1,7 +1,6 @@
 /* Ranks' roles as locks, for a launcher to which each rank has a socket, such as MPICH's. A lock
  * ends with its process, so a job that is killed leaves nothing that has a meaning. */
-#ifndef RECORD_MPI_HANDSHAKE_ROLE_LOCKS_H
-#define RECORD_MPI_HANDSHAKE_ROLE_LOCKS_H
+#pragma once
 
 #include "record/mpi/handshake/rank_role.h"
 
@@ -12,5 +11,3 @@ enum rank_role role_locks_role_of(int place);
 /* Whether a rank on another host that shares our working directory has MPE_ALONE. */
 bool role_locks_tell_of_a_lone_rank(void);
 void role_locks_withdraw(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Ranks' roles in the store of keys that Open MPI's launchers spread to all ranks in MPI_Init. */
-#ifndef RECORD_MPI_HANDSHAKE_ROLE_PMIX_H
-#define RECORD_MPI_HANDSHAKE_ROLE_PMIX_H
+#pragma once
 
 #include "record/mpi/handshake/rank_role.h"
 
@@ -10,5 +9,3 @@ void pmix_announce(enum rank_role role);
 bool pmix_is_running(void);
 bool pmix_has_announced(void);
 enum rank_role pmix_role_of(int rank);
-
-#endif

@@ -4,8 +4,7 @@
  * So each traced rank announces its role outside MPI, before MPI_Init: through PMIx, or else with a
  * lock that the ranks of its host can see. No rank leaves MPI_Init until all have entered it, so
  * afterwards a rank that has announced nothing is known to be untraced. */
-#ifndef RECORD_MPI_HANDSHAKE_TRACED_RANKS_H
-#define RECORD_MPI_HANDSHAKE_TRACED_RANKS_H
+#pragma once
 
 #include "record/mpi/handshake/rank_role.h"
 
@@ -20,5 +19,3 @@ void traced_ranks_announce(bool shakes_hands_in_init);
 /* After MPI_Init. */
 struct traced_ranks traced_ranks_find(int rank, int ranks);
 void traced_ranks_withdraw(void);
-
-#endif

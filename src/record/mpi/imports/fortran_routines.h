@@ -1,6 +1,5 @@
 /* Decides which Fortran routines need a detour, because they never reach a C wrapper. */
-#ifndef RECORD_MPI_IMPORTS_FORTRAN_ROUTINES_H
-#define RECORD_MPI_IMPORTS_FORTRAN_ROUTINES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -36,5 +35,3 @@ void routines_note_import(const char *symbol);
 void routines_find_in(const char *binding);
 /* Where a call of this symbol is to go, or NULL if it needs no detour. */
 void (*routine_detour(const char *symbol))(void);
-
-#endif

@@ -3,8 +3,7 @@
  * A loaded object calls another through a slot that the loader has filled with the address. This
  * file rewrites such slots, so that the Fortran bindings, which call PMPI_*, reach the C wrappers.
  * fortran_routines.h deals with the few Fortran routines that never call C. */
-#ifndef RECORD_MPI_IMPORTS_IMPORT_SLOTS_H
-#define RECORD_MPI_IMPORTS_IMPORT_SLOTS_H
+#pragma once
 
 #include "record/mpi/imports/wrapper_tables.h"
 
@@ -24,5 +23,3 @@ void *imports_displaced_mpi(void);
 
 /* Tells calls that the MPI library makes to itself, where imports_redirect has not reached. */
 bool is_called_by_mpi(const void *caller, const struct function *outer);
-
-#endif

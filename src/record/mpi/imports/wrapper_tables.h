@@ -1,6 +1,5 @@
 /* The two tables that the generated wrappers define. */
-#ifndef RECORD_MPI_IMPORTS_WRAPPER_TABLES_H
-#define RECORD_MPI_IMPORTS_WRAPPER_TABLES_H
+#pragma once
 
 #include "record/runtime/functions.h"
 
@@ -17,5 +16,3 @@ struct entry_points {
 
 extern const struct function_list wrapped_functions;
 extern const struct entry_points wrapped_entries;
-
-#endif

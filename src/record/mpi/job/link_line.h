@@ -1,7 +1,6 @@
 /* What the program's link line asks for. Each library name brings an anchor object, which adds its
  * bit to mpelog_anchor. */
-#ifndef RECORD_MPI_JOB_LINK_LINE_H
-#define RECORD_MPI_JOB_LINK_LINE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -18,5 +17,3 @@ bool link_line_logs_calls(void);
 bool link_line_echoes(void);
 /* Whether the program's calls go straight to MPI, as after "-lmpi -lmpelog". */
 bool link_line_has_mpi_first(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which ranks have a log and where, so that one rank can speak for all. */
-#ifndef RECORD_MPI_JOB_LOG_SUMMARY_H
-#define RECORD_MPI_JOB_LOG_SUMMARY_H
+#pragma once
 
 #include "base/error.h"
 #include "mpi_transport/network.h"
@@ -23,5 +22,3 @@ void tell_failed_ranks(const struct log_summary *summary, int ranks, const char 
 /* Says `reason`, and the command that merges the rank logs into `output`. */
 void suggest_offline_merge(const struct log_summary *summary, const char *reason,
                            const char *output);
-
-#endif

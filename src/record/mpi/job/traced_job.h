@@ -1,7 +1,6 @@
 /* What a rank knows of its job. tracing.c fills it as MPI starts; start.c and finish.c
  * begin and end a log with it. */
-#ifndef RECORD_MPI_JOB_TRACED_JOB_H
-#define RECORD_MPI_JOB_TRACED_JOB_H
+#pragma once
 
 #include "mpi_transport/network.h"
 #include "record/calls/call.h"
@@ -39,5 +38,3 @@ void job_measure_clocks(struct traced_job *job);
  * its stack. False if the log could not be written. */
 bool job_finish_log(struct traced_job *job, const char *name, struct call *finalize,
                     const void *frame);
-
-#endif

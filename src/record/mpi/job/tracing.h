@@ -5,8 +5,7 @@
  * settings, opens the rank logs and measures the clocks (clock_sync.h). At the end finish.c
  * measures them again, finds out which ranks have a log (log_summary.h), and merges. A rank without
  * that communicator runs alone: it logs as usual, and leaves the merge to `mpelog merge`. */
-#ifndef RECORD_MPI_JOB_TRACING_H
-#define RECORD_MPI_JOB_TRACING_H
+#pragma once
 
 #include "record/calls/call.h"
 #include "record/mpi/imports/import_slots.h"
@@ -34,5 +33,3 @@ void tracing_start_alone(unsigned function, struct instant began, int rank, int 
 void tracing_at_exit(void);
 /* Keeps the library out of a program that uses another MPI. */
 void tracing_disable(void);
-
-#endif
