@@ -24,3 +24,10 @@ bool fail(struct error *error, const char *format, ...) __attribute__((format(pr
 /* Appends ": " and the meaning of errno. */
 bool fail_errno(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool fail_memory(struct error *error);
+
+/* Passes on what an allocation has returned. If that is NULL, it notes that memory has run out. */
+static inline void *allocated(void *memory, struct error *error) {
+    if (!memory)
+        fail_memory(error);
+    return memory;
+}

@@ -147,11 +147,9 @@ static void search_place(struct finder *finder, const char *place) {
 }
 
 static void remember(struct finder *finder, struct map *facts, uint64_t key, int64_t value) {
-    int64_t *kept = map_insert(facts, key);
+    int64_t *kept = allocated(map_insert(facts, key), finder->error);
     if (kept)
         *kept = value;
-    else
-        fail_memory(finder->error);
 }
 
 /* Ranks that ran alone have a spool each, side by side, so naming one names them all. */

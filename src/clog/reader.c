@@ -112,11 +112,9 @@ static void visit_free_slot(const struct log_reader *reader, uint64_t offset) {
 }
 
 static void read_slots(struct log_reader *reader) {
-    struct clog_slot *slot = malloc(CLOG_SLOT_SIZE + CLOG_RESERVE);
-    if (!slot) {
-        fail_memory(reader->error);
+    struct clog_slot *slot = allocated(malloc(CLOG_SLOT_SIZE + CLOG_RESERVE), reader->error);
+    if (!slot)
         return;
-    }
     /* The definitions are in the first slot. Read last, they cover all that the others use. */
     for (uint64_t index = reader->size / CLOG_SLOT_SIZE; index-- > 0 && !reader->is_stopped;)
         if (copy_slot(reader, index * CLOG_SLOT_SIZE, slot))

@@ -25,9 +25,7 @@ void slog_builder_start(struct slog_builder *builder, const struct slog_plan *pl
 
 /* Notes that the id needs a row, and returns whether it has one. NULL if memory runs out. */
 static bool *require_row(struct slog_builder *builder, struct map *ids, int64_t id) {
-    bool *has_row = map_insert(ids, (uint64_t)id);
-    if (!has_row)
-        fail_memory(builder->error);
+    bool *has_row = allocated(map_insert(ids, (uint64_t)id), builder->error);
     return has_row;
 }
 

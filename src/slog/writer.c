@@ -138,11 +138,9 @@ void slog_writer_group_frames(struct slog_writer *writer, uint32_t count) {
 }
 
 static struct slog_writer *start_writer(int file, const char *path, struct error *error) {
-    struct slog_writer *writer = calloc(1, sizeof *writer);
-    if (!writer) {
-        fail_memory(error);
+    struct slog_writer *writer = allocated(calloc(1, sizeof *writer), error);
+    if (!writer)
         return NULL;
-    }
     writer->error = error;
     writer->entries.schema = &slog_entry_schema;
     writer->output =

@@ -196,9 +196,8 @@ static void search_level(const struct wait_graph *graph, enum cycle_level level,
 }
 
 enum cycle_level *find_cycles(const struct wait_graph *graph) {
-    enum cycle_level *found = calloc((size_t)graph->job->rank_count + 1, sizeof *found);
-    if (!found)
-        fail_memory(graph->job->error);
+    enum cycle_level *found =
+        allocated(calloc((size_t)graph->job->rank_count + 1, sizeof *found), graph->job->error);
     for (enum cycle_level level = CERTAIN_CYCLE; found && level != NO_CYCLE; level--)
         search_level(graph, level, found);
     return found;

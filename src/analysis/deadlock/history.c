@@ -20,11 +20,10 @@ static void note_position(struct history *history, const mpelog_pending *request
 static void note_unreceived(struct history_reader *reader, const mpelog_record *message) {
     mpelog_pending send = request_of(message, MPELOG_PENDING_SEND);
     struct unreceived_sends *unreceived =
-        map_insert(&reader->history->unreceived, channel_key(envelope_of(&send)));
-    if (!unreceived) {
-        fail_memory(reader->job->error);
+        allocated(map_insert(&reader->history->unreceived, channel_key(envelope_of(&send))),
+                  reader->job->error);
+    if (!unreceived)
         return;
-    }
     if (unreceived->count++ == 0)
         unreceived->last_request.name = NO_NAME;
     unreceived->envelope = envelope_of(&send);
@@ -39,11 +38,10 @@ static void note_unreceived(struct history_reader *reader, const mpelog_record *
 static uint64_t count_call(struct history_reader *reader, uint64_t sequence,
                            const mpelog_record *call) {
     struct call_sequence *calls =
-        map_insert(&reader->history->sequences, member_key(sequence, call->rank));
-    if (!calls) {
-        fail_memory(reader->job->error);
+        allocated(map_insert(&reader->history->sequences, member_key(sequence, call->rank)),
+                  reader->job->error);
+    if (!calls)
         return 0;
-    }
     size_t position = ++calls->count % RECENT_COLLECTIVES;
     calls->recent[position].name = call->name;
     bool has_root = (call->fields & MPELOG_HAS_PEER) && is_rooted(&reader->job->calls[call->name]);
@@ -164,11 +162,10 @@ static bool makes_object(const struct job_state *job) {
 
 static void read_members_hashes(struct history_reader *reader) {
     FOR_EACH_ROW(mpelog_comm, row, reader->job->log, MPELOG_TABLE_COMM) {
-        uint64_t *members = map_insert(&reader->members_hashes, (uint64_t)row->id);
+        uint64_t *members =
+            allocated(map_insert(&reader->members_hashes, (uint64_t)row->id), reader->job->error);
         if (members)
             *members = hash_of_members(row);
-        else
-            fail_memory(reader->job->error);
     }
 }
 

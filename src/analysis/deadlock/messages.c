@@ -72,11 +72,10 @@ void matcher_start(struct message_matcher *matcher, struct wait_graph *graph,
         if (!send)
             continue;
         send->matched++;
-        uint64_t *matched = map_insert(&matcher->matched, request_key(receive));
+        uint64_t *matched = allocated(map_insert(&matcher->matched, request_key(receive)),
+                                      matcher->graph->job->error);
         if (matched)
             ++*matched;
-        else
-            fail_memory(matcher->graph->job->error);
     }
 }
 

@@ -128,11 +128,10 @@ static struct rank_summary summary_of(const struct wait_graph *graph,
 static void list_ranks(struct deadlock_verdict *verdict, const struct deadlock_analysis *analysis) {
     const struct job_state *job = &analysis->job;
     const struct wait_graph *graph = &analysis->graph;
-    bool *is_awaited = calloc((size_t)job->rank_count + 1, sizeof *is_awaited);
-    if (!is_awaited) {
-        fail_memory(job->error);
+    bool *is_awaited =
+        allocated(calloc((size_t)job->rank_count + 1, sizeof *is_awaited), job->error);
+    if (!is_awaited)
         return;
-    }
     for (size_t dependency = 0; dependency < graph->dependencies.count; dependency++)
         for (size_t index = 0; index < graph->dependencies.items[dependency].ranks.count; index++)
             is_awaited[graph->dependencies.items[dependency].ranks.items[index]] = true;

@@ -7,11 +7,9 @@ static int compare_ranks(const void *left, const void *right) {
 }
 
 uint32_t remember_dependency(struct wait_graph *graph, uint64_t key, uint32_t dependency) {
-    uint32_t *known = map_insert(&graph->known, key);
+    uint32_t *known = allocated(map_insert(&graph->known, key), graph->job->error);
     if (known)
         *known = dependency;
-    else
-        fail_memory(graph->job->error);
     return dependency;
 }
 

@@ -131,12 +131,12 @@ static void take_stretch(void *self, struct walked_thread *thread,
 /* Each thread reads the same high-water mark of its process. The first to see a rise gets it. */
 static void count_rise_once(struct breakdown_builder *builder, const mpelog_record *reading,
                             struct reading *before) {
-    struct reading *counted = map_insert(
-        &builder->readings, hash_word(timeline_key(reading->rank, LIMIT_THREADS), reading->name));
-    if (!counted) {
-        fail_memory(builder->error);
+    struct reading *counted =
+        allocated(map_insert(&builder->readings,
+                             hash_word(timeline_key(reading->rank, LIMIT_THREADS), reading->name)),
+                  builder->error);
+    if (!counted)
         return;
-    }
     before->value = time_min(time_max(before->value, counted->value), reading->value);
     counted->value = time_max(counted->value, reading->value);
 }
@@ -177,12 +177,12 @@ static void add_change(struct breakdown_builder *builder, struct walked_thread *
 /* Nothing is estimated: a change across the edge of a state or group does not count for it. */
 static void take_reading(struct breakdown_builder *builder, struct walked_thread *thread,
                          const mpelog_record *reading) {
-    struct reading *latest = map_insert(
-        &builder->readings, hash_word(timeline_key(reading->rank, reading->thread), reading->name));
-    if (!latest) {
-        fail_memory(builder->error);
+    struct reading *latest = allocated(
+        map_insert(&builder->readings,
+                   hash_word(timeline_key(reading->rank, reading->thread), reading->name)),
+        builder->error);
+    if (!latest)
         return;
-    }
     struct reading before = *latest;
     *latest = (struct reading){reading->start_ns, reading->value, true};
     if (!before.is_taken)

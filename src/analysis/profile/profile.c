@@ -145,11 +145,9 @@ bool profile_read(mpelog_file *log, const struct filter *filter, struct profile 
     for (size_t index = 0; index < tally.totals.count; index++) {
         const mpelog_total *total = &tally.totals.items[index];
         struct profile_row *row =
-            map_insert(&rows, (uint64_t)total->name * KIND_COUNT + total->kind);
+            allocated(map_insert(&rows, (uint64_t)total->name * KIND_COUNT + total->kind), error);
         if (row)
             add_to_row(row, total, map_find(&logged, (uint64_t)total->rank));
-        else
-            fail_memory(error);
     }
     size_t position = 0;
     for (struct profile_row *row; (row = map_next(&rows, &position, NULL));) {

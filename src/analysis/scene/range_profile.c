@@ -12,11 +12,10 @@ static void add_amount(struct map *rows, uint32_t kind, uint32_t name, uint64_t 
                        struct error *error) {
     if (amount == 0)
         return;
-    struct profile_row *row = map_insert(rows, (uint64_t)name * KIND_COUNT + kind);
-    if (!row) {
-        fail_memory(error);
+    struct profile_row *row =
+        allocated(map_insert(rows, (uint64_t)name * KIND_COUNT + kind), error);
+    if (!row)
         return;
-    }
     row->kind = kind;
     row->name = name;
     row->measures[kind == MPELOG_STATE ? MEASURE_EXCLUSIVE : MEASURE_CALLS].sum += amount;

@@ -13,11 +13,9 @@ static int compare_keys(const void *left, const void *right) {
 }
 
 struct scene_source *scene_source_open(mpelog_file *log, struct error *error) {
-    struct scene_source *source = malloc(sizeof *source);
-    if (!source) {
-        fail_memory(error);
+    struct scene_source *source = allocated(malloc(sizeof *source), error);
+    if (!source)
         return NULL;
-    }
     *source = (struct scene_source){
         .log = log, .record_budget = RECORD_BUDGET, .prefetch_room = PREFETCH_ROOM};
     FOR_EACH_ROW(mpelog_thread, row, log, MPELOG_TABLE_THREAD)

@@ -43,11 +43,9 @@ struct symbols {
 };
 
 struct symbols *symbols_open(mpelog_file *log, struct error *error) {
-    struct symbols *symbols = malloc(sizeof *symbols);
-    if (!symbols) {
-        fail_memory(error);
+    struct symbols *symbols = allocated(malloc(sizeof *symbols), error);
+    if (!symbols)
         return NULL;
-    }
     *symbols = (struct symbols){.log = log,
                                 .error = error,
                                 .sites = MAP_OF(struct entry),

@@ -30,11 +30,9 @@ static void fill_report(struct wait_report *report, const struct measurements *m
 
 struct wait_report *analyze_waits(mpelog_file *log, const struct wait_request *request,
                                   struct error *error) {
-    struct wait_report *report = calloc(1, sizeof *report);
-    if (!report) {
-        fail_memory(error);
+    struct wait_report *report = allocated(calloc(1, sizeof *report), error);
+    if (!report)
         return NULL;
-    }
     report->texts.error = error;
     struct trace trace;
     struct measurements measured = {0};

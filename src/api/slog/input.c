@@ -11,11 +11,9 @@
 enum { FORWARD_ARROW = 10001, BACKWARD_ARROW = 10002, OUTSIDE_NODE = USHRT_MAX };
 
 static void keep_number(SLOG_STREAM *slog, struct map *map, uint64_t key, uint32_t number) {
-    uint32_t *kept = map_insert(map, key);
+    uint32_t *kept = allocated(map_insert(map, key), &slog->error);
     if (kept)
         *kept = number;
-    else
-        fail_memory(&slog->error);
 }
 
 static void read_tables(SLOG_STREAM *slog) {

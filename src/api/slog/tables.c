@@ -56,11 +56,9 @@ struct timeline *timeline_of(struct output *output, SLOG_nodeID_t node, SLOG_thr
         fail(error, "the threads are past the limit of %d", FIRST_RENUMBERED_THREAD);
         return NULL;
     }
-    timeline = map_insert(&output->timelines, timeline_key(node, thread));
-    if (!timeline) {
-        fail_memory(error);
+    timeline = allocated(map_insert(&output->timelines, timeline_key(node, thread)), error);
+    if (!timeline)
         return NULL;
-    }
     output->ranks = node < output->ranks ? output->ranks : node + 1;
     output->renumbered_threads += thread >= FIRST_RENUMBERED_THREAD;
     timeline->row =
@@ -134,9 +132,7 @@ static char *keep_text(struct span text, struct error *error) {
         fail(error, "a text of %zu bytes is past the limit of %d", text.size, LIMIT_TEXT_SIZE);
         return NULL;
     }
-    char *copy = strndup(text.data, text.size);
-    if (!copy)
-        fail_memory(error);
+    char *copy = allocated(strndup(text.data, text.size), error);
     return copy;
 }
 

@@ -99,11 +99,10 @@ static void add_timeline(struct slog_builder *builder, const struct timeline *ti
 }
 
 static void add_timelines(struct slog_builder *builder, const struct map *timelines) {
-    struct timeline *sorted = malloc((timelines->count + 1) * sizeof *sorted);
-    if (!sorted) {
-        fail_memory(builder->error);
+    struct timeline *sorted =
+        allocated(malloc((timelines->count + 1) * sizeof *sorted), builder->error);
+    if (!sorted)
         return;
-    }
     size_t count = 0, position = 0;
     for (const struct timeline *timeline; (timeline = map_next(timelines, &position, NULL));)
         sorted[count++] = *timeline;

@@ -199,11 +199,9 @@ static void add_records(struct trace_events *events) {
 
 struct trace_events *trace_events_open(const struct export *export, unsigned options,
                                        const struct map *apart) {
-    struct trace_events *events = calloc(1, sizeof *events);
-    if (!events) {
-        fail_memory(export->error);
+    struct trace_events *events = allocated(calloc(1, sizeof *events), export->error);
+    if (!events)
         return NULL;
-    }
     events->export = export;
     events->options = options;
     events->extent = (struct interval){INT64_MAX, INT64_MIN};

@@ -47,9 +47,7 @@ struct numbering {
 };
 
 static void *entry_of(struct numbering *numbering, struct map *map, uint64_t key) {
-    void *entry = map_insert(map, key);
-    if (!entry)
-        fail_memory(numbering->export->error);
+    void *entry = allocated(map_insert(map, key), numbering->export->error);
     return entry;
 }
 

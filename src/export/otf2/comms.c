@@ -232,11 +232,10 @@ static void define_comm(struct otf2_writer *writer, const struct otf2_comm *comm
 
 void otf2_define_comms(struct otf2_writer *writer) {
     struct otf2_comms *comms = &writer->comms;
-    uint64_t *members = malloc(((size_t)writer->ranks + 1) * sizeof *members);
+    uint64_t *members =
+        allocated(malloc(((size_t)writer->ranks + 1) * sizeof *members), writer->export->error);
     if (members)
         define_groups(writer, members);
-    else
-        fail_memory(writer->export->error);
     free(members);
     for (size_t index = 0; index < comms->all.count && export_goes_on(writer->export); index++)
         define_comm(writer, &comms->all.items[index]);

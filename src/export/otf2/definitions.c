@@ -182,11 +182,10 @@ bool otf2_begin_definitions(struct otf2_writer *writer, struct interval extent) 
 static void define_hosts(struct otf2_writer *writer, OTF2_SystemTreeNodeRef *node_of_rank) {
     struct map nodes = MAP_OF(OTF2_SystemTreeNodeRef);
     FOR_EACH_ROW(mpelog_rank, row, writer->export->log, MPELOG_TABLE_RANK) {
-        OTF2_SystemTreeNodeRef *node = map_insert(&nodes, hash_span(0, span_of(row->host)));
-        if (!node) {
-            fail_memory(writer->export->error);
+        OTF2_SystemTreeNodeRef *node =
+            allocated(map_insert(&nodes, hash_span(0, span_of(row->host))), writer->export->error);
+        if (!node)
             break;
-        }
         if (*node == ROOT_NODE) {
             *node = (OTF2_SystemTreeNodeRef)nodes.count;
             OTF2_StringRef host = otf2_string(writer, *row->host ? row->host : "unknown");
@@ -200,11 +199,10 @@ static void define_hosts(struct otf2_writer *writer, OTF2_SystemTreeNodeRef *nod
 }
 
 void otf2_define_locations(struct otf2_writer *writer) {
-    OTF2_SystemTreeNodeRef *nodes = calloc((size_t)writer->ranks + 1, sizeof *nodes);
-    if (!nodes) {
-        fail_memory(writer->export->error);
+    OTF2_SystemTreeNodeRef *nodes =
+        allocated(calloc((size_t)writer->ranks + 1, sizeof *nodes), writer->export->error);
+    if (!nodes)
         return;
-    }
     define_hosts(writer, nodes);
     char name[64];
     for (int32_t rank = 0; rank < writer->ranks && export_goes_on(writer->export); rank++) {

@@ -125,11 +125,10 @@ static struct track track_at(struct perfetto *out, const struct trace_event *eve
                              uint32_t depth) {
     uint32_t level = depth / TRACK_DEPTH;
     struct track track = {process_of(event->rank), 0};
-    uint32_t *id = map_insert(&out->track_ids, hash_word(lane_key(event), level));
-    if (!id) {
-        fail_memory(out->export->error);
+    uint32_t *id = allocated(map_insert(&out->track_ids, hash_word(lane_key(event), level)),
+                             out->export->error);
+    if (!id)
         return track;
-    }
     if (*id == 0) {
         *id = event->thread || event->lane || level ? ++out->last_track_id : track.process;
         describe_track(out, event, (struct track){track.process, *id}, level);

@@ -178,11 +178,9 @@ static void draw_strip(struct svg_picture *picture, struct strip strip) {
     if (count == 0 || strip.row->timelines == 0)
         return;
     const struct scene_bin *bins = &strip.scene->bins.items[strip.row->first_bin];
-    struct column *columns = calloc(count, sizeof *columns);
-    if (!columns) {
-        fail_memory(picture->export->error);
+    struct column *columns = allocated(calloc(count, sizeof *columns), picture->export->error);
+    if (!columns)
         return;
-    }
     for (uint32_t at = 0; at < count; at++)
         columns[at] = column_of(picture, &strip, &bins[at]);
     if (!strip.stacks)

@@ -161,11 +161,10 @@ static void claim_rank(struct reader *reader, const struct clog2_record *record)
 }
 
 static void set_sides(struct reader *reader, int32_t number, struct sides sides) {
-    struct sides *entry = map_insert(&reader->sides, (uint64_t)number);
+    struct sides *entry =
+        allocated(map_insert(&reader->sides, (uint64_t)number), reader->importer->error);
     if (entry)
         *entry = sides;
-    else
-        fail_memory(reader->importer->error);
 }
 
 static void take_connection(struct reader *reader, const struct clog2_record *record, int64_t id) {

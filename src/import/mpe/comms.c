@@ -17,9 +17,7 @@ struct import_comms import_comms_empty(struct error *error) {
 }
 
 static void *entry_of(struct import_comms *comms, struct map *map, uint64_t key) {
-    void *entry = map_insert(map, key);
-    if (!entry)
-        fail_memory(comms->error);
+    void *entry = allocated(map_insert(map, key), comms->error);
     return entry;
 }
 

@@ -61,12 +61,12 @@ static void bind_number(struct import_names *names, struct import_event_type *ty
                         enum use use) {
     const int32_t ranks[] = {type->rank, ANY_RANK};
     for (size_t index = 0; index < COUNT_OF(ranks); index++) {
-        struct import_uses *uses = map_insert(
-            &names->by_number, key_of(ranks[index], type->family != MPELOG_FAMILY_USER, number));
-        if (!uses) {
-            fail_memory(names->error);
+        struct import_uses *uses =
+            allocated(map_insert(&names->by_number,
+                                 key_of(ranks[index], type->family != MPELOG_FAMILY_USER, number)),
+                      names->error);
+        if (!uses)
             return;
-        }
         struct import_event_type **place = use == STARTS ? &uses->starts
                                            : use == ENDS ? &uses->ends
                                                          : &uses->happens;

@@ -39,11 +39,10 @@ static void note_rank(struct checker *checker, const void *item) {
         check_problem(checker, "rank %d has two rows in the rank table", row->rank);
     if (row->clock_owner < 0 || row->clock_owner >= mpelog_run_of(checker->log)->ranks)
         check_problem(checker, "rank %d shares the clock of no rank of the run", row->rank);
-    struct checked_rank *rank = map_insert(&checker->ranks, (uint64_t)row->rank);
+    struct checked_rank *rank =
+        allocated(map_insert(&checker->ranks, (uint64_t)row->rank), checker->error);
     if (rank)
         *rank = (struct checked_rank){INT64_MIN, INT64_MAX};
-    else
-        fail_memory(checker->error);
 }
 
 static void note_thread(struct checker *checker, const void *item) {
@@ -54,11 +53,9 @@ static void note_thread(struct checker *checker, const void *item) {
                       row->thread);
     if (!map_find(&checker->ranks, (uint64_t)row->rank))
         check_problem(checker, "rank %d has a thread but no row in the rank table", row->rank);
-    struct checked_thread *thread = map_insert(&checker->threads, key);
+    struct checked_thread *thread = allocated(map_insert(&checker->threads, key), checker->error);
     if (thread)
         thread->row = *row;
-    else
-        fail_memory(checker->error);
 }
 
 static void note_comm(struct checker *checker, const void *item) {

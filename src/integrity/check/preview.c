@@ -12,9 +12,7 @@ struct sum {
 };
 
 static struct sum *sum_of(struct checker *checker, struct map *sums, int32_t rank, uint32_t name) {
-    struct sum *sum = map_insert(sums, rank_name_key(rank, name));
-    if (!sum)
-        fail_memory(checker->error);
+    struct sum *sum = allocated(map_insert(sums, rank_name_key(rank, name)), checker->error);
     return sum;
 }
 

@@ -51,11 +51,10 @@ static void count(struct checker *checker, const mpelog_record *record) {
         fail_memory(checker->error);
     if (!is_sample(record))
         return;
-    uint64_t *samples = map_insert(&checker->samples, rank_name_key(record->rank, record->name));
+    uint64_t *samples = allocated(
+        map_insert(&checker->samples, rank_name_key(record->rank, record->name)), checker->error);
     if (samples)
         ++*samples;
-    else
-        fail_memory(checker->error);
 }
 
 bool check_records(struct checker *checker) {

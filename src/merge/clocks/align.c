@@ -62,11 +62,10 @@ static void share_anchors(struct worker *worker, const struct rank_logs *logs,
     unify_everywhere(worker, &shared);
     struct item_reader reader = items_drain(&shared);
     for (const struct item *item; (item = items_next(&reader));) {
-        struct clock_anchor *anchor = map_insert(anchors, (uint64_t)item->words[OWNER]);
+        struct clock_anchor *anchor =
+            allocated(map_insert(anchors, (uint64_t)item->words[OWNER]), &worker->error);
         if (anchor)
             *anchor = (struct clock_anchor){item->words[AT], item->words[ERROR]};
-        else
-            fail_memory(&worker->error);
     }
     items_close(&reader);
 }

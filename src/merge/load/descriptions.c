@@ -27,12 +27,10 @@ static uint64_t key_of(enum description_kind kind, int32_t number) {
 }
 
 static void keep(struct map *descriptions, struct names *names, struct description description) {
-    struct description *kept =
-        map_insert(descriptions, key_of(description.kind, description.number));
+    struct description *kept = allocated(
+        map_insert(descriptions, key_of(description.kind, description.number)), names->error);
     if (kept)
         *kept = description;
-    else
-        fail_memory(names->error);
 }
 
 static uint32_t name_by_number(struct names *names, const char *noun, int32_t number,
@@ -97,9 +95,7 @@ void descriptions_share(struct worker *worker, struct items *offers, struct name
 }
 
 static struct event_type *add_type(struct map *event_types, int32_t number, struct names *names) {
-    struct event_type *type = map_insert(event_types, (uint32_t)number);
-    if (!type)
-        fail_memory(names->error);
+    struct event_type *type = allocated(map_insert(event_types, (uint32_t)number), names->error);
     return type;
 }
 

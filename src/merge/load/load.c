@@ -38,9 +38,8 @@ struct loader {
 /* Adds it if it is new. NULL on failure. */
 static struct timeline *timeline_of(struct loader *loader, uint32_t thread) {
     struct timeline *timeline =
-        map_insert(&loader->logs->timelines, timeline_key(loader->log->rank, thread));
-    if (!timeline)
-        fail_memory(&loader->worker->error);
+        allocated(map_insert(&loader->logs->timelines, timeline_key(loader->log->rank, thread)),
+                  &loader->worker->error);
     return timeline;
 }
 
@@ -51,11 +50,9 @@ static void note_slot(struct loader *loader, const struct clog_slot *slot) {
     timeline->is_alive = true;
     if (!slot->call_start || !(slot->call.what & (CLOG_AWAITS | CLOG_ALSO_RECEIVES)))
         return;
-    timeline->waiting = malloc(sizeof *slot);
+    timeline->waiting = allocated(malloc(sizeof *slot), &loader->worker->error);
     if (timeline->waiting)
         memcpy(timeline->waiting, slot, sizeof *slot);
-    else
-        fail_memory(&loader->worker->error);
 }
 
 static bool note_block(void *context, const struct clog_found *found) {

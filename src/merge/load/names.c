@@ -16,9 +16,9 @@ void names_start(struct names *names, struct error *error) {
 }
 
 static char *copy_text(struct names *names, struct span text) {
-    char *copy = strndup(text.data, text.size < LIMIT_TEXT_SIZE ? text.size : LIMIT_TEXT_SIZE);
-    if (!copy)
-        fail_memory(names->error);
+    char *copy =
+        allocated(strndup(text.data, text.size < LIMIT_TEXT_SIZE ? text.size : LIMIT_TEXT_SIZE),
+                  names->error);
     return copy;
 }
 

@@ -63,11 +63,11 @@ static void note_send(void *context, const struct resolved_signature *send, uint
 
 static void note_operation(struct tracker *tracker, const struct resolved_signature *resolved,
                            uint64_t serial, const struct last_call *call) {
-    mpelog_pending *row = map_insert(&tracker->operations, clog_operation(tracker->thread, serial));
-    if (!row) {
-        fail_memory(&tracker->worker->error);
+    mpelog_pending *row =
+        allocated(map_insert(&tracker->operations, clog_operation(tracker->thread, serial)),
+                  &tracker->worker->error);
+    if (!row)
         return;
-    }
     *row = row_of(tracker, MPELOG_PENDING_OPERATION, &resolved->record, call);
     row->waiter = waiter_of(tracker, serial);
 }
@@ -79,9 +79,8 @@ static struct posting *first_half(struct tracker *tracker, uint32_t thread, uint
         map_remove(&tracker->postings, posting);
         return NULL;
     }
-    posting = map_insert(&tracker->postings, clog_operation(thread, serial));
-    if (!posting)
-        fail_memory(&tracker->worker->error);
+    posting = allocated(map_insert(&tracker->postings, clog_operation(thread, serial)),
+                        &tracker->worker->error);
     return posting;
 }
 
@@ -167,11 +166,9 @@ static const struct timeline *timeline_of(const struct tracker *tracker, uint32_
 
 static void note_waiter(void *context, uint64_t operation) {
     struct tracker *tracker = context;
-    int32_t *waiter = map_insert(&tracker->waiters, operation);
+    int32_t *waiter = allocated(map_insert(&tracker->waiters, operation), &tracker->worker->error);
     if (waiter)
         *waiter = tracker->listed_waiter;
-    else
-        fail_memory(&tracker->worker->error);
 }
 
 static void find_waiters(struct tracker *tracker) {

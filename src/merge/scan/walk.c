@@ -100,11 +100,9 @@ static void walk_blocks(struct walker *walker) {
 
 uint64_t walk_logs(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
                    struct warnings *warnings, const struct walk_visitor *visitor, void *context) {
-    struct walker *walker = calloc(1, sizeof *walker);
-    if (!walker) {
-        fail_memory(&worker->error);
+    struct walker *walker = allocated(calloc(1, sizeof *walker), &worker->error);
+    if (!walker)
         return 0;
-    }
     walker->worker = worker;
     walker->logs = logs;
     walker->definitions = definitions;

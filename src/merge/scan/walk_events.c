@@ -37,11 +37,10 @@ void begin_state(struct walker *walker, mpelog_record *state, struct open_state 
 static struct open_state *find_open(struct walker *walker, uint64_t end_key) {
     for (; walker->indexed_states < walker->open.count; walker->indexed_states++) {
         struct open_state *open = &walker->open.items[walker->indexed_states];
-        uint32_t *place = map_insert(&walker->open_places, open->end_key);
-        if (!place) {
-            fail_memory(&walker->worker->error);
+        uint32_t *place =
+            allocated(map_insert(&walker->open_places, open->end_key), &walker->worker->error);
+        if (!place)
             return NULL;
-        }
         open->previous = *place;
         *place = (uint32_t)walker->indexed_states + 1;
     }

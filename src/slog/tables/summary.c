@@ -34,11 +34,9 @@ struct slog_summary {
 
 struct slog_summary *slog_summary_new(const struct slog_preview_plan *plan, struct slog_sink sink,
                                       struct error *error) {
-    struct slog_summary *summary = calloc(1, sizeof *summary);
-    if (!summary) {
-        fail_memory(error);
+    struct slog_summary *summary = allocated(calloc(1, sizeof *summary), error);
+    if (!summary)
         return NULL;
-    }
     summary->by_key = MAP_OF(struct timeline *);
     summary->tally = tally_new(error);
     summary->tally.attribute_names = &summary->attribute_names;
@@ -59,11 +57,10 @@ void slog_summary_describe(struct slog_summary *summary, const mpelog_name *name
         fail_memory(summary->tally.error);
     if (transfer_way_of(name) == NO_TRANSFER)
         return;
-    enum transfer_way *way = map_insert(&summary->transfer_ways, name->id);
+    enum transfer_way *way =
+        allocated(map_insert(&summary->transfer_ways, name->id), summary->tally.error);
     if (way)
         *way = transfer_way_of(name);
-    else
-        fail_memory(summary->tally.error);
 }
 
 static void free_timeline(struct timeline *timeline) {

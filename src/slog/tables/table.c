@@ -17,11 +17,9 @@ struct slog_table {
 
 struct slog_table *slog_table_new(enum mpelog_table type, struct slog_sink sink,
                                   struct error *error) {
-    struct slog_table *table = calloc(1, sizeof *table);
-    if (!table) {
-        fail_memory(error);
+    struct slog_table *table = allocated(calloc(1, sizeof *table), error);
+    if (!table)
         return NULL;
-    }
     table->header = slog_section_empty((uint8_t)(SLOG_TYPE_TABLE + type));
     table->encoder.schema = slog_table_schema((int)type);
     table->output = (struct slog_section_encoder){.sink = sink, .error = error};

@@ -29,11 +29,9 @@ void wait_totals_free(struct wait_totals *totals) {
 static inline void add_to_pair(struct wait_totals *totals, struct wait_row part) {
     uint64_t key = ((uint64_t)part.pattern << RANK_BITS | (uint64_t)part.rank) << RANK_BITS |
                    (uint64_t)part.caused_by;
-    struct wait_row *sum = map_insert(&totals->pairs, key);
-    if (!sum) {
-        fail_memory(totals->trace->error);
+    struct wait_row *sum = allocated(map_insert(&totals->pairs, key), totals->trace->error);
+    if (!sum)
         return;
-    }
     add_time(&part.ns, sum->ns);
     part.count += sum->count;
     *sum = part;
@@ -92,11 +90,10 @@ static struct wait_group *group_of(struct wait_totals *totals, const struct wait
  * of. */
 static void add_part(struct wait_totals *totals, struct map *parts, uint32_t group, int32_t rank,
                      const struct wait *wait, int64_t ns, int32_t main_cause) {
-    struct rank_part *part = map_insert(parts, (uint64_t)group << 32 | (uint32_t)rank);
-    if (!part) {
-        fail_memory(totals->trace->error);
+    struct rank_part *part =
+        allocated(map_insert(parts, (uint64_t)group << 32 | (uint32_t)rank), totals->trace->error);
+    if (!part)
         return;
-    }
     part->group = group;
     part->rank = rank;
     add_time(&part->ns, ns);

@@ -59,11 +59,10 @@ void report_efficiency(struct wait_report *report, const struct measurements *me
     const struct run *run = &measured->run;
     struct over_ranks whole = {.most = {.elapsed_ns = run->until_ns - run->from_ns,
                                         .ideal_ns = run->ideal_until_ns - run->from_ns}};
-    struct over_ranks *regions = calloc(trace->regions.list.count + 1, sizeof *regions);
-    if (!regions) {
-        fail_memory(trace->error);
+    struct over_ranks *regions =
+        allocated(calloc(trace->regions.list.count + 1, sizeof *regions), trace->error);
+    if (!regions)
         return;
-    }
     for (size_t at = 0; at < measured->timelines.main_count; at++) {
         const struct timeline *main = measured->timelines.all.items[at];
         if (!is_counted_rank(main))

@@ -130,11 +130,10 @@ static void add_members(struct collectives *all, struct comm_state *comm, mpelog
             comm->is_uncertain = true;
             continue;
         }
-        struct comm_member *member = map_insert(&comm->members, (uint64_t)rank);
+        struct comm_member *member =
+            allocated(map_insert(&comm->members, (uint64_t)rank), all->trace->error);
         if (member)
             member->position = *position;
-        else
-            fail_memory(all->trace->error);
     }
 }
 

@@ -31,11 +31,9 @@ void timeline_add_region_time(const struct trace *trace, struct timeline *timeli
                               struct region_time time) {
     if (time.elapsed_ns <= 0)
         return;
-    struct region_time *sum = map_insert(&timeline->region_times, region);
-    if (!sum) {
-        fail_memory(trace->error);
+    struct region_time *sum = allocated(map_insert(&timeline->region_times, region), trace->error);
+    if (!sum)
         return;
-    }
     sum->elapsed_ns += time.elapsed_ns;
     sum->useful_ns += time.useful_ns;
     sum->ideal_ns += time.ideal_ns;

@@ -29,11 +29,10 @@ static struct timeline *new_timeline(struct timelines *timelines, int32_t rank, 
 }
 
 struct timeline *timelines_get_other(struct timelines *timelines, int32_t rank, uint32_t thread) {
-    struct timeline **known = map_insert(&timelines->others, timeline_key(rank, thread));
-    if (!known) {
-        fail_memory(timelines->trace->error);
+    struct timeline **known = allocated(map_insert(&timelines->others, timeline_key(rank, thread)),
+                                        timelines->trace->error);
+    if (!known)
         return NULL;
-    }
     if (!*known)
         *known = new_timeline(timelines, rank, thread);
     return *known;
