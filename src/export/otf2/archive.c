@@ -4,7 +4,6 @@
 #include "export/otf2/writer.h"
 
 #include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,6 +1,5 @@
 /* Reads MPE1's CLOG: big-endian blocks of 1,024 or 65,536 bytes, with no preamble. */
 #include "import/mpe/importer.h"
-#include "model/record.h"
 
 #include <endian.h>
 

@@ -5,7 +5,6 @@
 #include "base/own_stack.h"
 #include "base/text.h"
 #include "model/record.h"
-#include "mpelog.h"
 #include "record/lifecycle/lifecycle.h"
 #include "record/lifecycle/run_control.h"
 #include "record/notices/say.h"

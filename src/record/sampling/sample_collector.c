@@ -7,8 +7,6 @@
 #include "record/runtime/thread_count.h"
 #include "record/sampling/sites.h"
 
-#include <errno.h>
-
 enum { PERIOD_NS = 50000000, HEAD_WORDS = 4 };
 
 void ring_put(struct sample_ring *ring, const struct stack_sample *sample) {
