@@ -23,3 +23,10 @@ void map_remove(struct map *map, void *value);
 void *map_next(const struct map *map, size_t *position, uint64_t *key);
 /* Leaves an empty map that can be used again. */
 void map_free(struct map *map);
+
+/* A loop over the values, in no order. The outer loop only declares the position. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be put in parentheses.
+#define FOR_EACH_VALUE(type, value, map)                                                           \
+    for (size_t value##_at = 0, value##_once = 1; value##_once; value##_once = 0)                  \
+        for (type * value; (value = map_next(map, &value##_at, NULL));)
+// NOLINTEND(bugprone-macro-parentheses)

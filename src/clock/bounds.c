@@ -59,13 +59,11 @@ static void move_inside(struct adjustable_clock *clock, int64_t margin) {
 }
 
 void solve_clock_bounds(struct clock_bounds *bounds) {
-    size_t position = 0;
-    for (struct adjustable_clock *clock; (clock = map_next(&bounds->clocks, &position, NULL));)
+    FOR_EACH_VALUE(struct adjustable_clock, clock, &bounds->clocks)
         *clock = (struct adjustable_clock){clock->ahead, INT64_MIN, INT64_MAX, false};
     for (int pass = 0; pass < MOST_PASSES; pass++)
         if (!pass_bounds_on(bounds) && !fix_an_unbounded_clock(bounds))
             break;
-    position = 0;
-    for (struct adjustable_clock *clock; (clock = map_next(&bounds->clocks, &position, NULL));)
+    FOR_EACH_VALUE(struct adjustable_clock, clock, &bounds->clocks)
         move_inside(clock, bounds->margin);
 }

@@ -103,8 +103,7 @@ __attribute__((flatten)) bool tally_add(struct tally *tally, const mpelog_record
 }
 
 void tally_finish(struct tally *tally) {
-    size_t position = 0;
-    for (struct sweep *sweep; (sweep = map_next(&tally->sweeps, &position, NULL));)
+    FOR_EACH_VALUE(struct sweep, sweep, &tally->sweeps)
         sweep_advance(sweep, INT64_MAX, (struct exclusive_sink){add_exclusive, tally});
 }
 
@@ -131,8 +130,7 @@ const mpelog_total *tally_find(const struct tally *tally, const mpelog_total *li
 }
 
 void tally_free(struct tally *tally) {
-    size_t position = 0;
-    for (struct sweep *sweep; (sweep = map_next(&tally->sweeps, &position, NULL));)
+    FOR_EACH_VALUE(struct sweep, sweep, &tally->sweeps)
         sweep_free(sweep);
     map_free(&tally->sweeps);
     map_free(&tally->counted_until);

@@ -203,8 +203,7 @@ static void put_thread(struct slog_builder *builder, const struct slog_thread *t
 }
 
 static void forget_threads(struct slog_builder *builder) {
-    size_t position = 0;
-    for (struct slog_thread *thread; (thread = map_next(&builder->threads, &position, NULL));)
+    FOR_EACH_VALUE(struct slog_thread, thread, &builder->threads)
         free(thread->nesting.open.items);
     map_free(&builder->threads);
     builder->thread_order.count = 0;
@@ -278,8 +277,7 @@ void slog_builder_finish(struct slog_builder *builder) {
     if (builder->error->failed || !slog_summary_finish(builder->summary))
         return;
     put_stand_ins(builder);
-    size_t position = 0;
-    for (const struct slog_thread *thread; (thread = map_next(&builder->threads, &position, NULL));)
+    FOR_EACH_VALUE(const struct slog_thread, thread, &builder->threads)
         put_thread(builder, thread);
     slog_builder_flush_rows(builder);
     slog_builder_warn(builder, counted_warnings, builder->counts.warnings, COUNTED_WARNINGS);

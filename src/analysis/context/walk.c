@@ -389,14 +389,12 @@ static void end_thread(struct walker *walker, struct walked_thread *thread) {
 
 static void end_round(struct walker *walker) {
     begin_lifetimes(walker, INT64_MAX);
-    size_t position = 0;
-    for (struct process *process; (process = map_next(&walker->processes, &position, NULL));) {
+    FOR_EACH_VALUE(struct process, process, &walker->processes) {
         advance_all(walker, process, LIMIT_TIME_NS);
         values_free(&process->shared);
         free((void *)process->listed.items);
     }
-    position = 0;
-    for (struct walked_thread **thread; (thread = map_next(&walker->threads, &position, NULL));)
+    FOR_EACH_VALUE(struct walked_thread *, thread, &walker->threads)
         if (*thread)
             end_thread(walker, *thread);
     map_free(&walker->processes);

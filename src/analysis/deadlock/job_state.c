@@ -256,8 +256,7 @@ bool job_state_read(struct job_state *job, mpelog_file *log, struct error *error
 }
 
 void job_state_free(struct job_state *job) {
-    size_t position = 0;
-    for (struct comm_members *comm; (comm = map_next(&job->comms, &position, NULL));) {
+    FOR_EACH_VALUE(struct comm_members, comm, &job->comms) {
         free(comm->name);
         free(comm->ranges.items);
     }

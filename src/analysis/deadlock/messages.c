@@ -31,9 +31,7 @@ static int compare_channels(const void *first, const void *second) {
 }
 
 static void index_channels(struct message_matcher *matcher) {
-    size_t position = 0;
-    for (struct unreceived_sends *unreceived;
-         (unreceived = map_next(&matcher->history->unreceived, &position, NULL));) {
+    FOR_EACH_VALUE(struct unreceived_sends, unreceived, &matcher->history->unreceived) {
         for (unsigned wildcards = 0; wildcards < WILDCARD_SETS; wildcards++) {
             channel_list *list = map_insert(&matcher->fitting_sends,
                                             channel_key(widened(unreceived->envelope, wildcards)));
@@ -41,8 +39,7 @@ static void index_channels(struct message_matcher *matcher) {
                 fail_memory(matcher->graph->job->error);
         }
     }
-    position = 0;
-    for (channel_list *list; (list = map_next(&matcher->fitting_sends, &position, NULL));)
+    FOR_EACH_VALUE(channel_list, list, &matcher->fitting_sends)
         ARRAY_SORT(*list, compare_channels);
 }
 
@@ -80,8 +77,7 @@ void matcher_start(struct message_matcher *matcher, struct wait_graph *graph,
 }
 
 void matcher_free(struct message_matcher *matcher) {
-    size_t position = 0;
-    for (channel_list *list; (list = map_next(&matcher->fitting_sends, &position, NULL));)
+    FOR_EACH_VALUE(channel_list, list, &matcher->fitting_sends)
         free(list->items);
     map_free(&matcher->fitting_sends);
     map_free(&matcher->matched);

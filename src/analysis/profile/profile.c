@@ -149,8 +149,7 @@ bool profile_read(mpelog_file *log, const struct filter *filter, struct profile 
         if (row)
             add_to_row(row, total, map_find(&logged, (uint64_t)total->rank));
     }
-    size_t position = 0;
-    for (struct profile_row *row; (row = map_next(&rows, &position, NULL));) {
+    FOR_EACH_VALUE(struct profile_row, row, &rows) {
         profile_row_finish(row, profile->ranks);
         if (filter_takes_name(filter, mpelog_name_at(log, row->name)) &&
             !ARRAY_PUSH(profile->rows, *row))

@@ -168,8 +168,7 @@ static uint32_t visit_selected(mpelog_file *log, const struct breakdown_request 
         read_tables(&reader);
     else
         read_records(&reader, add_record);
-    size_t position = 0;
-    for (const mpelog_transfer *row; (row = map_next(&reader.transfers, &position, NULL));)
+    FOR_EACH_VALUE(const mpelog_transfer, row, &reader.transfers)
         visit_transfer(&reader, row);
     map_free(&reader.transfers);
     free(reader.names);
@@ -198,8 +197,7 @@ static int compare_pairs(const void *left_item, const void *right_item) {
 /* Frees the tally. */
 static traffic_list pairs_of(struct tally *tally) {
     traffic_list pairs = {0};
-    size_t position = 0;
-    for (const mpelog_traffic *pair; (pair = map_next(&tally->traffic, &position, NULL));)
+    FOR_EACH_VALUE(const mpelog_traffic, pair, &tally->traffic)
         if (!ARRAY_PUSH(pairs, *pair))
             fail_memory(tally->error);
     ARRAY_SORT(pairs, compare_pairs);

@@ -44,8 +44,7 @@ static void add_up(const struct scene *scene, struct range_profile *result, stru
             add_amount(&rows, MPELOG_COUNTER, track->name, point->readings, error);
         }
     }
-    size_t position = 0;
-    for (const struct profile_row *row; (row = map_next(&rows, &position, NULL));)
+    FOR_EACH_VALUE(const struct profile_row, row, &rows)
         if (!ARRAY_PUSH(profile->rows, *row))
             fail_memory(error);
     map_free(&rows);

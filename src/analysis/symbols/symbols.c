@@ -262,8 +262,7 @@ const char *symbols_note(const struct symbols *symbols, size_t index) {
 }
 
 static void free_frames(struct map *lists) {
-    size_t position = 0;
-    for (frame_list *frames; (frames = map_next(lists, &position, NULL));)
+    FOR_EACH_VALUE(frame_list, frames, lists)
         free(frames->items);
     map_free(lists);
 }
@@ -271,8 +270,7 @@ static void free_frames(struct map *lists) {
 void symbols_close(struct symbols *symbols) {
     if (!symbols)
         return;
-    size_t position = 0;
-    for (struct module *module; (module = map_next(&symbols->modules, &position, NULL));)
+    FOR_EACH_VALUE(struct module, module, &symbols->modules)
         binary_close(module->binary);
     free_frames(&symbols->frames);
     free_frames(&symbols->shown);

@@ -21,8 +21,7 @@ SLOG_STREAM *stream_new(const char *function, const char *filename, bool is_outp
 }
 
 void stream_free(SLOG_STREAM *slog) {
-    size_t position = 0;
-    for (struct type *type; (type = map_next(&slog->types, &position, NULL));) {
+    FOR_EACH_VALUE(struct type, type, &slog->types) {
         free(type->classtype);
         free(type->label);
         free(type->color);

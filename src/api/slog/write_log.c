@@ -103,8 +103,8 @@ static void add_timelines(struct slog_builder *builder, const struct map *timeli
         allocated(malloc((timelines->count + 1) * sizeof *sorted), builder->error);
     if (!sorted)
         return;
-    size_t count = 0, position = 0;
-    for (const struct timeline *timeline; (timeline = map_next(timelines, &position, NULL));)
+    size_t count = 0;
+    FOR_EACH_VALUE(const struct timeline, timeline, timelines)
         sorted[count++] = *timeline;
     qsort(sorted, count, sizeof *sorted, compare_timelines);
     for (size_t index = 0; index < count; index++)

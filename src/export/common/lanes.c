@@ -51,8 +51,7 @@ bool lanes_place(struct lanes *lanes, const mpelog_record *state, uint32_t *lane
 }
 
 void lanes_free(struct lanes *lanes) {
-    size_t position = 0;
-    for (thread_lanes *thread; (thread = map_next(&lanes->threads, &position, NULL));) {
+    FOR_EACH_VALUE(thread_lanes, thread, &lanes->threads) {
         for (size_t lane = 0; lane < thread->nesting.count; lane++)
             free(thread->nesting.items[lane].items);
         free(thread->nesting.items);

@@ -190,8 +190,7 @@ static void add_records(struct trace_events *events) {
             !hold_polls(events, record))
             add_record(events, record);
     mpelog_query_close(query);
-    size_t position = 0;
-    for (struct held_polls *polls; (polls = map_next(&events->polls, &position, NULL));)
+    FOR_EACH_VALUE(struct held_polls, polls, &events->polls)
         release_polls(events, polls, INT64_MAX);
     map_free(&events->polls);
     lanes_free(&events->lanes);

@@ -323,8 +323,7 @@ bool export_clog2(const struct export *export) {
     if (numbered_gather(&clog2.numbered))
         write_file(&clog2);
     numbered_close(&clog2.numbered);
-    size_t position = 0;
-    for (struct group *group; (group = map_next(&clog2.groups, &position, NULL));)
+    FOR_EACH_VALUE(struct group, group, &clog2.groups)
         free(group->ranges);
     map_free(&clog2.groups);
     map_free(&clog2.places);

@@ -284,8 +284,7 @@ bool numbered_gather(struct numbered *numbered) {
     }
     trace_events_close(events);
     export_lose(export, "arguments of calls", numbering.calls_with_arguments);
-    size_t position = 0;
-    for (struct levels *open; (open = map_next(&numbering.open, &position, NULL));) {
+    FOR_EACH_VALUE(struct levels, open, &numbering.open) {
         free(open->taken.items);
         free(open->vacant.items);
     }

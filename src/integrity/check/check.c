@@ -115,8 +115,7 @@ bool check_log(mpelog_file *log, struct check_report *report, struct error *erro
     checker.tally.attribute_names = &attribute_names;
     bool finished = check_layout(&checker) && check_tables(&checker) && check_records(&checker) &&
                     check_sums(&checker) && check_preview(&checker);
-    size_t position = 0;
-    for (struct checked_thread *thread; (thread = map_next(&checker.threads, &position, NULL));)
+    FOR_EACH_VALUE(struct checked_thread, thread, &checker.threads)
         free(thread->nesting.open.items);
     map_free(&checker.ranks);
     map_free(&checker.threads);

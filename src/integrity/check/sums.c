@@ -69,8 +69,7 @@ static void read_stated(struct checker *checker, struct tally *stated) {
         tally_add_total(
             stated, &(mpelog_total){.rank = found->rank, .kind = found->kind, .name = found->name});
     }
-    size_t position = 0;
-    for (const mpelog_traffic *found; (found = map_next(&checker->tally.traffic, &position, NULL));)
+    FOR_EACH_VALUE(const mpelog_traffic, found, &checker->tally.traffic)
         tally_add_traffic(stated, &(mpelog_traffic){found->sender, found->receiver, 0, 0});
 }
 

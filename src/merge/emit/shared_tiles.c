@@ -43,8 +43,7 @@ void shared_tiles_start(struct shared_tiles *tiles, struct worker *worker,
         tiles->heavy_bytes = least_tile_bytes;
 
     uint64_t light_bytes = 0;
-    size_t position = 0;
-    for (const struct timeline *each; (each = map_next(&logs->timelines, &position, NULL));)
+    FOR_EACH_VALUE(const struct timeline, each, &logs->timelines)
         light_bytes += each->log_bytes < tiles->heavy_bytes ? each->log_bytes : 0;
     int64_t count = allreduce_sum(worker, (int64_t)light_bytes) / (int64_t)(least_tile_bytes + 1);
     count = count < 1 ? 1 : count > MOST_TILES ? MOST_TILES : count;

@@ -118,8 +118,7 @@ static void apply_state(struct map *event_types, const struct description *state
 /* What is applied first stays. */
 static void apply(struct map *event_types, const struct map *descriptions,
                   enum description_kind kind, struct names *names) {
-    size_t position = 0;
-    for (const struct description *each; (each = map_next(descriptions, &position, NULL));) {
+    FOR_EACH_VALUE(const struct description, each, descriptions) {
         bool is_taken = map_find(event_types, (uint32_t)each->number);
         if (each->kind != kind)
             continue;

@@ -420,8 +420,7 @@ void unload_logs(struct rank_logs *logs, struct definitions *definitions) {
     }
     free(logs->begin);
     text_set_free(&logs->texts);
-    size_t position = 0;
-    for (struct timeline *timeline; (timeline = map_next(&logs->timelines, &position, NULL));)
+    FOR_EACH_VALUE(struct timeline, timeline, &logs->timelines)
         free(timeline->waiting);
     map_free(&logs->timelines);
     items_free(&logs->blocks);

@@ -142,16 +142,13 @@ static void keep_receive(struct tracker *tracker, const struct posting *posting)
 }
 
 static void end_rank(struct tracker *tracker) {
-    size_t position = 0;
-    for (const struct posting *posting;
-         (posting = map_next(&tracker->postings, &position, NULL));) {
+    FOR_EACH_VALUE(const struct posting, posting, &tracker->postings) {
         if (!posting->is_settled && !tracker->table)
             keep_receive(tracker, posting);
         else if (!posting->is_settled && !tracker->log->is_finished)
             slog_table_add(tracker->table, &posting->row);
     }
-    position = 0;
-    for (const mpelog_pending *row; (row = map_next(&tracker->operations, &position, NULL));)
+    FOR_EACH_VALUE(const mpelog_pending, row, &tracker->operations)
         if (!tracker->log->is_finished)
             slog_table_add(tracker->table, row);
     map_free(&tracker->postings);

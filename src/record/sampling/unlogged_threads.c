@@ -129,8 +129,7 @@ void unlogged_threads_exclude_self(struct unlogged_threads *unlogged) {
 
 void unlogged_threads_release_all(struct unlogged_threads *unlogged) {
     pthread_mutex_lock(&unlogged->lock);
-    size_t position = 0;
-    for (struct candidate *candidate; (candidate = map_next(&unlogged->known, &position, NULL));)
+    FOR_EACH_VALUE(struct candidate, candidate, &unlogged->known)
         release(unlogged, candidate);
     map_free(&unlogged->known);
     pthread_mutex_unlock(&unlogged->lock);

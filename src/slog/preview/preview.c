@@ -278,8 +278,7 @@ void slog_preview_pack(const struct slog_preview *preview, struct bytes *packed)
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
         for (size_t index = 0; index < preview->layers[layer].count; index++)
             pack_row(packed, &preview->layers[layer].items[index], &previous, IS_FINISHED);
-    size_t position = 0;
-    for (const struct group *group; (group = map_next(&preview->groups, &position, NULL));)
+    FOR_EACH_VALUE(const struct group, group, &preview->groups)
         for (size_t index = 0; index < group->cells.count; index++) {
             mpelog_share row =
                 row_of(group, &group->cells.items[index], preview->group_grains[group->scope]);
@@ -312,8 +311,7 @@ void slog_preview_finish(struct slog_preview *preview) {
 void slog_preview_free(struct slog_preview *preview) {
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
         free(preview->layers[layer].items);
-    size_t position = 0;
-    for (struct group *group; (group = map_next(&preview->groups, &position, NULL));)
+    FOR_EACH_VALUE(struct group, group, &preview->groups)
         free_group(group);
     map_free(&preview->groups);
     slog_table_free(preview->table);

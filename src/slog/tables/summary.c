@@ -212,12 +212,10 @@ bool slog_summary_flush(struct slog_summary *summary, int32_t first_rank, int32_
     tally_finish(tally);
     for (size_t index = 0; index < tally->totals.count; index++)
         slog_table_add(summary->totals, &tally->totals.items[index]);
-    size_t position = 0;
-    for (const mpelog_traffic *row; (row = map_next(&tally->traffic, &position, NULL));)
+    FOR_EACH_VALUE(const mpelog_traffic, row, &tally->traffic)
         slog_table_add(summary->traffic, row);
     tally_free(tally);
-    position = 0;
-    for (const mpelog_transfer *row; (row = map_next(&summary->transfer_sums, &position, NULL));)
+    FOR_EACH_VALUE(const mpelog_transfer, row, &summary->transfer_sums)
         slog_table_add(summary->transfers, row);
     map_free(&summary->transfer_sums);
     slog_table_flush(summary->totals);

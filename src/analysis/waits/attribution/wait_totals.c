@@ -39,8 +39,7 @@ static inline void add_to_pair(struct wait_totals *totals, struct wait_row part)
 
 static int64_t median_of_pairs(const struct wait_totals *totals) {
     keyed_times times = {0};
-    size_t position = 0;
-    for (const struct wait_row *pair; (pair = map_next(&totals->pairs, &position, NULL));)
+    FOR_EACH_VALUE(const struct wait_row, pair, &totals->pairs)
         if (pair->caused_by != POOLED_RANKS)
             times_add(&times, 0, pair->ns, totals->trace->error);
     times_sort(&times);
@@ -55,8 +54,7 @@ static void pool_smaller_half(struct wait_totals *totals) {
     int64_t most_ns = median_of_pairs(totals);
     struct map full = totals->pairs;
     totals->pairs = MAP_OF(struct wait_row);
-    size_t position = 0;
-    for (struct wait_row *pair; (pair = map_next(&full, &position, NULL));) {
+    FOR_EACH_VALUE(struct wait_row, pair, &full) {
         if (pair->ns <= most_ns)
             pair->caused_by = POOLED_RANKS;
         add_to_pair(totals, *pair);

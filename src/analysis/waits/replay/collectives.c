@@ -93,8 +93,7 @@ static void free_comm(struct collectives *all, struct comm_state *comm) {
 }
 
 void collectives_close(struct collectives *all) {
-    size_t position = 0;
-    for (struct comm_state **comm; (comm = map_next(&all->comms, &position, NULL));)
+    FOR_EACH_VALUE(struct comm_state *, comm, &all->comms)
         free_comm(all, *comm);
     map_free(&all->comms);
     map_free(&all->groups);

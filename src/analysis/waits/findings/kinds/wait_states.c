@@ -75,8 +75,7 @@ static bool join_small_groups(const struct evidence *evidence, struct joined_gro
 static keyed_times ranks_of(const struct map *parts, const struct joined_group *joined,
                             uint32_t index, struct error *error) {
     struct map sums = MAP_OF(int64_t);
-    size_t position = 0;
-    for (const struct rank_part *part; (part = map_next(parts, &position, NULL));)
+    FOR_EACH_VALUE(const struct rank_part, part, parts)
         if (joined[part->group].added_to == index &&
             !add_time_at(&sums, (uint64_t)part->rank, part->ns))
             fail_memory(error);
@@ -89,12 +88,10 @@ static keyed_times ranks_of(const struct map *parts, const struct joined_group *
 static void choose_example(struct finding *finding, const struct wait_totals *waits,
                            const struct joined_group *joined, uint32_t index) {
     int32_t cause = (int32_t)finding->causes.items[0].key;
-    size_t position = 0;
-    for (const struct rank_part *part; (part = map_next(&waits->causers, &position, NULL));)
+    FOR_EACH_VALUE(const struct rank_part, part, &waits->causers)
         if (part->rank == cause && joined[part->group].added_to == index)
             finding_offer_example(finding, &part->example, part->main_cause == cause);
-    position = 0;
-    for (const struct rank_part *part; (part = map_next(&waits->waiters, &position, NULL));)
+    FOR_EACH_VALUE(const struct rank_part, part, &waits->waiters)
         if (part->main_cause == cause && joined[part->group].added_to == index)
             finding_offer_example(finding, &part->example, 1);
 }
