@@ -1,6 +1,5 @@
 /* A hash table from 64-bit keys to values of one size. */
-#ifndef BASE_MAP_H
-#define BASE_MAP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -25,4 +24,9 @@ void *map_next(const struct map *map, size_t *position, uint64_t *key);
 /* Leaves an empty map that can be used again. */
 void map_free(struct map *map);
 
-#endif
+/* A loop over the values, in no order. The outer loop only declares the position. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be put in parentheses.
+#define FOR_EACH_VALUE(type, value, map)                                                           \
+    for (size_t value##_at = 0, value##_once = 1; value##_once; value##_once = 0)                  \
+        for (type * value; (value = map_next(map, &value##_at, NULL));)
+// NOLINTEND(bugprone-macro-parentheses)

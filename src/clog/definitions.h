@@ -1,9 +1,9 @@
 /* The records of the definitions stream. All have one shape: a type, a list of numbers and a list
  * of texts. A reader skips types that it does not know, and takes absent fields as 0 or empty. */
-#ifndef CLOG_DEFINITIONS_H
-#define CLOG_DEFINITIONS_H
+#pragma once
 
 #include "base/bytes.h"
+#include "base/text_set.h"
 
 enum clog_definition_type {
     CLOG_DEFINE_PROCESS,
@@ -108,5 +108,5 @@ struct clog_definition {
 void clog_definition_encode(const struct clog_definition *definition, struct bytes *out);
 /* The texts point into the block. False at its end, or where it is malformed. */
 bool clog_definition_decode(struct cursor *block, struct clog_definition *definition);
-
-#endif
+/* The set's copy of such a text, up to any 0 in it. NULL if memory runs out. */
+const char *clog_keep_text(struct text_set *set, struct span text);

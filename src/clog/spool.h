@@ -1,6 +1,5 @@
 /* One rank's two files in the spool directory, as the traced process writes them. */
-#ifndef CLOG_SPOOL_H
-#define CLOG_SPOOL_H
+#pragma once
 
 #include "base/array.h"
 #include "base/error.h"
@@ -8,11 +7,6 @@
 #include "clog/format.h"
 
 #include <limits.h>
-
-struct clog_identity {
-    uint64_t run_id;
-    uint32_t rank, ranks;
-};
 
 /* A slot and its place in the live file. */
 struct clog_buffer {
@@ -47,8 +41,8 @@ bool clog_spool_create(struct clog_spool *spool, const char *directory,
 /* Replaces the link to the live file with a copy, so that no memory stays taken after the run. */
 void clog_spool_leave_shared_memory(struct clog_spool *spool);
 void clog_spool_close(struct clog_spool *spool);
-/* For the child of a fork, which must not make the job look alive. */
-void clog_spool_close_in_child(struct clog_spool *spool);
+/* This alone is for the child of a fork, which must not make the job look alive. */
+void clog_spool_close_files(struct clog_spool *spool);
 
 /* The descriptors, opened again if the program has closed them. -1 if that fails. */
 int clog_spool_log_file(struct clog_spool *spool);
@@ -65,5 +59,3 @@ bool clog_spool_take_buffer(struct clog_spool *spool, uint32_t stream, struct cl
 void clog_spool_return_buffer(struct clog_spool *spool, struct clog_buffer buffer, bool is_empty);
 /* Brings the live file up to date where the buffer is not a mapping of it. */
 void clog_spool_publish(struct clog_spool *spool, struct clog_buffer buffer);
-
-#endif

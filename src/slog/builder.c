@@ -25,9 +25,7 @@ void slog_builder_start(struct slog_builder *builder, const struct slog_plan *pl
 
 /* Notes that the id needs a row, and returns whether it has one. NULL if memory runs out. */
 static bool *require_row(struct slog_builder *builder, struct map *ids, int64_t id) {
-    bool *has_row = map_insert(ids, (uint64_t)id);
-    if (!has_row)
-        fail_memory(builder->error);
+    bool *has_row = allocated(map_insert(ids, (uint64_t)id), builder->error);
     return has_row;
 }
 
@@ -65,6 +63,10 @@ void slog_builder_add_row(struct slog_builder *builder, enum mpelog_table table,
     if (table == MPELOG_TABLE_NAME)
         slog_builder_describe(builder, row);
     put_row(builder, table, row);
+}
+
+void slog_builder_add_property(struct slog_builder *builder, const char *key, const char *value) {
+    put_row(builder, MPELOG_TABLE_PROPERTY, &(mpelog_property){key, value});
 }
 
 void slog_builder_flush_rows(struct slog_builder *builder) {
@@ -201,8 +203,7 @@ static void put_thread(struct slog_builder *builder, const struct slog_thread *t
 }
 
 static void forget_threads(struct slog_builder *builder) {
-    size_t position = 0;
-    for (struct slog_thread *thread; (thread = map_next(&builder->threads, &position, NULL));)
+    FOR_EACH_VALUE(struct slog_thread, thread, &builder->threads)
         free(thread->nesting.open.items);
     map_free(&builder->threads);
     builder->thread_order.count = 0;
@@ -233,8 +234,6 @@ static void put_stand_ins(struct slog_builder *builder) {
         put_row(builder, MPELOG_TABLE_RANK,
                 &(mpelog_rank){.rank = (int32_t)rank,
                                .clock_owner = (int32_t)rank,
-                               .host = "",
-                               .program = "",
                                .clock = "unknown",
                                .error_ns = -1,
                                .status = MPELOG_STATUS_UNKNOWN,
@@ -278,8 +277,7 @@ void slog_builder_finish(struct slog_builder *builder) {
     if (builder->error->failed || !slog_summary_finish(builder->summary))
         return;
     put_stand_ins(builder);
-    size_t position = 0;
-    for (const struct slog_thread *thread; (thread = map_next(&builder->threads, &position, NULL));)
+    FOR_EACH_VALUE(const struct slog_thread, thread, &builder->threads)
         put_thread(builder, thread);
     slog_builder_flush_rows(builder);
     slog_builder_warn(builder, counted_warnings, builder->counts.warnings, COUNTED_WARNINGS);

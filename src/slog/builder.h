@@ -13,8 +13,7 @@
  *     slog_writer_finish(writer, NULL);
  *
  * A failure is in the error. Once that is set, give no more records; all other calls are safe. */
-#ifndef SLOG_BUILDER_H
-#define SLOG_BUILDER_H
+#pragma once
 
 #include "model/rules.h"
 #include "slog/frames/framer.h"
@@ -81,9 +80,11 @@ struct slog_builder {
 void slog_builder_start(struct slog_builder *builder, const struct slog_plan *plan,
                         struct slog_sink sink, struct error *error);
 
-/* Takes the public struct of the table. Names come before the records. It leaves out a second row
- * for a rank or a communicator, and a communicator whose members are not ranks. */
+/* Takes the public struct of the table. A NULL text is stored as "". Names come before the
+ * records. It leaves out a second row for a rank or a communicator, and a communicator whose
+ * members are not ranks. */
 void slog_builder_add_row(struct slog_builder *builder, enum mpelog_table table, const void *row);
+void slog_builder_add_property(struct slog_builder *builder, const char *key, const char *value);
 /* Writes the rows that are held, table by table. */
 void slog_builder_flush_rows(struct slog_builder *builder);
 /* Finds a thread, or adds it with this row. Its records widen the row's times, and a thread that
@@ -127,5 +128,3 @@ static inline uint64_t slog_counted_records(const struct slog_counts *counts) {
         records += counts->kinds[kind];
     return records;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * A stack ends at its outermost MPI function, so all that MPI does inside counts for the call. An
  * inlined function counts as itself, unless it is from a system header. The compiler's copies and
  * parts of a function, such as "solve._omp_fn.0", count as that function. */
-#ifndef ANALYSIS_PROFILE_FUNCTIONS_H
-#define ANALYSIS_PROFILE_FUNCTIONS_H
+#pragma once
 
 #include "analysis/profile/breakdown.h"
 
@@ -38,5 +37,3 @@ bool log_has_samples(const mpelog_file *log);
 bool function_profile_read(mpelog_file *log, const struct breakdown_request *request,
                            struct function_profile *profile, struct error *error);
 void function_profile_free(struct function_profile *profile);
-
-#endif

@@ -3,6 +3,7 @@
 #include "analysis/log_error.h"
 #include "analysis/thread_lifetimes.h"
 #include "slog/query.h"
+#include "slog/tables/rows.h"
 
 #include <stdlib.h>
 
@@ -42,21 +43,17 @@ static void tally_totals(mpelog_file *log, const struct filter *filter, struct t
         tally_records(log, &all_names, tally);
         return;
     }
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_TOTAL);
-    for (const mpelog_total *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_total, row, log, MPELOG_TABLE_TOTAL)
         if (filter_meets_ranks(filter, row->rank, row->rank))
             tally_add_total(tally, row);
-    mpelog_rows_close(rows);
 }
 
 struct map logged_ranks(mpelog_file *log, const struct filter *filter, struct error *error) {
     struct map logged = {0};
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_rank, row, log, MPELOG_TABLE_RANK)
         if (filter_meets_ranks(filter, row->rank, row->rank) &&
             !map_insert(&logged, (uint64_t)row->rank))
             fail_memory(error);
-    mpelog_rows_close(rows);
     return logged;
 }
 
@@ -148,14 +145,11 @@ bool profile_read(mpelog_file *log, const struct filter *filter, struct profile 
     for (size_t index = 0; index < tally.totals.count; index++) {
         const mpelog_total *total = &tally.totals.items[index];
         struct profile_row *row =
-            map_insert(&rows, (uint64_t)total->name * KIND_COUNT + total->kind);
+            allocated(map_insert(&rows, (uint64_t)total->name * KIND_COUNT + total->kind), error);
         if (row)
             add_to_row(row, total, map_find(&logged, (uint64_t)total->rank));
-        else
-            fail_memory(error);
     }
-    size_t position = 0;
-    for (struct profile_row *row; (row = map_next(&rows, &position, NULL));) {
+    FOR_EACH_VALUE(struct profile_row, row, &rows) {
         profile_row_finish(row, profile->ranks);
         if (filter_takes_name(filter, mpelog_name_at(log, row->name)) &&
             !ARRAY_PUSH(profile->rows, *row))

@@ -2,6 +2,7 @@
 
 #include "analysis/log_error.h"
 #include "model/record.h"
+#include "slog/tables/rows.h"
 
 #include <stdlib.h>
 
@@ -12,23 +13,19 @@ static int compare_keys(const void *left, const void *right) {
 }
 
 struct scene_source *scene_source_open(mpelog_file *log, struct error *error) {
-    struct scene_source *source = malloc(sizeof *source);
-    if (!source) {
-        fail_memory(error);
+    struct scene_source *source = allocated(malloc(sizeof *source), error);
+    if (!source)
         return NULL;
-    }
     *source = (struct scene_source){.log = log,
                                     .record_budget = RECORD_BUDGET,
                                     .prefetch_room = PREFETCH_ROOM,
                                     .hidden = calloc(mpelog_name_count(log) + 1U, sizeof(bool))};
     if (!source->hidden)
         fail_memory(error);
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_THREAD);
-    for (const mpelog_thread *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_thread, row, log, MPELOG_TABLE_THREAD)
         if (!row->is_default &&
             !ARRAY_PUSH(source->timelines, timeline_key(row->rank, row->thread)))
             fail_memory(error);
-    mpelog_rows_close(rows);
     ARRAY_SORT(source->timelines, compare_keys);
     if (log_was_read(source->log, error))
         return source;

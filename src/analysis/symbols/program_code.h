@@ -1,8 +1,7 @@
 /* Finds the program's own code in a stack: the function and line that its author can change. The
  * frames of the C and language runtimes, of OpenMP, MPI and mpelog are passed over. Any other
  * library counts as the program's. */
-#ifndef ANALYSIS_SYMBOLS_PROGRAM_CODE_H
-#define ANALYSIS_SYMBOLS_PROGRAM_CODE_H
+#pragma once
 
 #include "analysis/symbols/symbols.h"
 
@@ -36,5 +35,3 @@ struct code code_of_stack(struct program_code *program, uint64_t stack);
  * judged from all the calls that have been noted. */
 void program_code_note_call(struct program_code *program, uint64_t site);
 struct code code_of_call(struct program_code *program, uint64_t site);
-
-#endif

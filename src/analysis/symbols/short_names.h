@@ -1,6 +1,5 @@
 /* Names of functions as they fit a table or a sentence. */
-#ifndef ANALYSIS_SYMBOLS_SHORT_NAMES_H
-#define ANALYSIS_SYMBOLS_SHORT_NAMES_H
+#pragma once
 
 #include "base/bytes.h"
 
@@ -17,5 +16,3 @@ struct short_name short_name(const char *function);
 /* Shortens each function of a label such as "solve(int) (grid.cc:42)", or of a path of labels. It
  * replaces the content of `room`, and returns it terminated, or "" if memory runs out. */
 const char *short_labels(struct bytes *room, const char *path);
-
-#endif

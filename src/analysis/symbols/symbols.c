@@ -2,6 +2,7 @@
 
 #include "analysis/symbols/own_frames.h"
 #include "base/hash.h"
+#include "slog/tables/rows.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -42,11 +43,9 @@ struct symbols {
 };
 
 struct symbols *symbols_open(mpelog_file *log, struct error *error) {
-    struct symbols *symbols = malloc(sizeof *symbols);
-    if (!symbols) {
-        fail_memory(error);
+    struct symbols *symbols = allocated(malloc(sizeof *symbols), error);
+    if (!symbols)
         return NULL;
-    }
     *symbols = (struct symbols){.log = log,
                                 .error = error,
                                 .sites = MAP_OF(struct entry),
@@ -83,11 +82,9 @@ static bool add_site(struct symbols *symbols, mpelog_site site) {
 
 static void read_sites(struct symbols *symbols) {
     symbols->has_read_sites = true;
-    mpelog_rows *rows = mpelog_rows_open(symbols->log, MPELOG_TABLE_SITE);
-    for (const mpelog_site *site; (site = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_site, site, symbols->log, MPELOG_TABLE_SITE)
         if (site->id && !add_site(symbols, *site))
             fail_memory(symbols->error);
-    mpelog_rows_close(rows);
     cut_circles(&symbols->sites);
 }
 
@@ -266,8 +263,7 @@ const char *symbols_note(const struct symbols *symbols, size_t index) {
 }
 
 static void free_frames(struct map *lists) {
-    size_t position = 0;
-    for (frame_list *frames; (frames = map_next(lists, &position, NULL));)
+    FOR_EACH_VALUE(frame_list, frames, lists)
         free(frames->items);
     map_free(lists);
 }
@@ -275,8 +271,7 @@ static void free_frames(struct map *lists) {
 void symbols_close(struct symbols *symbols) {
     if (!symbols)
         return;
-    size_t position = 0;
-    for (struct module *module; (module = map_next(&symbols->modules, &position, NULL));)
+    FOR_EACH_VALUE(struct module, module, &symbols->modules)
         binary_close(module->binary);
     free_frames(&symbols->frames);
     free_frames(&symbols->shown);

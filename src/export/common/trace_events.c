@@ -190,8 +190,7 @@ static void add_records(struct trace_events *events) {
             !hold_polls(events, record))
             add_record(events, record);
     mpelog_query_close(query);
-    size_t position = 0;
-    for (struct held_polls *polls; (polls = map_next(&events->polls, &position, NULL));)
+    FOR_EACH_VALUE(struct held_polls, polls, &events->polls)
         release_polls(events, polls, INT64_MAX);
     map_free(&events->polls);
     lanes_free(&events->lanes);
@@ -199,11 +198,9 @@ static void add_records(struct trace_events *events) {
 
 struct trace_events *trace_events_open(const struct export *export, unsigned options,
                                        const struct map *apart) {
-    struct trace_events *events = calloc(1, sizeof *events);
-    if (!events) {
-        fail_memory(export->error);
+    struct trace_events *events = allocated(calloc(1, sizeof *events), export->error);
+    if (!events)
         return NULL;
-    }
     events->export = export;
     events->options = options;
     events->extent = (struct interval){INT64_MAX, INT64_MIN};

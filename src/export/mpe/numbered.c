@@ -47,9 +47,7 @@ struct numbering {
 };
 
 static void *entry_of(struct numbering *numbering, struct map *map, uint64_t key) {
-    void *entry = map_insert(map, key);
-    if (!entry)
-        fail_memory(numbering->export->error);
+    void *entry = allocated(map_insert(map, key), numbering->export->error);
     return entry;
 }
 
@@ -286,8 +284,7 @@ bool numbered_gather(struct numbered *numbered) {
     }
     trace_events_close(events);
     export_lose(export, "arguments of calls", numbering.calls_with_arguments);
-    size_t position = 0;
-    for (struct levels *open; (open = map_next(&numbering.open, &position, NULL));) {
+    FOR_EACH_VALUE(struct levels, open, &numbering.open) {
         free(open->taken.items);
         free(open->vacant.items);
     }

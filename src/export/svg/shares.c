@@ -2,14 +2,14 @@
  * low row they mix. */
 #include "export/svg/picture.h"
 
+#include "slog/tables/rows.h"
+
 #include <stdlib.h>
 
 static bool has_open_states(mpelog_file *log) {
     bool has_any = false;
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_WARNING);
-    for (const mpelog_warning *row; (row = mpelog_rows_next(rows));)
+    FOR_EACH_ROW(mpelog_warning, row, log, MPELOG_TABLE_WARNING)
         has_any |= strcmp(row->key, "open_states") == 0;
-    mpelog_rows_close(rows);
     return has_any;
 }
 
@@ -178,11 +178,9 @@ static void draw_strip(struct svg_picture *picture, struct strip strip) {
     if (count == 0 || strip.row->timelines == 0)
         return;
     const struct scene_bin *bins = &strip.scene->bins.items[strip.row->first_bin];
-    struct column *columns = calloc(count, sizeof *columns);
-    if (!columns) {
-        fail_memory(picture->export->error);
+    struct column *columns = allocated(calloc(count, sizeof *columns), picture->export->error);
+    if (!columns)
         return;
-    }
     for (uint32_t at = 0; at < count; at++)
         columns[at] = column_of(picture, &strip, &bins[at]);
     if (!strip.stacks)

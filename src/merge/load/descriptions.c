@@ -27,12 +27,10 @@ static uint64_t key_of(enum description_kind kind, int32_t number) {
 }
 
 static void keep(struct map *descriptions, struct names *names, struct description description) {
-    struct description *kept =
-        map_insert(descriptions, key_of(description.kind, description.number));
+    struct description *kept = allocated(
+        map_insert(descriptions, key_of(description.kind, description.number)), names->error);
     if (kept)
         *kept = description;
-    else
-        fail_memory(names->error);
 }
 
 static uint32_t name_by_number(struct names *names, const char *noun, int32_t number,
@@ -65,7 +63,7 @@ void descriptions_add(struct map *descriptions, struct names *names,
 
 void descriptions_offer(const struct map *own, int32_t rank, const struct names *names,
                         struct items *offers) {
-    struct bytes texts = {0};
+    struct bytes room = {0};
     size_t position = 0;
     for (const struct description *description;
          !names->error->failed && (description = map_next(own, &position, NULL));) {
@@ -74,14 +72,10 @@ void descriptions_offer(const struct map *own, int32_t rank, const struct names 
                                       [KEY_KIND] = description->kind,
                                       [UNIFY_PRIORITY] = rank,
                                       [UNIFY_DETAIL] = description->end_number};
-        texts.size = 0;
-        bytes_span(&texts, span_of(name->text));
-        bytes_span(&texts, span_of(name->color));
-        if (texts.failed)
-            fail_memory(names->error);
-        items_put(offers, words, bytes_as_span(&texts));
+        struct text_pair texts = {name->text, name->color ? name->color : ""};
+        items_put(offers, words, blob_of_texts(texts, &room, names->error));
     }
-    bytes_free(&texts);
+    bytes_free(&room);
 }
 
 void descriptions_share(struct worker *worker, struct items *offers, struct names *names,
@@ -89,21 +83,19 @@ void descriptions_share(struct worker *worker, struct items *offers, struct name
     unify_everywhere(worker, offers);
     struct item_reader reader = items_drain(offers);
     for (const struct item *item; (item = items_next(&reader));) {
-        struct cursor texts = cursor_over(item->blob.data, item->blob.size);
-        struct span name = cursor_span(&texts);
+        struct text_pair texts = texts_of_blob(item->blob);
+        uint32_t name =
+            names_add(names, MPELOG_FAMILY_USER, span_of(texts.first), span_of(texts.second));
         keep(shared, names,
              (struct description){(enum description_kind)item->words[KEY_KIND],
                                   (int32_t)item->words[KEY_NUMBER],
-                                  (int32_t)item->words[UNIFY_DETAIL],
-                                  names_add(names, MPELOG_FAMILY_USER, name, cursor_span(&texts))});
+                                  (int32_t)item->words[UNIFY_DETAIL], name});
     }
     items_close(&reader);
 }
 
 static struct event_type *add_type(struct map *event_types, int32_t number, struct names *names) {
-    struct event_type *type = map_insert(event_types, (uint32_t)number);
-    if (!type)
-        fail_memory(names->error);
+    struct event_type *type = allocated(map_insert(event_types, (uint32_t)number), names->error);
     return type;
 }
 
@@ -126,8 +118,7 @@ static void apply_state(struct map *event_types, const struct description *state
 /* What is applied first stays. */
 static void apply(struct map *event_types, const struct map *descriptions,
                   enum description_kind kind, struct names *names) {
-    size_t position = 0;
-    for (const struct description *each; (each = map_next(descriptions, &position, NULL));) {
+    FOR_EACH_VALUE(const struct description, each, descriptions) {
         bool is_taken = map_find(event_types, (uint32_t)each->number);
         if (each->kind != kind)
             continue;

@@ -1,6 +1,5 @@
 /* Counts the lost blocks of rank logs, and names their places in rows of the warning table. */
-#ifndef MERGE_LOAD_LOST_BLOCKS_H
-#define MERGE_LOAD_LOST_BLOCKS_H
+#pragma once
 
 #include "merge/load/rank_logs.h"
 #include "merge/load/warnings.h"
@@ -15,8 +14,6 @@ struct gaps {
     } list[KEPT_GAPS];
     size_t count;
 };
-
-void gaps_add(struct gaps *gaps, uint64_t offset, bool is_blank);
 
 /* Of its header in the log file. */
 static inline uint64_t block_offset(const struct item *block) {
@@ -34,5 +31,3 @@ void lose_missing_blocks(struct warnings *warnings, struct rank_log *log, struct
 /* Takes each remaining gap for a block. */
 void lose_gaps(struct warnings *warnings, struct rank_log *log, const struct gaps *gaps,
                bool spares_blanks);
-
-#endif

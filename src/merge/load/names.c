@@ -16,9 +16,9 @@ void names_start(struct names *names, struct error *error) {
 }
 
 static char *copy_text(struct names *names, struct span text) {
-    char *copy = strndup(text.data, text.size < LIMIT_TEXT_SIZE ? text.size : LIMIT_TEXT_SIZE);
-    if (!copy)
-        fail_memory(names->error);
+    char *copy =
+        allocated(strndup(text.data, text.size < LIMIT_TEXT_SIZE ? text.size : LIMIT_TEXT_SIZE),
+                  names->error);
     return copy;
 }
 
@@ -55,28 +55,23 @@ uint32_t names_add(struct names *names, uint32_t family, struct span text, struc
 }
 
 static void list_used(const struct names *names, int worker, struct items *used) {
-    struct bytes texts = {0};
+    struct bytes room = {0};
     size_t position = 0;
     uint64_t hash;
     for (const uint32_t *index; (index = map_next(&names->index_by_hash, &position, &hash));) {
         const struct name *name = &names->list.items[*index];
         if (!name->is_used)
             continue;
-        const char *color = name->color ? name->color : family_color(name->family);
-        texts.size = 0;
-        bytes_append(&texts, name->text, strlen(name->text) + 1);
-        bytes_append(&texts, color, strlen(color) + 1);
+        struct text_pair texts = {name->text,
+                                  name->color ? name->color : family_color(name->family)};
         /* A rank that asked for a source wins over those that have it by default. */
         int64_t words[UNIFY_WORDS] = {[KEY_FAMILY] = name->family,
                                       [KEY_HASH] = (int64_t)hash,
                                       [UNIFY_PRIORITY] = (int64_t)name->is_default << 32 | worker,
                                       [UNIFY_DETAIL] = name->is_default};
-        if (texts.failed)
-            fail_memory(names->error);
-        else
-            items_put(used, words, bytes_as_span(&texts));
+        items_put(used, words, blob_of_texts(texts, &room, names->error));
     }
-    bytes_free(&texts);
+    bytes_free(&room);
 }
 
 void names_number(struct names *names, struct worker *worker, struct slog_sink sink) {
@@ -91,13 +86,12 @@ void names_number(struct names *names, struct worker *worker, struct slog_sink s
         const uint32_t *index = map_find(&names->index_by_hash, (uint64_t)item->words[KEY_HASH]);
         if (index)
             names->list.items[*index].id = id;
+        struct text_pair texts = texts_of_blob(item->blob);
         if (id >= LIMIT_NAMES)
             fail(names->error, "the run has more than %d different names", LIMIT_NAMES);
         else if (table)
-            slog_table_add(table,
-                           &(mpelog_name){id, (uint32_t)item->words[KEY_FAMILY], item->blob.data,
-                                          item->blob.data + strlen(item->blob.data) + 1,
-                                          item->words[UNIFY_DETAIL] != 0});
+            slog_table_add(table, &(mpelog_name){id, (uint32_t)item->words[KEY_FAMILY], texts.first,
+                                                 texts.second, item->words[UNIFY_DETAIL] != 0});
     }
     items_close(&reader);
     slog_table_finish(table);

@@ -2,8 +2,7 @@
  *
  * A lost block takes with it an unknown number of each channel's sends or receives. The other end
  * still has them all, so the difference between the two counts tells how many to pass over. */
-#ifndef MERGE_MATCH_CHANNEL_COUNTS_H
-#define MERGE_MATCH_CHANNEL_COUNTS_H
+#pragma once
 
 #include "merge/scan/message_ends.h"
 #include "spill/sorter.h"
@@ -16,13 +15,8 @@ struct channel_counts {
     const struct item *next;
 };
 
-/* Leaves the sorter as it was. */
+/* Leaves the sorter as it was. The caller closes the reader, which frees the counts. */
 void channel_counts_start(struct channel_counts *counts, struct sorter *ends);
-/* Channels must be asked for in order, and be among the sorter's. */
-int64_t channel_counts_of(struct channel_counts *counts, const int64_t *channel);
-/* How many of the channel that was last asked for are receives that nobody saw complete. */
-int64_t channel_counts_open(const struct channel_counts *counts);
-/* Takes a zeroed one too. */
-void channel_counts_free(struct channel_counts *counts);
-
-#endif
+/* Returns the channel's COUNT_WORDS, in which "open" are the receives that nobody saw complete.
+ * Channels must be asked for in order, and be among the sorter's. */
+const int64_t *channel_counts_of(struct channel_counts *counts, const int64_t *channel);

@@ -1,9 +1,9 @@
 /* A send or a receive as the words of an item. Both sort by their channel (sender, receiver,
  * communicator and tag), and within it in the order of sending or of posting. */
-#ifndef MERGE_SCAN_MESSAGE_ENDS_H
-#define MERGE_SCAN_MESSAGE_ENDS_H
+#pragma once
 
 #include "model/record.h"
+#include "spill/items.h"
 
 enum {
     END_SENDER,
@@ -36,9 +36,11 @@ enum {
     END_FLAGS = END_IS_HIDDEN - 1
 };
 
+static inline bool is_same_channel(const int64_t *left, const int64_t *right) {
+    return compare_words(left, right, CHANNEL_KEYS) == 0;
+}
+
 /* When the message leaves or arrives at this end. */
 static inline int64_t arrow_time(const int64_t *end) {
     return end[END_POSTED] + end[END_DELAY];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Puts a rank's ticks on the common clock. */
-#ifndef MERGE_SCAN_TIMESTAMP_H
-#define MERGE_SCAN_TIMESTAMP_H
+#pragma once
 
 #include "merge/load/rank_logs.h"
 
@@ -31,6 +30,7 @@ static inline struct timestamp timestamp_of(const struct rank_log *log, uint64_t
     return (struct timestamp){corrected, corrected, measured, tick};
 }
 
+/* Field by field, as copying a struct that was just put together stalls the processor. */
 static inline void set_timestamp(struct timestamp *to, struct timestamp from) {
     to->ns = from.ns;
     to->mapped_ns = from.mapped_ns;
@@ -46,13 +46,13 @@ static inline uint32_t repair_flag(struct timestamp timestamp) {
 struct tick_mapper {
     const struct rank_log *log;
     size_t hints[2];
-    struct timestamp last_mapped;
     /* The stretch of ticks around the last one, in which the clock is one plain line. */
     struct knot piece;
     uint64_t piece_ticks;
 };
 
-void map_tick_slowly(struct tick_mapper *mapper, uint64_t tick);
+/* The same as timestamp_of, and finds the stretch around the tick. */
+struct timestamp map_tick_slowly(struct tick_mapper *mapper, uint64_t tick);
 
 static inline bool mapper_is_plain_at(const struct tick_mapper *mapper, uint64_t tick) {
     return tick - (uint64_t)mapper->piece.from < mapper->piece_ticks;
@@ -63,14 +63,3 @@ static inline struct timestamp map_tick_plainly(const struct tick_mapper *mapper
     int64_t ns = mapper->piece.to + (int64_t)((double)distance * mapper->piece.slope);
     return (struct timestamp){ns, ns, ns, tick};
 }
-
-/* The same as timestamp_of. */
-static inline struct timestamp mapped_timestamp(struct tick_mapper *mapper, uint64_t tick) {
-    if (UNLIKELY(!mapper_is_plain_at(mapper, tick))) {
-        map_tick_slowly(mapper, tick);
-        return mapper->last_mapped;
-    }
-    return map_tick_plainly(mapper, tick);
-}
-
-#endif

@@ -1,8 +1,7 @@
 /* Goes through a worker's timelines, one after another and each in time order. It puts times on
  * the common clock, makes those of a thread rise strictly, and follows the nesting of states.
  * The scan and the making of records both walk, so they see exactly the same. */
-#ifndef MERGE_SCAN_WALK_H
-#define MERGE_SCAN_WALK_H
+#pragma once
 
 #include "clog/decoder.h"
 #include "merge/scan/signature.h"
@@ -31,11 +30,10 @@ struct walk_visitor {
     const char *stage;
     bool skips_whole_logs; /* visits only those that are cut short */
     void (*start_timeline)(void *context, struct rank_log *log, uint32_t thread);
-    /* The innermost call that never returned, if it is hidden and so has no record. */
-    void (*hidden_call)(void *context, const struct resolved_signature *resolved,
-                        const struct last_call *call);
-    /* `in_progress` is the innermost call that never returned, or NULL. */
-    void (*end_timeline)(void *context, const struct last_call *in_progress);
+    /* `in_progress` is the innermost call that never returned, or NULL. `call` tells of the same.
+     */
+    void (*end_timeline)(void *context, const struct resolved_signature *in_progress,
+                         const struct last_call *call);
     /* A whole state or an event. A serial is given if a later call completes its operation. */
     void (*record)(void *context, mpelog_record *record, uint64_t serial);
     void (*begin)(void *context, mpelog_record *state, uint64_t serial);
@@ -55,5 +53,3 @@ struct walk_visitor {
  * that nothing is counted twice. */
 uint64_t walk_logs(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
                    struct warnings *warnings, const struct walk_visitor *visitor, void *context);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * It notes each word of the stack that it reads, for known_paths.h. Beyond mpelog's own frames and
  * those of a Fortran binding, it reads directly only within the thread's own stack. */
-#ifndef RECORD_SAMPLING_CALL_WALK_H
-#define RECORD_SAMPLING_CALL_WALK_H
+#pragma once
 
 #include "record/process/unwinder.h"
 #include "record/runtime/thread.h"
@@ -54,5 +53,3 @@ void call_walk(struct call_walker *walker, struct frame_end start, const void *f
                const void *caller, struct call_walk *walk);
 /* For a walk that is stuck. This works for any frame, and takes microseconds. */
 void call_walk_fully(const struct call_walker *walker, const void *caller, struct call_walk *walk);
-
-#endif

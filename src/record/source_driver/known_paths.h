@@ -3,8 +3,7 @@
  * A walk depends only on where it starts and on the words of the stack that it reads. So a path is
  * kept with those words, and holds for a later call if they are unchanged. They are compared in the
  * order of the walk, and so no word is read that a new walk would not read too. */
-#ifndef RECORD_SOURCE_DRIVER_KNOWN_PATHS_H
-#define RECORD_SOURCE_DRIVER_KNOWN_PATHS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -61,5 +60,3 @@ const struct known_path *known_paths_find(const struct known_paths *paths, const
 void known_paths_add(struct known_paths *paths, const struct known_path *path,
                      const struct stack_word *words, size_t count);
 void known_paths_clear(struct known_paths *paths);
-
-#endif

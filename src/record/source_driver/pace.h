@@ -8,8 +8,7 @@
  *
  * The wrappers come here only at `due_tick` or after a watched call. A long stretch always passes
  * that tick, so it is measured from the previous visit, at no cost to the calls in between. */
-#ifndef RECORD_SOURCE_DRIVER_PACE_H
-#define RECORD_SOURCE_DRIVER_PACE_H
+#pragma once
 
 #include "clog/format.h"
 
@@ -46,5 +45,3 @@ bool pace_at_call_end(struct pace *pace, uint64_t what, uint64_t now);
 /* For a visit at which nothing may be read. */
 void pace_pass(struct pace *pace, uint64_t now);
 void pace_note_reading(struct pace *pace, uint64_t now);
-
-#endif

@@ -5,8 +5,7 @@
  * steps: when the run or a thread starts or stops, at an MPI call, and where a region begins or
  * ends. Counters are read at every such boundary, but at calls only as often as their rate says.
  * Those of a paced source are read around long calls and gaps instead (pace.h). */
-#ifndef RECORD_SOURCE_DRIVER_SOURCE_DRIVER_H
-#define RECORD_SOURCE_DRIVER_SOURCE_DRIVER_H
+#pragma once
 
 #include "record/runtime/thread.h"
 
@@ -42,5 +41,3 @@ void sources_after_call(struct thread *thread, uint64_t what, uint64_t end);
 /* The return address of the MPI function that a hook is logging. Hooks are not given it. */
 extern _Thread_local const void *hook_caller
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
-
-#endif

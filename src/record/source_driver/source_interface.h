@@ -1,7 +1,6 @@
 /* What a source of counters, call sites or samples implements. A step that it leaves NULL does
  * nothing, and succeeds. */
-#ifndef RECORD_SOURCE_DRIVER_SOURCE_INTERFACE_H
-#define RECORD_SOURCE_DRIVER_SOURCE_INTERFACE_H
+#pragma once
 
 #include "record/runtime/thread.h"
 
@@ -75,5 +74,3 @@ void source_tell_failure(struct source_use *use, const char *reason);
 /* Needs run_lock. Defines a name for its counters or samples, and returns the label's identity. */
 uint64_t source_define_label(const struct source_use *use, struct run *run, uint32_t family,
                              const char *name);
-
-#endif

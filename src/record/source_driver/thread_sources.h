@@ -1,6 +1,5 @@
 /* The sources of one thread, for the files of this folder. */
-#ifndef RECORD_SOURCE_DRIVER_THREAD_SOURCES_H
-#define RECORD_SOURCE_DRIVER_THREAD_SOURCES_H
+#pragma once
 
 #include "record/source_driver/pace.h"
 #include "record/source_driver/source_selection.h"
@@ -19,5 +18,3 @@ struct thread_sources {
 /* Once the thread's sources have started, and before they stop. */
 void readings_start(struct thread *thread);
 void readings_stop(struct thread *thread);
-
-#endif

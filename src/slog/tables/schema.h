@@ -1,9 +1,10 @@
 /* Which field of which struct each column holds. */
-#ifndef SLOG_TABLES_SCHEMA_H
-#define SLOG_TABLES_SCHEMA_H
+#pragma once
 
 #include "mpelog.h"
 #include "slog/format.h"
+
+#include <stdbool.h>
 
 enum slog_column_type { SLOG_SIGNED, SLOG_UNSIGNED, SLOG_TEXT, SLOG_RANGES };
 
@@ -19,9 +20,8 @@ enum { SLOG_MOST_SCHEMA_COLUMNS = 21 };
 struct slog_schema {
     const char *name;
     const struct slog_column *columns;
-    size_t column_count, row_size;
-    /* Widens a section's bounds to a row. NULL for rows that belong to no rank or time. */
-    void (*cover)(struct slog_section *section, const void *row);
+    size_t column_count;
+    bool begins_with_rank; /* each row belongs to that rank */
 };
 
 struct slog_signature {
@@ -65,5 +65,3 @@ extern const struct slog_schema slog_entry_schema, slog_signature_schema;
 const struct slog_schema *slog_table_schema(int table);
 /* "frame", "directory", "rank table" and the like. */
 const char *slog_section_word(const struct slog_section *section);
-
-#endif

@@ -34,11 +34,9 @@ struct slog_summary {
 
 struct slog_summary *slog_summary_new(const struct slog_preview_plan *plan, struct slog_sink sink,
                                       struct error *error) {
-    struct slog_summary *summary = calloc(1, sizeof *summary);
-    if (!summary) {
-        fail_memory(error);
+    struct slog_summary *summary = allocated(calloc(1, sizeof *summary), error);
+    if (!summary)
         return NULL;
-    }
     summary->by_key = MAP_OF(struct timeline *);
     summary->tally = tally_new(error);
     summary->tally.attribute_names = &summary->attribute_names;
@@ -59,11 +57,10 @@ void slog_summary_describe(struct slog_summary *summary, const mpelog_name *name
         fail_memory(summary->tally.error);
     if (transfer_way_of(name) == NO_TRANSFER)
         return;
-    enum transfer_way *way = map_insert(&summary->transfer_ways, name->id);
+    enum transfer_way *way =
+        allocated(map_insert(&summary->transfer_ways, name->id), summary->tally.error);
     if (way)
         *way = transfer_way_of(name);
-    else
-        fail_memory(summary->tally.error);
 }
 
 static void free_timeline(struct timeline *timeline) {
@@ -215,12 +212,10 @@ bool slog_summary_flush(struct slog_summary *summary, int32_t first_rank, int32_
     tally_finish(tally);
     for (size_t index = 0; index < tally->totals.count; index++)
         slog_table_add(summary->totals, &tally->totals.items[index]);
-    size_t position = 0;
-    for (const mpelog_traffic *row; (row = map_next(&tally->traffic, &position, NULL));)
+    FOR_EACH_VALUE(const mpelog_traffic, row, &tally->traffic)
         slog_table_add(summary->traffic, row);
     tally_free(tally);
-    position = 0;
-    for (const mpelog_transfer *row; (row = map_next(&summary->transfer_sums, &position, NULL));)
+    FOR_EACH_VALUE(const mpelog_transfer, row, &summary->transfer_sums)
         slog_table_add(summary->transfers, row);
     map_free(&summary->transfer_sums);
     slog_table_flush(summary->totals);

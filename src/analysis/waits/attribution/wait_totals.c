@@ -29,11 +29,9 @@ void wait_totals_free(struct wait_totals *totals) {
 static inline void add_to_pair(struct wait_totals *totals, struct wait_row part) {
     uint64_t key = ((uint64_t)part.pattern << RANK_BITS | (uint64_t)part.rank) << RANK_BITS |
                    (uint64_t)part.caused_by;
-    struct wait_row *sum = map_insert(&totals->pairs, key);
-    if (!sum) {
-        fail_memory(totals->trace->error);
+    struct wait_row *sum = allocated(map_insert(&totals->pairs, key), totals->trace->error);
+    if (!sum)
         return;
-    }
     add_time(&part.ns, sum->ns);
     part.count += sum->count;
     *sum = part;
@@ -41,8 +39,7 @@ static inline void add_to_pair(struct wait_totals *totals, struct wait_row part)
 
 static int64_t median_of_pairs(const struct wait_totals *totals) {
     keyed_times times = {0};
-    size_t position = 0;
-    for (const struct wait_row *pair; (pair = map_next(&totals->pairs, &position, NULL));)
+    FOR_EACH_VALUE(const struct wait_row, pair, &totals->pairs)
         if (pair->caused_by != POOLED_RANKS)
             times_add(&times, 0, pair->ns, totals->trace->error);
     times_sort(&times);
@@ -57,8 +54,7 @@ static void pool_smaller_half(struct wait_totals *totals) {
     int64_t most_ns = median_of_pairs(totals);
     struct map full = totals->pairs;
     totals->pairs = MAP_OF(struct wait_row);
-    size_t position = 0;
-    for (struct wait_row *pair; (pair = map_next(&full, &position, NULL));) {
+    FOR_EACH_VALUE(struct wait_row, pair, &full) {
         if (pair->ns <= most_ns)
             pair->caused_by = POOLED_RANKS;
         add_to_pair(totals, *pair);
@@ -92,11 +88,10 @@ static struct wait_group *group_of(struct wait_totals *totals, const struct wait
  * of. */
 static void add_part(struct wait_totals *totals, struct map *parts, uint32_t group, int32_t rank,
                      const struct wait *wait, int64_t ns, int32_t main_cause) {
-    struct rank_part *part = map_insert(parts, (uint64_t)group << 32 | (uint32_t)rank);
-    if (!part) {
-        fail_memory(totals->trace->error);
+    struct rank_part *part =
+        allocated(map_insert(parts, (uint64_t)group << 32 | (uint32_t)rank), totals->trace->error);
+    if (!part)
         return;
-    }
     part->group = group;
     part->rank = rank;
     add_time(&part->ns, ns);

@@ -14,8 +14,7 @@
  *   The ranks with the largest claims are those that cause it.
  *
  * An offer that stays below its share of the run claims nothing. */
-#ifndef ANALYSIS_WAITS_FINDINGS_CAUSE_H
-#define ANALYSIS_WAITS_FINDINGS_CAUSE_H
+#pragma once
 
 #include "analysis/waits/findings/finding.h"
 
@@ -52,5 +51,3 @@ void cause_claim(const struct evidence *evidence, struct cause *cause,
  * and `advice`, add its figures, and change whatever else the kind knows better. */
 struct finding *offer_cause(const struct evidence *evidence, struct ranking *ranking,
                             struct cause *cause);
-
-#endif

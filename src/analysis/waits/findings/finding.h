@@ -6,8 +6,7 @@
  * finding to fill in. findings.c asks all kinds, and puts the best offers into the report.
  * kinds/tracer.c is the shortest example. A kind that knows why the time was lost makes its offer
  * through cause.h. */
-#ifndef ANALYSIS_WAITS_FINDINGS_FINDING_H
-#define ANALYSIS_WAITS_FINDINGS_FINDING_H
+#pragma once
 
 #include "analysis/waits/figures/caveats.h"
 
@@ -104,5 +103,3 @@ void finding_offer_example(struct finding *finding, const struct example *exampl
 /* Sets the ranks, the place, the example and the presumed time from the time in some calls. */
 void finding_describe_calls(struct finding *finding, const struct timelines *timelines,
                             const struct call_time *time);
-
-#endif

@@ -1,8 +1,7 @@
 /* The kinds of finding. KIND(name) stands for the function find_name in kinds/name.c. They are
  * asked in this order, and each gets only the time that those before it have not explained
  * (cause.h). So the more specific causes come first, and the symptoms with no known cause last. */
-#ifndef ANALYSIS_WAITS_FINDINGS_KINDS_H
-#define ANALYSIS_WAITS_FINDINGS_KINDS_H
+#pragma once
 
 #include "analysis/waits/findings/finding.h"
 
@@ -18,5 +17,3 @@
 #define DECLARE_KIND(name)                                                                         \
     void find_##name(const struct evidence *evidence, struct ranking *ranking);
 FINDING_KINDS(DECLARE_KIND)
-
-#endif

@@ -1,7 +1,6 @@
 /* The time in MPI that no cause has accounted for yet. Each cause takes its part, and what is left
  * at the end is reported by its symptom. */
-#ifndef ANALYSIS_WAITS_FINDINGS_UNEXPLAINED_H
-#define ANALYSIS_WAITS_FINDINGS_UNEXPLAINED_H
+#pragma once
 
 #include "analysis/waits/findings/finding.h"
 
@@ -41,5 +40,3 @@ uint32_t finding_describe_waits(struct finding *finding, const struct evidence *
                                 const wait_parts *parts);
 /* A sentence on what helps against that kind of wait, whatever makes the partner late. */
 const char *remedy_of_wait(uint32_t kind);
-
-#endif

@@ -3,6 +3,7 @@
 #include "analysis/waits/replay/progress.h"
 #include "base/hash.h"
 #include "model/rules.h"
+#include "slog/tables/rows.h"
 
 #include <stdlib.h>
 
@@ -48,8 +49,7 @@ bool collectives_open(struct collectives *all, const struct timelines *timelines
                                 .groups = MAP_OF(struct comm_ranges),
                                 .comms = MAP_OF(struct comm_state *),
                                 .prune_at = LEAST_COMMS};
-    mpelog_rows *rows = mpelog_rows_open(all->trace->log, MPELOG_TABLE_COMM);
-    for (const mpelog_comm *comm; (comm = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_comm, comm, all->trace->log, MPELOG_TABLE_COMM) {
         if (!members_are_ranks(comm, timelines->rank_count))
             continue;
         struct comm_ranges *group = map_insert(&all->groups, (uint64_t)comm->id);
@@ -62,7 +62,6 @@ bool collectives_open(struct collectives *all, const struct timelines *timelines
         for (size_t at = 0; at < comm->range_count; at++)
             all->ranges.items[all->ranges.count++] = comm->ranges[at];
     }
-    mpelog_rows_close(rows);
     return !all->trace->error->failed;
 }
 
@@ -94,8 +93,7 @@ static void free_comm(struct collectives *all, struct comm_state *comm) {
 }
 
 void collectives_close(struct collectives *all) {
-    size_t position = 0;
-    for (struct comm_state **comm; (comm = map_next(&all->comms, &position, NULL));)
+    FOR_EACH_VALUE(struct comm_state *, comm, &all->comms)
         free_comm(all, *comm);
     map_free(&all->comms);
     map_free(&all->groups);
@@ -131,11 +129,10 @@ static void add_members(struct collectives *all, struct comm_state *comm, mpelog
             comm->is_uncertain = true;
             continue;
         }
-        struct comm_member *member = map_insert(&comm->members, (uint64_t)rank);
+        struct comm_member *member =
+            allocated(map_insert(&comm->members, (uint64_t)rank), all->trace->error);
         if (member)
             member->position = *position;
-        else
-            fail_memory(all->trace->error);
     }
 }
 

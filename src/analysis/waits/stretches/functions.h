@@ -1,6 +1,5 @@
 /* Adds up samples by the program's function, and names stretches for people. */
-#ifndef ANALYSIS_WAITS_STRETCHES_FUNCTIONS_H
-#define ANALYSIS_WAITS_STRETCHES_FUNCTIONS_H
+#pragma once
 
 #include "analysis/waits/stretches/stretches.h"
 #include "analysis/waits/texts.h"
@@ -34,5 +33,3 @@ const char *call_site_text(const struct stretches *stretches, struct texts *text
 /* "between MPI_Recv in ... and MPI_Send in ...", or "before ..." for a thread's first. */
 const char *stretch_text(const struct stretches *stretches, struct texts *texts,
                          const struct stretch *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* A thread's tables of stretches and samples, which stay within their limits. */
-#ifndef ANALYSIS_WAITS_STRETCHES_ROWS_H
-#define ANALYSIS_WAITS_STRETCHES_ROWS_H
+#pragma once
 
 #include "analysis/waits/stretches/stretches.h"
 
@@ -19,5 +18,3 @@ size_t row_take_samples(struct stretch *row, const sample_sums *samples, size_t 
 
 /* Gives the rows their samples, and the thread its totals. */
 void rows_finish(struct stretches *stretches, struct thread_stretches *thread);
-
-#endif

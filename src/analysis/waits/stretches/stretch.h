@@ -1,7 +1,6 @@
 /* A stretch is the code between two MPI calls, and is named by their call sites. These are its
  * figures on one thread, with those of the call that ends it. */
-#ifndef ANALYSIS_WAITS_STRETCHES_STRETCH_H
-#define ANALYSIS_WAITS_STRETCHES_STRETCH_H
+#pragma once
 
 #include "analysis/waits/trace/timeline.h"
 
@@ -86,5 +85,3 @@ struct stretch {
     int64_t waited_ns; /* in the wait states of the call, and of polls that led up to it */
     struct stretch_side sides[SIDES];
 };
-
-#endif

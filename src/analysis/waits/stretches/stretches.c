@@ -2,6 +2,7 @@
 #include "analysis/waits/stretches/rows.h"
 #include "base/hash.h"
 #include "model/rules.h"
+#include "slog/tables/rows.h"
 
 /* For all ranks together, and the least for one thread. */
 enum { ALL_ROWS = 1 << 16, LEAST_ROWS = 32, ALL_SAMPLES = 1 << 18, LEAST_SAMPLES = 256 };
@@ -68,8 +69,7 @@ static bool add_threads(struct stretches *stretches) {
 }
 
 static void read_hosts(struct stretches *stretches) {
-    mpelog_rows *rows = mpelog_rows_open(stretches->trace->log, MPELOG_TABLE_RANK);
-    for (const mpelog_rank *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_rank, row, stretches->trace->log, MPELOG_TABLE_RANK) {
         const struct timeline *main = timelines_main(stretches->timelines, row->rank);
         const char *host = text_set_keep(&stretches->hosts, row->host);
         if (!host)
@@ -77,7 +77,6 @@ static void read_hosts(struct stretches *stretches) {
         else if (main)
             stretches->threads.items[main->index]->host = host;
     }
-    mpelog_rows_close(rows);
 }
 
 bool stretches_open(struct stretches *stretches, const struct timelines *timelines) {

@@ -7,8 +7,7 @@
  *
  * Memory is bounded: a thread with too many rows adds the smaller half to OTHER_STRETCHES, and one
  * with too many stacks keeps a single one for each function. */
-#ifndef ANALYSIS_WAITS_STRETCHES_STRETCHES_H
-#define ANALYSIS_WAITS_STRETCHES_STRETCHES_H
+#pragma once
 
 #include "analysis/symbols/program_code.h"
 #include "analysis/waits/stretches/stretch.h"
@@ -88,5 +87,3 @@ static inline const struct stretch *stretch_of(const struct thread_stretches *th
     const uint32_t *number = map_find(&thread->row_numbers, key);
     return number ? &thread->rows.items[*number - 1] : NULL;
 }
-
-#endif
