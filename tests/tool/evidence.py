@@ -147,11 +147,6 @@ class EvidenceRun(Run):
 
 
 class CauseCase(AnalysisCase):
-    def setUp(self):
-        super().setUp()
-        if "libdw" not in os.environ.get("MPELOG_FEATURES", "libdw"):
-            self.skipTest("functions have no names without libdw")
-
     def findings(self, run, *options):
         self.save(run.log())
         return json.loads(self.output("analyze", "a.slog", "--json", *options))["findings"]

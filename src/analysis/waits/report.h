@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { MOST_FINDINGS = 5, LISTED_RANKS = 64, LISTED_REGIONS = 1000 };
+enum { MOST_FINDINGS = 5, HOT_FUNCTIONS = 10, LISTED_RANKS = 64, LISTED_REGIONS = 1000 };
 
 /* The figures that are shown with caveats. */
 enum figure {
@@ -95,6 +95,12 @@ struct size_row {
     uint64_t least_bytes, most_bytes, messages, bytes;
 };
 
+struct hot_function {
+    const char *function, *site; /* that is its line with the most samples */
+    int64_t ns;
+    double share; /* of all samples */
+};
+
 struct prediction {
     bool is_given;
     int64_t ns;
@@ -118,6 +124,8 @@ struct wait_report {
     struct reported_finding findings[MOST_FINDINGS];
     size_t finding_count;
     const char *no_findings; /* the sentence that stands in their place, or NULL */
+    struct hot_function hot_functions[HOT_FUNCTIONS];
+    size_t hot_function_count;
 
     struct efficiency efficiency;
     ARRAY_OF(struct efficiency) region_efficiencies;

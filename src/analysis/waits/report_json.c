@@ -103,6 +103,20 @@ static void add_findings(struct json *json, const struct wait_report *report) {
     json_end(json);
 }
 
+static void add_hot_functions(struct json *json, const struct wait_report *report) {
+    begin_list(json, "hot_functions");
+    for (size_t at = 0; at < report->hot_function_count; at++) {
+        const struct hot_function *row = &report->hot_functions[at];
+        json_begin_object(json, NULL);
+        json_add_text(json, "function", row->function);
+        json_add_text(json, "site", row->site);
+        json_add_int(json, "ns", row->ns);
+        json_add_real(json, "share", row->share);
+        json_end(json);
+    }
+    json_end(json);
+}
+
 /* Leaves its object open. */
 static void begin_efficiency(struct json *json, const char *key, const struct efficiency *figures) {
     json_begin_object(json, key);
@@ -221,6 +235,7 @@ void wait_report_write_json(struct json *json, const struct wait_report *report)
     add_notes(json, report);
     add_findings(json, report);
     json_add_text(json, "no_findings", report->no_findings);
+    add_hot_functions(json, report);
     add_efficiency(json, report);
     add_time_rows(json, "patterns", "pattern", &report->patterns);
     add_waits(json, report);
@@ -241,6 +256,7 @@ void wait_report_write_summary(struct json *json, const struct wait_report *repo
     json->most_items = SUMMARY_DETAILS;
     add_findings(json, report);
     json->most_items = most_rows;
+    add_hot_functions(json, report);
     add_efficiency(json, report);
     add_path(json, report);
     json->most_items = 0;

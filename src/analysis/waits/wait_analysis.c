@@ -12,6 +12,7 @@ static void fill_report(struct wait_report *report, const struct measurements *m
     note_uncertainties(&caveats, measured);
     report_efficiency(report, measured, caveats.withheld);
     report_tables(report, measured, caveats.withheld);
+    report_hot_functions(report, measured);
     struct evidence evidence = {.trace = trace,
                                 .timelines = &measured->timelines,
                                 .run = &measured->run,

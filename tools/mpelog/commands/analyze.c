@@ -73,7 +73,7 @@ static void analyze(struct request *request) {
     if (report && request->given[OPTION_JSON])
         wait_report_write_json(begin_document(), report);
     else if (report)
-        print_wait_report(report, &question, request->given[OPTION_ALL]);
+        print_wait_report(report, &question, request->path, request->given[OPTION_ALL]);
     wait_report_free(report);
     while (count > 0)
         free((char *)changes[--count].target);

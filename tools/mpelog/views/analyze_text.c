@@ -1,6 +1,7 @@
 #include "analyze_text.h"
 
 #include "base/rank_list.h"
+#include "base/text.h"
 #include "model/record.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/cli/table.h"
@@ -87,17 +88,19 @@ static bool has_rank(const struct worst_ranks *ranks, int32_t rank) {
 }
 
 /* Says whose case the window is, where the lines above leave that open. */
-static void print_case(const struct reported_finding *finding) {
-    printf("Look at");
-    print_window(finding->window.start_ns, finding->window.end_ns);
+static void print_case(const struct reported_finding *finding, const char *path) {
+    printf("Look");
     if (finding->has_worst && !has_rank(&finding->ranks, finding->window.rank))
-        printf(" on rank %d", finding->window.rank);
+        printf(" at rank %d", finding->window.rank);
     if (finding->has_worst && finding->caused_by.count > 1 && finding->details.count == 0)
         printf(" for a case of rank %d", finding->caused_by.items[0]);
+    printf(" with: mpelog view %s", printable(shell_word(path).text));
+    print_window(finding->window.start_ns, finding->window.end_ns);
     putchar('\n');
 }
 
-static void print_finding(const struct reported_finding *finding, size_t number, bool shows_all) {
+static void print_finding(const struct reported_finding *finding, size_t number, const char *path,
+                          bool shows_all) {
     printf("\n%zu. %s: %s, %s of the run", number, printable(finding->title),
            duration_label(finding->ns).text, percent_label(finding->share).text);
     print_part("\n   ", finding->cause);
@@ -118,7 +121,7 @@ static void print_finding(const struct reported_finding *finding, size_t number,
         print_part(", with more work in ", finding->cause_region);
         printf(". ");
     }
-    print_case(finding);
+    print_case(finding, path);
     size_t shown = shown_of(finding->details.count, SHOWN_DETAILS, shows_all);
     for (size_t at = 0; at < shown; at++)
         printf("     %s\n", printable(finding->details.items[at]));
@@ -127,7 +130,7 @@ static void print_finding(const struct reported_finding *finding, size_t number,
     print_caveats("   Caveat: ", &finding->caveats, NULL, ".\n");
 }
 
-static void print_findings(const struct wait_report *report, bool shows_all) {
+static void print_findings(const struct wait_report *report, const char *path, bool shows_all) {
     uint64_t ranks = (uint64_t)report->ranks;
     printf("%s on %s rank%s", duration_label(report->until_ns - report->from_ns).text,
            count_label(ranks).text, plural(ranks));
@@ -140,12 +143,29 @@ static void print_findings(const struct wait_report *report, bool shows_all) {
     puts(report->finding_count ? ". Losses are summed over the ranks." : ".");
     size_t shown = shown_of(report->finding_count, SHOWN_FINDINGS, shows_all);
     for (size_t at = 0; at < shown; at++)
-        print_finding(&report->findings[at], at + 1, shows_all);
+        print_finding(&report->findings[at], at + 1, path, shows_all);
     print_rest("", report->finding_count, shown);
     if (shown == 0)
         printf("\n%s\n", report->no_findings);
     for (size_t at = 0; at < report->notes.count; at++)
         printf("%sNote: %s\n", at ? "" : "\n", printable(report->notes.items[at]));
+}
+
+static void print_hot_functions(const struct wait_report *report, bool shows_all) {
+    size_t shown = shown_of(report->hot_function_count, SHOWN_ROWS, shows_all);
+    if (shown == 0)
+        return;
+    struct table table = {.alignments = "lrrl"};
+    table_cells(&table, "hottest functions, by samples|time|share|hottest line");
+    for (const struct hot_function *row = report->hot_functions;
+         row < report->hot_functions + shown; row++) {
+        table_text(&table, row->function);
+        table_text(&table, duration_label(row->ns).text);
+        table_text(&table, percent_label(row->share).text);
+        table_text(&table, row->site);
+    }
+    putchar('\n');
+    table_print(&table);
 }
 
 static void add_efficiency(struct table *table, const struct efficiency *figures) {
@@ -257,8 +277,9 @@ static void print_prediction(const struct wait_report *report, struct prediction
 }
 
 void print_wait_report(const struct wait_report *report, const struct wait_request *request,
-                       bool shows_all) {
-    print_findings(report, shows_all);
+                       const char *path, bool shows_all) {
+    print_findings(report, path, shows_all);
+    print_hot_functions(report, shows_all);
     print_efficiency(report, shows_all);
     print_waits(report, shows_all);
     print_path(report, shows_all);

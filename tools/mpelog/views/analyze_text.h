@@ -3,5 +3,6 @@
 
 #include "analysis/waits/wait_analysis.h"
 
+/* `path` is the log's, for the commands that it suggests. */
 void print_wait_report(const struct wait_report *report, const struct wait_request *request,
-                       bool shows_all);
+                       const char *path, bool shows_all);

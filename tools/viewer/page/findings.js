@@ -37,6 +37,8 @@ function card(timeline, finding, index) {
     ["Site", finding.site],
     ["Places", finding.places > 1 && count(finding.places)],
     ["Cause", cause && (causeRegion ? `${cause}, in ${causeRegion}` : cause)],
+    ["Kind of cause", finding.cause_kind?.replaceAll("_", " ")],
+    ["Code", [finding.cause_function, finding.cause_site].filter(Boolean).join(" at ")],
   ];
   return make(
     "article",
@@ -51,6 +53,7 @@ function card(timeline, finding, index) {
       "div",
       "",
       make("h3", "", finding.title),
+      finding.cause && make("p", "", finding.cause),
       facts(pairs.filter(([, value]) => value)),
       finding.details.length > 0 &&
         make("ul", "", ...finding.details.map((detail) => make("li", "", detail))),
@@ -59,6 +62,21 @@ function card(timeline, finding, index) {
     ),
     button("Show on the timeline", () => timeline.goToFinding(index), "primary"),
   );
+}
+
+/** @type {(functions: Analysis["hot_functions"]) => Child[]} */
+function hotFunctionParts(functions) {
+  if (!functions?.length) return [];
+  const rows = functions.map((row) => [
+    row.function,
+    duration(row.ns),
+    percent(row.share),
+    row.site,
+  ]);
+  return [
+    make("h2", "", "Hottest functions"),
+    table(["Function", "Time", "Of the samples", "Hottest line"], rows),
+  ];
 }
 
 /** @type {(efficiency: NonNullable<Analysis["efficiency"]>, caveats: Analysis["caveats"]) => Child[]} */
@@ -133,6 +151,7 @@ export function findingsPage(timeline, analysis) {
     ...notes.map((note) => caveatLine(note)),
     ...findings.map((finding, index) => card(timeline, finding, index)),
     analysis.no_findings !== null && notice("empty", analysis.no_findings),
+    ...hotFunctionParts(analysis.hot_functions),
     ...(efficiency ? efficiencyParts(efficiency, caveats) : []),
     ...(path && Number(path.ns) > 0 ? pathParts(timeline, path, caveats.critical_path) : []),
   ];

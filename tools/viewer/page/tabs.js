@@ -91,6 +91,7 @@ export class Tabs {
       byId("banner-text"),
       make("strong", "", title),
       finding.worst ? " This is one case of it. " : " ",
+      finding.cause && `${finding.cause} `,
       `${finding.advice} `,
       finding.caveats.length > 0 && `Caveat: ${finding.caveats.join("; ")}. `,
       (cause < now.first || cause > now.last) &&

@@ -156,6 +156,10 @@
  * @property {?string} site
  * @property {number} places How many regions and sites it adds up.
  * @property {?string} cause_region
+ * @property {?string} cause A sentence with the evidence.
+ * @property {?string} cause_kind
+ * @property {?string} cause_function
+ * @property {?string} cause_site
  * @property {Exact} from_ns
  * @property {Exact} until_ns
  * @property {?Stretch} [worst]
@@ -182,6 +186,7 @@
  * @property {Record<"efficiency" | "replay" | "critical_path", string[]>} caveats
  * @property {Finding[]} findings
  * @property {?string} no_findings What to say in their place.
+ * @property {{function: string, site: string, ns: Exact, share: number}[]} [hot_functions]
  * @property {?(Efficiency & {regions: (Efficiency & {region: string, ns: Exact})[]})} efficiency
  * @property {?CriticalPath} critical_path
  * @property {Stretch[]} [segments] Of the critical path, unless there was no room for all.

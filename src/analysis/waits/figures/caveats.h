@@ -14,8 +14,9 @@ enum {
     OF_SIZES = 1 << FIGURE_SIZES,
     OF_POLLING = 1 << FIGURE_POLLING,
     OF_TRACER = 1 << FIGURE_TRACER,
-    OF_TRANSFER = 1 << SHOWN_FIGURES, /* findings on calls that move data */
-    OF_CALLS = OF_TRANSFER << 1,      /* and on other calls */
+    OF_TRANSFER = 1 << SHOWN_FIGURES,   /* findings on calls that move data */
+    OF_CALLS = OF_TRANSFER << 1,        /* and on other calls */
+    OF_INSTANT_NETWORK = OF_CALLS << 1, /* that prediction alone */
     /* All that needs to know what is work, and all that needs to know who waits for whom. */
     OF_WORK = OF_EFFICIENCY | OF_REPLAY | OF_PATH,
     OF_PARTNERS = OF_WAITS | OF_REPLAY | OF_PATH | OF_TRANSFER

@@ -15,6 +15,7 @@ void report_efficiency(struct wait_report *report, const struct measurements *me
                        unsigned withheld);
 void report_tables(struct wait_report *report, const struct measurements *measured,
                    unsigned withheld);
+void report_hot_functions(struct wait_report *report, const struct measurements *measured);
 /* Comes after the findings: the lists that were cut short, and the sites that got no names. */
 void note_omissions(struct caveats *caveats, const struct wait_report *report,
                     const struct wait_totals *waits, const struct symbols *symbols);

@@ -1,6 +1,7 @@
 /* Says what the log lacks and what the analysis could not tell from it, and withholds or marks the
  * figures that this touches. */
 #include "analysis/waits/figures/figures.h"
+#include "analysis/waits/stretches/processors.h"
 
 #include "base/units.h"
 #include "slog/tables/rows.h"
@@ -253,6 +254,17 @@ static void note_hidden_partners(struct caveats *caveats, const struct measureme
                "waits in calls that name no partner count as transfer");
 }
 
+static void note_processors(struct caveats *caveats, const struct stretches *stretches) {
+    if (!lacks_processors(stretches))
+        return;
+    caveats->withheld |= OF_INSTANT_NETWORK;
+    add_note(caveats,
+             "A rank waited %s for a processor, which no network would save. So the run time with "
+             "an instant network is withheld.",
+             duration_label(rounded_ns(longest_wait_for_processor_ns(stretches))).text);
+    add_caveat(caveats, OF_REPLAY, "waiting for a processor counts as work or transfer");
+}
+
 static void note_idle_changes(struct caveats *caveats, const struct timelines *timelines) {
     const struct wait_request *request = timelines->trace->request;
     uint64_t met = 0;
@@ -288,6 +300,7 @@ void note_uncertainties(struct caveats *caveats, const struct measurements *meas
     note_collectives(caveats, &measured->collective_gaps);
     note_messages(caveats, measured);
     note_hidden_partners(caveats, measured);
+    note_processors(caveats, &measured->stretches);
     note_idle_changes(caveats, &measured->timelines);
 }
 

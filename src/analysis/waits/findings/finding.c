@@ -155,5 +155,6 @@ void finding_describe_calls(struct finding *finding, const struct timelines *tim
                       timelines->trace->error);
     keep_worst_ranks(&finding->ranks);
     choose_place(finding, time);
-    finding->presumed = time->presumed;
+    for (int kind = 0; kind < PRESUMPTIONS; kind++)
+        finding->presumed.ns[kind] = time_share(time->presumed.ns[kind], finding->ns, time->ns);
 }

@@ -8,6 +8,8 @@
 #define FINDING_KINDS(KIND)                                                                        \
     KIND(hang)                                                                                     \
     /* A new cause goes above this line. */                                                        \
+    KIND(work)                                                                                     \
+    KIND(serialisation)                                                                            \
     KIND(wait_states)                                                                              \
     KIND(slow_calls)                                                                               \
     KIND(polling)                                                                                  \

@@ -71,9 +71,9 @@ void unexplained_take_waits(struct unexplained *left, const struct evidence *evi
     for (size_t at = 0; at < parts->count; at++) {
         const struct wait_part *part = &parts->items[at];
         uint32_t call = evidence->waits->groups.items[part->whole->group].place.call;
-        left->waits.items[at].ns -= part->ns;
         if (call != NO_CALL && evidence->trace->roles[call].is_poll)
             left->polling_ns = time_max(left->polling_ns - part->ns, 0);
+        left->waits.items[at].ns -= part->ns;
     }
 }
 

@@ -11,6 +11,7 @@ static bool add_sample(struct function_times *times, struct code code, double ns
         return false;
     struct function_time *sum = &times->list.items[*number - 1];
     sum->ns += ns;
+    sum->gross_ns += fabs(ns);
     sum->samples += samples;
     *line_ns += ns;
     if (*line_ns > sum->line_ns) {

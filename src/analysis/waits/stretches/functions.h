@@ -7,7 +7,8 @@
 struct function_time {
     struct code code; /* of its line with the most time */
     double ns, samples;
-    double line_ns; /* of that line */
+    double gross_ns; /* with no weight below 0 */
+    double line_ns;  /* of that line */
 };
 
 /* Starts as zeros but for the first. */

@@ -82,6 +82,7 @@ struct stretch {
     uint64_t key; /* of `from` and `to`, so it is the same on all ranks */
     struct call_site from, to;
     uint64_t count;    /* of the passes that end in the window */
+    double bytes;      /* that the records of those calls have */
     int64_t waited_ns; /* in the wait states of the call, and of polls that led up to it */
     struct stretch_side sides[SIDES];
 };

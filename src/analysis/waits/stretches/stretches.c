@@ -184,6 +184,7 @@ static inline void close_pass(struct stretches *stretches, struct thread_stretch
         return;
     open->has_pass = false;
     pass->waited_ns = classified->start_ns == open->call.start_ns ? classified->waited_ns : 0;
+    pass->bytes = pass->count ? (double)time_max(open->bytes, 0) : 0;
     sample_sums *samples = &open->pass_samples;
     if (UNLIKELY(samples->count)) {
         for (size_t at = 0; at < samples->count; at++)
