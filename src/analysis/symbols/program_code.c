@@ -1,6 +1,7 @@
 #include "analysis/symbols/program_code.h"
 
 #include "analysis/symbols/own_frames.h"
+#include "analysis/symbols/short_names.h"
 #include "base/text_set.h"
 
 #include <fnmatch.h>
@@ -125,8 +126,9 @@ static struct code code_of_frame(struct program_code *program, const struct sour
         code.group = keep(program, module, strlen(module));
         return code;
     }
-    code.group = code.function = keep(program, frame->function, plain_length(frame->function));
-    snprintf(label, sizeof label, "%.700s (%s)", code.function, site);
+    struct short_name name = short_name(frame->function);
+    code.group = code.function = keep(program, name.text, plain_length(name.text));
+    snprintf(label, sizeof label, "%s (%s)", code.function, site);
     code.label = keep(program, label, strlen(label));
     return code;
 }

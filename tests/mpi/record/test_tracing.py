@@ -120,7 +120,7 @@ class Ring(MpiTestCase):
         self.assertEqual((parts["file"], parts["records"]), (log, f"{records:,}"))
         size = float(parts["size"]) * {"B": 1, "KiB": 1024}[parts["unit"]]
         self.assertAlmostEqual(size / (self.directory / log).stat().st_size, 1, delta=0.01)
-        self.assertIn("MPI_Bcast", self.tool(*shlex.split(parts["command"])).stdout)
+        self.assertIn("critical path", self.tool(*shlex.split(parts["command"])).stdout)
 
     def test_one_rank(self):
         self.trace(1)

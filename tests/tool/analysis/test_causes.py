@@ -76,7 +76,7 @@ class Work(CauseCase):
 
     def test_the_callers_of_a_wrapper_are_told_apart(self):
         run = EvidenceRun(2)
-        run.meet("gsum:9 start:5 main:40")
+        run.meet("reduce:3 gsum:9 energy:27 main:41")
         for _ in range(10):
             for caller, ms in ("pressure:15", 30), ("momentum:21", 20), ("energy:27", 10):
                 run.spend(1, ms * MS, blocked=ms * MS).meet(f"reduce:3 gsum:9 {caller} main:41")
@@ -84,10 +84,9 @@ class Work(CauseCase):
         self.assertEqual(
             found,
             [
-                ("pressure", "pressure (solver.c:15)", 270),
+                ("pressure", "pressure (solver.c:15)", 300),
                 ("momentum", "momentum (solver.c:21)", 200),
                 ("energy", "energy (solver.c:27)", 100),
-                ("pressure", "pressure (solver.c:15)", 30),
             ],
         )
 

@@ -11,6 +11,7 @@
 static const double NOTABLE_WORK = 0.05, NOTABLE_PART = 0.01;
 /* The least extra time that is looked at, as a share of the run's length. */
 static const double LEAST_EXTRA = 0.002;
+static const double NEARLY_AS_LATE = 0.9;
 enum { MOST_OFFERS = 2 * MOST_FINDINGS };
 
 struct longest_waiters {
@@ -96,7 +97,8 @@ static void compare_rank(struct search *search, int32_t rank, int64_t caused_ns,
     free(times.items);
 }
 
-/* Each is compared with those who wait longest in the group where it causes most. */
+/* Each is compared with those who wait longest in the group where it causes most. One that
+ * causes nothing may still be nearly as late as one that does. */
 static void compare_late_ranks(struct search *search, const struct longest_waiters *waiters) {
     const struct timelines *timelines = search->evidence->timelines;
     const wait_parts *left = &search->ranking->unexplained->waits;
@@ -108,16 +110,20 @@ static void compare_late_ranks(struct search *search, const struct longest_waite
         fail_memory(timelines->trace->error);
         return;
     }
+    struct wait_part largest = {0};
     for (const struct wait_part *part = left->items; part < left->items + left->count; part++) {
         struct late_rank *rank = &ranks[timelines->mains[part->whole->rank]->index];
         add_time(&rank->ns, part->ns);
         if (part->ns > rank->largest.ns)
             rank->largest = *part;
+        if (part->ns > largest.ns)
+            largest = *part;
     }
-    for (size_t at = 0; at < timelines->main_count; at++)
-        if (ranks[at].ns > 0)
-            compare_rank(search, timelines->all.items[at]->rank, ranks[at].ns,
-                         &waiters[ranks[at].largest.whole->group]);
+    for (size_t at = 0; largest.whole && at < timelines->main_count; at++) {
+        const struct wait_part *part = ranks[at].ns > 0 ? &ranks[at].largest : &largest;
+        compare_rank(search, timelines->all.items[at]->rank, ranks[at].ns,
+                     &waiters[part->whole->group]);
+    }
     free(ranks);
 }
 
@@ -194,6 +200,29 @@ static struct code code_of_extra(const struct stretches *stretches,
     return code_of_call(stretches->code, row->to.site ? row->to.site : row->from.site);
 }
 
+/* Nothing is gained unless these are relieved too, though another is always the very last. */
+static void add_ranks_as_late(struct finding *finding, const struct search *search, uint64_t key,
+                              double worst_ns) {
+    struct error *error = search->evidence->trace->error;
+    struct map extras = MAP_OF(int64_t);
+    for (size_t at = 0; at < search->extras.count; at++) {
+        const struct rank_extra *one = &search->extras.items[at];
+        if (one->cause == key &&
+            !add_time_at(&extras, (uint64_t)one->thread->timeline->rank, rounded_ns(one->time.ns)))
+            fail_memory(error);
+    }
+    for (size_t at = 0; at < finding->causes.count; at++) {
+        int64_t *ns = map_find(&extras, finding->causes.items[at].key);
+        if (ns)
+            *ns = 0;
+    }
+    keyed_times ranks = times_from_map(&extras, error);
+    for (size_t at = 0; at < ranks.count; at++)
+        if ((double)ranks.items[at].ns >= NEARLY_AS_LATE * worst_ns)
+            times_add(&finding->causes, ranks.items[at].key, 1, error);
+    free(ranks.items);
+}
+
 static void offer_work(struct search *search, uint64_t key) {
     const struct stretches *stretches = search->evidence->stretches;
     struct extra_time all = extra_of_rank(search, key, -1);
@@ -210,6 +239,7 @@ static void offer_work(struct search *search, uint64_t key) {
         return;
     int32_t rank = (int32_t)finding->causes.items[0].key;
     struct extra_time extra = extra_of_rank(search, key, rank);
+    add_ranks_as_late(finding, search, key, extra.ns);
     finding->code = code_of_extra(stretches, &extra);
     describe(finding, stretches, rank, &extra);
 }
