@@ -2,8 +2,7 @@
  *
  * A stretch that they pass about equally often is compared with itself. The ranks take different
  * ways through the rest, so that is compared as a whole. */
-#ifndef ANALYSIS_WAITS_STRETCHES_EXTRA_TIME_H
-#define ANALYSIS_WAITS_STRETCHES_EXTRA_TIME_H
+#pragma once
 
 #include "analysis/waits/stretches/functions.h"
 
@@ -30,5 +29,3 @@ typedef ARRAY_OF(struct extra_time) extra_times;
 
 /* Appends those of at least `least_ns`. A stretch with several such functions has one for each. */
 void find_extra_times(const struct rank_comparison *ranks, double least_ns, extra_times *found);
-
-#endif

@@ -1,7 +1,6 @@
 /* Whether the threads that call MPI had a processor whenever they wanted one. If the log does not
  * tell, they neither lack nor had one. */
-#ifndef ANALYSIS_WAITS_STRETCHES_PROCESSORS_H
-#define ANALYSIS_WAITS_STRETCHES_PROCESSORS_H
+#pragma once
 
 #include "analysis/waits/stretches/stretches.h"
 
@@ -11,5 +10,3 @@ double longest_wait_for_processor_ns(const struct stretches *stretches);
 /* Whether that is enough to account for much of the time in MPI. */
 bool lacks_processors(const struct stretches *stretches);
 bool had_processors(const struct stretches *stretches);
-
-#endif
