@@ -339,12 +339,12 @@ static void add_callers(void *context) {
 
 size_t unwinder_walk(struct unwinder *unwinder, const ucontext_t *context, uintptr_t *path,
                      size_t most) {
-    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    unw_word_t address = 0;
+    unw_word_t address = 0, top = 0;
+    get_register(context, UNW_REG_SP, &top);
     get_register(context, PROGRAM_COUNTER, &address);
     path[0] = address;
     unwinder->context = context;
-    unwinder->live_start = here > unwinder->stack_start ? here : UINTPTR_MAX;
+    unwinder->live_start = top > unwinder->stack_start ? top : UINTPTR_MAX;
     unwinder->path = path;
     unwinder->depth = 1;
     unwinder->most_depth = most;

@@ -77,7 +77,7 @@ struct thread *thread_add(struct run *run, uint64_t first_tick, struct error *er
 static const uint32_t *reserve(struct run *run, pid_t id) {
     for (const struct thread *thread = run->threads; thread; thread = thread->next)
         if (thread->system_id == id)
-            return NULL;
+            return &thread->index;
     if (run->thread_count == 0 || run->thread_count >= CLOG_SAMPLES)
         return NULL;
     uint32_t *reserved = map_insert(&run->reserved_indexes, (uint64_t)id);

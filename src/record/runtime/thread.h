@@ -51,7 +51,7 @@ struct thread {
 struct thread *thread_add(struct run *run, uint64_t first_tick, struct error *error);
 /* Needs run_lock. A stream for the samples of all threads, which is no thread of the program. */
 struct thread *thread_add_sample_stream(struct run *run, struct error *error);
-/* Gives an index to another thread, which keeps it if it joins later. False if it has joined. */
+/* The index of another thread. One that has not joined gets one, and keeps it if it joins. */
 bool thread_reserve_index(pid_t id, uint32_t *index);
 /* For a thread that has ended. */
 void thread_cancel_reservation(pid_t id);

@@ -78,17 +78,23 @@ void collector_flush(struct sample_collector *collector) {
     pthread_mutex_unlock(&collector->lock);
 }
 
+static void do_round(struct sample_collector *collector) {
+    /* Handlers need the libraries that have been loaded meanwhile. */
+    modules_enter();
+    modules_leave();
+    collector_flush(collector);
+    unlogged_threads_scan(&collector->unlogged);
+}
+
 static void *collect(void *context) {
     struct sample_collector *collector = context;
     service_threads_add_self();
+    /* The list of threads takes the lowest free descriptor for a moment, which a program that has
+     * just closed one may count on. It is read again only when their number changes. */
+    unlogged_threads_scan(&collector->unlogged);
     sem_post(&collector->has_started);
-    do {
-        /* Handlers need the libraries that have been loaded meanwhile. */
-        modules_enter();
-        modules_leave();
-        collector_flush(collector);
-        unlogged_threads_scan(&collector->unlogged);
-    } while (!process_wait_for(&collector->must_end, PERIOD_NS));
+    while (!process_wait_for(&collector->must_end, PERIOD_NS))
+        do_round(collector);
     return NULL;
 }
 
@@ -112,6 +118,8 @@ static void end_thread(struct sample_collector *collector) {
 bool collector_start(struct sample_collector *collector, struct source_use *use, struct run *run,
                      struct error *error) {
     collector->use = use;
+    modules_enter();
+    modules_leave();
     unlogged_threads_start(&collector->unlogged, use);
     pthread_mutex_init(&collector->thread_lock, NULL);
     pthread_mutex_init(&collector->lock, NULL);
@@ -137,10 +145,12 @@ void collector_stop(struct sample_collector *collector) {
 
 bool collector_enter(struct sample_collector *collector, struct error *error) {
     pthread_mutex_lock(&collector->thread_lock);
+    if (collector->stream)
+        unlogged_threads_exclude_self(&collector->unlogged);
     if (collector->is_running || !collector->stream || start_thread(collector, error))
         collector->users++;
-    if (collector->is_running)
-        unlogged_threads_exclude_self(&collector->unlogged);
+    else
+        unlogged_threads_release_all(&collector->unlogged);
     pthread_mutex_unlock(&collector->thread_lock);
     return !error->failed;
 }

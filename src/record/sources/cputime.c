@@ -3,7 +3,9 @@
 #include "record/calls/call_filter.h"
 #include "record/process/modules.h"
 #include "record/process/unwinder.h"
+#include "record/sampling/obstacles.h"
 #include "record/sampling/sample_collector.h"
+#include "record/sampling/sample_signal.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -13,15 +15,18 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* Hardly any program uses it, and by default it is ignored: so one that is pending does no harm
- * after an exec, or when the program resets its handlers. */
-enum { SAMPLE_SIGNAL = SIGURG, MOST_RATE = 1000, MOST_THREADS = 4096, IN_PAUSE = -1 };
+enum { MOST_RATE = 1000, MOST_THREADS = 4096, IN_PAUSE = -1 };
+
+static const char BLOCKS_SIGNAL[] = "a thread blocks SIGURG";
+static const char SMALL_STACK[] = "a thread has a small stack for signals";
 
 struct sampler {
     enum thread_time time;
     int64_t period_ns;
-    atomic_bool is_stopped, has_met_wait;
-    bool has_lost_signal;
+    int signal;
+    bool has_met_obstacle;
+    atomic_bool is_stopped, has_begun;
+    const char *_Atomic given_up; /* why a handler has ended its thread's sampling */
     struct sample_collector collector;
     pthread_mutex_t pause_lock; /* for the next two */
     bool is_paused;
@@ -33,7 +38,8 @@ struct sampled_thread {
     pid_t id;
     struct timer_slot *slot;
     struct unwinder *unwinder;
-    bool has_timer; /* then it is in the lists of the sampler and the collector */
+    stack_t signal_stack; /* for RESERVED_SIGNAL, if the thread has none */
+    bool has_timer;       /* then it is in the lists of the sampler and the collector */
     int timer;
     int64_t due_ns;            /* on the CPU clock */
     int64_t sampled_ns;        /* on the same, less the pauses */
@@ -79,13 +85,11 @@ static int64_t cpu_ns(const struct sampled_thread *own) {
     return process_thread_time(own->id, own->sampler->time);
 }
 
-/* The timer fires once, and each sample sets it anew. So a program that takes the signal over gets
+/* The timer fires once, and each sample sets it anew. So a program that takes SIGURG over gets
  * at most one of ours for each thread. Timers go by system call, since older libcs lack them. */
-static void set_timer(struct sampled_thread *own, int64_t now) {
-    int64_t period = own->sampler->period_ns;
-    own->due_ns += ((now - own->due_ns) / period + 1) * period;
-    struct itimerspec when = {.it_value = {own->due_ns / 1000000000, own->due_ns % 1000000000}};
-    syscall(SYS_timer_settime, own->timer, TIMER_ABSTIME, &when, NULL);
+static void set_timer(struct sampled_thread *own, int64_t ns, int flags) {
+    struct itimerspec when = {.it_value = {ns / 1000000000, ns % 1000000000}};
+    syscall(SYS_timer_settime, own->timer, flags, &when, NULL);
 }
 
 /* Another thread may pause and resume in the midst of this, and so leave no time to account for. */
@@ -104,25 +108,35 @@ static void take_sample(struct sampled_thread *own, int64_t now, const ucontext_
     ring_put(&own->ring, sample);
 }
 
-static void handle_timer(struct sampled_thread *own, const ucontext_t *context) {
+static const char *obstacle_in_thread(const struct sampled_thread *own, ucontext_t *context) {
+    /* The thread has blocked it, and a call such as ppoll has let it in. That must not recur. */
+    if (own->sampler->signal == SIGURG)
+        return sigismember(&context->uc_sigmask, SIGURG) ? BLOCKS_SIGNAL : NULL;
+    /* The kernel makes this the thread's stack for signals when the handler returns. */
+    if (context->uc_stack.ss_size == 0)
+        context->uc_stack = own->signal_stack;
+    return signal_stack_has_room(&context->uc_stack) ? NULL : SMALL_STACK;
+}
+
+static void handle_timer(struct sampled_thread *own, ucontext_t *context) {
     if (own->sampler->is_stopped)
         return;
-    /* The thread has blocked it, and a call such as ppoll has let it in. That must not recur. */
-    if (sigismember(&context->uc_sigmask, SAMPLE_SIGNAL)) {
-        own->sampler->has_met_wait = true;
+    const char *obstacle = obstacle_in_thread(own, context);
+    if (obstacle) {
+        own->sampler->given_up = obstacle;
         return;
     }
-    int64_t now = cpu_ns(own);
+    int64_t now = cpu_ns(own), period = own->sampler->period_ns;
     take_sample(own, now, context);
-    set_timer(own, now);
+    own->due_ns += ((now - own->due_ns) / period + 1) * period;
+    set_timer(own, own->due_ns, TIMER_ABSTIME);
 }
 
 /* A thread in a system call may be cancelled at any instruction, whatever signals it blocks. */
-static void on_signal(int number, siginfo_t *signal, void *context) {
-    (void)number;
-    if (signal->si_code != SI_TIMER || (unsigned)signal->si_value.sival_int >= MOST_THREADS)
+static void on_timer(int slot_number, ucontext_t *context) {
+    if ((unsigned)slot_number >= MOST_THREADS)
         return;
-    struct timer_slot *slot = &slots[signal->si_value.sival_int];
+    struct timer_slot *slot = &slots[slot_number];
     int saved_errno = errno, cancel_type;
     pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancel_type);
     pid_t id = gettid();
@@ -134,24 +148,21 @@ static void on_signal(int number, siginfo_t *signal, void *context) {
     errno = saved_errno;
 }
 
-static struct sigaction current_action(void) {
-    struct sigaction action = {0};
-    sigaction(SAMPLE_SIGNAL, NULL, &action);
-    return action;
-}
-
-static bool has_signal(void) {
-    return current_action().sa_sigaction == on_signal;
+static const char *obstacle_to_sampler(const struct sampler *sampler) {
+    if (sampler->has_begun && !sample_signal_is_ours(sampler->signal))
+        return sampler->signal == SIGURG ? "the program has taken over SIGURG"
+                                         : "the program has taken over the signal of samples";
+    return sampler->signal == SIGURG ? NULL : obstacle_at_present();
 }
 
 static void inspect(struct source_use *use) {
     struct sampler *sampler = use->state;
-    if (atomic_exchange(&sampler->has_met_wait, false))
-        source_tell_failure(use, "a thread blocks SIGURG");
-    if (!sampler->has_lost_signal && !has_signal()) {
-        sampler->has_lost_signal = true;
-        sampler->is_stopped = true;
-        source_tell_failure(use, "the program has taken over SIGURG");
+    const char *obstacle = atomic_exchange(&sampler->given_up, NULL);
+    if (obstacle)
+        source_tell_failure(use, obstacle);
+    if (!sampler->has_met_obstacle && (obstacle = obstacle_to_sampler(sampler))) {
+        sampler->is_stopped = sampler->has_met_obstacle = true;
+        source_tell_failure(use, obstacle);
     }
 }
 
@@ -213,7 +224,7 @@ static void end_sampling(void *sampled) {
 
 static bool start_timer(struct sampled_thread *own, struct error *error) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = SAMPLE_SIGNAL,
+                             .sigev_signo = own->sampler->signal,
                              .sigev_value.sival_int = (int)(own->slot - slots)};
     event._sigev_un._tid = own->id;
     clockid_t clock = process_thread_clock(own->id, own->sampler->time);
@@ -222,24 +233,46 @@ static bool start_timer(struct sampled_thread *own, struct error *error) {
         return fail_errno(error, "cannot make a timer");
     collector_add(&own->sampler->collector, &own->ring);
     follow_pauses(own);
-    set_timer(own, own->due_ns);
+    /* A time that another thread has passed meanwhile would raise the signal in any system call. */
+    set_timer(own, own->sampler->period_ns, 0);
     return true;
 }
 
 struct thread_to_sample {
     pid_t id;
     uint32_t index;
-    bool blocks_signal;
+    const char *obstacle;
     uintptr_t stack_start, stack_size; /* 0 if they are unknown */
 };
 
+static bool may_sample(struct sampler *sampler, const char *obstacle, struct error *error) {
+    if (obstacle || (obstacle = obstacle_to_sampler(sampler)))
+        return fail(error, "%s", obstacle);
+    if (!sampler->has_begun && sample_signal_take(sampler->signal, on_timer, error))
+        sampler->has_begun = true;
+    return !error->failed;
+}
+
+/* Another thread can get its stack only from its first signal. */
+static bool lend_signal_stack(struct sampled_thread *own, struct error *error) {
+    stack_t present;
+    if (own->sampler->signal == SIGURG)
+        return true;
+    own->signal_stack = signal_stack_for(own->id);
+    if (own->signal_stack.ss_size == 0)
+        return fail_memory(error);
+    if (own->id != gettid())
+        return true;
+    if (sigaltstack(NULL, &present) == 0 && present.ss_size > 0)
+        return signal_stack_has_room(&present) || fail(error, "%s", SMALL_STACK);
+    return sigaltstack(&own->signal_stack, NULL) == 0 ||
+           fail_errno(error, "cannot set a stack for signals");
+}
+
 static struct sampled_thread *begin_sampling(struct sampler *sampler,
                                              struct thread_to_sample target, struct error *error) {
-    if (target.blocks_signal)
-        fail(error, "a thread blocks SIGURG");
-    else if (!has_signal())
-        fail(error, "the program has taken over SIGURG");
-    struct sampled_thread *own = error->failed ? NULL : calloc(1, sizeof *own);
+    struct sampled_thread *own =
+        may_sample(sampler, target.obstacle, error) ? calloc(1, sizeof *own) : NULL;
     if (!own) {
         fail_memory(error);
         return NULL;
@@ -248,7 +281,8 @@ static struct sampled_thread *begin_sampling(struct sampler *sampler,
     own->id = target.id;
     own->ring.thread = target.index;
     own->unwinder = unwinder_new(target.stack_start, target.stack_size);
-    if ((own->unwinder || fail_memory(error)) && take_slot(own, error) && start_timer(own, error))
+    if ((own->unwinder || fail_memory(error)) && lend_signal_stack(own, error) &&
+        take_slot(own, error) && start_timer(own, error))
         return own;
     end_sampling(own);
     return NULL;
@@ -256,9 +290,13 @@ static struct sampled_thread *begin_sampling(struct sampler *sampler,
 
 static void *follow_unlogged(struct source_use *use, pid_t id, uint32_t index, uint64_t blocked) {
     struct error error = {0};
+    struct sampler *sampler = use->state;
+    /* Such a thread is a library's helper, most likely, and expects no signal at all. */
     struct thread_to_sample target = {
-        .id = id, .index = index, .blocks_signal = blocked >> (SAMPLE_SIGNAL - 1) & 1};
-    struct sampled_thread *own = begin_sampling(use->state, target, &error);
+        .id = id, .index = index, .obstacle = blocked >> (SIGURG - 1) & 1 ? BLOCKS_SIGNAL : NULL};
+    if (!target.obstacle && use->is_default)
+        target.obstacle = obstacle_to_unlogged_threads();
+    struct sampled_thread *own = begin_sampling(sampler, target, &error);
     if (!own && process_thread_time(id, THREAD_TIME_ALL) >= 0)
         source_tell_failure(use, error.text);
     return own;
@@ -270,24 +308,19 @@ static bool set_up(struct source_use *use, struct error *error) {
     sampler->period_ns = 1000000000 / use->rate;
     if (use->rate > MOST_RATE)
         return fail(error, "its rate is at most %d a second", MOST_RATE);
-    if (current_action().sa_handler != SIG_DFL && current_action().sa_handler != SIG_IGN &&
-        !has_signal())
-        return fail(error, "the program has a handler for SIGURG");
-    return unwinder_load(error);
+    sampler->signal = use->is_default ? RESERVED_SIGNAL : SIGURG;
+    const char *obstacle = use->is_default ? obstacle_in_process() : NULL;
+    return obstacle ? fail(error, "%s", obstacle) : unwinder_load(error);
 }
 
-/* The handler stays to the end, as a thread may have a signal on its way. It holds off the
- * program's own handlers, which might never return to it. */
 static bool start(struct source_use *use, struct run *run, struct error *error) {
     struct sampler *sampler = use->state;
-    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
-    sigfillset(&action.sa_mask);
     pthread_mutex_init(&sampler->pause_lock, NULL);
     sampler->collector.inspect = inspect;
     sampler->collector.unlogged.follow = follow_unlogged;
     sampler->collector.unlogged.release = end_sampling;
-    if (sigaction(SAMPLE_SIGNAL, &action, NULL) != 0)
-        return fail_errno(error, "cannot handle SIGURG");
+    if (sampler->signal == SIGURG && !may_sample(sampler, NULL, error))
+        return false;
     return collector_start(&sampler->collector, use, run, error);
 }
 
@@ -311,9 +344,10 @@ static bool start_thread(struct source_thread *own, struct error *error) {
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     thread_find_stack(thread);
-    struct thread_to_sample itself = {thread->system_id, thread->index,
-                                      sigismember(&blocked, SAMPLE_SIGNAL), thread->stack_start,
-                                      thread->stack_size};
+    struct thread_to_sample itself = {
+        thread->system_id, thread->index,
+        sampler->signal == SIGURG && sigismember(&blocked, SIGURG) ? BLOCKS_SIGNAL : NULL,
+        thread->stack_start, thread->stack_size};
     logging->sampled = begin_sampling(sampler, itself, error);
     return logging->sampled;
 }
