@@ -1,7 +1,6 @@
 #include "record/source_driver/source_selection.h"
 
 #include "base/array.h"
-#include "model/name_words.h"
 #include "mpelog.h"
 #include "record/runtime/labels.h"
 
@@ -194,8 +193,8 @@ static bool is_word(struct span word, const char *text) {
 }
 
 static bool has_word(const char *list, const char *text) {
-    for (struct span word; (word = next_name_word(&list, SEPARATORS)).size;)
-        if (is_word(word, text))
+    for (; *(list += strspn(list, SEPARATORS)); list += strcspn(list, SEPARATORS))
+        if (is_word((struct span){list, strcspn(list, SEPARATORS)}, text))
             return true;
     return false;
 }

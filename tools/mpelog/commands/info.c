@@ -1,6 +1,7 @@
 /* mpelog info: what the run was, what went wrong in it, and how good its clocks are. */
 #include "analysis/attribute_listing.h"
 #include "analysis/lacks_json.h"
+#include "analysis/source_notes.h"
 #include "model/record.h"
 #include "slog/file.h"
 #include "slog/tables/columns.h"
@@ -113,6 +114,11 @@ static void print_run(const struct request *request, const struct lacks *lacks) 
                  count_label(run->events).text, plural(run->events),
                  count_label(run->counters).text, plural(run->counters));
     add_lacks(&table, lacks);
+    struct source_notes notes = source_notes_read(request->log, &request->filter);
+    for (size_t at = 0; at < notes.count; at++) {
+        table_text(&table, "note");
+        table_text(&table, notes.sentences[at]);
+    }
     FOR_EACH_ROW(mpelog_warning, row, request->log, MPELOG_TABLE_WARNING) {
         table_text(&table, "warning");
         table_format(&table, "%s: %s", row->text, count_label(row->count).text);
@@ -420,6 +426,7 @@ static void write_json(struct request *request, const struct lacks *lacks) {
                  {"threads", MPELOG_TABLE_THREAD, true},
                  {"communicators", MPELOG_TABLE_COMM, false},
                  {"names", MPELOG_TABLE_NAME, false},
+                 {"source_notes", MPELOG_TABLE_SOURCE_NOTE, true},
                  {"pending", MPELOG_TABLE_PENDING, true},
                  {"slog_types", MPELOG_TABLE_SLOG_TYPE, false},
                  {"slog_threads", MPELOG_TABLE_SLOG_THREAD, true}};

@@ -3,6 +3,7 @@
 #include "analysis/waits/figures/figures.h"
 #include "analysis/waits/stretches/processors.h"
 
+#include "analysis/source_notes.h"
 #include "base/units.h"
 #include "slog/tables/rows.h"
 
@@ -302,6 +303,9 @@ void note_uncertainties(struct caveats *caveats, const struct measurements *meas
     note_hidden_partners(caveats, measured);
     note_processors(caveats, &measured->stretches);
     note_idle_changes(caveats, &measured->timelines);
+    struct source_notes sources = source_notes_read(measured->trace->log, &measured->trace->filter);
+    for (size_t at = 0; at < sources.count; at++)
+        add_note(caveats, "%s", sources.sentences[at]);
 }
 
 void note_omissions(struct caveats *caveats, const struct wait_report *report,
