@@ -156,6 +156,13 @@ typedef struct mpelog_source_note {
     const char *source, *reason;
 } mpelog_source_note;
 
+/* A fact about where the ranks from `rank` to `last_rank` could run. The key is a word such as
+ * "cpus" or "threads", or the name of a variable such as "OMP_NUM_THREADS". */
+typedef struct mpelog_placement {
+    int32_t rank, last_rank;
+    const char *key, *value;
+} mpelog_placement;
+
 /* One clock measurement of one rank. */
 typedef struct mpelog_sync {
     int32_t rank;
@@ -376,7 +383,8 @@ enum mpelog_table {
     MPELOG_TABLE_METADATA,
     MPELOG_TABLE_OMISSION,
     MPELOG_TABLE_TRANSFER,
-    MPELOG_TABLE_SOURCE_NOTE
+    MPELOG_TABLE_SOURCE_NOTE,
+    MPELOG_TABLE_PLACEMENT
 };
 
 typedef struct mpelog_rows mpelog_rows;

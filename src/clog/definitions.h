@@ -25,7 +25,8 @@ enum clog_definition_type {
     CLOG_DEFINE_METADATA,
     CLOG_DEFINE_SELECTION,
     CLOG_DEFINE_OMISSION,
-    CLOG_DEFINE_SOURCE_NOTE
+    CLOG_DEFINE_SOURCE_NOTE,
+    CLOG_DEFINE_PLACEMENT
 };
 
 /* The numbers, then the texts, of each type. */
@@ -83,6 +84,8 @@ enum { OMISSION_FAMILY };
 enum { OMISSION_NAME };
 /* Those of an mpelog_source_note. */
 enum { NOTE_SOURCE, NOTE_REASON };
+/* Those of an mpelog_placement. A rank's last definition of a key counts. */
+enum { PLACEMENT_KEY, PLACEMENT_VALUE };
 
 #define CLOG_TICK_LENGTH_UNIT 0x1p-40
 

@@ -25,6 +25,10 @@ static bool is_counted_anew(const mpelog_warning *warning) {
 static bool keeps_row(const struct filter *filter, enum mpelog_table table, const void *row) {
     if (slog_table_schema((int)table)->begins_with_rank)
         return filter_meets_ranks(filter, *(const int32_t *)row, *(const int32_t *)row);
+    if (table == MPELOG_TABLE_PLACEMENT) {
+        const mpelog_placement *placement = row;
+        return filter_meets_ranks(filter, placement->rank, placement->last_rank);
+    }
     return table != MPELOG_TABLE_WARNING || !is_counted_anew(row);
 }
 
@@ -64,7 +68,7 @@ void slog_copy_start(struct slog_builder *builder, mpelog_file *log, const struc
         MPELOG_TABLE_SYNC,      MPELOG_TABLE_PENDING,     MPELOG_TABLE_WARNING,
         MPELOG_TABLE_SITE,      MPELOG_TABLE_ATTRIBUTE,   MPELOG_TABLE_METADATA,
         MPELOG_TABLE_SLOG_TYPE, MPELOG_TABLE_SLOG_THREAD, MPELOG_TABLE_SLOG_PREVIEW,
-        MPELOG_TABLE_OMISSION,  MPELOG_TABLE_SOURCE_NOTE};
+        MPELOG_TABLE_OMISSION,  MPELOG_TABLE_SOURCE_NOTE, MPELOG_TABLE_PLACEMENT};
     plan.ranks = mpelog_run_of(log)->ranks;
     plan.records = guess_records(log, filter);
     slog_builder_start(builder, &plan, sink, error);

@@ -47,6 +47,7 @@ COLUMNS = {
     "omission": "family $name",
     "transfer": "origin target puts put_bytes gets get_bytes",
     "source_note": "rank $source $reason",
+    "placement": "rank last_rank $key $value",
 }
 GAP, DURATION, POSTED, COMPLETED = 6, 7, 8, 9
 USER, SEND, REGION, ATTRIBUTE, COUNTER, SAMPLE = 0, 3, 15, 16, 17, 18

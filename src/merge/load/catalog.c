@@ -28,10 +28,11 @@ static bool add_row(struct catalog *catalog, int32_t rank, enum mpelog_table tab
                 : 0);
         bytes_append(blob, "", 1);
     }
-    bool is_global = table == MPELOG_TABLE_ATTRIBUTE && numbers[0] & ATTRIBUTE_GLOBAL;
+    bool is_per_rank = table == MPELOG_TABLE_PLACEMENT ||
+                       (table == MPELOG_TABLE_ATTRIBUTE && numbers[0] & ATTRIBUTE_GLOBAL);
     int64_t words[UNIFY_WORDS] = {[KEY_TABLE] = table,
                                   [KEY_ID] = (int64_t)id,
-                                  [KEY_RANK] = is_global ? rank : 0,
+                                  [KEY_RANK] = is_per_rank ? rank : 0,
                                   [UNIFY_PRIORITY] =
                                       (int64_t)timeline_key(rank, ~catalog->row_count++)};
     if (!blob->failed)
@@ -92,6 +93,9 @@ bool catalog_define(struct catalog *catalog, struct names *names, int32_t rank,
         return add_row(catalog, rank, MPELOG_TABLE_OMISSION,
                        hash_span(family, texts[OMISSION_NAME]), (uint64_t[2]){family}, texts);
     }
+    case CLOG_DEFINE_PLACEMENT:
+        return add_row(catalog, rank, MPELOG_TABLE_PLACEMENT, hash_span(0, texts[PLACEMENT_KEY]),
+                       (uint64_t[2]){0}, texts);
     default:
         return true;
     }
@@ -107,12 +111,25 @@ uint64_t catalog_site(const struct catalog *catalog, int32_t rank, uint32_t inde
     return id ? *id : 0;
 }
 
-static void write_row(struct slog_table *table, const struct item *item) {
-    struct cursor blob = cursor_over(item->blob.data, item->blob.size);
-    uint64_t first = cursor_varint(&blob), second = cursor_varint(&blob);
-    const char *texts[ROW_TEXTS] = {(const char *)blob.at};
+struct unpacked_row {
+    uint64_t first, second;
+    const char *texts[ROW_TEXTS];
+};
+
+static struct unpacked_row unpack_row(struct span bytes) {
+    struct cursor blob = cursor_over(bytes.data, bytes.size);
+    struct unpacked_row row = {.first = cursor_varint(&blob)};
+    row.second = cursor_varint(&blob);
+    row.texts[0] = (const char *)blob.at;
     for (int index = 1; index < ROW_TEXTS; index++)
-        texts[index] = texts[index - 1] + strlen(texts[index - 1]) + 1;
+        row.texts[index] = row.texts[index - 1] + strlen(row.texts[index - 1]) + 1;
+    return row;
+}
+
+static void write_row(struct slog_table *table, const struct item *item) {
+    struct unpacked_row row = unpack_row(item->blob);
+    uint64_t first = row.first, second = row.second;
+    const char *const *texts = row.texts;
     if (item->words[KEY_TABLE] == MPELOG_TABLE_SITE)
         slog_table_add(table, &(mpelog_site){(uint64_t)item->words[KEY_ID], first, second,
                                              texts[SITE_MODULE], texts[SITE_BUILD_ID]});
@@ -145,6 +162,33 @@ static bool repeats_lowest_rank(struct lowest_row *lowest, const struct item *it
     return false;
 }
 
+/* Neighbouring ranks with one value share a row. Returns the first item of another table. */
+static const struct item *write_placement(struct slog_table *table, struct item_reader *reader,
+                                          const struct item *item, struct error *error) {
+    struct bytes blob = {0};
+    while (item && item->words[KEY_TABLE] == MPELOG_TABLE_PLACEMENT) {
+        mpelog_placement row = {.rank = (int32_t)item->words[KEY_RANK],
+                                .last_rank = (int32_t)item->words[KEY_RANK]};
+        blob.size = 0;
+        bytes_append(&blob, item->blob.data, item->blob.size);
+        if (blob.failed) {
+            fail_memory(error);
+            item = NULL;
+            break;
+        }
+        while ((item = items_next(reader)) && item->words[KEY_TABLE] == MPELOG_TABLE_PLACEMENT &&
+               item->words[KEY_RANK] == row.last_rank + 1 && item->blob.size == blob.size &&
+               memcmp(item->blob.data, blob.data, blob.size) == 0)
+            row.last_rank++;
+        struct unpacked_row unpacked = unpack_row(bytes_as_span(&blob));
+        row.key = unpacked.texts[PLACEMENT_KEY];
+        row.value = unpacked.texts[PLACEMENT_VALUE];
+        slog_table_add(table, &row);
+    }
+    bytes_free(&blob);
+    return item;
+}
+
 void catalog_write(struct catalog *catalog, struct worker *worker, struct slog_sink sink) {
     unify_numbers(worker, &catalog->rows);
     struct item_reader reader = items_drain(&catalog->rows);
@@ -152,6 +196,8 @@ void catalog_write(struct catalog *catalog, struct worker *worker, struct slog_s
         int64_t type = item->words[KEY_TABLE];
         struct slog_table *table = slog_table_new((enum mpelog_table)type, sink, &worker->error);
         struct lowest_row lowest = {0};
+        if (type == MPELOG_TABLE_PLACEMENT)
+            item = write_placement(table, &reader, item, &worker->error);
         for (; item && item->words[KEY_TABLE] == type; item = items_next(&reader))
             if (!repeats_lowest_rank(&lowest, item))
                 write_row(table, item);

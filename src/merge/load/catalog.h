@@ -1,4 +1,5 @@
-/* What the ranks have defined besides their records: labels, sites, attributes and omissions. */
+/* What the ranks have defined besides their records: labels, sites, attributes, omissions and
+ * their placement. */
 #pragma once
 
 #include "clog/definitions.h"

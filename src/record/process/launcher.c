@@ -120,6 +120,25 @@ uint64_t launcher_job_key(void) {
                      span_of(getenv("OMPI_MCA_orte_precondition_transports")));
 }
 
+const char *launcher_name(void) {
+    if (getenv("OMPI_COMM_WORLD_SIZE"))
+        return "openmpi";
+    if (getenv("MPI_LOCALNRANKS"))
+        return "hydra";
+    if (getenv("PALS_RANKID"))
+        return "pals";
+    return getenv("SLURM_STEP_NUM_TASKS") ? "srun" : NULL;
+}
+
+const char *launcher_job_id(void) {
+    static const char *const ids[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID",
+                                      NULL};
+    for (const char *const *id = ids; *id; id++)
+        if (getenv(*id))
+            return getenv(*id);
+    return getenv("SGE_TASK_ID") ? getenv("JOB_ID") : NULL;
+}
+
 struct span launcher_job_array(void) {
     const char *pbs_job = getenv("PBS_JOBID"); /* such as 41[2].head */
     if (pbs_job && strchr(pbs_job, '['))

@@ -28,5 +28,9 @@ struct host_ranks launcher_host_ranks(void);
 pid_t launcher_process(void);
 /* The same on all hosts of a job, and in no other job that runs. 0 if the launcher is unknown. */
 uint64_t launcher_job_key(void);
+/* "openmpi", "hydra", "pals" or "srun"; NULL if it is none of these. */
+const char *launcher_name(void);
+/* The scheduler's id of this job, or NULL. */
+const char *launcher_job_id(void);
 /* The scheduler's id of the job array of which this job is a task. Empty if it is none. */
 struct span launcher_job_array(void);

@@ -1,7 +1,9 @@
 /* Where a thread's time goes: on a processor, waiting for one, or blocked; and its page faults and
- * its reads and writes. The kernel counts all of these anyway. */
+ * its reads and writes. The kernel counts all of these anyway. The placement, which tells why a
+ * thread had no processor, is recorded with them. */
 #include "base/files.h"
 #include "base/held_file.h"
+#include "record/runtime/placement.h"
 #include "record/source_driver/source_interface.h"
 
 #include <errno.h>
@@ -48,6 +50,17 @@ static bool set_up(struct source_use *use, struct error *error) {
 static void list(void (*show)(const char *event, const char *obstacle)) {
     for (size_t index = 0; index < COUNTERS; index++)
         show(names[index], NULL);
+}
+
+static bool start(struct source_use *use, struct run *run, struct error *error) {
+    (void)use, (void)error;
+    placement_define(run);
+    return true;
+}
+
+static void note_threads(struct source_use *use) {
+    (void)use;
+    placement_update();
 }
 
 static bool start_thread(struct source_thread *own, struct error *error) {
@@ -152,13 +165,16 @@ static uint32_t read_changes(struct source_thread *own, enum occasion occasion, 
 const struct source usage_source = {
     .name = "usage",
     .usage = "usage[@RATE]",
-    .summary = "time on a processor and waiting for one, page faults, reads and writes",
+    .summary = "time with and without a processor, page faults, I/O, and placement",
     .default_rate = 200,
     .is_paced = true,
     .in_default = "",
     .state_size = sizeof(struct usage),
     .thread_state_size = sizeof(struct thread_usage),
     .set_up = set_up,
+    .start = start,
+    .flush = note_threads,
+    .stop = note_threads,
     .list = list,
     .start_thread = start_thread,
     .read = read_changes,

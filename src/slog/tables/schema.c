@@ -130,6 +130,10 @@ static const struct slog_column transfer_columns[] = {
     FIELD(mpelog_transfer, puts),   FIELD(mpelog_transfer, put_bytes),
     FIELD(mpelog_transfer, gets),   FIELD(mpelog_transfer, get_bytes)};
 
+static const struct slog_column placement_columns[] = {
+    FIELD(mpelog_placement, rank), FIELD(mpelog_placement, last_rank), FIELD(mpelog_placement, key),
+    FIELD(mpelog_placement, value)};
+
 static const struct slog_column entry_columns[] = {FIELD(struct slog_entry, offset),
                                                    SECTION(type),
                                                    SECTION(flags),
@@ -196,6 +200,7 @@ static const struct slog_schema tables[SLOG_TABLE_COUNT] = {
     SCHEMA("omission table", omission_columns, false),
     SCHEMA("transfer table", transfer_columns, true),
     SCHEMA("source note table", source_note_columns, true),
+    SCHEMA("placement table", placement_columns, false),
 };
 
 const struct slog_schema *slog_table_schema(int table) {

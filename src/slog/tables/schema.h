@@ -55,9 +55,10 @@ union slog_row {
     mpelog_omission omission;
     mpelog_source_note source_note;
     mpelog_transfer transfer;
+    mpelog_placement placement;
 };
 
-enum { SLOG_TABLE_COUNT = MPELOG_TABLE_SOURCE_NOTE + 1 };
+enum { SLOG_TABLE_COUNT = MPELOG_TABLE_PLACEMENT + 1 };
 
 extern const struct slog_schema slog_entry_schema, slog_signature_schema;
 

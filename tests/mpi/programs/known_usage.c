@@ -6,6 +6,7 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -61,12 +62,31 @@ static void *spin(void *unused) {
     return unused;
 }
 
-static void share_a_processor(void) {
+static void bind_to(int cpu) {
     cpu_set_t one;
-    pthread_t rival;
     CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
+    CPU_SET(cpu, &one);
     sched_setaffinity(0, sizeof one, &one);
+}
+
+static void *sleep_on(void *unused) {
+    pause();
+    return unused;
+}
+
+/* Rank 1 ends with a second thread. */
+static void stay_bound(int cpu) {
+    int rank;
+    pthread_t second;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    bind_to(cpu);
+    if (rank == 1)
+        pthread_create(&second, NULL, sleep_on, NULL);
+}
+
+static void share_a_processor(void) {
+    pthread_t rival;
+    bind_to(sched_getcpu());
     pthread_create(&rival, NULL, spin, NULL);
     MPI_Barrier(MPI_COMM_SELF);
     burn(60 * MS);
@@ -108,6 +128,8 @@ int main(int count, char **words) {
     MPI_Init_thread(&count, &words, MPI_THREAD_MULTIPLE, &level);
     if (strcmp(words[1], "threads") == 0)
         many_threads();
+    else if (strcmp(words[1], "bound") == 0)
+        stay_bound(atoi(words[2]));
     else if (strcmp(words[1], "gaps") == 0)
         long_gaps();
     else if (strcmp(words[1], "shared") == 0)

@@ -1,9 +1,11 @@
 """The source `usage` finds known amounts, and lays them to the right gap between calls."""
 
+import os
 import pathlib
 import unittest
 
 from harness import select
+from reports import report
 from sourced import MS, SourcedTestCase
 
 STEPS, PAGES, WRITES, READS, SIZE, THREADS = 5, 300, 100, 7, 64, 24
@@ -68,3 +70,34 @@ class Usage(SourcedTestCase):
         self.assertLess(self.told["descriptors"], THREADS / 2)
         threads = {row.thread for row in select(self.rows, name="usage.writes")}
         self.assertEqual(len(threads), THREADS + 1)
+
+
+class Placement(SourcedTestCase):
+    def placement(self, log=None):
+        rows = report(self, "info", log or self.logs()[0])["placement"]
+        return {(row["key"], row["rank"], row["last_rank"]): row["value"] for row in rows}
+
+    def test_it_has_the_threads_at_the_end_and_only_the_listed_variables(self):
+        cpu = str(max(os.sched_getaffinity(0)))
+        env = {"MPE_SOURCES": "usage", "OMP_PLACES": "cores", "LSB_JOBID": "41", "TOKEN": "secret"}
+        program = self.build("known_usage.c")
+        self.launch(2, program, "bound", cpu, "secret", env=env, timeout=60)
+        found = self.placement()
+        self.assertEqual(found["cpus", 0, 1], cpu)
+        self.assertEqual((found["threads", 0, 0], found["threads", 1, 1]), ("1", "2"))
+        self.assertEqual(found["host_cpus", 0, 1], str(os.sysconf("SC_NPROCESSORS_ONLN")))
+        self.assertEqual((found["OMP_PLACES", 0, 1], found["job_id", 0, 1]), ("cores", "41"))
+        self.assertIn(found["launcher", 0, 1], ("openmpi", "hydra"))
+        self.assertNotIn("secret", str(found))
+
+        log = self.logs()[0]
+        self.assertRegex(self.tool("info", log).stdout, r"\nthreads +1 +0\n +2 +1\n")
+        self.tool("check", log, "--salvage", "-o", "salvaged.slog")
+        self.assertEqual(self.placement("salvaged.slog"), found)
+        self.tool("convert", log, "--ranks", "1", "-o", "part.slog")
+        del found["threads", 0, 0]
+        self.assertEqual(self.placement("part.slog"), found)
+
+    def test_none_records_none(self):
+        self.trace("none", self.build("known_usage.c"), "threads")
+        self.assertEqual(self.placement(), {})

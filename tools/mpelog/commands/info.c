@@ -10,6 +10,7 @@
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/cli/table.h"
 #include "tools/mpelog/files/selection.h"
+#include "tools/mpelog/views/info_placement.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -414,6 +415,14 @@ static void write_row(struct json *json, const char *key, enum mpelog_table tabl
     json_end(json);
 }
 
+static bool has_selected_rank(const struct request *request, enum mpelog_table table,
+                              const void *row) {
+    int32_t first = *(const int32_t *)row;
+    int32_t last =
+        table == MPELOG_TABLE_PLACEMENT ? ((const mpelog_placement *)row)->last_rank : first;
+    return filter_meets_ranks(&request->filter, first, last);
+}
+
 static void write_json(struct request *request, const struct lacks *lacks) {
     static const struct {
         const char *key;
@@ -422,6 +431,7 @@ static void write_json(struct request *request, const struct lacks *lacks) {
     } lists[] = {{"properties", MPELOG_TABLE_PROPERTY, false},
                  {"warnings", MPELOG_TABLE_WARNING, false},
                  {"ranks", MPELOG_TABLE_RANK, true},
+                 {"placement", MPELOG_TABLE_PLACEMENT, true},
                  {"syncs", MPELOG_TABLE_SYNC, true},
                  {"threads", MPELOG_TABLE_THREAD, true},
                  {"communicators", MPELOG_TABLE_COMM, false},
@@ -438,7 +448,8 @@ static void write_json(struct request *request, const struct lacks *lacks) {
     for (size_t index = 0; index < COUNT_OF(lists); index++) {
         json_begin_lines(json, lists[index].key);
         FOR_EACH_ROW(void, row, request->log, lists[index].table)
-            if (!lists[index].begins_with_rank || selected(request, *(const int32_t *)row))
+            if (!lists[index].begins_with_rank ||
+                has_selected_rank(request, lists[index].table, row))
                 write_row(json, NULL, lists[index].table, row);
         if (mpelog_error(request->log))
             return;
@@ -456,6 +467,7 @@ static void info(struct request *request) {
     } else if (is_read) {
         print_run(request, &lacks);
         print_ranks(request);
+        print_placement(request);
         print_threads(request);
         print_comms(request);
         print_attributes(request);
@@ -468,6 +480,6 @@ const struct command info_command = {
     .summary = "describe a run, its warnings and its clocks",
     .description =
         "Describes the run: what was dropped, left open, unmatched or repaired, each rank's\n"
-        "clock against that of rank 0, the threads, the communicators and the attributes.",
+        "clock against that of rank 0, the placement, threads, communicators and attributes.",
     .options = OPTION_BIT(OPTION_ALL) | OPTION_BIT(OPTION_RANKS) | OPTION_BIT(OPTION_JSON),
     .read_log = info};
