@@ -91,9 +91,7 @@ static bool add_up_claims(struct settlement *deal) {
             !add_time_at(&deal->ends, place_key(to.call, to.site), claim->ns[OUTSIDE_MPI]))
             return false;
     }
-    size_t position = 0;
-    for (const struct rank_part *waiter;
-         (waiter = map_next(&deal->evidence->waits->waiters, &position, NULL));)
+    FOR_EACH_VALUE(const struct rank_part, waiter, &deal->evidence->waits->waiters)
         add_time(&claims_of(deal, waiter->rank)->waits_ns, waiter->ns);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "analysis/waits/findings/finding.h"
 
+#include "analysis/waits/stretches/processors.h"
 #include "base/rank_list.h"
 #include "base/units.h"
 
@@ -89,6 +90,9 @@ const char *ranks_text(struct texts *texts, const keyed_times *ranks, bool capit
 }
 
 const char *what_to_record(const struct stretches *stretches) {
+    if (lacks_processors(stretches))
+        return "Some ranks lacked a processor at times. Give each its own, and trace the run "
+               "again.";
     if (!stretches->has_counter[USAGE_WAITING_NS] || !stretches->has_samples ||
         !stretches->has_sites)
         return "To find out, run it under mpelog with the default sources: usage, callsite and "

@@ -52,9 +52,7 @@ bool unexplained_open(struct unexplained *left, const struct evidence *evidence)
         return fail_memory(trace->error);
     for (uint32_t name = 0; name < trace->name_count; name++)
         left->call_ns[name] = evidence->calls->by_name[name].ns;
-    size_t position = 0;
-    for (const struct rank_part *part;
-         (part = map_next(&evidence->waits->causers, &position, NULL));)
+    FOR_EACH_VALUE(const struct rank_part, part, &evidence->waits->causers)
         left->waits.items[left->waits.count++] = (struct wait_part){part, part->ns};
     ARRAY_SORT(left->waits, largest_first);
     return true;
@@ -166,9 +164,7 @@ static int64_t chosen_of_waiter(const struct chosen_waits *chosen, const struct 
 
 static keyed_times worst_waiters(const struct chosen_waits *chosen, struct error *error) {
     struct map sums = MAP_OF(int64_t);
-    size_t position = 0;
-    for (const struct rank_part *part;
-         (part = map_next(&chosen->totals->waiters, &position, NULL));)
+    FOR_EACH_VALUE(const struct rank_part, part, &chosen->totals->waiters)
         if (!add_time_at(&sums, (uint64_t)part->rank, chosen_of_waiter(chosen, part)))
             fail_memory(error);
     keyed_times ranks = times_from_map(&sums, error);
@@ -179,14 +175,10 @@ static keyed_times worst_waiters(const struct chosen_waits *chosen, struct error
 /* Only cases that the worst cause caused count, and first those that it caused most of. */
 static void choose_example(struct finding *finding, const struct chosen_waits *chosen) {
     int32_t cause = (int32_t)finding->causes.items[0].key;
-    size_t position = 0;
-    for (const struct rank_part *part;
-         (part = map_next(&chosen->totals->causers, &position, NULL));)
+    FOR_EACH_VALUE(const struct rank_part, part, &chosen->totals->causers)
         if (part->rank == cause && sum_at(&chosen->by_part, key_of(part)) > 0)
             finding_offer_example(finding, &part->example, part->main_cause == cause);
-    position = 0;
-    for (const struct rank_part *part;
-         (part = map_next(&chosen->totals->waiters, &position, NULL));)
+    FOR_EACH_VALUE(const struct rank_part, part, &chosen->totals->waiters)
         if (part->main_cause == cause && sum_at(&chosen->by_group, part->group) > 0)
             finding_offer_example(finding, &part->example, 1);
 }

@@ -4,6 +4,9 @@
 
 #include "analysis/waits/findings/finding.h"
 
+/* Up to this share of the run, waits that no evidence explains are the jitter of a busy machine. */
+#define NOTABLE_JITTER 0.15
+
 /* Some of the waits that one rank causes in one group. */
 struct wait_part {
     const struct rank_part *whole; /* among the totals' causers */

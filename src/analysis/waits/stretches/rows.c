@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+enum { PASSES_OF_SET_UP = 3, PASSES_OF_LOOP = 100 };
+
 static const struct stretch other_stretches = {.from.call = NO_CALL, .to.call = NO_CALL};
 
 static inline bool is_unread(const struct stretch *row) {
@@ -155,6 +157,18 @@ size_t row_take_samples(struct stretch *row, const sample_sums *samples, size_t 
     return at;
 }
 
+/* A function of the main loop is no wrapper just because the set-up calls it too. */
+static void note_calls(struct stretches *stretches, const struct thread_stretches *thread) {
+    bool has_loop = false;
+    for (size_t at = 0; at < thread->rows.count; at++)
+        has_loop |= thread->rows.items[at].count >= PASSES_OF_LOOP;
+    for (size_t at = 0; at < thread->rows.count; at++) {
+        const struct stretch *row = &thread->rows.items[at];
+        if (row->to.site && (!has_loop || row->count > PASSES_OF_SET_UP))
+            program_code_note_call(stretches->code, row->to.site);
+    }
+}
+
 void rows_finish(struct stretches *stretches, struct thread_stretches *thread) {
     sample_sums *samples = &thread->samples;
     for (size_t at = 0; at < samples->count; at++) {
@@ -172,12 +186,11 @@ void rows_finish(struct stretches *stretches, struct thread_stretches *thread) {
     for (size_t at = 0; at < samples->count;)
         at = row_take_samples((struct stretch *)stretch_of(thread, samples->items[at].stretch),
                               samples, at);
+    note_calls(stretches, thread);
     for (size_t at = 0; at < thread->rows.count; at++) {
         const struct stretch *row = &thread->rows.items[at];
         for (int side = 0; side < SIDES; side++)
             usage_add(&thread->totals[side], &row->sides[side].usage);
-        if (row->to.site)
-            program_code_note_call(stretches->code, row->to.site);
         stretches->has_sites |= row->to.site != 0;
     }
 }

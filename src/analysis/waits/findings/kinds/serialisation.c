@@ -6,9 +6,6 @@
 #include "analysis/waits/stretches/processors.h"
 #include "base/units.h"
 
-/* A share of the run. Less comes from the jitter of any busy machine. */
-static const double NOTABLE_SERIALISATION = 0.15;
-
 /* The work that others wait for: between a call that waits and a send, which passes the turn on. */
 static struct code code_of_turns(const struct evidence *evidence) {
     const struct stretches *stretches = evidence->stretches;
@@ -26,7 +23,7 @@ static struct code code_of_turns(const struct evidence *evidence) {
     }
     struct function_time top = function_times_top(&functions);
     function_times_free(&functions);
-    return is_share_of_run(evidence->run, top.ns * evidence->run->ranks, NOTABLE_SERIALISATION / 2)
+    return is_share_of_run(evidence->run, top.ns * evidence->run->ranks, NOTABLE_JITTER / 2)
                ? top.code
                : (struct code){0};
 }
@@ -62,8 +59,8 @@ void find_serialisation(const struct evidence *evidence, struct ranking *ranking
         left_ns += (double)left->waits.items[at].ns;
     /* Ranks that share a processor take turns too. */
     if (!has_evidence(evidence->stretches) || lacks_processors(evidence->stretches) ||
-        !(share >= NOTABLE_SERIALISATION) || 2 * share * evidence->run->total_ns < left_ns ||
-        !is_share_of_run(evidence->run, left_ns, NOTABLE_SERIALISATION))
+        !(share >= NOTABLE_JITTER) || 2 * share * evidence->run->total_ns < left_ns ||
+        !is_share_of_run(evidence->run, left_ns, NOTABLE_JITTER))
         return;
     struct finding *finding = offer_finding(ranking, rounded_ns(left_ns), NOTABLE);
     if (finding) {

@@ -63,8 +63,7 @@ static void describe_transfer(struct finding *finding, const struct stretches *s
         finding->advice = "The ranks had their processors. Move less data in fewer calls, or "
                           "overlap the calls with work.";
     } else if (lacks_processors(stretches)) {
-        finding->advice = "Some ranks lacked a processor at times, which looks the same. Give each "
-                          "its own, and trace the run again.";
+        finding->advice = what_to_record(stretches);
     } else {
         finding->advice = "The log does not show whether the ranks had their processors; the "
                           "source usage would. If they had, move less data in fewer calls.";

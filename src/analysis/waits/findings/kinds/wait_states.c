@@ -78,7 +78,9 @@ static void offer_groups(const struct evidence *evidence, const struct joined_gr
     }
     times_sort(&order);
     bool is_even = evidence->efficiency->load_balance >= EVEN_LOAD;
-    bool is_much = is_share_of_run(evidence->run, all_ns, (is_even ? 2 : 1) * NOTABLE_WAITING);
+    double share =
+        has_evidence(evidence->stretches) ? NOTABLE_JITTER : (is_even ? 2 : 1) * NOTABLE_WAITING;
+    bool is_much = is_share_of_run(evidence->run, all_ns, share);
     for (size_t at = 0; at < order.count; at++) {
         int64_t ns = order.items[at].ns;
         bool is_large =
