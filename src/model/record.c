@@ -54,3 +54,9 @@ const char *mpelog_family_word(uint32_t family) {
         "other",   "region",     "attribute",    "counter",  "sample"};
     return family < COUNT_OF(words) ? words[family] : "unknown";
 }
+
+const char *rank_word(int32_t rank) {
+    static const char *const words[] = {
+        [-MPELOG_ANY] = "any", [-MPELOG_PROC_NULL] = "null", [-MPELOG_OUTSIDE] = "outside"};
+    return rank < 0 && rank >= MPELOG_OUTSIDE ? words[-rank] : NULL;
+}

@@ -74,6 +74,9 @@ static inline uint64_t timeline_key(int32_t rank, uint32_t thread) {
     return (uint64_t)(uint32_t)rank << 32 | thread;
 }
 
+/* "any", "null" or "outside", or NULL for a rank that is a number. */
+const char *rank_word(int32_t rank);
+
 static inline bool is_mpi_family(uint32_t family) {
     return family >= MPELOG_FAMILY_ENVIRONMENT && family <= MPELOG_FAMILY_OTHER;
 }

@@ -1,9 +1,7 @@
 /* The states that a thread has open while its records are read, and lists of some of them. */
 #pragma once
 
-#include "base/array.h"
-
-#include <stdint.h>
+#include "analysis/context/record_keys.h"
 
 enum state_role { ROLE_CALL, ROLE_REGION, ROLE_NESTED_ATTRIBUTE, ROLE_ATTRIBUTE };
 
@@ -22,9 +20,9 @@ struct active_state {
     uint64_t memos[3]; /* the visitor's own; 0 at first */
 
     int64_t inside_ns;
-    uint64_t site;
+    struct record_facts facts; /* if the criteria group each call */
     uint32_t met;
-    char *own_value;
+    char *own_value; /* the copy behind `value`, or behind the file of the facts */
     struct active_state *next_spare;
 };
 

@@ -1,5 +1,7 @@
 #include "analysis/context/classifier.h"
 
+#include "analysis/symbols/short_names.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -52,6 +54,7 @@ struct context context_of_globals(struct classifier *classifier, int32_t rank) {
 }
 
 void classifier_free(struct classifier *classifier) {
+    line_callers_free(&classifier->callers);
     map_free(&classifier->met_by_site);
     bytes_free(&classifier->pairs);
     bytes_free(&classifier->path);
@@ -74,8 +77,15 @@ void context_add_snapshot(struct classifier *classifier, struct context *context
     }
 }
 
-/* A frame answers to its label, its function with or without parameters, its file, and FILE:LINE.
- * A file may be given by any end of its path. */
+static uint32_t conditions_on(const struct criteria *criteria, enum key_kind kind) {
+    uint32_t where = 0;
+    for (size_t index = 0; index < criteria->where_count; index++)
+        where |= (uint32_t)(criteria->where[index].key.kind == kind) << index;
+    return where;
+}
+
+/* A frame answers to its function, in full or shortened. As a site it also answers to its label,
+ * its file, and FILE:LINE. A file may be given by any end of its path. */
 static uint32_t met_by_frame(struct classifier *classifier, uint32_t where,
                              const struct source_frame *frame) {
     char *bare = strndup(frame->function, strcspn(frame->function, "(")), *line;
@@ -83,10 +93,13 @@ static uint32_t met_by_frame(struct classifier *classifier, uint32_t where,
         free(bare);
         return fail_memory(classifier->error);
     }
-    uint32_t met = conditions_met(classifier, where, frame->label);
+    uint32_t met = 0;
     if (*frame->function)
-        met |= conditions_met(classifier, where, frame->function) |
-               conditions_met(classifier, where, bare);
+        met = conditions_met(classifier, where, frame->function) |
+              conditions_met(classifier, where, bare) |
+              conditions_met(classifier, where, short_name(frame->function).text);
+    where &= ~conditions_on(classifier->criteria, KEY_FUNCTION);
+    met |= conditions_met(classifier, where, frame->label);
     for (size_t at = 0; frame->line && frame->file[at]; at++)
         if (at == 0 || frame->file[at - 1] == '/')
             met |= conditions_met(classifier, where, frame->file + at) |
@@ -123,7 +136,7 @@ static const char *path_of(struct classifier *classifier, uint64_t site) {
     for (const struct source_place *place; (place = symbols_place(classifier->symbols, site));
          site = place->site.caller) {
         for (size_t index = 0; index < place->frame_count; index++) {
-            bytes_append(path, " < ", path->size ? 3 : 0);
+            bytes_append(path, CALLER_SIGN, path->size ? strlen(CALLER_SIGN) : 0);
             bytes_append(path, place->frames[index].label, strlen(place->frames[index].label));
         }
     }
@@ -133,19 +146,45 @@ static const char *path_of(struct classifier *classifier, uint64_t site) {
     return path->failed ? "" : (const char *)path->data;
 }
 
-uint32_t group_in(struct classifier *classifier, struct context context, uint64_t site) {
+static uint32_t met_by_record(struct classifier *classifier, const struct record_facts *facts) {
     const struct criteria *criteria = classifier->criteria;
+    uint32_t met = 0;
+    for (size_t index = 0; index < criteria->where_count; index++)
+        if (is_record_key(&criteria->where[index].key))
+            met |= (uint32_t)record_key_meets(criteria, &criteria->where[index], facts) << index;
+    classifier->ever_met |= met;
+    return met;
+}
+
+uint32_t group_in(struct classifier *classifier, struct context context,
+                  const struct record_facts *facts) {
+    const struct criteria *criteria = classifier->criteria;
+    uint64_t site = facts->site;
+    if (criteria->uses_record_keys)
+        context.met |= met_by_record(classifier, facts);
     if (criteria->uses_sites && !symbols_place(classifier->symbols, site))
         return NO_GROUP;
     if (criteria->uses_sites)
         context.met |= met_by_site(classifier, site);
     if (context.met != (1U << criteria->where_count) - 1)
         return NO_GROUP;
-    for (size_t index = 0; index < criteria->by_count; index++)
-        if (criteria->by[index].kind == KEY_CALLSITE)
-            context.values[index] = symbols_label(classifier->symbols, site);
-        else if (criteria->by[index].kind == KEY_CALLPATH)
+    char rooms[CRITERIA_MOST_BY][VALUE_ROOM];
+    bool is_by_argument = false, has_argument = false;
+    for (size_t index = 0; index < criteria->by_count; index++) {
+        const struct key *key = &criteria->by[index];
+        if (key->kind == KEY_CALLSITE)
+            context.values[index] = facts->is_sample
+                                        ? symbols_label(classifier->symbols, site)
+                                        : line_callers_label(&classifier->callers, site);
+        else if (key->kind == KEY_CALLPATH)
             context.values[index] = path_of(classifier, site);
+        else if (is_record_key(key))
+            context.values[index] = record_key_value(criteria, key->kind, facts, rooms[index]);
+        is_by_argument |= is_argument_key(key);
+        has_argument |= is_argument_key(key) && context.values[index];
+    }
+    if (is_by_argument && !has_argument)
+        return NO_GROUP;
     uint32_t group = groups_number(classifier->groups, context.values, criteria->by_count);
     if (group == NO_GROUP)
         fail_memory(classifier->error);

@@ -1,9 +1,8 @@
 /* Applies criteria to a context: which conditions do its values meet, and which group results? */
 #pragma once
 
-#include "analysis/context/criteria.h"
-#include "analysis/context/groups.h"
-#include "analysis/symbols/symbols.h"
+#include "analysis/context/record_keys.h"
+#include "analysis/symbols/line_callers.h"
 
 /* What is active at one time on one thread. It points to values that it does not own. */
 struct context {
@@ -16,12 +15,13 @@ struct key_bits {
     uint32_t by, where;
 };
 
-/* Starts as zeros, but for the first four members. */
+/* Starts as zeros, but for the first five members. */
 struct classifier {
     const struct criteria *criteria;
     struct symbols *symbols;
     struct groups *groups;
     struct error *error;
+    struct line_callers callers;
     uint32_t ever_met; /* the conditions that any value has met */
 
     struct map met_by_site;
@@ -46,5 +46,6 @@ static inline void context_add(struct context *context, uint32_t by, uint32_t me
 struct context context_of_globals(struct classifier *classifier, int32_t rank);
 /* The values last until the next call. */
 void context_add_snapshot(struct classifier *classifier, struct context *context, const char *text);
-/* The group of a record with that site, or NO_GROUP. */
-uint32_t group_in(struct classifier *classifier, struct context context, uint64_t site);
+/* NO_GROUP if the criteria leave it out. */
+uint32_t group_in(struct classifier *classifier, struct context context,
+                  const struct record_facts *facts);

@@ -4,15 +4,43 @@
 #include "base/text.h"
 #include "slog/tables/rows.h"
 
+#include <ctype.h>
+
 enum { NAMED_ATTRIBUTES = 12 };
 
+/* An attribute hides the key of its name, which is then reached by this prefix. */
+#define OWN_PREFIX "mpelog."
+
+static const char *const own_keys[KEY_KINDS] = {
+    [KEY_CALLSITE] = OWN_PREFIX "callsite", [KEY_CALLPATH] = OWN_PREFIX "callpath",
+    [KEY_FUNCTION] = OWN_PREFIX "function", [KEY_RANK] = OWN_PREFIX "rank",
+    [KEY_THREAD] = OWN_PREFIX "thread",     [KEY_HOST] = OWN_PREFIX "host",
+    [KEY_COMM] = OWN_PREFIX "comm",         [KEY_PEER] = OWN_PREFIX "peer",
+    [KEY_SIZE] = OWN_PREFIX "size",         [KEY_FILE] = OWN_PREFIX "file"};
+
 bool criteria_start(struct criteria *criteria, mpelog_file *log, struct error *error) {
-    *criteria = (struct criteria){0};
+    *criteria =
+        (struct criteria){.hosts = MAP_OF(const char *), .comm_names = MAP_OF(const char *)};
     return attributes_read(log, &criteria->attributes, error);
 }
 
 void criteria_free(struct criteria *criteria) {
     attributes_free(&criteria->attributes);
+    map_free(&criteria->hosts);
+    map_free(&criteria->comm_names);
+}
+
+static const char *text_in(const struct map *texts, int64_t number) {
+    const char *const *text = map_find(texts, (uint64_t)number);
+    return text ? *text : NULL;
+}
+
+const char *criteria_host(const struct criteria *criteria, int32_t rank) {
+    return text_in(&criteria->hosts, rank);
+}
+
+const char *criteria_comm_name(const struct criteria *criteria, int64_t comm) {
+    return text_in(&criteria->comm_names, comm);
 }
 
 /* Without the blanks around it, and kept as long as the criteria. NULL if memory runs out. */
@@ -42,36 +70,65 @@ static const mpelog_attribute *find_attribute(const struct attributes *attribute
     return count == 1 ? found : NULL;
 }
 
+static bool find_own_key(const char *name, struct key *key) {
+    size_t skipped = strncmp(name, OWN_PREFIX, strlen(OWN_PREFIX)) == 0 ? 0 : strlen(OWN_PREFIX);
+    for (enum key_kind kind = KEY_CALLSITE; kind < KEY_KINDS; kind++) {
+        *key = (struct key){kind, own_keys[kind] + skipped, NULL};
+        if (strcmp(name, key->name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool find_key(const struct criteria *criteria, const char *name, struct key *key) {
     const mpelog_attribute *attribute = find_attribute(&criteria->attributes, name);
     if (strcmp(name, "region") == 0)
         *key = (struct key){KEY_REGION, "region", attribute};
     else if (attribute)
         *key = (struct key){KEY_ATTRIBUTE, attribute->name, attribute};
-    else if (strcmp(name, "callsite") == 0)
-        *key = (struct key){KEY_CALLSITE, "callsite", NULL};
-    else if (strcmp(name, "callpath") == 0)
-        *key = (struct key){KEY_CALLPATH, "callpath", NULL};
     else
-        return false;
+        return find_own_key(name, key);
     return true;
 }
 
 static bool refuse_key(const struct criteria *criteria, const char *name, struct error *error) {
     struct sentence known = {""};
     size_t named = 0;
+    for (enum key_kind kind = KEY_CALLSITE; kind < KEY_KINDS; kind++)
+        sentence_add(&known, ", %s", own_keys[kind] + strlen(OWN_PREFIX));
     for (size_t index = 0; index < criteria->attributes.rows.count; index++) {
         const char *other = criteria->attributes.rows.items[index].name;
         if (strcmp(other, "region") != 0 && named++ < NAMED_ATTRIBUTES)
             sentence_add(&known, ", %.60s", other);
     }
-    return fail(error,
-                "the log has no attribute '%.100s'; there are region, callsite, callpath%s%s", name,
-                known.text, named > NAMED_ATTRIBUTES ? ", and more that 'mpelog info' lists" : "");
+    return fail(error, "the log has no attribute '%.100s'; there are region%s%s", name, known.text,
+                named > NAMED_ATTRIBUTES ? ", and more that 'mpelog info' lists" : "");
+}
+
+static bool read_names(struct criteria *criteria, mpelog_file *log, bool of_hosts,
+                       struct error *error) {
+    mpelog_rows *rows = mpelog_rows_open(log, of_hosts ? MPELOG_TABLE_RANK : MPELOG_TABLE_COMM);
+    for (const void *row; !error->failed && (row = mpelog_rows_next(rows));) {
+        const mpelog_rank *rank = row;
+        const mpelog_comm *comm = row;
+        const char *text = of_hosts ? rank->host : comm->name;
+        if (!*text)
+            continue;
+        const char **kept = of_hosts ? map_insert(&criteria->hosts, (uint64_t)rank->rank)
+                                     : map_insert(&criteria->comm_names, (uint64_t)comm->id);
+        if (!kept || !(*kept = text_set_keep(&criteria->attributes.texts, text)))
+            fail_memory(error);
+    }
+    mpelog_rows_close(rows);
+    return log_was_read(log, error) && !error->failed;
 }
 
 static bool take_key(struct criteria *criteria, mpelog_file *log, const struct key *key,
                      struct error *error) {
+    criteria->uses_record_keys |= is_record_key(key);
+    criteria->uses_arguments |= is_argument_key(key);
+    if (key->kind == KEY_HOST || key->kind == KEY_COMM)
+        return read_names(criteria, log, key->kind == KEY_HOST, error);
     if (!is_site_key(key))
         return true;
     criteria->uses_sites = true;
@@ -82,6 +139,8 @@ static bool take_key(struct criteria *criteria, mpelog_file *log, const struct k
 
 static bool add_key(struct criteria *criteria, mpelog_file *log, struct key key,
                     struct error *error) {
+    if (key.kind == KEY_FUNCTION)
+        return criteria->is_by_function = true;
     for (size_t index = 0; index < criteria->by_count; index++)
         if (strcmp(criteria->by[index].name, key.name) == 0)
             return true;
@@ -107,6 +166,17 @@ bool criteria_add_by(struct criteria *criteria, mpelog_file *log, const char *te
     }
 }
 
+static void read_range(struct condition *condition) {
+    char *end;
+    const char *text = condition->value + strspn(condition->value, " ");
+    if (!isdigit((unsigned char)*text))
+        return;
+    condition->least = condition->most = strtoll(text, &end, 10);
+    if (*end == '-')
+        condition->most = *++end ? strtoll(end, &end, 10) : INT64_MAX;
+    condition->is_range = !*end;
+}
+
 /* A name may hold "=" too. Blanks after the "=" are part of the value, unless one is before it. */
 bool criteria_add_where(struct criteria *criteria, mpelog_file *log, const char *text,
                         struct error *error) {
@@ -123,6 +193,7 @@ bool criteria_add_where(struct criteria *criteria, mpelog_file *log, const char 
             return fail_memory(error);
         if (find_key(criteria, name, &condition->key)) {
             criteria->where_count++;
+            read_range(condition);
             return take_key(criteria, log, &condition->key, error);
         }
         first_name = first_name ? first_name : name;

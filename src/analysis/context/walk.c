@@ -97,12 +97,6 @@ static inline void move_to(struct walker *walker, struct walked_thread *thread, 
     release_ended(walker, thread, now_ns);
 }
 
-static uint32_t group_with_site(struct walker *walker, const struct walked_thread *thread,
-                                uint64_t site) {
-    return walker->walk->criteria->uses_sites ? group_in(&walker->classifier, thread->context, site)
-                                              : thread->group;
-}
-
 static inline void refresh(struct walker *walker, const struct process *process,
                            struct walked_thread *thread) {
     if (thread->now_ns < thread->context_until_ns && thread->shared_version == process->version)
@@ -112,10 +106,14 @@ static inline void refresh(struct walker *walker, const struct process *process,
     int64_t shared_until_ns = values_apply(&process->shared, thread->now_ns, &thread->context);
     thread->context_until_ns =
         time_min(shared_until_ns, values_apply(&thread->values, thread->now_ns, &thread->context));
-    thread->group = group_in(&walker->classifier, thread->context, 0);
+    thread->group =
+        group_in(&walker->classifier, thread->context,
+                 &(struct record_facts){.rank = thread->rank, .thread = thread->number});
     for (size_t index = 0; index < state_list_count(&thread->separate); index++) {
         struct active_state *state = state_list_at(&thread->separate, index);
-        state->group = group_with_site(walker, thread, state->site);
+        state->group = groups_each_call(walker->walk->criteria)
+                           ? group_in(&walker->classifier, thread->context, &state->facts)
+                           : thread->group;
     }
 }
 
@@ -214,7 +212,8 @@ static bool open_state(struct walker *walker, struct walked_thread *thread,
         !sweep_open(&thread->sweep, state->slot, record, part))
         return false;
     state->is_nested = !state->is_folded && is_work(walk, state->role);
-    state->is_separate = state->is_folded || (state->site && walk->criteria->uses_sites);
+    state->is_separate =
+        state->is_folded || state->facts.site || state->facts.fields || state->facts.file;
     return (!state->is_nested || state_list_add(&thread->nested, state)) &&
            (!state->is_separate || state_list_add(&thread->separate, state));
 }
@@ -267,8 +266,7 @@ static struct active_state *new_state(struct walker *walker, const mpelog_record
                                    .end_ns = time_max(record->end_ns, record->start_ns),
                                    .name = record->name,
                                    .slot = state->slot,
-                                   .role = use->role,
-                                   .site = record->site};
+                                   .role = use->role};
     if (record->fields & MPELOG_HAS_INSIDE &&
         state->end_ns > time_max(state->start_ns, walk->filter->from_ns)) {
         state->is_folded = true;
@@ -276,7 +274,10 @@ static struct active_state *new_state(struct walker *walker, const mpelog_record
     }
     bool needs_value = use->keys.by || use->keys.where ||
                        (use->role == ROLE_NESTED_ATTRIBUTE && walk->nested_is_work);
-    if (!needs_value || set_value(walker, state, use, record))
+    if (groups_each_call(walk->criteria))
+        state->facts = facts_of(walk->log, record);
+    if (state->facts.file ? (state->facts.file = state->own_value = strdup(record->text)) != NULL
+                          : !needs_value || set_value(walker, state, use, record))
         return state;
     discard(walker, state);
     return NULL;
@@ -286,20 +287,23 @@ static uint32_t group_of(struct walker *walker, const struct process *process,
                          struct walked_thread *thread, const mpelog_record *record,
                          const struct active_state *state) {
     const struct name_use *use = &walker->uses[record->name];
-    if (is_unmatched_receive(record))
-        return group_in(&walker->classifier, process->globals, 0);
-    if (record->kind == MPELOG_MESSAGE)
-        return group_with_site(walker, thread,
-                               thread->call_start_ns == record->start_ns ? thread->call_site : 0);
     bool is_snapshot = record->kind == MPELOG_EVENT && use->is_snapshot;
-    if (!is_snapshot && !(state && state->end_ns == state->start_ns))
-        return group_with_site(walker, thread, record->site);
+    bool adds_value = is_snapshot || (state && state->end_ns == state->start_ns);
+    if (!adds_value && !is_unmatched_receive(record) && !groups_each_call(walker->walk->criteria))
+        return thread->group;
+    struct record_facts facts = facts_of(walker->walk->log, record);
+    if (is_unmatched_receive(record)) {
+        facts.thread = NO_THREAD;
+        return group_in(&walker->classifier, process->globals, &facts);
+    }
+    if (record->kind == MPELOG_MESSAGE)
+        facts.site = thread->call_start_ns == record->start_ns ? thread->call_site : 0;
     struct context context = thread->context;
     if (is_snapshot)
         context_add_snapshot(&walker->classifier, &context, record->text);
-    else
+    else if (adds_value)
         context_add(&context, use->keys.by, state->met, state->value);
-    return group_in(&walker->classifier, context, record->site);
+    return group_in(&walker->classifier, context, &facts);
 }
 
 /* Brings a thread up to a time, and sets *process to its own. NULL if memory runs out. */
@@ -310,6 +314,7 @@ static struct walked_thread *thread_at(struct walker *walker, int32_t rank, uint
     size_t size = sizeof **kept + walker->walk->visitor.thread_data_size;
     if (kept && !*kept && (*kept = calloc(1, size)))
         **kept = (struct walked_thread){.rank = rank,
+                                        .number = number,
                                         .visitor_data = *kept + 1,
                                         .last_group = NO_GROUP,
                                         .now_ns = now_ns,
@@ -463,7 +468,8 @@ bool context_walk(struct context_walk *walk, struct error *error) {
     struct walker walker = {
         .walk = walk,
         .error = error,
-        .classifier = {walk->criteria, walk->symbols, walk->groups, .error = error},
+        .classifier = {walk->criteria, walk->symbols, walk->groups, error,
+                       .callers = {.log = walk->log, .symbols = walk->symbols, .error = error}},
         .uses = calloc((size_t)names + 1, sizeof *walker.uses),
         .threads = MAP_OF(struct walked_thread *),
         .processes = MAP_OF(struct process)};

@@ -18,10 +18,11 @@
 
 struct walked_thread {
     int32_t rank;
+    uint32_t number;
     int64_t now_ns; /* the start of the record or stretch */
     /* The open states that take exclusive time, but for folded polls; the outermost first. */
     struct state_list nested;
-    /* Folded polls and, if the criteria use sites, calls. Each has a group and a time of its
+    /* Folded polls and, if the criteria group each call, calls. Each has a group and a time of its
      * own, while all other states have the thread's. */
     struct state_list separate;
     uint32_t group;        /* at present, or NO_GROUP */

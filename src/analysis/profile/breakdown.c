@@ -209,7 +209,7 @@ static void begin_state(struct breakdown_builder *builder, struct walked_thread 
     if (state->is_separate)
         state->memos[MEMO_COUNTED_UNTIL] =
             (uint64_t)inclusive_sums_until(&sums->times, state->name);
-    else if (!builder->request->criteria->uses_sites)
+    else if (!groups_each_call(builder->request->criteria))
         inclusive_sums_begin(&sums->times, state);
     if (!follows_counters(builder, state))
         return;
@@ -359,8 +359,10 @@ static void read_records(struct breakdown_builder *builder) {
                                 .visitor = {take_record, take_stretch, end_state, end_thread,
                                             end_ranks, builder, sizeof(struct thread_sums)}};
     if (context_walk(&walk, builder->error)) {
-        rank_sums_finish(&builder->names);
-        rank_sums_finish(&builder->changes);
+        rank_sums_finish_groups(&builder->names, request->criteria, &result->groups,
+                                2 * KEY_PART_BITS);
+        rank_sums_finish_groups(&builder->changes, request->criteria, &result->groups,
+                                2 * KEY_PART_BITS);
         if (!collect_rows(builder) || !collect_changes(builder))
             fail_memory(builder->error);
     }

@@ -45,6 +45,7 @@ struct tree_builder {
     struct call_tree *tree;
     struct error *error;
     struct groups groups;
+    struct group_ranks group_ranks;
     struct rank_sums sums;
     ARRAY_OF(struct branch) branches;
     struct map group_branches, stack_branches; /* of an index plus one */
@@ -95,6 +96,7 @@ static uint32_t child_of(struct tree_builder *builder, uint32_t parent, enum nod
         (row = rank_sums_row(&builder->sums, key)) == NO_SUM)
         return give_up(builder);
     builder->branches.items[builder->branches.count++] = branch;
+    builder->sums.rows.items[row].ranks = builder->sums.rows.items[parent].ranks;
     return row;
 }
 
@@ -117,9 +119,13 @@ static uint32_t branch_of_group(struct tree_builder *builder, uint32_t group) {
     uint32_t *known = map_insert(&builder->group_branches, group), branch = ROOT;
     if (!known)
         return give_up(builder);
-    for (size_t index = 0; !*known && index < builder->criteria->by_count; index++)
+    for (size_t index = 0; !*known && index < builder->criteria->by_count; index++) {
         branch = child_with_value(builder, branch, NODE_GROUP, 0, builder->criteria->by[index].name,
                                   groups_value(&builder->groups, group, index));
+        if (builder->branches.items[branch].kind == NODE_GROUP)
+            builder->sums.rows.items[branch].ranks =
+                group_ranks_of(&builder->group_ranks, group, index + 1);
+    }
     if (!*known)
         *known = branch + 1;
     return *known - 1;
@@ -399,6 +405,7 @@ bool call_tree_read(mpelog_file *log, const struct tree_request *request, struct
                                    .sums = rank_sums_new(&logged, error),
                                    .group_branches = MAP_OF(uint32_t),
                                    .stack_branches = MAP_OF(uint32_t)};
+    builder.group_ranks = group_ranks_new(builder.criteria, &builder.groups, &logged, error);
     struct lacks lacks;
     lacks_read(log, request->filter, &lacks, error);
     builder.outside_label = outside_label(lacks_mpi_time(&lacks));
@@ -406,6 +413,7 @@ bool call_tree_read(mpelog_file *log, const struct tree_request *request, struct
     if (request->criteria || criteria_start(&everything, log, error))
         build(&builder);
     groups_free(&builder.groups);
+    map_free(&builder.group_ranks.by_host);
     rank_sums_free(&builder.sums);
     free(builder.branches.items);
     map_free(&builder.group_branches);

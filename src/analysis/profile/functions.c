@@ -151,7 +151,7 @@ static int compare_rows(const void *left_item, const void *right_item, void *gro
 static void collect_rows(struct function_builder *builder) {
     struct function_profile *result = builder->result;
     const struct filter *filter = builder->request->filter;
-    rank_sums_finish(&builder->sums);
+    rank_sums_finish_groups(&builder->sums, builder->request->criteria, &result->groups, 32);
     for (size_t at = 0; at < builder->sums.rows.count; at++) {
         const struct sum_row *sum = &builder->sums.rows.items[at];
         const struct spread *measures = sum->total.measures;

@@ -73,9 +73,23 @@ void rank_sums_end_ranks(struct rank_sums *sums) {
 }
 
 void rank_sums_finish(struct rank_sums *sums) {
-    for (size_t index = 0; index < sums->rows.count; index++)
-        profile_row_finish(&sums->rows.items[index].total, (uint32_t)sums->logged->count);
+    for (size_t index = 0; index < sums->rows.count; index++) {
+        struct sum_row *row = &sums->rows.items[index];
+        profile_row_finish(&row->total, row->ranks ? row->ranks : (uint32_t)sums->logged->count);
+    }
     ARRAY_FREE(sums->cells);
+}
+
+void rank_sums_finish_groups(struct rank_sums *sums, const struct criteria *criteria,
+                             const struct groups *groups, int group_shift) {
+    struct group_ranks ranks = group_ranks_new(criteria, groups, sums->logged, sums->error);
+    for (size_t index = 0; index < sums->rows.count; index++) {
+        struct sum_row *row = &sums->rows.items[index];
+        row->ranks =
+            group_ranks_of(&ranks, (uint32_t)(row->key >> group_shift), criteria->by_count);
+    }
+    map_free(&ranks.by_host);
+    rank_sums_finish(sums);
 }
 
 void rank_sums_free(struct rank_sums *sums) {

@@ -2,6 +2,7 @@
  * its own in a row while it is read, and is then folded into the row's least, mean and most. */
 #pragma once
 
+#include "analysis/context/record_keys.h"
 #include "analysis/profile/profile.h"
 
 enum { MOST_SUM_ROWS = 1 << 20, MOST_SUM_CELLS = 1 << 22, RECENT_SUM_ROWS = 256 };
@@ -11,6 +12,7 @@ enum { MOST_SUM_ROWS = 1 << 20, MOST_SUM_CELLS = 1 << 22, RECENT_SUM_ROWS = 256 
 struct sum_row {
     uint64_t key;
     bool is_used;             /* by any rank */
+    uint32_t ranks;           /* of its spreads; 0 for all that have a log */
     uint32_t recent_cell;     /* a guess that spares a look-up, as are the recent rows */
     struct profile_row total; /* with no kind and no name */
 };
@@ -49,4 +51,7 @@ uint32_t rank_sums_cell(struct rank_sums *sums, uint32_t row, int32_t rank);
 /* Moves the cells into their rows. Their ranks must not come again. */
 void rank_sums_end_ranks(struct rank_sums *sums);
 void rank_sums_finish(struct rank_sums *sums);
+/* The same, for rows whose key has a group in the bits from `group_shift` up. */
+void rank_sums_finish_groups(struct rank_sums *sums, const struct criteria *criteria,
+                             const struct groups *groups, int group_shift);
 void rank_sums_free(struct rank_sums *sums);

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "mpelog.h"
+#include "model/record.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -126,12 +126,11 @@ struct label seconds_label(int64_t ns) {
 }
 
 struct label rank_label(int32_t rank) {
-    static const struct label special[] = {
-        [-MPELOG_ANY] = {"any"}, [-MPELOG_PROC_NULL] = {"null"}, [-MPELOG_OUTSIDE] = {"outside"}};
-    if (rank < 0 && rank >= MPELOG_OUTSIDE)
-        return special[-rank];
     struct label label;
-    snprintf(label.text, sizeof label.text, "%d", rank);
+    if (rank_word(rank))
+        snprintf(label.text, sizeof label.text, "%s", rank_word(rank));
+    else
+        snprintf(label.text, sizeof label.text, "%d", rank);
     return label;
 }
 

@@ -47,6 +47,7 @@ static void stats(struct request *request) {
     if (read_criteria(request, &criteria) &&
         lacks_read(request->log, &request->filter, &lacks, &request->error)) {
         uint32_t met = (request->given[OPTION_MATRIX] ? stats_of_traffic
+                        : criteria.is_by_function     ? stats_of_functions
                         : request->given[OPTION_TREE] ? stats_of_paths
                                                       : stats_of_names)(request, &asked, &lacks);
         if (!request->error.failed)
@@ -63,7 +64,8 @@ const struct command stats_command = {
     .description =
         "Shows calls, time and bytes for each name, and how they spread over the ranks.\n"
         "Exclusive time leaves out the states inside. Time is clipped to --from and --until.\n"
-        "--by and --where take region, callsite, callpath or an attribute that info lists.",
+        "--by and --where take region, callsite, callpath, function, rank, thread, host, comm,\n"
+        "peer, size, file, or an attribute that info lists.",
     .options = OPTION_BIT(OPTION_ALL) | OPTION_BIT(OPTION_MATRIX) | OPTION_BIT(OPTION_BY) |
                OPTION_BIT(OPTION_WHERE) | OPTION_BIT(OPTION_TREE) | FILTER_OPTIONS |
                OPTION_BIT(OPTION_JSON),

@@ -1,5 +1,7 @@
 #include "measures.h"
 
+#include "analysis/symbols/short_names.h"
+
 #include <math.h>
 
 struct label time_label(uint64_t ns) {
@@ -30,6 +32,10 @@ void table_spread(struct table *table, const struct spread *spread,
     table_text(table, label(spread->least).text);
     table_mean(table, spread, label);
     table_text(table, label(spread->most).text);
+}
+
+void table_function(struct table *table, const char *name, bool is_in_full) {
+    table_text(table, is_in_full ? name : short_name(name).text);
 }
 
 const char *const measure_keys[MEASURE_COUNT] = {"calls", "inclusive_ns", "exclusive_ns", "bytes"};

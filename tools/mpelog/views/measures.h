@@ -14,6 +14,8 @@ void table_mean(struct table *table, const struct spread *spread,
 /* Adds the cells of least, mean and most. */
 void table_spread(struct table *table, const struct spread *spread,
                   struct label (*label)(uint64_t amount));
+/* Adds the cell of a function's name. */
+void table_function(struct table *table, const char *name, bool is_in_full);
 
 extern const char *const measure_keys[MEASURE_COUNT];
 

@@ -39,9 +39,14 @@ static void print_pairs(const struct request *request, const traffic_list *pairs
         return;
     }
     printf("%8s  %8s  %15s  %19s\n", "sender", "receiver", count_heading, bytes_heading);
+    struct row_cut cut = stats_row_cut(request);
+    for (size_t at = 0; at < pairs->count; at++)
+        row_cut_add(&cut, pairs->items[at].bytes);
     for (const mpelog_traffic *pair = pairs->items; pair < pairs->items + pairs->count; pair++)
-        printf("%8d  %8d  %15s  %19s\n", pair->sender, pair->receiver,
-               count_label(pair->messages).text, count_label(pair->bytes).text);
+        if (row_cut_shows(&cut, pair->bytes))
+            printf("%8d  %8d  %15s  %19s\n", pair->sender, pair->receiver,
+                   count_label(pair->messages).text, count_label(pair->bytes).text);
+    row_cut_print(&cut, "pair");
 }
 
 static void print_unplaced(const struct unplaced_traffic *unplaced, const struct lacks *lacks) {

@@ -3,8 +3,7 @@
 #include "model/record.h"
 #include "stats.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include <math.h>
 
 enum { TABLE_OF_SAMPLES = KIND_COUNT, TABLE_OF_CHANGES, TABLE_OF_LEVELS, TABLES };
 
@@ -31,46 +30,27 @@ struct stats_view {
     const struct criteria *criteria;
     const struct breakdown *breakdown;
     const struct lacks *lacks;
-    char alignments[TABLE_MOST_COLUMNS + 1];
-    struct table table;
+    struct grouped_table table;
+    struct row_cut cut;
 };
 
-/* Sites are long, and stand last. */
-static void add_group(struct stats_view *view, const uint32_t *group, bool of_sites) {
-    for (size_t index = 0; index < view->criteria->by_count; index++) {
-        const struct key *key = &view->criteria->by[index];
-        if (is_site_key(key) != of_sites)
-            continue;
-        struct span value = !group ? span_of(key->name)
-                            : *group == GROUP_OTHERS
-                                ? span_of("(others)")
-                                : groups_value(&view->breakdown->groups, *group, index);
-        value = value.data ? value : span_of("(none)");
-        table_format(&view->table, "%.*s", (int)value.size, value.data);
-    }
-}
-
 static void begin_table(struct stats_view *view, int table_id) {
-    size_t before = 0, count = view->criteria->by_count;
-    for (size_t index = 0; index < count; index++)
-        before += !is_site_key(&view->criteria->by[index]);
-    snprintf(view->alignments, sizeof view->alignments, "%.*s%s%.*s", (int)before, "llllllll",
-             layouts[table_id].alignments, (int)(count - before), "llllllll");
-    view->table = (struct table){.alignments = view->alignments};
-    add_group(view, NULL, false);
-    table_cells(&view->table, layouts[table_id].headings);
-    add_group(view, NULL, true);
+    grouped_table_begin(&view->table, layouts[table_id].alignments, layouts[table_id].headings);
+    view->cut = stats_row_cut(view->request);
 }
 
 static void end_table(struct stats_view *view, int table_id, size_t rows) {
     if (rows) {
         putchar('\n');
-        table_print(&view->table);
+        table_print(&view->table.cells);
         puts(layouts[table_id].note);
-        if (table_id == MPELOG_STATE)
+        if (table_id == MPELOG_STATE && view->criteria->uses_arguments)
+            puts("Only calls that have such an argument are counted. A wait or test has none.");
+        else if (table_id == MPELOG_STATE)
             print_outside_caveat(view->lacks);
+        row_cut_print(&view->cut, "row");
     }
-    bytes_free(&view->table.cells);
+    bytes_free(&view->table.cells.cells);
 }
 
 /* A user's name may be the same as one of MPI's, and an attribute's the same as a region's. */
@@ -99,9 +79,9 @@ static void add_times(struct table *table, const struct spread *measures) {
 }
 
 static void add_outside(struct stats_view *view, const struct profile_row *row) {
-    table_text(&view->table, outside_label(lacks_mpi_time(view->lacks)));
-    table_text(&view->table, "");
-    add_times(&view->table, row->measures);
+    table_text(&view->table.cells, outside_label(lacks_mpi_time(view->lacks)));
+    table_text(&view->table.cells, "");
+    add_times(&view->table.cells, row->measures);
 }
 
 static void add_row(struct table *table, const mpelog_file *log, const struct profile_row *row) {
@@ -125,20 +105,35 @@ static void add_row(struct table *table, const mpelog_file *log, const struct pr
     }
 }
 
+static uint64_t size_of_row(const struct profile_row *row, int table_id) {
+    bool has_time = table_id == MPELOG_STATE || table_id == TABLE_OF_SAMPLES;
+    return row
+        ->measures[has_time                     ? MEASURE_INCLUSIVE
+                   : table_id == MPELOG_MESSAGE ? MEASURE_BYTES
+                                                : MEASURE_CALLS]
+        .sum;
+}
+
 static void print_rows(struct stats_view *view, int table_id) {
     const mpelog_file *log = view->request->log;
     size_t rows = 0;
     begin_table(view, table_id);
     for (size_t index = 0; index < view->breakdown->rows.count; index++) {
+        const struct profile_row *row = &view->breakdown->rows.items[index].row;
+        if (table_of(log, row) == table_id)
+            row_cut_add(&view->cut, size_of_row(row, table_id));
+    }
+    for (size_t index = 0; index < view->breakdown->rows.count; index++) {
         const struct breakdown_row *row = &view->breakdown->rows.items[index];
-        if (table_of(log, &row->row) != table_id)
+        if (table_of(log, &row->row) != table_id ||
+            !row_cut_shows(&view->cut, size_of_row(&row->row, table_id)))
             continue;
-        add_group(view, &row->group, false);
+        grouped_row_begin(&view->table, row->group);
         if (row->row.name == OUTSIDE_NAME)
             add_outside(view, &row->row);
         else
-            add_row(&view->table, log, &row->row);
-        add_group(view, &row->group, true);
+            add_row(&view->table.cells, log, &row->row);
+        grouped_row_end(&view->table, row->group);
         rows++;
     }
     end_table(view, table_id, rows);
@@ -173,12 +168,12 @@ static void add_level(struct table *table, const char *counter,
 
 static void add_counter(struct stats_view *view, const struct counter_change *change,
                         int table_id) {
-    struct table *table = &view->table;
+    struct table *table = &view->table.cells;
     const mpelog_file *log = view->request->log;
     const mpelog_name *state =
         change->state == WHOLE_THREADS ? NULL : mpelog_name_at(log, change->state);
     const char *counter = mpelog_name_at(log, change->counter)->text;
-    add_group(view, &change->group, false);
+    grouped_row_begin(&view->table, change->group);
     table_text(table, counter);
     if (state)
         add_name(table, state, MPELOG_STATE);
@@ -195,7 +190,7 @@ static void add_counter(struct stats_view *view, const struct counter_change *ch
     else
         table_format(table, "%d%%",
                      (int)((__uint128_t)change->measured_ns * 100 / change->state_ns));
-    add_group(view, &change->group, true);
+    grouped_row_end(&view->table, change->group);
 }
 
 /* A counter that has merely fallen may be a total that was reset, so it is in both tables. */
@@ -206,19 +201,46 @@ static bool is_in_table(const struct stats_view *view, const struct counter_chan
                : !is_peak_counter(mpelog_name_at(view->request->log, change->counter)->text);
 }
 
+static bool is_worth_a_row(const struct stats_view *view, const struct counter_change *change,
+                           int table_id) {
+    return table_id == TABLE_OF_LEVELS || change->inclusive.least || change->inclusive.most ||
+           view->request->given[OPTION_ALL];
+}
+
+/* Counters have no common unit, so a row's size is its share of its counter's largest. The rows of
+ * a counter follow each other, and `largest` is carried from one to the next. */
+static uint64_t size_of_change(const struct breakdown *breakdown, size_t index, double *largest) {
+    const struct counter_change *changes = breakdown->changes.items;
+    if (index == 0 || changes[index - 1].counter != changes[index].counter) {
+        *largest = 1;
+        for (size_t at = index;
+             at < breakdown->changes.count && changes[at].counter == changes[index].counter; at++)
+            *largest = fmax(*largest, fabs((double)(int64_t)changes[at].inclusive.sum));
+    }
+    return (uint64_t)(fabs((double)(int64_t)changes[index].inclusive.sum) / *largest * UINT32_MAX);
+}
+
 static void print_counters(struct stats_view *view, int table_id) {
+    const struct breakdown *breakdown = view->breakdown;
     size_t rows = 0, hidden = 0;
+    double largest = 1;
     begin_table(view, table_id);
-    for (size_t index = 0; index < view->breakdown->changes.count; index++) {
-        const struct counter_change *change = &view->breakdown->changes.items[index];
+    for (size_t index = 0; index < breakdown->changes.count; index++) {
+        const struct counter_change *change = &breakdown->changes.items[index];
+        uint64_t size = size_of_change(breakdown, index, &largest);
+        if (is_in_table(view, change, table_id) && is_worth_a_row(view, change, table_id))
+            row_cut_add(&view->cut, size);
+    }
+    for (size_t index = 0; index < breakdown->changes.count; index++) {
+        const struct counter_change *change = &breakdown->changes.items[index];
+        uint64_t size = size_of_change(breakdown, index, &largest);
         if (!is_in_table(view, change, table_id))
             continue;
-        if (table_id == TABLE_OF_LEVELS || change->inclusive.least || change->inclusive.most ||
-            view->request->given[OPTION_ALL]) {
+        if (!is_worth_a_row(view, change, table_id)) {
+            hidden++;
+        } else if (row_cut_shows(&view->cut, size)) {
             add_counter(view, change, table_id);
             rows++;
-        } else {
-            hidden++;
         }
     }
     end_table(view, table_id, rows);
@@ -240,53 +262,9 @@ static void print_tables(struct stats_view *view) {
     print_counters(view, TABLE_OF_LEVELS);
 }
 
-/* As in the log, a double stays text, and so keeps all its digits. */
-static void write_typed(struct json *json, const struct key *key, const char *text) {
-    const char *type = key->kind == KEY_ATTRIBUTE ? key->attribute->type : "";
-    char *end;
-    errno = 0;
-    long long number = strtoll(text, &end, 10);
-    bool is_integer = errno == 0 && end != text && !*end;
-    if (strcmp(type, "bool") == 0 && (strcmp(text, "true") == 0 || strcmp(text, "false") == 0))
-        json_add_bool(json, NULL, *text == 't');
-    else if (is_integer && (strcmp(type, "int") == 0 || strcmp(type, "uint") == 0))
-        json_add_int(json, NULL, number);
-    else
-        json_add_text(json, NULL, text);
-}
-
-/* --by may name a key twice, and an object may not. */
-static bool is_repeated(const struct criteria *criteria, size_t index) {
-    for (size_t earlier = 0; earlier < index; earlier++)
-        if (strcmp(criteria->by[earlier].name, criteria->by[index].name) == 0)
-            return true;
-    return false;
-}
-
-static void write_group(struct json *json, const struct stats_view *view, uint32_t group) {
-    json_begin_object(json, "by");
-    for (size_t index = 0; index < view->criteria->by_count; index++) {
-        if (is_repeated(view->criteria, index))
-            continue;
-        const struct key *key = &view->criteria->by[index];
-        struct span value = groups_value(&view->breakdown->groups, group, index);
-        char *text = value.data ? copy_text(value) : NULL;
-        json_add_key(json, key->name);
-        if (text)
-            write_typed(json, key, text);
-        else
-            json_add_null(json, NULL);
-        free(text);
-    }
-    json_end(json);
-}
-
 static void begin_row(struct json *json, const struct stats_view *view, uint32_t group) {
     json_begin_object(json, NULL);
-    if (view->criteria->by_count && group == GROUP_OTHERS)
-        json_add_null(json, "by");
-    else if (view->criteria->by_count)
-        write_group(json, view, group);
+    write_group(json, view->criteria, &view->breakdown->groups, group);
 }
 
 static void write_name(struct json *json, const mpelog_name *name) {
@@ -376,13 +354,14 @@ uint32_t stats_of_names(struct request *request, const struct breakdown_request 
                         const struct lacks *lacks) {
     struct breakdown breakdown;
     if (breakdown_read(request->log, asked, &breakdown, &request->error)) {
-        struct stats_view view = {request, asked->criteria, &breakdown, lacks, "", {0}};
+        struct stats_view view = {request,
+                                  asked->criteria,
+                                  &breakdown,
+                                  lacks,
+                                  {request, asked->criteria, &breakdown.groups, "", {0}},
+                                  {0}};
         (request->given[OPTION_JSON] ? write_tables : print_tables)(&view);
-        if (breakdown.groups.has_others)
-            remark(
-                "after the first %s groups, the rest are added up as (others); narrow the question "
-                "with --where, --from or --until",
-                count_label(breakdown.groups.keys.texts.count).text);
+        remark_on_others(&breakdown.groups);
     }
     breakdown_free(&breakdown);
     return breakdown.conditions_met;

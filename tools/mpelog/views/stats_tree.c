@@ -1,13 +1,19 @@
 /* mpelog stats --tree: time by path of states, and CPU time by path of sampled functions. */
 #include "analysis/profile/call_tree.h"
+#include "analysis/symbols/short_names.h"
 #include "measures.h"
 #include "stats.h"
 
-enum { SOURCES = TREE_OF_SAMPLES + 1, DEEPEST_INDENT = 60, SHOWN_SHARE_DIVISOR = 200 };
+enum {
+    SOURCES = TREE_OF_SAMPLES + 1,
+    DEEPEST_INDENT = 60,
+    SHOWN_SHARE_DIVISOR = 200,
+    MOST_SHOWN_NODES = 100
+};
 
 /* Labels stand last, as they are long and indented. */
-static void add_node(struct table *table, const struct tree_node *node, uint64_t whole_ns,
-                     enum tree_source source) {
+static void add_node(struct table *table, const char *label, const struct tree_node *node,
+                     uint64_t whole_ns, enum tree_source source) {
     const struct spread *measures = node->measures;
     double share = whole_ns ? (double)measures[MEASURE_INCLUSIVE].sum / (double)whole_ns : 0;
     bool has_own = node->kind != NODE_ROOT && node->kind != NODE_GROUP;
@@ -22,9 +28,9 @@ static void add_node(struct table *table, const struct tree_node *node, uint64_t
         table_text(table,
                    measures[MEASURE_BYTES].sum ? size_label(measures[MEASURE_BYTES].sum).text : "");
     if (node->depth > DEEPEST_INDENT)
-        table_format(table, "%*s[%u] %s", 2 * DEEPEST_INDENT, "", node->depth, node->label);
+        table_format(table, "%*s[%u] %s", 2 * DEEPEST_INDENT, "", node->depth, label);
     else
-        table_format(table, "%*s%s", 2 * (int)node->depth, "", node->label);
+        table_format(table, "%*s%s", 2 * (int)node->depth, "", label);
 }
 
 static void print_tree(const struct request *request, const struct call_tree *tree,
@@ -34,13 +40,21 @@ static void print_tree(const struct request *request, const struct call_tree *tr
     table_cells(&table, "share|inclusive|exclusive|least|mean|most");
     table_cells(&table, of_samples ? "samples|function" : "calls|bytes|state");
     uint64_t whole_ns = tree->whole_ns, hidden = 0;
+    bool shows_all = request->given[OPTION_ALL];
+    /* No node is larger than its parent, or comes before it, so what is shown is still a tree. */
+    struct row_cut cut = {.most = shows_all ? 0 : MOST_SHOWN_NODES};
+    for (size_t index = 0; index < tree->nodes.count; index++)
+        row_cut_add(&cut, tree->nodes.items[index].measures[MEASURE_INCLUSIVE].sum);
     for (size_t index = 0; index < tree->nodes.count; index++) {
         const struct tree_node *node = &tree->nodes.items[index];
-        if (of_samples && !request->given[OPTION_ALL] &&
-            node->measures[MEASURE_INCLUSIVE].sum < whole_ns / SHOWN_SHARE_DIVISOR)
+        uint64_t ns = node->measures[MEASURE_INCLUSIVE].sum;
+        if (of_samples && !shows_all && ns < whole_ns / SHOWN_SHARE_DIVISOR)
             hidden++;
-        else
-            add_node(&table, node, whole_ns, source);
+        else if (row_cut_shows(&cut, ns))
+            add_node(&table,
+                     node->kind == NODE_FUNCTION && !shows_all ? short_name(node->label).text
+                                                               : node->label,
+                     node, whole_ns, source);
     }
     putchar('\n');
     table_print(&table);
@@ -49,9 +63,13 @@ static void print_tree(const struct request *request, const struct call_tree *tr
              : "Share: of all threads' time. Least, mean and most: a rank's inclusive time.");
     if (!of_samples)
         print_outside_caveat(lacks);
-    if (hidden)
+    if (cut.hidden) {
+        cut.hidden += hidden;
+        row_cut_print(&cut, "path");
+    } else if (hidden) {
         printf("Not shown: %s path%s under 0.5%%; --all lists every one.\n",
                count_label(hidden).text, plural(hidden));
+    }
 }
 
 static void print_trees(const struct request *request, const struct call_tree trees[SOURCES],
