@@ -290,6 +290,18 @@ typedef struct mpelog_site {
     const char *build_id; /* in hexadecimal; empty if it has none */
 } mpelog_site;
 
+/* The name of a site's address, which the tool adds to a log once it has found the binary. If
+ * several rows have one address and level, that with a line holds, or else that with a function. */
+typedef struct mpelog_symbol {
+    const char *build_id;
+    uint64_t offset;
+    uint32_t level;       /* 0 holds the instruction, and each was inlined into the next */
+    const char *function; /* demangled; empty if it is unknown, as is the file */
+    const char *file;
+    uint32_t line;       /* or 0 */
+    uint32_t is_logging; /* it is the logging library's code, which was linked statically */
+} mpelog_symbol;
+
 /* An attribute of the program's annotations. Its row with the lowest rank holds for all ranks that
  * have none of their own. Only a global has more, for the ranks whose value is another. */
 typedef struct mpelog_attribute {
@@ -384,7 +396,8 @@ enum mpelog_table {
     MPELOG_TABLE_OMISSION,
     MPELOG_TABLE_TRANSFER,
     MPELOG_TABLE_SOURCE_NOTE,
-    MPELOG_TABLE_PLACEMENT
+    MPELOG_TABLE_PLACEMENT,
+    MPELOG_TABLE_SYMBOL
 };
 
 typedef struct mpelog_rows mpelog_rows;

@@ -119,12 +119,33 @@ bool name_claim_next(struct name_claim *claim) {
            claim->number < MOST_NAMESAKES;
 }
 
+struct flock name_lock(const char *name) {
+    return (struct flock){
+        .l_type = F_RDLCK, .l_start = (off_t)(hash_span(0, span_of(name)) >> 33), .l_len = 1};
+}
+
+bool name_is_locked_in(int directory, const char *name) {
+    struct flock rival = name_lock(name);
+    rival.l_type = F_WRLCK;
+    return fcntl(directory, F_OFD_GETLK, &rival) == 0 && rival.l_type != F_UNLCK;
+}
+
+bool name_is_locked(const char *path) {
+    int directory = file_open(directory_name(path).text, O_RDONLY | O_DIRECTORY, 0);
+    if (directory < 0)
+        return false;
+    bool is_locked = name_is_locked_in(directory, basename(path));
+    close(directory);
+    return is_locked;
+}
+
 enum outcome { NAMED, NAME_IS_TAKEN, FAILED };
 
 /* Jobs on other hosts may want the name at the same moment. Locks are often local to a host, but
  * link and mkdir succeed for only one on every file system. */
 static enum outcome try_name(const struct draft *draft, const char *path) {
-    if (link(draft->temporary, path) == 0) {
+    bool only_replaces = draft->claim->only_replaces;
+    if (!only_replaces && link(draft->temporary, path) == 0) {
         unlink(draft->temporary);
         return NAMED;
     }
@@ -134,8 +155,9 @@ static enum outcome try_name(const struct draft *draft, const char *path) {
     if (!is_guarded && errno == EEXIST)
         return NAME_IS_TAKEN;
     struct stat status;
-    enum outcome outcome = lstat(path, &status) == 0 && !draft->claim->may_replace(draft->claim)
-                               ? NAME_IS_TAKEN
+    bool is_taken =
+        lstat(path, &status) == 0 ? !draft->claim->may_replace(draft->claim) : only_replaces;
+    enum outcome outcome = is_taken                              ? NAME_IS_TAKEN
                            : rename(draft->temporary, path) == 0 ? NAMED
                                                                  : FAILED;
     int cause = errno;
@@ -148,7 +170,7 @@ static enum outcome try_name(const struct draft *draft, const char *path) {
 static bool take_claimed_name(struct draft *draft) {
     enum outcome outcome;
     while ((outcome = try_name(draft, draft->path)) == NAME_IS_TAKEN) {
-        if (!name_claim_next(draft->claim))
+        if (draft->claim->only_replaces || !name_claim_next(draft->claim))
             return false;
         /* The draft may lie behind a link, and cannot leave that file system. */
         char *name = basename(draft->path);

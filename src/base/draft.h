@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -19,6 +20,7 @@ struct name_claim {
      * replaces any. */
     bool (*may_replace)(const struct name_claim *claim);
     void *context;
+    bool only_replaces; /* publishing fails unless a file has the name and may be replaced */
 };
 
 struct draft {
@@ -42,3 +44,10 @@ void draft_discard(struct draft *draft);
 
 /* From NAME.slog to NAME-2.slog, and so on. False if there is none. */
 bool name_claim_next(struct name_claim *claim);
+
+/* A running job holds this lock on the directory in which it is to write a file of that name. One
+ * byte of a directory leaves no file behind, and the lock ends with the process. */
+struct flock name_lock(const char *name);
+/* Whether any other descriptor of the directory holds that lock, as far as this host knows. */
+bool name_is_locked_in(int directory, const char *name);
+bool name_is_locked(const char *path);

@@ -8,6 +8,7 @@ enum {
     LIMIT_THREADS = 1 << 24, /* in one rank */
     LIMIT_NAMES = 1 << 20,
     LIMIT_TEXT_SIZE = 1 << 20, /* of a name, a colour or a record's text */
+    LIMIT_INLINED = 256,       /* frames of one address in the code */
     LIMIT_DEPTH = 1 << 14      /* states open at once in one thread */
 };
 

@@ -64,11 +64,12 @@ void slog_copy_start(struct slog_builder *builder, mpelog_file *log, const struc
                      struct slog_plan plan, struct slog_sink sink, struct error *error) {
     /* Not the SLOG-1 details, which belong to the records by their place. */
     static const enum mpelog_table tables[] = {
-        MPELOG_TABLE_THREAD,    MPELOG_TABLE_PROPERTY,    MPELOG_TABLE_NAME,
-        MPELOG_TABLE_SYNC,      MPELOG_TABLE_PENDING,     MPELOG_TABLE_WARNING,
-        MPELOG_TABLE_SITE,      MPELOG_TABLE_ATTRIBUTE,   MPELOG_TABLE_METADATA,
-        MPELOG_TABLE_SLOG_TYPE, MPELOG_TABLE_SLOG_THREAD, MPELOG_TABLE_SLOG_PREVIEW,
-        MPELOG_TABLE_OMISSION,  MPELOG_TABLE_SOURCE_NOTE, MPELOG_TABLE_PLACEMENT};
+        MPELOG_TABLE_THREAD,       MPELOG_TABLE_PROPERTY,  MPELOG_TABLE_NAME,
+        MPELOG_TABLE_SYNC,         MPELOG_TABLE_PENDING,   MPELOG_TABLE_WARNING,
+        MPELOG_TABLE_SITE,         MPELOG_TABLE_SYMBOL,    MPELOG_TABLE_ATTRIBUTE,
+        MPELOG_TABLE_METADATA,     MPELOG_TABLE_SLOG_TYPE, MPELOG_TABLE_SLOG_THREAD,
+        MPELOG_TABLE_SLOG_PREVIEW, MPELOG_TABLE_OMISSION,  MPELOG_TABLE_SOURCE_NOTE,
+        MPELOG_TABLE_PLACEMENT};
     plan.ranks = mpelog_run_of(log)->ranks;
     plan.records = guess_records(log, filter);
     slog_builder_start(builder, &plan, sink, error);

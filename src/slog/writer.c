@@ -24,6 +24,7 @@ struct slog_writer {
     uint64_t size;         /* with what is gathered */
     struct bytes gathered; /* small sections, which share a write */
     ARRAY_OF(struct tree) trees;
+    slog_entries tops; /* of the root; at first those of a log that is extended */
     struct slog_row_encoder entries;
     struct slog_section_encoder output;
     struct slog_entry latest;
@@ -137,7 +138,7 @@ void slog_writer_group_frames(struct slog_writer *writer, uint32_t count) {
     writer->frames_per_directory = count < SLOG_MOST_ITEMS ? count : SLOG_MOST_ITEMS;
 }
 
-static struct slog_writer *start_writer(int file, const char *path, struct error *error) {
+static struct slog_writer *new_writer(int file, const char *path, struct error *error) {
     struct slog_writer *writer = allocated(calloc(1, sizeof *writer), error);
     if (!writer)
         return NULL;
@@ -145,13 +146,18 @@ static struct slog_writer *start_writer(int file, const char *path, struct error
     writer->entries.schema = &slog_entry_schema;
     writer->output =
         (struct slog_section_encoder){.sink = {append_section, writer}, .error = error};
-    struct slog_header header = {.version = SLOG_VERSION};
-    memcpy(header.magic, SLOG_FILE_MAGIC, sizeof header.magic);
-    header.checksum = SLOG_CHECKSUM_OF(&header);
     writer->is_lent = file >= 0;
     writer->draft.file = file;
     snprintf(writer->draft.path, sizeof writer->draft.path, "%s", path);
-    if ((writer->is_lent || draft_create(&writer->draft, path, error)) &&
+    return writer;
+}
+
+static struct slog_writer *start_writer(int file, const char *path, struct error *error) {
+    struct slog_writer *writer = new_writer(file, path, error);
+    struct slog_header header = {.version = SLOG_VERSION};
+    memcpy(header.magic, SLOG_FILE_MAGIC, sizeof header.magic);
+    header.checksum = SLOG_CHECKSUM_OF(&header);
+    if (writer && (writer->is_lent || draft_create(&writer->draft, path, error)) &&
         append(writer, &header, sizeof header) &&
         slog_write_definitions(slog_writer_sink(writer), error))
         return writer;
@@ -167,25 +173,33 @@ struct slog_writer *slog_writer_into(int file, const char *name, struct error *e
     return start_writer(file, name, error);
 }
 
+struct slog_writer *slog_writer_extend(int file, const mpelog_file *log, struct error *error) {
+    struct slog_writer *writer = new_writer(file, log->path, error);
+    if (!writer)
+        return NULL;
+    writer->size = log->root.offset;
+    for (size_t index = 0; index < log->tops.count; index++)
+        if (!ARRAY_PUSH(writer->tops, log->tops.items[index]))
+            fail_memory(error);
+    return writer;
+}
+
 struct draft *slog_writer_draft(struct slog_writer *writer) {
     return &writer->draft;
 }
 
 static bool write_root(struct slog_writer *writer) {
-    ARRAY_OF(struct slog_entry) tops = {0};
     bool good = true;
     for (size_t index = 0; good && index < writer->trees.count; index++) {
         struct tree *tree = &writer->trees.items[index];
         for (uint8_t level = 0; good && level + 1 < TREE_LEVELS; level++)
             good = close_level(writer, tree, level);
-        good = good && (ARRAY_PUSH(tops, tree->levels[TREE_LEVELS - 1].items[0]) ||
+        good = good && (ARRAY_PUSH(writer->tops, tree->levels[TREE_LEVELS - 1].items[0]) ||
                         fail_memory(writer->error));
     }
     struct slog_section header = slog_section_empty(SLOG_TYPE_ROOT);
     header.level = SLOG_ROOT_LEVEL;
-    good = good && write_directory(writer, header, tops.items, tops.count);
-    free(tops.items);
-    return good;
+    return good && write_directory(writer, header, writer->tops.items, writer->tops.count);
 }
 
 bool slog_writer_finish(struct slog_writer *writer, uint64_t *file_size) {
@@ -209,6 +223,7 @@ void slog_writer_abandon(struct slog_writer *writer) {
         for (size_t level = 0; level < TREE_LEVELS; level++)
             free(writer->trees.items[index].levels[level].items);
     free(writer->trees.items);
+    free(writer->tops.items);
     bytes_free(&writer->gathered);
     slog_row_encoder_free(&writer->entries);
     slog_section_encoder_free(&writer->output);

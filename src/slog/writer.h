@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/draft.h"
+#include "slog/file.h"
 #include "slog/sink.h"
 
 struct slog_writer;
@@ -9,6 +10,9 @@ struct slog_writer;
 struct slog_writer *slog_writer_create(const char *path, struct error *error);
 /* Fills an open, empty file, which the caller syncs, names and closes. `name` is for messages. */
 struct slog_writer *slog_writer_into(int file, const char *name, struct error *error);
+/* The same for a file that holds a copy of the log up to its root directory. New sections follow
+ * those, and the new root lists both. */
+struct slog_writer *slog_writer_extend(int file, const mpelog_file *log, struct error *error);
 /* So that the creator can choose how the file is written and named. */
 struct draft *slog_writer_draft(struct slog_writer *writer);
 /* Takes sections of any type in any order. Directories are tightest if frames come tile by tile. */

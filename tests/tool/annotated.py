@@ -50,6 +50,20 @@ def annotated(records, callers=None, **options):
     return log
 
 
+def name_sites(log, functions):
+    """Site n is in functions[n], or in a list of functions that are inlined into the next. Its
+    line is n, and "f@PATH" puts the function into another file than app.c."""
+    log.tables["symbol"] = []
+    for row in log.tables["site"]:
+        row["build_id"] = "ab"
+        names = functions.get(row["id"], [])
+        for level, name in enumerate([names] if isinstance(names, str) else names):
+            function, _, file = name.partition("@")
+            place = {"function": function, "file": file or "/src/app.c", "line": row["id"]}
+            log.tables["symbol"].append({**row, **place, "level": level})
+    return log
+
+
 def paths_of(nodes, *keys):
     """The figures of each node of a tree, by its labels with "/" between them."""
     paths = [""]

@@ -48,6 +48,7 @@ COLUMNS = {
     "transfer": "origin target puts put_bytes gets get_bytes",
     "source_note": "rank $source $reason",
     "placement": "rank last_rank $key $value",
+    "symbol": "$build_id offset level $function $file line is_logging",
 }
 GAP, DURATION, POSTED, COMPLETED = 6, 7, 8, 9
 USER, SEND, REGION, ATTRIBUTE, COUNTER, SAMPLE = 0, 3, 15, 16, 17, 18

@@ -105,22 +105,23 @@ static bool refuse_key(const struct criteria *criteria, const char *name, struct
                 named > NAMED_ATTRIBUTES ? ", and more that 'mpelog info' lists" : "");
 }
 
-static bool read_names(struct criteria *criteria, mpelog_file *log, bool of_hosts,
-                       struct error *error) {
-    mpelog_rows *rows = mpelog_rows_open(log, of_hosts ? MPELOG_TABLE_RANK : MPELOG_TABLE_COMM);
-    for (const void *row; !error->failed && (row = mpelog_rows_next(rows));) {
-        const mpelog_rank *rank = row;
-        const mpelog_comm *comm = row;
-        const char *text = of_hosts ? rank->host : comm->name;
-        if (!*text)
-            continue;
-        const char **kept = of_hosts ? map_insert(&criteria->hosts, (uint64_t)rank->rank)
-                                     : map_insert(&criteria->comm_names, (uint64_t)comm->id);
-        if (!kept || !(*kept = text_set_keep(&criteria->attributes.texts, text)))
-            fail_memory(error);
-    }
-    mpelog_rows_close(rows);
-    return log_was_read(log, error) && !error->failed;
+static bool keep_name(struct criteria *criteria, struct map *names, int64_t id, const char *text) {
+    const char **kept = *text ? map_insert(names, (uint64_t)id) : NULL;
+    return !*text || (kept && (*kept = text_set_keep(&criteria->attributes.texts, text)));
+}
+
+static bool read_hosts(struct criteria *criteria, mpelog_file *log, struct error *error) {
+    FOR_EACH_ROW(mpelog_rank, row, log, MPELOG_TABLE_RANK)
+        if (!keep_name(criteria, &criteria->hosts, row->rank, row->host))
+            return fail_memory(error);
+    return log_was_read(log, error);
+}
+
+static bool read_comm_names(struct criteria *criteria, mpelog_file *log, struct error *error) {
+    FOR_EACH_ROW(mpelog_comm, row, log, MPELOG_TABLE_COMM)
+        if (!keep_name(criteria, &criteria->comm_names, row->id, row->name))
+            return fail_memory(error);
+    return log_was_read(log, error);
 }
 
 static bool take_key(struct criteria *criteria, mpelog_file *log, const struct key *key,
@@ -128,7 +129,7 @@ static bool take_key(struct criteria *criteria, mpelog_file *log, const struct k
     criteria->uses_record_keys |= is_record_key(key);
     criteria->uses_arguments |= is_argument_key(key);
     if (key->kind == KEY_HOST || key->kind == KEY_COMM)
-        return read_names(criteria, log, key->kind == KEY_HOST, error);
+        return (key->kind == KEY_HOST ? read_hosts : read_comm_names)(criteria, log, error);
     if (!is_site_key(key))
         return true;
     criteria->uses_sites = true;

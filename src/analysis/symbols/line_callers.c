@@ -2,6 +2,7 @@
 
 #include "analysis/symbols/short_names.h"
 #include "base/hash.h"
+#include "slog/tables/rows.h"
 
 #include <stdio.h>
 
@@ -52,15 +53,13 @@ static void read_sites(struct line_callers *callers) {
     callers->has_read_sites = true;
     callers->lines = MAP_OF(struct line);
     callers->labels = MAP_OF(const char *);
-    mpelog_rows *rows = mpelog_rows_open(callers->log, MPELOG_TABLE_SITE);
-    for (const mpelog_site *site; !callers->error->failed && (site = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_site, site, callers->log, MPELOG_TABLE_SITE) {
         struct line *line = map_insert(&callers->lines, line_key(callers->symbols, site->id));
         if (line)
             add_path(callers->symbols, line, site->id);
         else
             fail_memory(callers->error);
     }
-    mpelog_rows_close(rows);
 }
 
 /* NULL if memory runs out. */

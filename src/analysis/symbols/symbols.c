@@ -1,6 +1,8 @@
 #include "analysis/symbols/symbols.h"
 
+#include "analysis/symbols/kept_names.h"
 #include "analysis/symbols/own_frames.h"
+#include "analysis/symbols/search_path.h"
 #include "base/hash.h"
 #include "slog/tables/rows.h"
 
@@ -34,6 +36,7 @@ struct symbols {
     mpelog_file *log;
     struct error *error;
     bool has_read_sites;
+    struct kept_names kept;
     struct map sites;   /* of struct entry, by id */
     struct map modules; /* by a hash of path and build id */
     struct map frames;  /* of frame_list, by a hash of module and offset */
@@ -86,6 +89,8 @@ static void read_sites(struct symbols *symbols) {
         if (site->id && !add_site(symbols, *site))
             fail_memory(symbols->error);
     cut_circles(&symbols->sites);
+    if (!kept_names_read(symbols->log, &symbols->kept))
+        fail_memory(symbols->error);
 }
 
 static bool open_module(struct symbols *symbols, struct module *module, const mpelog_site *site) {
@@ -95,17 +100,13 @@ static bool open_module(struct symbols *symbols, struct module *module, const mp
     if (!strchr(site->module, '/'))
         return true;
     if (*site->build_id)
-        module->binary = binary_open(site->module, site->build_id, &why);
+        module->binary = binary_find(site->module, site->build_id, &why);
     else
         fail(&why, "had no build id to know it by; link it with -Wl,--build-id");
     if (module->binary)
         return true;
     fail(&note, "only offsets are shown for %s, which %s", site->module, why.text);
     return (module->note = text_set_keep(&symbols->texts, note.text));
-}
-
-static uint64_t module_key_of(const mpelog_site *site) {
-    return hash_span(hash_span(0, span_of(site->module)), span_of(site->build_id));
 }
 
 /* NULL if memory runs out. It lasts until the next call. */
@@ -129,13 +130,24 @@ static bool add_label(struct symbols *symbols, struct source_frame *frame,
     return frame->label;
 }
 
-static bool find_frames(struct symbols *symbols, const mpelog_site *site, frame_list *frames) {
+static bool look_up(struct symbols *symbols, const mpelog_site *site, frame_list *frames) {
     const struct module *module = module_of(symbols, site);
-    if (!module)
+    if (module && module->binary)
+        return binary_look_up(module->binary, site->offset, &symbols->texts, frames);
+    return module && ARRAY_PUSH(*frames, (struct source_frame){"", "", 0, NULL});
+}
+
+/* If the log keeps no line, debugging information may have been installed since. */
+static bool find_frames(struct symbols *symbols, const mpelog_site *site, frame_list *frames) {
+    const struct kept_name *kept = kept_name_of(&symbols->kept, site);
+    if (!(kept && kept->frames.items[0].line) && !look_up(symbols, site, frames))
         return false;
-    if (module->binary ? !binary_look_up(module->binary, site->offset, &symbols->texts, frames)
-                       : !ARRAY_PUSH(*frames, (struct source_frame){"", "", 0, NULL}))
-        return false;
+    if (kept && !(frames->count && tells_more(frames->items, kept->frames.items))) {
+        frames->count = 0;
+        for (size_t index = 0; index < kept->frames.count; index++)
+            if (!ARRAY_PUSH(*frames, kept->frames.items[index]))
+                return false;
+    }
     for (size_t index = 0; index < frames->count; index++)
         if (!add_label(symbols, &frames->items[index], site))
             return false;
@@ -170,12 +182,14 @@ static bool enter_library(struct symbols *symbols, struct entry *entry) {
 /* Below a frame of the library, a site takes over that frame's caller. */
 static bool find_role(struct symbols *symbols, struct entry *entry, const struct entry *caller) {
     mpelog_site *site = &entry->place.site;
-    const struct module *module = module_of(symbols, site);
-    if (!module)
+    const struct kept_name *kept = kept_name_of(&symbols->kept, site);
+    const struct module *module = kept ? NULL : module_of(symbols, site);
+    if (!kept && !module)
         return false;
-    bool is_own =
-        is_own_module(site->module) ||
-        (module->binary && binary_section_holds(module->binary, OWN_CODE_SECTION, site->offset));
+    bool is_own = is_own_module(site->module) ||
+                  (kept ? kept->is_logging
+                        : module->binary &&
+                              binary_section_holds(module->binary, OWN_CODE_SECTION, site->offset));
     if (!caller || caller->role == ROLE_FOREIGN || caller->role == ROLE_PASSED_ON) {
         if (!is_own)
             entry->role = ROLE_FOREIGN;
@@ -225,10 +239,12 @@ static frame_list frames_to_show(struct symbols *symbols, struct entry *entry) {
         struct source_frame own_work = {OWN_WORK_LABEL, "", 0, OWN_WORK_LABEL};
         return within_call(symbols, entry, (frame_list){.items = &own_work, .count = 1});
     }
-    const struct module *module = module_of(symbols, &entry->place.site);
-    if (!module || (module->note && !text_set_keep(&symbols->notes, module->note)))
-        return (frame_list){0};
-    entry->place.is_unresolved = module->note;
+    if (!kept_name_of(&symbols->kept, &entry->place.site)) {
+        const struct module *module = module_of(symbols, &entry->place.site);
+        if (!module || (module->note && !text_set_keep(&symbols->notes, module->note)))
+            return (frame_list){0};
+        entry->place.is_unresolved = module->note;
+    }
     frame_list frames = frames_at(symbols, &entry->place.site);
     /* MPI's function leaves no frame if it ends in a jump. */
     bool lacks_call = frames.items && entry->role == ROLE_PASSED_ON &&
@@ -276,6 +292,7 @@ void symbols_close(struct symbols *symbols) {
     free_frames(&symbols->frames);
     free_frames(&symbols->shown);
     free((void *)symbols->path.items);
+    kept_names_free(&symbols->kept);
     map_free(&symbols->sites);
     map_free(&symbols->modules);
     text_set_free(&symbols->texts);

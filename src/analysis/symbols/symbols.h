@@ -1,6 +1,7 @@
 /* A log knows a call site only as a module, an offset in it, and the site of its caller. This
- * folder turns sites into functions, files and lines, from the binaries on this machine (binary.h).
- * A binary is used only if its build id is the one in the log. The network is never used.
+ * folder turns sites into functions, files and lines, from the names that the log keeps
+ * (kept_names.h) or else from the binaries on this machine (binary.h, search_path.h). A binary is
+ * used only if its build id is the one in the log. The network is never used.
  *
  * The logging library's frames (own_frames.h) are never given: callers lead past them, and a site
  * in its own work has the frames "(logging)" and, if that is known, the function that the program

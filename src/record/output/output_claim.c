@@ -1,8 +1,8 @@
 #include "record/output/output_claim.h"
 
 #include "base/files.h"
-#include "base/hash.h"
 #include "base/held_file.h"
+#include "base/varint.h"
 #include "model/record.h"
 #include "record/process/launcher.h"
 #include "slog/tables/rows.h"
@@ -37,16 +37,11 @@ static bool is_unchanged(const struct name_claim *claim) {
     return is_same_version(version_of(claim->path), replaceable);
 }
 
-/* A lock on one byte of the directory leaves no file behind, and ends with the process.
- * Directories take read locks only, so we lock and then look for another holder. */
+/* Directories take read locks only, so we lock and then look for another holder. */
 static bool try_lock(const char *name) {
     int file = held_file_descriptor(&directory);
-    struct flock own = {
-        .l_type = F_RDLCK, .l_start = (off_t)(hash_span(0, span_of(name)) >> 33), .l_len = 1};
-    struct flock rival = own;
-    rival.l_type = F_WRLCK;
-    if (fcntl(file, F_OFD_SETLK, &own) != 0 || fcntl(file, F_OFD_GETLK, &rival) != 0 ||
-        rival.l_type == F_UNLCK)
+    struct flock own = name_lock(name);
+    if (fcntl(file, F_OFD_SETLK, &own) != 0 || !name_is_locked_in(file, name))
         return true;
     own.l_type = F_UNLCK;
     fcntl(file, F_OFD_SETLK, &own);

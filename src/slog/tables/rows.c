@@ -119,6 +119,8 @@ static const char *bad_field(const mpelog_file *file, enum mpelog_table table,
                                                                                           : "rank";
     case MPELOG_TABLE_SOURCE_NOTE:
         return is_rank(file, row->source_note.rank) ? NULL : "rank";
+    case MPELOG_TABLE_SYMBOL:
+        return row->symbol.level < LIMIT_INLINED ? NULL : "level";
     case MPELOG_TABLE_SHARE:
         return bad_share_field(file, &row->share);
     case MPELOG_TABLE_SLOG_TYPE:

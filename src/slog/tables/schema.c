@@ -110,6 +110,11 @@ static const struct slog_column site_columns[] = {
     FIELD(mpelog_site, id), FIELD(mpelog_site, caller), FIELD(mpelog_site, offset),
     FIELD(mpelog_site, module), FIELD(mpelog_site, build_id)};
 
+static const struct slog_column symbol_columns[] = {
+    FIELD(mpelog_symbol, build_id),  FIELD(mpelog_symbol, offset), FIELD(mpelog_symbol, level),
+    FIELD(mpelog_symbol, function),  FIELD(mpelog_symbol, file),   FIELD(mpelog_symbol, line),
+    FIELD(mpelog_symbol, is_logging)};
+
 static const struct slog_column attribute_columns[] = {
     FIELD(mpelog_attribute, name), FIELD(mpelog_attribute, type),
     FIELD(mpelog_attribute, properties), FIELD(mpelog_attribute, value),
@@ -201,6 +206,7 @@ static const struct slog_schema tables[SLOG_TABLE_COUNT] = {
     SCHEMA("transfer table", transfer_columns, true),
     SCHEMA("source note table", source_note_columns, true),
     SCHEMA("placement table", placement_columns, false),
+    SCHEMA("symbol table", symbol_columns, false),
 };
 
 const struct slog_schema *slog_table_schema(int table) {

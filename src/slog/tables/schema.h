@@ -50,6 +50,7 @@ union slog_row {
     mpelog_slog_detail slog_detail;
     mpelog_slog_preview slog_preview;
     mpelog_site site;
+    mpelog_symbol symbol;
     mpelog_attribute attribute;
     mpelog_metadata metadata;
     mpelog_omission omission;
@@ -58,7 +59,7 @@ union slog_row {
     mpelog_placement placement;
 };
 
-enum { SLOG_TABLE_COUNT = MPELOG_TABLE_PLACEMENT + 1 };
+enum { SLOG_TABLE_COUNT = MPELOG_TABLE_SYMBOL + 1 };
 
 extern const struct slog_schema slog_entry_schema, slog_signature_schema;
 

@@ -106,15 +106,24 @@ class Profiles(MpiTestCase):
         call = max((n for n in nodes if "MPI_Reduce_local" in n["label"]), key=lambda n: n["depth"])
         self.assertEqual(nodes[call["parent"]]["label"], "solve")
 
+    def check_functions(self):
+        rows = {r["name"]: r for r in report(self, "stats", LOG, "--by=function")["functions"]}
+        self.assertAlmostEqual(rows["heavy"]["inclusive_ns"] / MS, 560, delta=120)
+        rows = report(self, "stats", LOG, "--by=function", "--where=region=reduce")["functions"]
+        self.assertEqual(rows[0]["name"], "MPI_Reduce_local")
+
     def check_a_changed_program(self):
         shutil.copy(shutil.which("true"), self.program)
-        done = self.tool("stats", LOG, "--by=callsite", "--name=MPI_Send")
+        self.check_sites()
+        self.check_functions()
+        done = self.tool("stats", "unread.slog", "--by=callsite", "--name=MPI_Send")
         self.assertRegex(done.stdout, r"600 B +profiled\+0x[0-9a-f]+\n")
         self.assertIn("/profiled, which has changed since the run", done.stderr)
 
     def test_a_solver_with_every_source(self):
         done = self.run_program(2, env={"MPE_SOURCES": "rusage,callsite,cputime"})
         self.tool("check", LOG)
+        shutil.copy(self.directory / LOG, self.directory / "unread.slog")
         self.check_context([int(word) for word in done.stdout.split()])
         self.check_globals()
         self.check_counters()
@@ -126,7 +135,7 @@ class Profiles(MpiTestCase):
 
     def test_values_past_the_limits_are_folded_and_still_add_up(self):
         self.run_program(1, "flood")
-        done = self.tool("stats", LOG, "--by=step", "--name=phase")
+        done = self.tool("stats", LOG, "--by=step", "--name=phase", "--all")
         self.assertIn("added up as (others)", done.stderr)
         rows = [line.split() for line in done.stdout.splitlines()[3:-1]]
         counts = {row[0]: int(row[3].replace(",", "")) for row in rows}

@@ -76,6 +76,9 @@ struct request {
     bool has_failed;    /* the exit status is 1 even with no error to show */
 };
 
+/* When a command adds the names of functions to its log, which takes as long as a copy. */
+enum name_keeping { KEEPS_NAMES_IF_QUICK, KEEPS_NAMES_ALWAYS, KEEPS_NAMES_NEVER };
+
 struct command {
     const char *name, *summary, *description;
     void (*describe)(FILE *out); /* in place of `description`, to make it from a table */
@@ -83,6 +86,7 @@ struct command {
     const char *output_help;     /* replaces that of --output */
     unsigned options;            /* an OPTION_BIT for each, apart from --help */
     bool reports_damage;         /* of an imported file, so that opening it need not */
+    enum name_keeping name_keeping;
     /* May be NULL. Runs before the log is opened; returns false after refuse_usage. */
     bool (*check_usage)(const struct request *request);
     /* One of these is set. With --salvage the log may not open, so use_operands stands in for

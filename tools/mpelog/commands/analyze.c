@@ -89,4 +89,5 @@ const struct command analyze_command = {
     .options = OPTION_BIT(OPTION_WHAT_IF) | OPTION_BIT(OPTION_ALL) | OPTION_BIT(OPTION_FROM) |
                OPTION_BIT(OPTION_UNTIL) | OPTION_BIT(OPTION_RANKS) | OPTION_BIT(OPTION_JSON),
     .check_usage = check_usage,
+    .name_keeping = KEEPS_NAMES_ALWAYS,
     .read_log = analyze};

@@ -115,5 +115,6 @@ const struct command check_command = {
     .options = OPTION_BIT(OPTION_SALVAGE) | OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_JSON),
     .reports_damage = true,
     .check_usage = check_usage,
+    .name_keeping = KEEPS_NAMES_NEVER,
     .read_log = check,
     .use_operands = salvage};

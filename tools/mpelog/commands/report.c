@@ -44,4 +44,5 @@ const struct command report_command = {
     .output_help = "the file to write, such as run.html, or - for standard output",
     .options = OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_MAX_SIZE),
     .check_usage = check_usage,
+    .name_keeping = KEEPS_NAMES_ALWAYS,
     .read_log = report};

@@ -2,11 +2,14 @@
 
 #include "destination.h"
 #include "import/mpe/import.h"
+#include "keep_names.h"
 #include "scratch.h"
 #include "tools/mpelog/cli/output.h"
 
 #include <string.h>
 #include <sys/stat.h>
+
+enum { QUICKLY_COPIED_SIZE = 256 << 20 };
 
 static struct error damage;
 
@@ -42,9 +45,12 @@ mpelog_file *open_log(const char *path, struct error *error) {
 }
 
 mpelog_file *open_input(struct request *request) {
-    return import_kind_of(request->path) != IMPORT_NOTHING
-               ? open_import(request)
-               : open_log(request->path, &request->error);
+    if (import_kind_of(request->path) != IMPORT_NOTHING)
+        return open_import(request);
+    enum name_keeping keeping = request->command->name_keeping;
+    if (keeping != KEEPS_NAMES_NEVER)
+        keep_names(request->path, keeping == KEEPS_NAMES_ALWAYS ? UINT64_MAX : QUICKLY_COPIED_SIZE);
+    return open_log(request->path, &request->error);
 }
 
 struct symbols *open_symbols(struct request *request) {

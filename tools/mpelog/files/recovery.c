@@ -2,6 +2,7 @@
 
 #include "clock/ticks.h"
 #include "input.h"
+#include "keep_names.h"
 #include "merge/transport/threads.h"
 #include "model/limits.h"
 #include "scratch.h"
@@ -199,6 +200,7 @@ mpelog_file *recovery_snapshot(struct recovery *recovery, struct error *error) {
 }
 
 void recovery_report(const struct recovery *recovery, struct error *error) {
+    keep_names(recovery->output.path, UINT64_MAX);
     mpelog_file *log = open_log(recovery->output.path, error);
     if (!log)
         return;

@@ -27,6 +27,6 @@ bool recovery_work(struct recovery *recovery, struct transport *transport, struc
 bool recovery_merge(struct recovery *recovery, struct error *error);
 /* Merges into a log that has no name, so that nothing is left behind. */
 mpelog_file *recovery_snapshot(struct recovery *recovery, struct error *error);
-/* Says what was written, and what it lacks. */
+/* Gives the log its names. Says what was written, and what it lacks. */
 void recovery_report(const struct recovery *recovery, struct error *error);
 void recovery_free(struct recovery *recovery);

@@ -15,8 +15,6 @@
 /* Of the C++ ABI, in libstdc++. */
 char *demangle(const char *name, char *room, size_t *size, int *status) __asm__("__cxa_demangle");
 
-enum { MOST_SCOPES = 256 };
-
 struct extent {
     uint64_t start, end;
     const char *symbol;
@@ -153,7 +151,7 @@ static size_t find_scopes(const struct unit *unit, uint64_t address, Dwarf_Die *
         return 0;
     size_t count = 0;
     Dwarf_Die die = scopes[count++] = function->die;
-    for (int status = dwarf_child(&die, &die); status == 0 && count < MOST_SCOPES;) {
+    for (int status = dwarf_child(&die, &die); status == 0 && count < LIMIT_INLINED;) {
         if (dwarf_haspc(&die, address) <= 0) {
             status = dwarf_siblingof(&die, &die);
             continue;
@@ -244,7 +242,7 @@ bool binary_look_up(struct binary *binary, uint64_t address, struct text_set *te
     if (binary->symbols.has_failed || binary->unit_extents.has_failed ||
         (unit && unit->functions.has_failed))
         return false;
-    Dwarf_Die scopes[MOST_SCOPES];
+    Dwarf_Die scopes[LIMIT_INLINED];
     size_t count = unit ? find_scopes(unit, address, scopes) : 0;
     struct position position = unit ? position_at(unit, address) : (struct position){0};
     for (; count > 1; count--) {
@@ -253,6 +251,10 @@ bool binary_look_up(struct binary *binary, uint64_t address, struct text_set *te
         position = position_of_call(&scopes[count - 1]);
     }
     return add_frame(frames, texts, unit, count ? function_name(scopes, symbol) : symbol, position);
+}
+
+bool binary_has_lines(const struct binary *binary) {
+    return binary->units.count > 0;
 }
 
 bool binary_section_holds(const struct binary *binary, const char *name, uint64_t address) {

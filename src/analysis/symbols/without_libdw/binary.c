@@ -12,6 +12,11 @@ bool binary_look_up(struct binary *binary, uint64_t address, struct text_set *te
     return true;
 }
 
+bool binary_has_lines(const struct binary *binary) {
+    (void)binary;
+    return false;
+}
+
 bool binary_section_holds(const struct binary *binary, const char *name, uint64_t address) {
     (void)binary, (void)name, (void)address;
     return false;

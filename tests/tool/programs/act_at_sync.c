@@ -1,0 +1,11 @@
+/* Preloaded: moves a file when the tool has written a draft, and is about to give it its name. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int fsync(int file) {
+    const char *from = getenv("MOVE_FROM"), *to = getenv("MOVE_TO");
+    if (from && to)
+        rename(from, to);
+    return fdatasync(file);
+}
