@@ -103,11 +103,11 @@ class Work(CauseCase):
         self.assert_has(found, cause_function="chemistry", cause_site="solver.c:41")
 
     def test_more_stretches_than_have_room_do_not_hide_the_large_one(self):
-        run = EvidenceRun(1100, "callsite")
+        run = EvidenceRun(600, "callsite")
         for line in range(1, 200):
             for rank in 0, 1:
                 run.spend(rank, 10).inside(rank, "Irecv", 10, f"set_up:{line} main:300")
-        run.now = [run.now[0]] * 1100
+        run.now = [run.now[0]] * 600
         run.spend(1, 50 * MS).meet("solve:250 main:301")
         self.assert_has(self.findings(run)[0], cause_function="solve", caused_by=[1])
 

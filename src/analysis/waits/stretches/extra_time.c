@@ -6,10 +6,12 @@ static const double NAMED_PART = 0.2, LEAST_SAMPLES = 3;
 static const double DEVIATIONS = 3;
 /* A thread that runs for so long and has no samples was not being sampled. */
 static const double SURELY_SAMPLED_NS = 50e6;
+static const double MOST_OF_REST = 0.9;
 
 struct difference {
     struct extra_time sum;
     struct function_times functions;
+    double late_ns;     /* all that the late rank has */
     bool lacks_samples; /* of a rank that was compared, which is not to say that it did nothing */
 };
 
@@ -37,6 +39,7 @@ static void add_row(struct difference *difference, const struct rank_comparison 
     difference->lacks_samples |= !thread->sampled_ns[OUTSIDE_MPI] &&
                                  !thread->sampled_ns[INSIDE_MPI] &&
                                  side->usage.amounts[USAGE_RUNNING_NS] > SURELY_SAMPLED_NS;
+    difference->late_ns += thread == ranks->late ? (double)side->usage.wall_ns : 0;
     if (thread == ranks->late &&
         (!sum->row || side->usage.wall_ns > sum->row->sides[OUTSIDE_MPI].usage.wall_ns))
         sum->row = row;
@@ -49,6 +52,10 @@ static bool is_comparable(const struct rank_comparison *ranks, uint64_t key) {
     for (size_t at = 0; at < ranks->other_count; at++) {
         const struct stretch *row = stretch_of(ranks->others[at], key);
         if (!row || 2 * row->count > 3 * own->count + 2 || 2 * own->count > 3 * row->count + 2)
+            return false;
+        /* Where some passes may have gone to the other stretches, the rest would mislead. */
+        if (row->count != own->count && (stretch_of(ranks->late, OTHER_STRETCHES) ||
+                                         stretch_of(ranks->others[at], OTHER_STRETCHES)))
             return false;
     }
     return true;
@@ -117,5 +124,7 @@ void find_extra_times(const struct rank_comparison *ranks, double least_ns, extr
     for (size_t at = 0; at < ranks->other_count; at++)
         add_rest(&rest, ranks, ranks->others[at]);
     add_rest(&rest, ranks, late);
+    rest.sum.is_spread = rest.sum.row && (double)rest.sum.row->sides[OUTSIDE_MPI].usage.wall_ns <
+                                             MOST_OF_REST * rest.late_ns;
     finish(ranks, &rest, least_ns, found);
 }

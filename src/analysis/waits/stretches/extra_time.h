@@ -23,6 +23,7 @@ struct extra_time {
     double ns;
     double blocked_ns, waiting_ns; /* as far as readings tell */
     struct function_time function; /* that has most of it, by the samples; or zeros */
+    bool is_spread;                /* it may lie in other rows of the rest too */
 };
 
 typedef ARRAY_OF(struct extra_time) extra_times;

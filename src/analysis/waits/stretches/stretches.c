@@ -5,7 +5,7 @@
 #include "slog/tables/rows.h"
 
 /* For all ranks together, and the least for one thread. */
-enum { ALL_ROWS = 1 << 16, LEAST_ROWS = 32, ALL_SAMPLES = 1 << 18, LEAST_SAMPLES = 256 };
+enum { ALL_ROWS = 1 << 16, LEAST_ROWS = 128, ALL_SAMPLES = 1 << 18, LEAST_SAMPLES = 256 };
 
 struct reading {
     bool exists;

@@ -58,8 +58,8 @@ void find_serialisation(const struct evidence *evidence, struct ranking *ranking
     for (size_t at = 0; at < left->waits.count; at++)
         left_ns += (double)left->waits.items[at].ns;
     /* Ranks that share a processor take turns too. */
-    if (!has_evidence(evidence->stretches) || lacks_processors(evidence->stretches) ||
-        !(share >= NOTABLE_JITTER) || 2 * share * evidence->run->total_ns < left_ns ||
+    if (!had_processors(evidence->stretches) || !(share >= NOTABLE_JITTER) ||
+        2 * share * evidence->run->total_ns < left_ns ||
         !is_share_of_run(evidence->run, left_ns, NOTABLE_JITTER))
         return;
     struct finding *finding = offer_finding(ranking, rounded_ns(left_ns), NOTABLE);

@@ -142,6 +142,7 @@ static struct extra_time extra_of_rank(const struct search *search, uint64_t cau
         sum.function.samples += one->time.function.samples;
     }
     sum.row = largest.row;
+    sum.is_spread = largest.is_spread;
     sum.function.code = largest.function.code;
     return sum;
 }
@@ -165,6 +166,9 @@ static void describe(struct finding *finding, const struct stretches *stretches,
     const char *who = texts_format(texts, "Rank %d spends", rank);
     const char *label = extra->function.code.label,
                *where = stretch_text(stretches, texts, extra->row);
+    if (extra->is_spread)
+        where = texts_format(texts, "in stretches that they do not share, the longest of them %s",
+                             where);
     struct label all = duration_label(rounded_ns(extra->ns)),
                  part = duration_label(rounded_ns(extra->function.ns));
     if (label && is_mostly(extra->function.ns, extra))
