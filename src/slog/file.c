@@ -109,6 +109,8 @@ bool slog_verify(mpelog_file *file, const struct slog_entry *entry) {
         return slog_damaged(file, entry, "differs from its directory's entry");
     if (header->body_checksum != slog_checksum(header + 1, header->stored_size))
         return slog_damaged(file, entry, "fails its checksum");
+    if (file->records_read && header->type == SLOG_TYPE_FRAME && header->level == 0)
+        __atomic_fetch_add(file->records_read, header->rows, __ATOMIC_RELAXED);
     return true;
 }
 

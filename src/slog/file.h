@@ -10,6 +10,7 @@ struct mpelog_file {
     char *path;
     uint64_t size, sections_end;
     uint64_t bytes_read;
+    uint64_t *records_read; /* if set, those of each frame that is read are added, atomically */
     struct error error;
     bool is_damaged; /* the error is the fault of the file's bytes */
     struct slog_entry root;

@@ -2,6 +2,7 @@
 #include "mpi_transport/network.h"
 #include "tools/mpelog/cli/commands.h"
 #include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/cli/progress.h"
 #include "tools/mpelog/files/recovery.h"
 
 #include <fcntl.h>
@@ -28,6 +29,7 @@ static void merge(struct network *network, struct request *request) {
     bool is_first = network->transport.worker == 0;
     struct recovery recovery;
     struct found_run found = {0}, other;
+    progress_begin("merge");
     if (recovery_find(&recovery, request, is_first)) {
         found.run_id = recovery.run->logs.items[0].identity.run_id;
         found.logs = recovery.run->logs.count;
@@ -41,6 +43,7 @@ static void merge(struct network *network, struct request *request) {
         if (recovery_work(&recovery, &network->transport, &request->error) && is_first)
             recovery_report(&recovery, &request->error);
     }
+    progress_end();
     recovery_free(&recovery);
 }
 

@@ -1,6 +1,7 @@
 /* mpelog: finds the subcommand and runs it. */
 #include "tools/mpelog/cli/commands.h"
 #include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/cli/progress.h"
 #include "tools/mpelog/files/input.h"
 #include "tools/mpelog/files/selection.h"
 
@@ -18,12 +19,14 @@ static void print_help(FILE *out) {
 
 /* Runs the subcommand, shows any failure, and returns the exit status. */
 static int execute(struct request *request) {
+    progress_begin(request->command->name);
     if (!request->command->read_log || request->given[OPTION_SALVAGE]) {
         request->command->use_operands(request);
     } else if ((request->log = open_input(request))) {
         resolve_names(request, &request->log, 1);
         request->command->read_log(request);
     }
+    progress_end();
     const char *failure = request->error.failed ? request->error.text
                           : request->log        ? mpelog_error(request->log)
                                                 : NULL;

@@ -61,7 +61,7 @@ static void read_completeness(struct compared_run *run) {
 
 static void set_side(struct change *change, int side, const struct profile_row *row) {
     change->is_present[side] = true;
-    change->most_inclusive_ns[side] = row->measures[MEASURE_INCLUSIVE].most;
+    change->most_ns[side] = row->measures[time_measure(change)].most;
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         change->measures[side][measure] = row->measures[measure].mean;
 }
@@ -98,6 +98,22 @@ static bool add_side(struct comparison *comparison, int side, const struct filte
     return is_read && log_was_read(run->log, error);
 }
 
+static bool add_functions(struct comparison *comparison, int side) {
+    const struct function_profile *profile = comparison->runs[side].functions;
+    for (size_t at = 0; at < profile->rows.count; at++) {
+        const struct function_row *row = &profile->rows.items[at];
+        struct profile_row sums = {
+            .measures = {[MEASURE_CALLS].mean = (double)row->samples / fmax(profile->ranks, 1),
+                         [MEASURE_INCLUSIVE] = row->inclusive,
+                         [MEASURE_EXCLUSIVE] = row->exclusive}};
+        struct change change = {.name = row->name, .family = MPELOG_FAMILY_SAMPLE};
+        set_side(&change, side, &sums);
+        if (!row->is_mpi && !ARRAY_PUSH(comparison->functions, change))
+            return false;
+    }
+    return true;
+}
+
 /* A call keeps its identity if a later version files it under another of MPI's families. */
 static int by_identity(const struct change *left, const struct change *right) {
     int order = strcmp(left->name, right->name);
@@ -117,11 +133,13 @@ static int largest_change_first(const void *left, const void *right) {
     return order ? order : by_identity(left, right);
 }
 
-static void join_sides(struct comparison *comparison) {
-    struct change *changes = comparison->changes.items;
+static void join_sides(change_list *list) {
+    struct change *changes = list->items;
     size_t kept = 0;
-    qsort(changes, comparison->changes.count, sizeof *changes, by_identity_and_side);
-    for (size_t at = 0; at < comparison->changes.count; at++) {
+    if (list->count == 0)
+        return;
+    qsort(changes, list->count, sizeof *changes, by_identity_and_side);
+    for (size_t at = 0; at < list->count; at++) {
         struct change *earlier = kept ? &changes[kept - 1] : NULL;
         if (!earlier || earlier->is_present[AFTER] || !changes[at].is_present[AFTER] ||
             by_identity(earlier, &changes[at]) != 0) {
@@ -129,26 +147,45 @@ static void join_sides(struct comparison *comparison) {
             continue;
         }
         earlier->is_present[AFTER] = true;
-        earlier->most_inclusive_ns[AFTER] = changes[at].most_inclusive_ns[AFTER];
+        earlier->most_ns[AFTER] = changes[at].most_ns[AFTER];
         memcpy(earlier->measures[AFTER], changes[at].measures[AFTER],
                sizeof earlier->measures[AFTER]);
     }
-    comparison->changes.count = kept;
+    list->count = kept;
     qsort(changes, kept, sizeof *changes, largest_change_first);
 }
 
-static void mark_left_out(struct comparison *comparison) {
+/* Where a binary was not found, a function may have run under no name. */
+static bool may_hide_function(const struct comparison *comparison) {
+    enum { NEGLIGIBLE_PART = 100 };
+    for (int side = 0; side < SIDES; side++) {
+        const struct function_profile *profile = comparison->runs[side].functions;
+        if (!profile || profile->unresolved_ns > profile->cpu_ns / NEGLIGIBLE_PART)
+            return true;
+    }
+    return false;
+}
+
+void mark_left_out(const struct comparison *comparison, struct change *change) {
+    const mpelog_name name = {.family = change->family, .text = change->name};
+    for (int side = 0; side < SIDES; side++)
+        change->is_left_out[side] =
+            !change->is_present[side] &&
+            (is_function_change(change) ? may_hide_function(comparison)
+                                        : lacks_call(&comparison->runs[side].lacks, &name));
+}
+
+static void mark_all_left_out(struct comparison *comparison) {
     const struct lacks *lacks[SIDES] = {&comparison->runs[BEFORE].lacks,
                                         &comparison->runs[AFTER].lacks};
     comparison->is_like_for_like = lacks_same_choice(lacks[BEFORE], lacks[AFTER]);
     for (size_t at = 0; at < comparison->changes.count; at++) {
         struct change *change = &comparison->changes.items[at];
-        const mpelog_name name = {.family = change->family, .text = change->name};
-        for (int side = 0; side < SIDES; side++) {
-            change->is_left_out[side] = !change->is_present[side] && lacks_call(lacks[side], &name);
-            comparison->is_like_for_like &= !change->is_left_out[side];
-        }
+        mark_left_out(comparison, change);
+        comparison->is_like_for_like &= !change->is_left_out[BEFORE] && !change->is_left_out[AFTER];
     }
+    for (size_t at = 0; at < comparison->functions.count; at++)
+        mark_left_out(comparison, &comparison->functions.items[at]);
     comparison->outside.name =
         outside_label(lacks_mpi_time(lacks[BEFORE]) || lacks_mpi_time(lacks[AFTER]));
 }
@@ -164,6 +201,9 @@ bool has_comparable_run_times(const struct comparison *comparison) {
  * a log lacks. */
 bool has_comparable_times(const struct comparison *comparison, const struct change *change) {
     uint32_t kinds = comparison->runs[BEFORE].lacks.kinds | comparison->runs[AFTER].lacks.kinds;
+    if (is_function_change(change) && lacks_has(&comparison->runs[BEFORE].lacks, LACK_PAUSES) !=
+                                          lacks_has(&comparison->runs[AFTER].lacks, LACK_PAUSES))
+        return false;
     if (change != &comparison->outside)
         return !change->is_left_out[BEFORE] && !change->is_left_out[AFTER] &&
                !(kinds & LACKS_ANY_RECORD & ~LACK_BIT(LACK_CUT_RECORDS));
@@ -177,6 +217,7 @@ struct label mean_time_label(double ns) {
 
 void comparison_free(struct comparison *comparison) {
     free(comparison->changes.items);
+    free(comparison->functions.items);
     for (int side = 0; side < SIDES; side++)
         lacks_free(&comparison->runs[side].lacks);
 }
@@ -184,8 +225,11 @@ void comparison_free(struct comparison *comparison) {
 bool compare_runs(struct comparison *comparison, const struct filter *filter, struct error *error) {
     if (!add_side(comparison, BEFORE, filter, error) || !add_side(comparison, AFTER, filter, error))
         return false;
-    if (comparison->changes.count > 0)
-        join_sides(comparison);
-    mark_left_out(comparison);
+    if (compares_functions(comparison) &&
+        !(add_functions(comparison, BEFORE) && add_functions(comparison, AFTER)))
+        return fail_memory(error);
+    join_sides(&comparison->changes);
+    join_sides(&comparison->functions);
+    mark_all_left_out(comparison);
     return true;
 }

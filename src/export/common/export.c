@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 bool export_bytes(const struct export *export, const void *data, size_t size) {
+    if (export->before_write)
+        export->before_write();
     for (size_t done = 0; done < size;) {
         ssize_t step = write(export->descriptor, (const char *)data + done, size - done);
         if (step >= 0)

@@ -41,6 +41,7 @@ struct export {
     bool to_terminal;                  /* users' text must then be made printable */
     bool is_gzipped;                   /* an export_stream sees to this */
     const volatile sig_atomic_t *stop; /* may be NULL; once it is not 0, the export fails */
+    void (*before_write)(void);        /* may be NULL */
     struct export_notes *notes;
     struct error *error;
 };

@@ -137,7 +137,8 @@ struct svg_line {
 /* Takes the marks of messages. The head of MARK_UNMATCHED is a cross. */
 void svg_arrow(struct svg_picture *picture, struct svg_line line, enum svg_mark mark,
                bool has_head);
-void svg_define_shapes(struct svg_picture *picture);
+/* Opens the document, and gives it a white ground. */
+void svg_begin(struct svg_picture *picture);
 uint32_t svg_blend(uint32_t color, uint32_t other, double share_of_other);
 
 /* text.c: texts are any bytes, and are cut to fit `room`. */

@@ -68,7 +68,7 @@ static void define_stripes(struct svg_picture *picture, const char *id, uint32_t
                   id, color);
 }
 
-void svg_define_shapes(struct svg_picture *picture) {
+static void define_shapes(struct svg_picture *picture) {
     stream_printf(&picture->stream, "<defs>\n");
     define_head(picture, "head", SVG_TEXT_COLOR);
     define_head(picture, "red-head", SVG_ALARM_COLOR);
@@ -88,4 +88,15 @@ uint32_t svg_blend(uint32_t color, uint32_t other, double share_of_other) {
                                   (other >> shift & 255) * share_of_other)
                  << shift;
     return blend;
+}
+
+void svg_begin(struct svg_picture *picture) {
+    stream_printf(&picture->stream,
+                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%g\" height=\"%g\" "
+                  "viewBox=\"0 0 %g %g\" font-family=\"Helvetica, Arial, sans-serif\" "
+                  "font-size=\"12\">\n",
+                  picture->width, picture->height, picture->width, picture->height);
+    define_shapes(picture);
+    svg_rect(picture, (struct svg_box){0, 0, picture->width, picture->height}, 0xffffff);
 }

@@ -128,14 +128,7 @@ static void lay_out(struct svg_picture *picture, bool has_height) {
 }
 
 static void draw(struct svg_picture *picture) {
-    stream_printf(&picture->stream,
-                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%g\" height=\"%g\" "
-                  "viewBox=\"0 0 %g %g\" font-family=\"Helvetica, Arial, sans-serif\" "
-                  "font-size=\"12\">\n",
-                  picture->width, picture->height, picture->width, picture->height);
-    svg_define_shapes(picture);
-    svg_rect(picture, (struct svg_box){0, 0, picture->width, picture->height}, 0xffffff);
+    svg_begin(picture);
     stream_printf(&picture->stream, "<g class=\"rows\">\n");
     for (size_t row = 0; row < picture->scene.rows.count; row++)
         if (picture->scene.rows.items[row].timelines)

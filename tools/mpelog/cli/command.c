@@ -18,6 +18,7 @@ const struct option_row option_rows[OPTION_COUNT] = {
     [OPTION_RUN] = {"run", 0, "NUMBER", "which of several runs, as they are listed"},
     [OPTION_FAIL_OVER] = {"fail-over", 0, "SHARE",
                           "exit with 1 if B is slower by more, such as 5%"},
+    [OPTION_WEAK] = {"weak", 0, NULL, "the work grows with the ranks; default: it stays the same"},
     [OPTION_BY] = {"by", 0, "KEY", "group by its value, as by rank or function; may repeat"},
     [OPTION_WHERE] = {"where", 0, "KEY=VALUE", "only what has that value; may repeat"},
     [OPTION_TREE] = {"tree", 0, NULL, "show the nested profile, with samples if there are any"},

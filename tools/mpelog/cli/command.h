@@ -25,6 +25,7 @@ enum option_id {
     OPTION_SALVAGE,
     OPTION_RUN,
     OPTION_FAIL_OVER,
+    OPTION_WEAK,
     OPTION_BY,
     OPTION_WHERE,
     OPTION_TREE,

@@ -14,6 +14,7 @@
     X(report) \
     X(stats) \
     X(diff) \
+    X(scaling) \
     X(print) \
     X(check) \
     X(convert) \

@@ -4,6 +4,7 @@
 #include "analysis/waits/report_json.h"
 #include "tools/mpelog/cli/command.h"
 #include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/cli/progress.h"
 #include "tools/mpelog/files/scratch.h"
 
 #include <ctype.h>
@@ -66,6 +67,7 @@ static void analyze(struct request *request) {
     }
     struct path scratch = scratch_directory(wait_analysis_scratch_size(request->log));
     struct wait_request question = {.scratch_directory = scratch.text,
+                                    .keeps_going = progress_of_analysis,
                                     .filter = &request->filter,
                                     .changes = changes,
                                     .change_count = count};

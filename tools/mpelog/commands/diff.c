@@ -91,15 +91,13 @@ static void print_runs(const struct request *request, const struct comparison *c
     }
 }
 
-static void add_change(struct table *table, const struct comparison *comparison,
-                       const struct change *change) {
-    double before = change->measures[BEFORE][MEASURE_INCLUSIVE],
-           after = change->measures[AFTER][MEASURE_INCLUSIVE];
-    table_format(table, "%s%s", change->name,
-                 change->family == MPELOG_FAMILY_ATTRIBUTE ? " (attribute)" : "");
+static void add_times(struct table *table, const struct comparison *comparison,
+                      const struct change *change) {
+    double before = time_in(change, BEFORE), after = time_in(change, AFTER);
+    const char *absent = is_function_change(change) ? "not named" : "not logged";
     for (int side = 0; side < SIDES; side++)
         table_text(table, change->is_left_out[side]
-                              ? "not logged"
+                              ? absent
                               : mean_time_label(side == BEFORE ? before : after).text);
     if (has_comparable_times(comparison, change)) {
         table_format(table, "%s%s", after < before ? "-" : "+",
@@ -113,7 +111,14 @@ static void add_change(struct table *table, const struct comparison *comparison,
     for (int side = 0; side < SIDES; side++)
         table_text(table, change->is_left_out[side]
                               ? ""
-                              : mean_time_label((double)change->most_inclusive_ns[side]).text);
+                              : mean_time_label((double)change->most_ns[side]).text);
+}
+
+static void add_change(struct table *table, const struct comparison *comparison,
+                       const struct change *change) {
+    table_format(table, "%s%s", change->name,
+                 change->family == MPELOG_FAMILY_ATTRIBUTE ? " (attribute)" : "");
+    add_times(table, comparison, change);
     for (int side = 0; side < SIDES; side++) {
         double calls = change->measures[side][MEASURE_CALLS];
         if (change->is_left_out[side] || change == &comparison->outside)
@@ -156,6 +161,38 @@ static void print_changes(const struct request *request, const struct comparison
         printf("%zu more changed less; --all shows them.\n", count - SHOWN_ROWS);
 }
 
+static uint64_t samples_in(const struct comparison *comparison, const struct change *change,
+                           int side) {
+    return (uint64_t)llround(change->measures[side][MEASURE_CALLS] * comparison->runs[side].ranks);
+}
+
+/* Names stand last, as they are long. */
+static void print_functions(const struct request *request, const struct comparison *comparison) {
+    struct table table = {.alignments = "rrrrrrrrl"};
+    table_cells(&table, "A|B|change||slowest A|slowest B|samples A|samples B|function");
+    bool shows_all = request->given[OPTION_ALL];
+    size_t count = 0;
+    for (size_t at = 0; at < comparison->functions.count; at++) {
+        const struct change *change = &comparison->functions.items[at];
+        bool has_time = time_in(change, BEFORE) > 0 || time_in(change, AFTER) > 0;
+        if (!has_time || (++count > SHOWN_ROWS && !shows_all))
+            continue;
+        add_times(&table, comparison, change);
+        for (int side = 0; side < SIDES; side++)
+            table_text(&table, count_label(samples_in(comparison, change, side)).text);
+        table_function(&table, change->name, shows_all);
+    }
+    if (count == 0) {
+        bytes_free(&table.cells);
+        return;
+    }
+    putchar('\n');
+    table_print(&table);
+    if (count > SHOWN_ROWS && !shows_all)
+        printf("%zu more changed less; --all shows them.\n", count - SHOWN_ROWS);
+    puts("A function's own CPU time, estimated from samples, as the mean over the ranks.");
+}
+
 static void print_comparison(const struct request *request, const struct comparison *comparison) {
     print_runs(request, comparison);
     print_changes(request, comparison, true);
@@ -163,6 +200,10 @@ static void print_comparison(const struct request *request, const struct compari
     if (comparison->changes.count > 0 || comparison->outside.is_present[BEFORE])
         puts("Times are inclusive. They and the calls are means over the ranks, but for the "
              "slowest rank's.");
+    print_functions(request, comparison);
+    bool is_sampled = log_has_samples(comparison->runs[BEFORE].log);
+    if (is_sampled != log_has_samples(comparison->runs[AFTER].log))
+        printf("\nFunctions: not compared, as only %s has samples.\n", is_sampled ? "A" : "B");
 }
 
 static void write_run(struct json *json, const char *path, const struct compared_run *run) {
@@ -184,7 +225,7 @@ static void write_side(struct json *json, const struct change *change, int side)
     json_begin_object(json, side_keys[side]);
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         json_add_real(json, measure_keys[measure], change->measures[side][measure]);
-    json_add_count(json, "most_inclusive_ns", change->most_inclusive_ns[side]);
+    json_add_count(json, "most_inclusive_ns", change->most_ns[side]);
     json_end(json);
 }
 
@@ -198,6 +239,27 @@ static void write_change(struct json *json, const char *key, const struct compar
                   has_comparable_times(comparison, change) ? change_in_ns(change) : NAN);
     write_side(json, change, BEFORE);
     write_side(json, change, AFTER);
+    json_end(json);
+}
+
+static void write_function(struct json *json, const struct comparison *comparison,
+                           const struct change *change) {
+    json_begin_object(json, NULL);
+    json_add_text(json, "name", change->name);
+    json_add_real(json, "change_ns",
+                  has_comparable_times(comparison, change) ? change_in_ns(change) : NAN);
+    for (int side = 0; side < SIDES; side++) {
+        if (!change->is_present[side]) {
+            json_add_null(json, side_keys[side]);
+            continue;
+        }
+        json_begin_object(json, side_keys[side]);
+        json_add_count(json, "samples", samples_in(comparison, change, side));
+        json_add_real(json, "exclusive_ns", change->measures[side][MEASURE_EXCLUSIVE]);
+        json_add_real(json, "inclusive_ns", change->measures[side][MEASURE_INCLUSIVE]);
+        json_add_count(json, "most_exclusive_ns", change->most_ns[side]);
+        json_end(json);
+    }
     json_end(json);
 }
 
@@ -218,6 +280,11 @@ static void write_comparison(const struct request *request, const struct compari
     json_begin_lines(json, "names");
     for (size_t at = 0; at < comparison->changes.count; at++)
         write_change(json, NULL, comparison, &comparison->changes.items[at]);
+    json_end(json);
+    json_add_bool(json, "functions_compare", compares_functions(comparison));
+    json_begin_lines(json, "functions");
+    for (size_t at = 0; at < comparison->functions.count; at++)
+        write_function(json, comparison, &comparison->functions.items[at]);
     json_end(json);
     json_end(json);
 }
@@ -241,6 +308,11 @@ static void diff(struct request *request) {
     }
     if (!request->error.failed)
         resolve_names(request, logs, SIDES);
+    struct function_profile functions[SIDES] = {{0}};
+    if (!request->error.failed && log_has_samples(logs[BEFORE]) && log_has_samples(logs[AFTER]))
+        for (int side = 0; side < SIDES && read_functions(request, logs[side], &functions[side]);
+             side++)
+            comparison.runs[side].functions = &functions[side];
     if (!request->error.failed && compare_runs(&comparison, &request->filter, &request->error)) {
         if (request->given[OPTION_FAIL_OVER])
             judge(request, &comparison, &request->error);
@@ -254,8 +326,10 @@ static void diff(struct request *request) {
             remark_on_selection(request, logs, SIDES);
     }
     comparison_free(&comparison);
-    for (int side = 0; side < SIDES; side++)
+    for (int side = 0; side < SIDES; side++) {
+        function_profile_free(&functions[side]);
         mpelog_close(comparison.runs[side].log);
+    }
 }
 
 const struct command diff_command = {
@@ -263,7 +337,7 @@ const struct command diff_command = {
     .summary = "show what changed between two runs",
     .operands = "LOG_A LOG_B",
     .description =
-        "Shows what changed from run A to run B, by region and by call, as means over the ranks.\n"
+        "Shows what changed from run A to run B, by region, call and function, for the mean rank.\n"
         "--fail-over judges the run time or, with --name, each state that matches.",
     .options = OPTION_BIT(OPTION_FAIL_OVER) | OPTION_BIT(OPTION_ALL) | OPTION_BIT(OPTION_RANKS) |
                OPTION_BIT(OPTION_NAME) | OPTION_BIT(OPTION_JSON),

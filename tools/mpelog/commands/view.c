@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "tools/mpelog/cli/command.h"
 #include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/cli/progress.h"
 #include "tools/mpelog/files/scratch.h"
 #include "tools/viewer/server/server.h"
 
@@ -136,6 +137,7 @@ static sigset_t block_interruptions(void) {
 }
 
 static void serve(struct request *request, struct routes *routes) {
+    progress_end();
     struct server server = {.routes = routes};
     read_port(request, &server.port);
     sigset_t interruptions = block_interruptions();

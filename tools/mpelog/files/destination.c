@@ -5,6 +5,7 @@
 #include "import/mpe/import.h"
 #include "slog/format.h"
 #include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/cli/progress.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -74,6 +75,7 @@ static bool write_stream(const struct export_format *format, struct export *expo
         return fail_errno(export->error, "cannot write %s", export->output_name);
     export->descriptor = descriptor;
     export->to_terminal = isatty(descriptor);
+    export->before_write = progress_make_way;
     if (export->to_terminal && (format->traits & FORMAT_BINARY || export->is_gzipped))
         return fail(export->error, "%s is not written to a terminal: give -o NAME%s", format->name,
                     format->ending);

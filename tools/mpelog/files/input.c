@@ -5,6 +5,7 @@
 #include "keep_names.h"
 #include "scratch.h"
 #include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/cli/progress.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -28,6 +29,8 @@ static mpelog_file *open_import(struct request *request) {
                                     .scratch_directory = scratch.text,
                                     .error = &request->error};
     mpelog_file *log = import_open(&import);
+    if (log)
+        progress_follow(log);
     if (!log || !import.damage.failed)
         return log;
     keep_damage(&import);
@@ -39,7 +42,9 @@ static mpelog_file *open_import(struct request *request) {
 mpelog_file *open_log(const char *path, struct error *error) {
     char problem[MPELOG_ERROR_SIZE];
     mpelog_file *log = mpelog_open(path, problem, sizeof problem);
-    if (!log)
+    if (log)
+        progress_follow(log);
+    else
         fail(error, "%s", problem);
     return log;
 }
@@ -64,6 +69,16 @@ void close_symbols(struct symbols *symbols) {
     for (size_t index = 0; symbols_note(symbols, index); index++)
         remark("%s", symbols_note(symbols, index));
     symbols_close(symbols);
+}
+
+bool read_functions(struct request *request, mpelog_file *log, struct function_profile *profile) {
+    struct breakdown_request asked = {&request->filter, NULL, symbols_open(log, &request->error)};
+    if (!asked.symbols)
+        out_of_memory();
+    progress_follow(log);
+    bool is_read = function_profile_read(log, &asked, profile, &request->error);
+    close_symbols(asked.symbols);
+    return is_read;
 }
 
 const char *input_damage(void) {

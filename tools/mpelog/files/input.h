@@ -1,7 +1,7 @@
 /* The log that a subcommand reads: one of ours, or an old file that is imported on the spot. */
 #pragma once
 
-#include "analysis/symbols/symbols.h"
+#include "analysis/profile/functions.h"
 #include "tools/mpelog/cli/command.h"
 
 /* Both give NULL on failure. The second also takes an old file, and complains of its damage. */
@@ -14,6 +14,8 @@ const char *input_damage(void);
 struct symbols *open_symbols(struct request *request);
 /* First says on standard error which modules gave no names, and why. */
 void close_symbols(struct symbols *symbols);
+/* Of the request's selection, in any log. Free the profile after a failure too. */
+bool read_functions(struct request *request, mpelog_file *log, struct function_profile *profile);
 
 /* Writes the log of old files, which appears when it is complete. Damage is complained of. */
 bool import_to_file(const char *const *paths, size_t count, const char *output,

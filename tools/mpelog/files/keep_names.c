@@ -6,6 +6,7 @@
 #include "settings/table.h"
 #include "slog/tables/table.h"
 #include "slog/writer.h"
+#include "tools/mpelog/cli/progress.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -60,6 +61,7 @@ static bool copy_sections(struct name_keeper *keeper) {
     char *piece = malloc(COPY_SIZE);
     for (size_t size; piece && at < end; at += size) {
         size = end - at < COPY_SIZE ? end - at : COPY_SIZE;
+        progress_set("keeping names", "copying the log", (double)at / (double)end);
         if (!slog_read(keeper->log, piece, size, at) ||
             !draft_write_at(keeper->draft, piece, size, at, &keeper->error))
             break;

@@ -10,6 +10,7 @@
 #include "slog/file.h"
 #include "slog/tables/rows.h"
 #include "tools/mpelog/cli/output.h"
+#include "tools/mpelog/cli/progress.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -18,7 +19,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { QUIET_NS = 300000000, PROGRESS_NS = 100000000, MOST_WORKERS = 64 };
+enum { MOST_WORKERS = 64 };
 
 /* A merge's scratch and output come to about this many times the rank logs. */
 enum { SPACE_FOR_A_MERGE = 5 };
@@ -120,8 +121,6 @@ void recovery_set_output(struct recovery *recovery, const char *output) {
         output = ending && strcmp(ending, ".slog") == 0 ? own_name : "merged.slog";
     snprintf(recovery->output.path, sizeof recovery->output.path, "%s", output);
     recovery->scratch = directory_name(output);
-    recovery->shows_progress = isatty(STDERR_FILENO);
-    recovery->next_progress_ns = recovery->began_ns + QUIET_NS;
 }
 
 static const char *directory_of(void *context, int32_t rank) {
@@ -131,30 +130,23 @@ static const char *directory_of(void *context, int32_t rank) {
 }
 
 static void show_progress(void *context, const char *stage, double fraction) {
-    struct recovery *recovery = context;
-    if (monotonic_ns() < recovery->next_progress_ns)
-        return;
-    recovery->next_progress_ns = monotonic_ns() + PROGRESS_NS;
-    recovery->has_shown_progress = true;
-    fprintf(stderr, "\rmerging: %s, %d%%\033[K", stage, (int)(fraction * 100));
+    (void)context;
+    progress_set("merging", stage, fraction);
 }
 
 bool recovery_work(struct recovery *recovery, struct transport *transport, struct error *error) {
     struct path spare = spare_directory(recovery->scratch.text);
     struct merge_request request = {.ranks = (int32_t)recovery->run->logs.items[0].identity.ranks,
                                     .directory_of = directory_of,
-                                    .progress = recovery->shows_progress ? show_progress : NULL,
+                                    .progress = show_progress,
                                     .context = recovery,
                                     .scratch_directory = recovery->scratch.text,
                                     .spare_directory = spare.text,
                                     .output = recovery->output.path,
                                     .claim = &recovery->output};
     struct merge_result of_another;
-    bool is_merged = merge_logs(transport, &request,
-                                transport->worker == 0 ? &recovery->result : &of_another, error);
-    if (transport->worker == 0 && recovery->has_shown_progress)
-        fputs("\r\033[K", stderr);
-    return is_merged;
+    return merge_logs(transport, &request, transport->worker == 0 ? &recovery->result : &of_another,
+                      error);
 }
 
 struct shared_work {

@@ -12,8 +12,7 @@ struct recovery {
     struct name_claim output;
     struct path scratch;
     struct merge_result result;
-    bool shows_progress, has_shown_progress;
-    uint64_t began_ns, next_progress_ns;
+    uint64_t began_ns;
 };
 
 /* Finds the run that the operands and --run name. If there are several, `lists_runs` shows them. */

@@ -2,6 +2,7 @@
 
 #include "base/rank_list.h"
 #include "base/text.h"
+#include "measures.h"
 #include "model/record.h"
 #include "tools/mpelog/cli/output.h"
 #include "tools/mpelog/cli/table.h"
@@ -9,13 +10,6 @@
 #include <stdlib.h>
 
 enum { SHOWN_ROWS = 5, SHOWN_FINDINGS = 4, SHOWN_DETAILS = 8 };
-
-static struct label percent_label(double share) {
-    struct label label = {"-"};
-    if (!isnan(share))
-        snprintf(label.text, sizeof label.text, "%.1f%%", 100 * share);
-    return label;
-}
 
 static int by_rank(const void *left, const void *right) {
     return THREE_WAY(*(const int32_t *)left, *(const int32_t *)right);
@@ -102,7 +96,7 @@ static void print_case(const struct reported_finding *finding, const char *path)
 static void print_finding(const struct reported_finding *finding, size_t number, const char *path,
                           bool shows_all) {
     printf("\n%zu. %s: %s, %s of the run", number, printable(finding->title),
-           duration_label(finding->ns).text, percent_label(finding->share).text);
+           duration_label(finding->ns).text, share_label(finding->share).text);
     print_part("\n   ", finding->cause);
     printf("\n   On ");
     if (finding->ranks.count > 0)
@@ -135,8 +129,7 @@ static void print_findings(const struct wait_report *report, const char *path, b
     printf("%s on %s rank%s", duration_label(report->until_ns - report->from_ns).text,
            count_label(ranks).text, plural(ranks));
     if (!isnan(report->efficiency.parallel))
-        printf(", with a parallel efficiency of %s",
-               percent_label(report->efficiency.parallel).text);
+        printf(", with a parallel efficiency of %s", share_label(report->efficiency.parallel).text);
     else if (report->caveats[FIGURE_EFFICIENCY].count > 0)
         printf(", with an unknown parallel efficiency");
     print_caveats(" (", &report->caveats[FIGURE_EFFICIENCY], NULL, ")");
@@ -161,7 +154,7 @@ static void print_hot_functions(const struct wait_report *report, bool shows_all
          row < report->hot_functions + shown; row++) {
         table_text(&table, row->function);
         table_text(&table, duration_label(row->ns).text);
-        table_text(&table, percent_label(row->share).text);
+        table_text(&table, share_label(row->share).text);
         table_text(&table, row->site);
     }
     putchar('\n');
@@ -175,7 +168,7 @@ static void add_efficiency(struct table *table, const struct efficiency *figures
     table_text(table, count_label((uint64_t)figures->ranks).text);
     table_text(table, duration_label(figures->ns).text);
     for (size_t at = 0; at < COUNT_OF(shares); at++)
-        table_text(table, percent_label(shares[at]).text);
+        table_text(table, share_label(shares[at]).text);
 }
 
 static void print_efficiency(const struct wait_report *report, bool shows_all) {
@@ -217,7 +210,7 @@ static void print_times(const char *heading, const time_rows *rows, enum row_key
     for (const struct time_row *row = rows->items; row < rows->items + shown; row++) {
         add_name(&table, key, row);
         table_text(&table, duration_label(row->ns).text);
-        table_text(&table, percent_label(row->share).text);
+        table_text(&table, share_label(row->share).text);
     }
     putchar('\n');
     table_print(&table);
@@ -288,13 +281,13 @@ void print_wait_report(const struct wait_report *report, const struct wait_reque
     putchar('\n');
     if (polls > 0) {
         printf("Polling: %s call%s, %s, %s of the run", count_label(polls).text, plural(polls),
-               duration_label(report->polling.ns).text, percent_label(report->polling.share).text);
+               duration_label(report->polling.ns).text, share_label(report->polling.share).text);
         print_caveats("; ", &report->caveats[FIGURE_POLLING], NULL, "");
         putchar('\n');
     }
     if (report->tracer.is_known) {
         printf("Tracing: %s, %s of the run", duration_label(report->tracer.ns).text,
-               percent_label(report->tracer.share).text);
+               share_label(report->tracer.share).text);
         print_caveats(", ", &report->caveats[FIGURE_TRACER], NULL, "\n");
     }
     printf("Run time with an instant network");

@@ -8,6 +8,13 @@ struct label time_label(uint64_t ns) {
     return duration_label((int64_t)ns);
 }
 
+struct label share_label(double share) {
+    struct label label = {"-"};
+    if (!isnan(share))
+        snprintf(label.text, sizeof label.text, "%.1f%%", 100 * share);
+    return label;
+}
+
 struct label change_label(uint64_t change) {
     struct label label = count_label((int64_t)change < 0 ? 0 - change : change);
     if ((int64_t)change < 0) {

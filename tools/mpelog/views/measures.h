@@ -7,6 +7,8 @@
 #include "json/json.h"
 
 struct label time_label(uint64_t ns);
+/* "12.5%", or "-" for NAN. */
+struct label share_label(double share);
 /* Of a count that may be negative. */
 struct label change_label(uint64_t change);
 void table_mean(struct table *table, const struct spread *spread,
