@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEEPEST_WRAPPER = 12 };
+enum { DEEPEST_WRAPPER = 12, DEEPEST_STACK = 256 };
 
 /* How a function appears in the stacks of MPI calls. The texts are those of its first appearance.
  */
@@ -120,7 +120,7 @@ static struct code code_of_frame(struct program_code *program, const struct sour
         snprintf(site, sizeof site, "%s:%u", basename(frame->file), frame->line);
     else
         snprintf(site, sizeof site, "%s+0x%llx", module, (unsigned long long)place->site.offset);
-    struct code code = {.site = keep(program, site, strlen(site))};
+    struct code code = {.site = keep(program, site, strlen(site)), .line = frame->line};
     if (!*frame->function) {
         code.label = code.site;
         code.group = keep(program, module, strlen(module));
@@ -169,6 +169,51 @@ struct code code_of_stack(struct program_code *program, uint64_t stack) {
     if ((known = map_insert(&program->stacks, stack)))
         *known = code;
     return code;
+}
+
+static bool is_named(const char *function, const char *name) {
+    size_t length = strlen(name);
+    for (const char *scope = function, *next; scope; scope = next ? next + 2 : NULL) {
+        if (strncmp(scope, name, length) == 0 && strchr("(<[", scope[length]))
+            return true;
+        next = strstr(scope, "::");
+        if (next && memchr(scope, '(', (size_t)(next - scope)) && *scope != '(')
+            return false;
+    }
+    return false;
+}
+
+bool stack_has_function(struct program_code *program, uint64_t stack, const char *name) {
+    struct code codes[DEEPEST_STACK];
+    size_t count = find_frames(program, stack, codes, COUNT_OF(codes));
+    for (size_t at = 0; at < count; at++)
+        if (codes[at].function && is_named(codes[at].function, name))
+            return true;
+    return false;
+}
+
+static uint32_t line_in(struct program_code *program, uint64_t stack, const char *function) {
+    struct code codes[DEEPEST_STACK];
+    size_t count = find_frames(program, stack, codes, COUNT_OF(codes));
+    for (size_t at = 0; at < count; at++)
+        if (codes[at].function == function)
+            return codes[at].line;
+    return 0;
+}
+
+bool lines_in_common_function(struct program_code *program, const uint64_t *stacks, uint32_t *lines,
+                              size_t count) {
+    struct code codes[DEEPEST_STACK];
+    size_t depth = find_frames(program, stacks[0], codes, COUNT_OF(codes));
+    for (size_t at = 0; at < depth; at++) {
+        size_t found = 0;
+        while (found < count &&
+               (lines[found] = line_in(program, stacks[found], codes[at].function)))
+            found++;
+        if (found == count)
+            return true;
+    }
+    return false;
 }
 
 void program_code_note_call(struct program_code *program, uint64_t site) {

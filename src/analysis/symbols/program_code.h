@@ -16,6 +16,7 @@ struct code {
     const char *label;    /* "solve (grid.c:42)", or the site alone */
     const char *group;    /* to add up by: the function, or else the file name of its module */
     const char *called;   /* the foreign function that it is in, such as "write"; or NULL */
+    uint32_t line;        /* or 0 */
     enum code_owner owner;
 };
 
@@ -30,6 +31,14 @@ enum code_owner owner_of_place(const struct source_place *place);
 
 /* Of a sample: the innermost frame of the program's. A stack is resolved once. */
 struct code code_of_stack(struct program_code *program, uint64_t stack);
+
+/* Whether the function is any of the program's on the stack. The name may lack its scopes and
+ * parameters: "solve" is also "grid::solve(int)". */
+bool stack_has_function(struct program_code *program, uint64_t stack, const char *name);
+/* The lines at which the stacks stand in the innermost function that all of them have. False if
+ * there is none, or it has no lines. */
+bool lines_in_common_function(struct program_code *program, const uint64_t *stacks, uint32_t *lines,
+                              size_t count);
 
 /* Of an MPI call: the same, but outside any wrapper of the program's whose callers differ. That is
  * judged from all the calls that have been noted. */

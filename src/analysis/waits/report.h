@@ -115,6 +115,38 @@ struct critical_path {
     bool segments_are_exact;
 };
 
+struct iteration {
+    int64_t number, start_ns, ns;
+    int64_t waiting_ns; /* for a processor */
+};
+
+/* Iterations that follow each other. Its members are all of one if it has no more. */
+struct iteration_group {
+    int64_t first, count;
+    int64_t from_ns, until_ns, ns, waiting_ns;
+    struct iteration longest, typical; /* the latter is drawn at random */
+};
+
+enum { MOST_ITERATION_GROUPS = 2048 };
+
+enum iteration_source { FROM_ANNOTATIONS, FROM_SITES, FROM_CALLS };
+
+/* Those of one thread that lie wholly in the window. */
+struct iterations {
+    int64_t count, count_in_log;
+    int32_t rank;
+    uint32_t thread;
+    enum iteration_source source;
+    uint32_t call; /* the name of the annotation, or of a call that comes once in each */
+    uint64_t site;
+    bool has_first;      /* the loop's first is among them */
+    bool ends_with_work; /* each starts with a call; otherwise each ends with one */
+    int64_t shortest_ns;
+    struct iteration median, longest;
+    int64_t group_size; /* a power of two */
+    ARRAY_OF(struct iteration_group) groups;
+};
+
 struct wait_report {
     int64_t from_ns, until_ns;
     int32_t ranks;
@@ -143,6 +175,12 @@ struct wait_report {
         double share;
     } tracer;
     struct prediction instant_network, changed;
+    struct {
+        bool are_asked;
+        int64_t sampled_ns;
+    } changed_functions;
+    struct iterations iterations;
+    const char *iteration_marker; /* what they were told by */
     struct critical_path path;
 
     bool omits_regions; /* a list of them has reached its limit */

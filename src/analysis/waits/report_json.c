@@ -57,7 +57,7 @@ static void add_cause(struct json *json, const struct reported_finding *finding)
     json_add_text(json, "cause_kind", finding->cause_kind);
     json_add_text(json, "cause_function", finding->cause_function);
     json_add_text(json, "cause_site", finding->cause_site);
-    json_add_int_or_null(json, "iteration", finding->iteration, finding->iteration >= 0);
+    json_add_int_or_null(json, "iteration", finding->iteration >= 0, finding->iteration);
     json_begin_object(json, "evidence");
     for (size_t at = 0; at < finding->evidence.count; at++) {
         const struct cause_figure *figure = &finding->evidence.items[at];
@@ -205,6 +205,41 @@ static void add_sums(struct json *json, const struct wait_report *report) {
     json_add_int_or_null(json, "instant_network_ns", report->instant_network.is_given,
                          report->instant_network.ns);
     json_add_int_or_null(json, "changed_ns", report->changed.is_given, report->changed.ns);
+    if (report->changed_functions.are_asked)
+        json_add_int(json, "sampled_ns", report->changed_functions.sampled_ns);
+    json_end(json);
+}
+
+static void add_iterations(struct json *json, const struct wait_report *report) {
+    static const char *const sources[] = {
+        [FROM_ANNOTATIONS] = "annotations", [FROM_SITES] = "sites", [FROM_CALLS] = "calls"};
+    const struct iterations *iterations = &report->iterations;
+    if (iterations->count == 0) {
+        json_add_null(json, "iterations");
+        return;
+    }
+    json_begin_object(json, "iterations");
+    json_add_int(json, "count", iterations->count);
+    json_add_int(json, "rank", iterations->rank);
+    json_add_int(json, "thread", iterations->thread);
+    json_add_text(json, "source", sources[iterations->source]);
+    json_add_text(json, "marker", report->iteration_marker);
+    json_add_int(json, "median_ns", iterations->median.ns);
+    json_add_int(json, "shortest_ns", iterations->shortest_ns);
+    json_add_int(json, "longest_ns", iterations->longest.ns);
+    json_add_int(json, "longest", iterations->longest.number);
+    begin_list(json, "lengths");
+    for (size_t at = 0; at < iterations->groups.count; at++) {
+        const struct iteration_group *group = &iterations->groups.items[at];
+        json_begin_object(json, NULL);
+        json_add_int(json, "iteration", group->first);
+        json_add_int(json, "count", group->count);
+        json_add_int(json, "start_ns", group->from_ns);
+        json_add_int(json, "ns", group->ns);
+        json_add_int(json, "longest_ns", group->longest.ns);
+        json_end(json);
+    }
+    json_end(json);
     json_end(json);
 }
 
@@ -242,6 +277,7 @@ void wait_report_write_json(struct json *json, const struct wait_report *report)
     add_time_rows(json, "root_causes", NULL, &report->root_causes);
     add_sizes(json, report);
     add_sums(json, report);
+    add_iterations(json, report);
     add_path(json, report);
     json_end(json);
 }

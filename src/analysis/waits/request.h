@@ -5,9 +5,9 @@
 
 enum { MOST_CHANGES = 64 };
 
-/* The work of a region, or of a rank, takes `factor` times as long. */
+/* The work of a region, a rank or a function takes `factor` times as long. */
 struct what_if {
-    const char *target; /* the name of a region or, failing that, "rank 3" or "3" */
+    const char *target; /* the name of a region or, failing that, "rank 3", "3" or a function */
     double factor;
 };
 

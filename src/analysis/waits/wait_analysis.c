@@ -2,6 +2,7 @@
 
 #include "analysis/waits/figures/figures.h"
 #include "analysis/waits/findings/finding.h"
+#include "analysis/waits/iterations/iterations.h"
 
 #include <stdlib.h>
 
@@ -19,6 +20,7 @@ static void fill_report(struct wait_report *report, const struct measurements *m
                                 .waits = &measured->waits,
                                 .calls = &measured->calls,
                                 .stretches = &measured->stretches,
+                                .iterations = &report->iterations,
                                 .path = &report->path,
                                 .efficiency = &report->efficiency};
     report_findings(report, &evidence, &caveats);
@@ -36,6 +38,7 @@ struct wait_report *analyze_waits(mpelog_file *log, const struct wait_request *r
     struct trace trace;
     struct measurements measured = {0};
     if (trace_open(&trace, log, request, error) && replay_trace(&trace, &measured) &&
+        report_iterations(report, &measured.stretches) &&
         report_critical_path(report, &trace, &measured))
         fill_report(report, &measured);
     bool is_done = !error->failed && trace_goes_on(&trace, 1);
@@ -64,6 +67,7 @@ void wait_report_free(struct wait_report *report) {
     free(report->waits.items);
     free(report->root_causes.items);
     free(report->message_sizes.items);
+    free(report->iterations.groups.items);
     free(report->path.by_rank.items);
     free(report->path.by_region.items);
     free(report->path.by_call.items);

@@ -15,9 +15,11 @@
  *   stretches/    adds up what each thread did between its calls: the evidence for causes
  *   replay/       the pass over all records, which finds the waits and feeds those two
  *   figures/      the critical path, efficiencies, tables, and notes on what the log cannot tell
+ *   iterations/   finds the main loop of one rank, and compares its iterations
  *   findings/     the kinds of finding, a file each, and the ranking that picks among them
  *
- * The log is read twice, by the replay and for the critical path. Memory does not grow with the
+ * The log is read twice, by the replay and for the critical path, and one rank once more for its
+ * iterations. Memory does not grow with the
  * length of the run. */
 #pragma once
 

@@ -1,5 +1,6 @@
 """Traces LAMMPS as it is installed, and compares the traffic with Open MPI's own count."""
 
+import json
 import re
 import shutil
 import unittest
@@ -48,6 +49,8 @@ class Melt(MpiTestCase):
         self.assertEqual(warnings_of(self, "lmp.slog"), {})
         self.assertEqual(len(counted), pairs)
         self.assertEqual(matrix_of(self, "lmp.slog"), counted)
+        analysis = json.loads(self.tool("analyze", "lmp.slog", "--json").stdout)
+        self.assertEqual(analysis["iterations"]["count"], 100)
         for (sender, receiver), expected in counted.items():
             messages = select(rows, kind="message", rank=sender, peer=receiver)
             self.assertEqual((len(messages), sum(row.bytes for row in messages)), expected)

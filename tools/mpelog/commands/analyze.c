@@ -44,8 +44,8 @@ static bool check_usage(const struct request *request) {
             continue;
         if (parse_change(use->value, &(double){0}).size == 0)
             return refuse_usage(request->command,
-                                "--what-if %.60s: expected a region or rank and a factor on its "
-                                "time from 0 to %g, such as solve=0.5 or rank3=0.5",
+                                "--what-if %.60s: expected a region, function or rank and a factor "
+                                "on its time from 0 to %g, such as solve=0.5 or rank3=0.5",
                                 use->value, MOST_FACTOR);
         if (++count > MOST_CHANGES)
             return refuse_usage(request->command, "--what-if may be given at most %d times",
@@ -87,7 +87,7 @@ const struct command analyze_command = {
     .description =
         "Shows where time was lost and which ranks caused it, the efficiency, the critical path,\n"
         "and the run time that a change would give. --what-if solve=0.5 halves the work of a\n"
-        "region, and --what-if rank3=0.5 that of a rank.",
+        "region or function, and --what-if rank3=0.5 that of a rank.",
     .options = OPTION_BIT(OPTION_WHAT_IF) | OPTION_BIT(OPTION_ALL) | OPTION_BIT(OPTION_FROM) |
                OPTION_BIT(OPTION_UNTIL) | OPTION_BIT(OPTION_RANKS) | OPTION_BIT(OPTION_JSON),
     .check_usage = check_usage,

@@ -256,6 +256,17 @@ static void print_sizes(const struct wait_report *report) {
     print_caveats("Caveat: ", &report->caveats[FIGURE_SIZES], NULL, ".\n");
 }
 
+static void print_iterations(const struct wait_report *report) {
+    const struct iterations *iterations = &report->iterations;
+    if (iterations->count == 0)
+        return;
+    printf("Steps: %s on rank %d", count_label((uint64_t)iterations->count).text, iterations->rank);
+    print_part(", counted by ", report->iteration_marker);
+    printf("\n  median %s, shortest %s, longest %s (step %lld)\n",
+           duration_label(iterations->median.ns).text, duration_label(iterations->shortest_ns).text,
+           duration_label(iterations->longest.ns).text, (long long)iterations->longest.number);
+}
+
 static void print_prediction(const struct wait_report *report, struct prediction prediction) {
     double run_ns = (double)(report->until_ns - report->from_ns);
     if (!prediction.is_given) {
@@ -279,6 +290,7 @@ void print_wait_report(const struct wait_report *report, const struct wait_reque
     print_sizes(report);
     uint64_t polls = report->polling.calls;
     putchar('\n');
+    print_iterations(report);
     if (polls > 0) {
         printf("Polling: %s call%s, %s, %s of the run", count_label(polls).text, plural(polls),
                duration_label(report->polling.ns).text, share_label(report->polling.share).text);
@@ -295,6 +307,9 @@ void print_wait_report(const struct wait_report *report, const struct wait_reque
     for (size_t at = 0; at < request->change_count; at++)
         printf("%s%s=%g", at ? ", " : "Run time with ", printable(request->changes[at].target),
                request->changes[at].factor);
+    if (report->changed_functions.are_asked)
+        printf(", estimated from %s of samples",
+               duration_label(report->changed_functions.sampled_ns).text);
     if (request->change_count > 0)
         print_prediction(report, report->changed);
 }

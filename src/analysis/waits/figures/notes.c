@@ -268,7 +268,7 @@ static void note_processors(struct caveats *caveats, const struct stretches *str
 
 static void note_idle_changes(struct caveats *caveats, const struct timelines *timelines) {
     const struct wait_request *request = timelines->trace->request;
-    uint64_t met = 0;
+    uint64_t met = timelines->function_changes;
     for (size_t at = 0; at < timelines->all.count; at++) {
         const struct timeline *timeline = timelines->all.items[at];
         met |= timeline == timeline->main || timeline->communicates ? timeline->met_changes : 0;

@@ -92,6 +92,8 @@ void report_tables(struct wait_report *report, const struct measurements *measur
     report->tracer.flush_ns = run->flush_ns;
     report->instant_network = (struct prediction){!(withheld & (OF_REPLAY | OF_INSTANT_NETWORK)),
                                                   run->ideal_until_ns - run->from_ns};
+    report->changed_functions.are_asked = measured->timelines.function_changes != 0;
+    report->changed_functions.sampled_ns = measured->function_changes.sampled_ns;
     report->changed = (struct prediction){measured->trace->request->change_count > 0,
                                           rounded_ns(run->changed_until_ns - (double)run->from_ns)};
 }

@@ -18,8 +18,9 @@ struct evidence {
     const struct timelines *timelines; /* each thread's work, in all and by region */
     const struct run *run;             /* its bounds, and the time of which shares are taken */
     const struct wait_totals *waits;
-    const struct call_times *calls;    /* time in calls that is not waiting */
-    const struct stretches *stretches; /* what each thread did between its calls */
+    const struct call_times *calls;      /* time in calls that is not waiting */
+    const struct stretches *stretches;   /* what each thread did between its calls */
+    const struct iterations *iterations; /* of the main loop, on one rank */
     const struct critical_path *path;
     const struct efficiency *efficiency; /* of the run */
 };

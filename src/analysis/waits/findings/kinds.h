@@ -7,6 +7,9 @@
 
 #define FINDING_KINDS(KIND)                                                                        \
     KIND(hang)                                                                                     \
+    KIND(slow_iteration)                                                                           \
+    KIND(slowing_down)                                                                             \
+    KIND(small_messages)                                                                           \
     /* A new cause goes above this line. */                                                        \
     KIND(work)                                                                                     \
     KIND(serialisation)                                                                            \

@@ -82,6 +82,13 @@ static void note_unreturned(struct timeline *timeline, const mpelog_record *call
                             .since_ns = call->start_ns};
 }
 
+static inline void apply_function_changes(struct replay *replay, struct timeline *timeline,
+                                          const mpelog_record *call) {
+    struct function_changes *changes = &replay->measured->function_changes;
+    if (UNLIKELY(changes->are_asked))
+        function_changes_apply(changes, replay->trace, timeline, call);
+}
+
 static inline void take_call(struct replay *replay, struct timeline *timeline,
                              const mpelog_record *record, const struct role *role) {
     if (UNLIKELY(timeline->state == TIMELINE_NOT_STARTED)) {
@@ -89,6 +96,7 @@ static inline void take_call(struct replay *replay, struct timeline *timeline,
             return;
         start_timeline(replay, timeline, record->start_ns);
     }
+    apply_function_changes(replay, timeline, record);
     timeline->communicates |= role->communicates;
     if (is_counted(replay, timeline, record))
         count_call(replay, timeline, record, role);
@@ -120,6 +128,7 @@ static inline void take_state(struct replay *replay, struct timeline *timeline,
         if (main->state == TIMELINE_NOT_STARTED && !(state->flags & MPELOG_OPEN))
             start_timeline(replay, main, state->end_ns);
     } else if (role->kind == FINALIZE) {
+        apply_function_changes(replay, timeline, state);
         finish_timeline(&replay->classifier, timeline, state->start_ns);
         finish_timeline(&replay->classifier, main, state->start_ns);
         stretches_take_call(&replay->measured->stretches, main, state);
@@ -274,6 +283,8 @@ bool replay_trace(struct trace *trace, struct measurements *measured) {
     if (timelines_open(timelines, trace) && wait_totals_open(&measured->waits, timelines) &&
         call_times_open(&measured->calls, timelines) &&
         stretches_open(&measured->stretches, timelines) &&
+        function_changes_open(&measured->function_changes, trace, timelines,
+                              measured->stretches.code) &&
         root_causes_open(&replay.causes, timelines, &measured->waits, &measured->steps) &&
         collectives_open(&replay.collectives, timelines, &replay.pool) && trace_goes_on(trace, 0) &&
         read_records(&replay)) {
@@ -288,6 +299,7 @@ bool replay_trace(struct trace *trace, struct measurements *measured) {
 
 void measurements_free(struct measurements *measured) {
     steps_close(&measured->steps);
+    function_changes_close(&measured->function_changes);
     stretches_close(&measured->stretches);
     call_times_free(&measured->calls);
     wait_totals_free(&measured->waits);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "analysis/waits/replay/collectives.h"
+#include "analysis/waits/replay/function_changes.h"
 #include "analysis/waits/replay/run.h"
 #include "analysis/waits/stretches/stretches.h"
 
@@ -20,6 +21,7 @@ struct measurements {
     struct wait_totals waits;
     struct call_times calls;
     struct stretches stretches;
+    struct function_changes function_changes;
     struct size_row sizes[SIZE_CLASSES]; /* by the number of bits in the size */
     struct steps steps;                  /* all that the critical path may take */
     struct missed_waits missed;

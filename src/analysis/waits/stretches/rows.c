@@ -32,6 +32,7 @@ static inline void add_to_row(struct stretches *stretches, struct thread_stretch
         return;
     }
     row->count += part->count;
+    row->has_bytes |= part->has_bytes;
     row->bytes += part->bytes;
     add_time(&row->waited_ns, part->waited_ns);
     for (int side = 0; side < SIDES; side++) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/waits/trace/timeline.h"
+#include "base/hash.h"
 
 #include <math.h>
 
@@ -81,8 +82,14 @@ enum { OTHER_STRETCHES = 0 };
 struct stretch {
     uint64_t key; /* of `from` and `to`, so it is the same on all ranks */
     struct call_site from, to;
-    uint64_t count;    /* of the passes that end in the window */
-    double bytes;      /* that the records of those calls have */
+    uint64_t count; /* of the passes that end in the window */
+    double bytes;   /* that the records of those calls have */
+    bool has_bytes;
     int64_t waited_ns; /* in the wait states of the call, and of polls that led up to it */
     struct stretch_side sides[SIDES];
 };
+
+static inline uint64_t stretch_key(struct call_site from, struct call_site to) {
+    uint64_t calls = (uint64_t)from.call << 32 | to.call;
+    return hash_word(hash_word(hash_word(0, calls), from.site), to.site) | 1;
+}

@@ -210,8 +210,7 @@ static inline void open_pass(struct stretches *stretches, struct thread_stretche
     close_pass(stretches, thread);
     pass->from = pass->to;
     pass->to = to;
-    uint64_t calls = (uint64_t)pass->from.call << 32 | to.call;
-    pass->key = hash_word(hash_word(hash_word(0, calls), pass->from.site), to.site) | 1;
+    pass->key = stretch_key(pass->from, to);
     pass->count = start_ns == clipped(stretches->trace, start_ns);
     pass->sides[OUTSIDE_MPI] = open->gap;
     pass->sides[OUTSIDE_MPI].until_ns = start_ns;
@@ -231,6 +230,7 @@ static void end_thread(struct stretches *stretches, struct thread_stretches *thr
     open_pass(stretches, thread, to, open->now_ns, open->now_ns);
     open->call = (struct call){.start_ns = INT64_MIN, .end_ns = open->now_ns};
     open->bytes = 0;
+    open->pass.has_bytes = false;
     open->has_ended = true;
 }
 
@@ -255,6 +255,7 @@ void stretches_take_call(struct stretches *stretches, const struct timeline *tim
         open->call.is_open = false;
         call_take(&open->call, call, role);
         open->bytes = call->bytes;
+        open->pass.has_bytes = call->fields & MPELOG_HAS_BYTES;
     }
 }
 

@@ -82,6 +82,7 @@ struct timeline {
     region_stack regions;
     uint64_t changes, met_changes; /* a bit for each what_if that applies now, or ever did */
     double factor;                 /* of those that apply now */
+    double scaled_work_ns;         /* all its work, with those factors */
     uint32_t top_region, inner_region;
     struct region_time at_top_region; /* the thread's sums when it entered that */
     int64_t useful_at_inner_region_ns;
@@ -131,6 +132,7 @@ static inline void timeline_work(struct timeline *timeline, int64_t ns) {
     timeline->useful_ns += ns;
     timeline->now.ideal_ns += ns;
     timeline->now.changed_ns += (double)ns * timeline->factor;
+    timeline->scaled_work_ns += (double)ns * timeline->factor;
 }
 
 static inline int64_t timeline_elapsed_ns(const struct trace *trace,

@@ -77,8 +77,11 @@ static bool parse_rank_target(const char *target, struct filter *ranks) {
 
 static bool check_change(const struct timelines *timelines, size_t change) {
     const struct trace *trace = timelines->trace;
-    return (trace->regions.used_changes | timelines->rank_changes) >> change & 1 ||
-           fail(trace->error, "the log has no region or rank '%.200s'",
+    uint64_t used =
+        trace->regions.used_changes | timelines->rank_changes | timelines->function_changes;
+    return used >> change & 1 ||
+           fail(trace->error,
+                "the log has no region or rank '%.200s', and no samples of such a function",
                 trace->request->changes[change].target);
 }
 
@@ -89,7 +92,7 @@ bool timelines_check_changes(const struct timelines *timelines) {
     return true;
 }
 
-/* A target that cannot be a region of the records is refused before they are read. */
+/* A target that cannot be a region or function of the records is refused before they are read. */
 static void assign_change_to_ranks(struct timelines *timelines, size_t change) {
     const struct trace *trace = timelines->trace;
     struct filter ranks = filter_everything();
@@ -101,7 +104,7 @@ static void assign_change_to_ranks(struct timelines *timelines, size_t change) {
         timelines->rank_changes |= main->rank_changes;
     }
     filter_free(&ranks);
-    if (is_ranks || !trace->has_regions_by_text)
+    if (is_ranks || !(trace->has_regions_by_text || trace->has_samples))
         check_change(timelines, change);
 }
 

@@ -9,10 +9,11 @@ struct timelines {
     /* The first `main_count` are the main ones, so `main->index` suits an array by rank. */
     ARRAY_OF(struct timeline *) all;
     size_t main_count;
-    int32_t rank_count;      /* of the job */
-    struct timeline **mains; /* by rank; NULL for one that has no log */
-    struct map others;       /* of pointers, by timeline_key */
-    uint64_t rank_changes;   /* a bit for each what_if that names ranks */
+    int32_t rank_count;        /* of the job */
+    struct timeline **mains;   /* by rank; NULL for one that has no log */
+    struct map others;         /* of pointers, by timeline_key */
+    uint64_t rank_changes;     /* a bit for each what_if that names ranks */
+    uint64_t function_changes; /* and for each that names a function with samples */
 
     bool is_imported;
     int32_t unmeasured_clocks;

@@ -8,6 +8,7 @@ static void read_names(struct trace *trace) {
     for (uint32_t id = 0; id < trace->name_count; id++) {
         const mpelog_name *name = mpelog_name_at(trace->log, id);
         trace->roles[id] = role_of_name(name);
+        trace->has_samples |= name->family == MPELOG_FAMILY_SAMPLE;
         trace->has_regions_by_text |= trace->roles[id].kind == REGION_BY_TEXT;
         if (trace->roles[id].kind == REGION)
             trace->roles[id].region = regions_number(&trace->regions, name->text);

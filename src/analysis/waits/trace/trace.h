@@ -23,6 +23,7 @@ struct trace {
     struct role *roles; /* by name */
     struct regions regions;
     bool has_regions_by_text; /* these get their numbers as the records come */
+    bool has_samples;
     struct lacks lacks, lacks_of_selected;
 };
 

@@ -1,0 +1,176 @@
+#include "analysis/waits/iterations/sequence.h"
+
+#include "analysis/waits/stretches/passes.h"
+#include "base/hash.h"
+
+enum { MOST_SITES = 8192, LEAST_MARKS = 2 };
+
+struct marked_time {
+    int64_t count, ns;
+};
+
+struct reader {
+    struct sequence *sequence;
+    const struct stretches *stretches;
+    struct pass pass;
+    int64_t position, work_ns;
+    struct map site_numbers; /* of an index plus one */
+    struct map marked_times; /* by name */
+    bool has_reading;
+    int64_t reading[READING_WORDS]; /* whose counters may still be coming */
+};
+
+static inline void add_part(struct trimmed_sum *sum, int64_t part) {
+    sum->all += part;
+    if (part <= sum->largest[1])
+        return;
+    sum->largest[1] = time_min(part, sum->largest[0]);
+    sum->largest[0] = time_max(part, sum->largest[0]);
+}
+
+static inline void note_return(const struct reader *reader, struct recurrence *site) {
+    int64_t work_ns = reader->work_ns - site->last_work_ns;
+    int64_t distance = reader->position - site->last_position;
+    add_part(&site->time, reader->pass.call.start_ns - site->last_ns);
+    add_part(&site->work, work_ns);
+    if (UNLIKELY(distance < site->least_distance)) {
+        site->least_distance = distance;
+        for (int at = 0; at < WORK_CLASSES; at++)
+            site->classes[at].tight_count = 0;
+    }
+    int bits = work_ns ? 64 - __builtin_clzll((uint64_t)work_ns) : 0;
+    struct work_class *class = &site->classes[time_min(bits, WORK_CLASSES - 1)];
+    class->count++;
+    class->work_ns += work_ns;
+    class->tight_count += distance == site->least_distance;
+}
+
+/* Returns the site's index, or -1. */
+static inline int64_t note_site(struct reader *reader) {
+    struct sequence *sequence = reader->sequence;
+    const struct pass *pass = &reader->pass;
+    uint64_t key = hash_word(pass->to.site, pass->to.call);
+    uint32_t *number = map_find(&reader->site_numbers, key);
+    if (UNLIKELY(!number)) {
+        if (sequence->sites.count == MOST_SITES)
+            return -1;
+        struct recurrence first = {
+            .site = pass->to, .first_ns = pass->call.start_ns, .least_distance = INT64_MAX};
+        if (!(number = map_insert(&reader->site_numbers, key)) ||
+            !ARRAY_PUSH(sequence->sites, first)) {
+            fail_memory(sequence->trace->error);
+            map_free(&reader->site_numbers);
+            return -1;
+        }
+        *number = (uint32_t)sequence->sites.count;
+        sequence->has_sites |= pass->to.site != 0;
+    }
+    struct recurrence *site = &sequence->sites.items[*number - 1];
+    if (site->count++ > 0)
+        note_return(reader, site);
+    site->last_ns = pass->call.start_ns;
+    site->last_position = reader->position;
+    site->last_work_ns = reader->work_ns;
+    return *number - 1;
+}
+
+static inline void take_pass(struct reader *reader) {
+    const struct call *call = &reader->pass.call;
+    reader->work_ns += reader->pass.work_ns;
+    reader->sequence->has_finalized = call->role->kind == FINALIZE;
+    int64_t words[CALL_WORDS] = {reader->pass.has_ended ? -1 : note_site(reader), call->start_ns,
+                                 call->end_ns, reader->work_ns};
+    items_put(&reader->sequence->calls, words, NO_BLOB);
+    reader->position++;
+}
+
+static void take_mark(struct reader *reader, const mpelog_record *state) {
+    static const char prefix[] = "iteration#";
+    struct sequence *sequence = reader->sequence;
+    const mpelog_name *name = mpelog_name_at(sequence->trace->log, state->name);
+    if (name->family != MPELOG_FAMILY_ATTRIBUTE || state->flags & MPELOG_OPEN ||
+        !(state->fields & MPELOG_HAS_VALUE) || strncmp(name->text, prefix, sizeof prefix - 1) != 0)
+        return;
+    struct marked_time *time = map_insert(&reader->marked_times, state->name);
+    if (!time) {
+        fail_memory(sequence->trace->error);
+        return;
+    }
+    time->count++;
+    add_time(&time->ns, state->end_ns - state->start_ns);
+    int64_t words[MARK_WORDS] = {state->name, state->start_ns, state->end_ns, state->value};
+    items_put(&sequence->marks, words, NO_BLOB);
+}
+
+/* A counter that has not changed is left out of a reading, so any other tells that it stood. */
+static void take_counter(struct reader *reader, const mpelog_record *counter) {
+    int which = reader->stretches->counters[counter->name] - 1;
+    if (which < 0)
+        return;
+    if (reader->has_reading && counter->start_ns > reader->reading[READING_AT_NS])
+        items_put(&reader->sequence->readings, reader->reading, NO_BLOB);
+    reader->has_reading = true;
+    reader->reading[READING_AT_NS] = counter->start_ns;
+    if (which == USAGE_WAITING_NS)
+        reader->reading[READING_WAITING_NS] = time_min(time_max(counter->value, 0), LIMIT_TIME_NS);
+}
+
+/* An outer loop has all the time of those inside it. */
+static uint32_t outer_marked_loop(const struct map *marked_times) {
+    uint64_t name, best = NO_CALL;
+    int64_t best_ns = 0;
+    size_t position = 0;
+    for (const struct marked_time *time; (time = map_next(marked_times, &position, &name));)
+        if (time->count >= LEAST_MARKS && time->ns > best_ns) {
+            best = name;
+            best_ns = time->ns;
+        }
+    return (uint32_t)best;
+}
+
+bool sequence_read(struct sequence *sequence, const struct stretches *stretches,
+                   const struct timeline *timeline, double done) {
+    const struct trace *trace = stretches->trace;
+    *sequence = (struct sequence){.trace = trace,
+                                  .scratch = {.directory = trace->request->scratch_directory,
+                                              .error = trace->error,
+                                              .file = -1},
+                                  .calls = items_empty(&sequence->scratch, CALL_WORDS),
+                                  .marks = items_empty(&sequence->scratch, MARK_WORDS),
+                                  .readings = items_empty(&sequence->scratch, READING_WORDS)};
+    struct reader reader = {.sequence = sequence,
+                            .stretches = stretches,
+                            .site_numbers = MAP_OF(uint32_t),
+                            .marked_times = MAP_OF(struct marked_time)};
+    mpelog_query *query = mpelog_query_open(trace->log);
+    mpelog_query_ranks(query, timeline->rank, timeline->rank);
+    mpelog_query_kinds(query, 1 << MPELOG_STATE | 1 << MPELOG_COUNTER);
+    uint64_t count = 0;
+    for (const mpelog_record *record; (record = mpelog_query_next(query));) {
+        if (++count % RECORDS_BETWEEN_REPORTS == 0 && !trace_goes_on(trace, done))
+            break;
+        if (record->thread != timeline->thread)
+            continue;
+        if (record->kind == MPELOG_COUNTER)
+            take_counter(&reader, record);
+        else if (trace->roles[record->name].is_users)
+            take_mark(&reader, record);
+        else if (pass_take(&reader.pass, trace, record))
+            take_pass(&reader);
+    }
+    mpelog_query_close(query);
+    if (reader.has_reading)
+        items_put(&sequence->readings, reader.reading, NO_BLOB);
+    sequence->marked_loop = outer_marked_loop(&reader.marked_times);
+    map_free(&reader.site_numbers);
+    map_free(&reader.marked_times);
+    return trace_goes_on(trace, done);
+}
+
+void sequence_close(struct sequence *sequence) {
+    items_free(&sequence->calls);
+    items_free(&sequence->marks);
+    items_free(&sequence->readings);
+    scratch_close(&sequence->scratch);
+    free(sequence->sites.items);
+}

@@ -1,0 +1,51 @@
+/* One thread's calls, annotated iterations and waits for a processor, in their order. They are read
+ * from the log once and kept in a scratch file, as the search for a loop goes over them again. */
+#pragma once
+
+#include "analysis/waits/stretches/stretches.h"
+#include "spill/items.h"
+
+/* The words of the items. Work and waiting are running totals. */
+enum { CALL_SITE, CALL_START_NS, CALL_END_NS, CALL_WORK_NS, CALL_WORDS };
+enum { MARK_NAME, MARK_START_NS, MARK_END_NS, MARK_NUMBER, MARK_WORDS };
+enum { READING_AT_NS, READING_WAITING_NS, READING_WORDS };
+
+enum { WORK_CLASSES = 48 };
+
+/* A sum, and its two largest parts, so that a slow step or two can be left out. */
+struct trimmed_sum {
+    int64_t all, largest[2];
+};
+
+static inline int64_t trimmed(const struct trimmed_sum *sum) {
+    return sum->all - sum->largest[0] - sum->largest[1];
+}
+
+/* How a call site recurs. Where the log has no sites, each MPI function is one. */
+struct recurrence {
+    struct call_site site;
+    int64_t count, first_ns, last_ns; /* those are starts of calls */
+    struct trimmed_sum time, work;    /* from one call to the next */
+    int64_t least_distance;           /* from one to the next, in calls of any site */
+    /* By the number of bits in the work from one to the next. */
+    struct work_class {
+        int64_t count, work_ns;
+        int64_t tight_count; /* of those at the least distance */
+    } classes[WORK_CLASSES];
+    int64_t last_position, last_work_ns;
+};
+
+struct sequence {
+    const struct trace *trace;
+    struct scratch scratch;
+    struct items calls, marks, readings;
+    /* CALL_SITE is an index here, or -1 for a call that cannot be part of a loop. */
+    ARRAY_OF(struct recurrence) sites;
+    bool has_sites, has_finalized;
+    uint32_t marked_loop; /* the name of the annotated iterations with most time, or NO_CALL */
+};
+
+/* It must not move, and must be closed after a failure too. `done` is for trace_goes_on. */
+bool sequence_read(struct sequence *sequence, const struct stretches *stretches,
+                   const struct timeline *timeline, double done);
+void sequence_close(struct sequence *sequence);
