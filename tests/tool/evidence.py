@@ -4,56 +4,13 @@ A stack is a text of frames, innermost first: "write@libc.so.6 save:12 main:90".
 function with its line in solver.c, or with the library that it is in.
 """
 
-import itertools
 import json
-import os
-import re
-import subprocess
-import tempfile
 from collections import Counter, defaultdict
-from functools import cache
-from pathlib import Path
 
 from logs import COUNTER, SAMPLE, record
 from runs import MS, AnalysisCase, Run
 
 COUNTERS = "running_ns waiting_ns minor_faults major_faults read_bytes reads written_bytes writes"
-FOLDER = tempfile.TemporaryDirectory(prefix="mpelog-evidence-")
-NUMBERS = itertools.count()
-
-
-def parse_frame(frame):
-    name, _, module = frame.partition("@")
-    function, _, line = name.partition(":")
-    return module or "solver", function, int(line or 0)
-
-
-@cache
-def assemble(module, places):
-    """Makes a module with an instruction for each (function, line). Returns its site columns."""
-    path = Path(FOLDER.name, str(next(NUMBERS)), module)
-    path.parent.mkdir()
-    lines, text = defaultdict(list), ['.file 1 "solver.c"' * any(n for _, n in places), ".text"]
-    for function, line in places:
-        lines[function].append(line)
-    for function, numbers in lines.items():
-        text += [f".type {function}, %function", f"{function}:"]
-        text += [f".loc 1 {line}\n" * bool(line) + "nop\n.balign 4" for line in numbers]
-        text += [f".size {function}, . - {function}"]
-    build_id = os.urandom(8).hex()
-    command = ["cc", "-shared", "-nostdlib", f"-Wl,--build-id=0x{build_id}", "-xassembler", "-"]
-    subprocess.run([*command, "-o", path], input="\n".join(text) + "\n", text=True, check=True)
-    symbols = subprocess.run(["nm", path], capture_output=True, text=True, check=True).stdout
-    starts = {name: int(at, 16) for at, name in re.findall(r"(\w+) t (\S+)", symbols)}
-    return {
-        (function, line): {
-            "offset": starts[function] + 4 * at,
-            "module": str(path),
-            "build_id": build_id,
-        }
-        for function, numbers in lines.items()
-        for at, line in enumerate(numbers)
-    }
 
 
 class EvidenceRun(Run):
@@ -97,7 +54,7 @@ class EvidenceRun(Run):
             self.records.append(record("event", "cputime", rank, when, **more))
 
     def spend(self, rank, ns, stack=None, waiting=0, blocked=0, **counts):
-        """Of the `ns`, the rank runs for all that it neither waits for a processor nor is blocked."""
+        """The rank runs for the part of `ns` in which it is neither waiting nor blocked."""
         start, running = self.now[rank], ns - waiting - blocked
         self.now[rank] += ns
         self.totals[rank, 0].update(running_ns=running, waiting_ns=waiting, **counts)
@@ -127,18 +84,26 @@ class EvidenceRun(Run):
         return self.message(sender, receiver, start, posted, end, bytes=size)
 
     def site_rows(self):
-        places = defaultdict(set)
-        for frame, _ in self.stacks:
-            module, *place = parse_frame(frame)
-            places[module].add(tuple(place))
-        modules = {name: assemble(name, tuple(sorted(places[name]))) for name in places}
+        """Each has the columns of both a site and its symbol."""
+        offsets = {}
         for (frame, caller), site in self.stacks.items():
-            module, *place = parse_frame(frame)
-            yield {"id": site, "caller": caller, **modules[module][tuple(place)]}
+            name, _, module = frame.partition("@")
+            function, _, line = name.partition(":")
+            yield {
+                "id": site,
+                "caller": caller,
+                "offset": offsets.setdefault(frame, 4 * len(offsets)),
+                "module": f"/app/{module or 'solver'}",
+                "build_id": (module or "solver").encode().hex(),
+                "function": function,
+                "file": "/src/solver.c" if line else "",
+                "line": int(line or 0),
+            }
 
     def log(self):
         self.ends = list(self.now)
-        self.tables["site"] = list(self.site_rows())
+        self.tables["site"] = rows = list(self.site_rows())
+        self.tables["symbol"] = list({row["offset"]: row for row in rows}.values())
         log = super().log()
         for row in log.tables["name"]:
             if row["text"] == "cputime" or "usage." in row["text"]:

@@ -7,7 +7,7 @@ from runs import MS
 
 
 def uneven(ranks=3, late=(1,), sources="usage cputime callsite", extra=None, steps=10):
-    """In each step all spend 20 ms in `dynamics` and 10 in `chemistry`, and the late ones 15 more."""
+    """A step has 20 ms of `dynamics` and 10 of `chemistry`, and 15 more on the late ranks."""
     run = EvidenceRun(ranks, sources)
     for _ in range(steps):
         for rank in range(ranks):

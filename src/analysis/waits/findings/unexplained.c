@@ -142,7 +142,7 @@ static uint32_t region_of_extra_work(const struct timelines *timelines,
 /* The waits that a finding is about, added up. */
 struct chosen_waits {
     const struct wait_totals *totals;
-    struct map by_group, by_part, by_cause; /* of int64_t */
+    struct map by_group, by_part; /* of int64_t */
 };
 
 static int64_t sum_at(const struct map *sums, uint64_t key) {
@@ -177,10 +177,12 @@ static void choose_example(struct finding *finding, const struct chosen_waits *c
     int32_t cause = (int32_t)finding->causes.items[0].key;
     FOR_EACH_VALUE(const struct rank_part, part, &chosen->totals->causers)
         if (part->rank == cause && sum_at(&chosen->by_part, key_of(part)) > 0)
-            finding_offer_example(finding, &part->example, part->main_cause == cause);
+            finding_offer_example(finding, &part->example,
+                                  (part->main_cause == cause) +
+                                      (sum_at(&chosen->by_group, part->group) > 0));
     FOR_EACH_VALUE(const struct rank_part, part, &chosen->totals->waiters)
         if (part->main_cause == cause && sum_at(&chosen->by_group, part->group) > 0)
-            finding_offer_example(finding, &part->example, 1);
+            finding_offer_example(finding, &part->example, 2);
 }
 
 /* The groups come largest first. */
@@ -203,27 +205,38 @@ static uint32_t describe_groups(struct finding *finding, const struct wait_total
     return largest->kind;
 }
 
+/* The finding names one kind of wait, so its ranks and its window are of that kind. */
+static void keep_groups_of_kind(struct chosen_waits *chosen, const keyed_times *groups) {
+    const struct wait_group *all = chosen->totals->groups.items;
+    for (const struct keyed_time *one = groups->items; one < groups->items + groups->count; one++)
+        if (all[one->key].pattern == all[groups->items[0].key].pattern &&
+            !add_time_at(&chosen->by_group, one->key, one->ns))
+            fail_memory(chosen->totals->trace->error);
+}
+
 uint32_t finding_describe_waits(struct finding *finding, const struct evidence *evidence,
                                 const wait_parts *parts) {
     struct error *error = evidence->trace->error;
-    struct chosen_waits chosen = {evidence->waits, MAP_OF(int64_t), MAP_OF(int64_t),
-                                  MAP_OF(int64_t)};
+    struct chosen_waits chosen = {evidence->waits, MAP_OF(int64_t), MAP_OF(int64_t)};
+    struct map by_group = MAP_OF(int64_t), by_cause = MAP_OF(int64_t);
     for (const struct wait_part *part = parts->items; part < parts->items + parts->count; part++)
-        if (part->ns > 0 && !(add_time_at(&chosen.by_group, part->whole->group, part->ns) &&
+        if (part->ns > 0 && !(add_time_at(&by_group, part->whole->group, part->ns) &&
                               add_time_at(&chosen.by_part, key_of(part->whole), part->ns) &&
-                              add_time_at(&chosen.by_cause, (uint64_t)part->whole->rank, part->ns)))
+                              add_time_at(&by_cause, (uint64_t)part->whole->rank, part->ns)))
             fail_memory(error);
+    keyed_times groups = times_from_map(&by_group, error);
+    times_sort(&groups);
+    keep_groups_of_kind(&chosen, &groups);
+    uint32_t kind = groups.count ? describe_groups(finding, evidence->waits, &groups) : LATE_SENDER;
     finding->ranks = worst_waiters(&chosen, error);
-    finding->causes = times_from_map(&chosen.by_cause, error);
+    finding->causes = times_from_map(&by_cause, error);
     keep_worst_ranks(&finding->causes);
     if (finding->ranks.count > 0 && finding->causes.count > 0) {
         finding->cause_region = region_of_extra_work(evidence->timelines, finding);
         choose_example(finding, &chosen);
     }
-    keyed_times groups = times_from_map(&chosen.by_group, error);
-    times_sort(&groups);
-    uint32_t kind = groups.count ? describe_groups(finding, evidence->waits, &groups) : LATE_SENDER;
     free(groups.items);
+    map_free(&chosen.by_group);
     map_free(&chosen.by_part);
     return kind;
 }
