@@ -1,6 +1,7 @@
 #include "analysis/source_notes.h"
 
 #include "base/units.h"
+#include "slog/tables/rows.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -23,8 +24,7 @@ static bool is_same(const struct reason *one, const struct reason *other) {
 struct source_notes source_notes_read(mpelog_file *log, const struct filter *filter) {
     struct reason reasons[MOST_SOURCE_SENTENCES];
     struct source_notes notes = {0};
-    mpelog_rows *rows = mpelog_rows_open(log, MPELOG_TABLE_SOURCE_NOTE);
-    for (const mpelog_source_note *row; (row = mpelog_rows_next(rows));) {
+    FOR_EACH_ROW(mpelog_source_note, row, log, MPELOG_TABLE_SOURCE_NOTE) {
         if (!filter_meets_ranks(filter, row->rank, row->rank))
             continue;
         struct reason reason = {.rank = row->rank};
@@ -38,7 +38,6 @@ struct source_notes source_notes_read(mpelog_file *log, const struct filter *fil
         if (at < notes.count)
             reasons[at].ranks++;
     }
-    mpelog_rows_close(rows);
     for (size_t at = 0; at < notes.count; at++) {
         const struct reason *reason = &reasons[at];
         char ranks[48];

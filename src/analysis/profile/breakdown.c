@@ -406,7 +406,7 @@ bool breakdown_read(mpelog_file *log, const struct breakdown_request *request,
     if (!builder.is_wanted)
         return fail_memory(error);
     builder.has_fallen = builder.is_wanted + mpelog_name_count(log);
-    bool may_have_changes = mpelog_run_of(log)->counters >= 2;
+    bool may_have_changes = shown_readings(log, request->filter) >= 2;
     bool needs_records = has_criteria(request->criteria);
     for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
         const mpelog_name *name = mpelog_name_at(log, id);

@@ -48,6 +48,17 @@ static void tally_totals(mpelog_file *log, const struct filter *filter, struct t
             tally_add_total(tally, row);
 }
 
+uint64_t shown_readings(const mpelog_file *log, const struct filter *filter) {
+    bool has_hidden = false, has_shown = false;
+    for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
+        const mpelog_name *name = mpelog_name_at(log, id);
+        bool is_hidden = name->is_default && !filter_takes_name(filter, name);
+        has_hidden |= name->family == MPELOG_FAMILY_COUNTER && is_hidden;
+        has_shown |= name->family == MPELOG_FAMILY_COUNTER && !is_hidden;
+    }
+    return has_hidden && !has_shown ? 0 : mpelog_run_of(log)->counters;
+}
+
 struct map logged_ranks(mpelog_file *log, const struct filter *filter, struct error *error) {
     struct map logged = {0};
     FOR_EACH_ROW(mpelog_rank, row, log, MPELOG_TABLE_RANK)

@@ -20,6 +20,13 @@ int main(void) {
         if (!source_probe(*source, print_event, &error))
             printf("    not available: %s\n", error.text);
     }
-    puts("\nExample: mpirun -n 4 mpelog run --sources rusage,callsite,cputime@200 ./app");
+    printf("\n%-20s what is on if none is chosen:", DEFAULT_SOURCES);
+    for (const struct source *const *source = source_registry; *source; source++) {
+        const char *rest = (*source)->in_default;
+        if (rest)
+            printf(" %s%s%s", (*source)->name, *rest && *rest != '@' ? ":" : "", rest);
+    }
+    printf("\n%-20s only the calls\n", "none");
+    puts("\nExample: mpirun -n 4 mpelog run --sources default,rusage,cputime@1000 ./app");
     return EXIT_SUCCESS;
 }

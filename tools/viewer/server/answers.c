@@ -134,21 +134,12 @@ static void put_lifetimes(struct viewer *viewer, size_t room) {
     free(lives.items);
 }
 
-static bool has_shown_counters(const mpelog_file *log) {
-    bool has_default = false, has_other = false;
-    for (uint32_t id = 0; id < mpelog_name_count(log); id++) {
-        const mpelog_name *name = mpelog_name_at(log, id);
-        if (name->family == MPELOG_FAMILY_COUNTER)
-            *(name->is_default ? &has_default : &has_other) = true;
-    }
-    return has_other || !has_default;
-}
-
 bool answer_run(struct viewer *viewer, size_t room) {
     struct json *json = &viewer->json;
     const mpelog_run *run = mpelog_run_of(viewer->log);
     const char *slash = strrchr(viewer->path, '/');
     size_t limit = json->out->size + room;
+    struct filter shown = filter_without_default();
     json_begin_object(json, NULL);
     json_add_text(json, "file", slash ? slash + 1 : viewer->path);
     json_add_int(json, "ranks", run->ranks);
@@ -157,7 +148,7 @@ bool answer_run(struct viewer *viewer, size_t room) {
     json_add_count(json, "threads", run->threads);
     json_add_count(json, "records", run->records);
     json_add_count(json, "messages", run->messages);
-    json_add_count(json, "counters", has_shown_counters(viewer->log) ? run->counters : 0);
+    json_add_count(json, "counters", shown_readings(viewer->log, &shown));
     put_table(viewer, "properties", MPELOG_TABLE_PROPERTY, put_property, room / 8);
     put_table(viewer, "warnings", MPELOG_TABLE_WARNING, put_warning, room / 8);
     put_table(viewer, "comms", MPELOG_TABLE_COMM, put_comm, room / 64);
