@@ -169,7 +169,8 @@ uint64_t clog_count_records(struct cursor block) {
     uint64_t count = 0;
     for (struct clog_record record; clog_decode(&decoder, &record);) {
         if (record.kind == CLOG_IS_EVENT ||
-            (record.kind == CLOG_IS_NOTE && record.code != CLOG_END))
+            (record.kind == CLOG_IS_NOTE && record.code != CLOG_END &&
+             !(record.signature->what & CLOG_BY_DEFAULT)))
             count++;
         else if (record.kind <= CLOG_IS_ENTER && !(record.signature->what & CLOG_HIDDEN) &&
                  clog_function(record.signature) != CLOG_FUNCTION_FLUSH)

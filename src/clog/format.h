@@ -76,6 +76,9 @@ enum clog_lane { CLOG_LANE_ORDINARY, CLOG_LANE_BY_HAND, CLOG_LANE_PARTITIONED };
 /* In place of the ordinary lane, `what` may hold the index of a site with this bit set. */
 #define CLOG_SITED (UINT64_C(1) << 63)
 
+/* A trait of a label: only the default sources log it, so its loss is not counted. */
+#define CLOG_BY_DEFAULT (UINT64_C(1) << 31)
+
 enum { CLOG_WORLD = 0 };
 
 /* The functions that every log has. MPI's follow. */

@@ -90,7 +90,8 @@ static void visit_slot(struct log_reader *reader, struct clog_slot *slot) {
     found.size = (uint32_t)used;
     found.slot = slot;
     uint64_t *dropped_from = &reader->status->dropped_from;
-    if (slot->discarding && (!*dropped_from || slot->dropped_from < *dropped_from))
+    if (slot->discarding && slot->stream != CLOG_SAMPLES &&
+        (!*dropped_from || slot->dropped_from < *dropped_from))
         *dropped_from = slot->dropped_from;
     if (slot->stream == CLOG_DEFINITIONS)
         reader->status->all_seen_at = slot->all_seen_at;

@@ -228,8 +228,11 @@ bool clog_spool_append(struct clog_spool *spool, uint32_t stream, uint64_t seque
 static bool add_buffer(struct clog_spool *spool, struct clog_buffer *buffer, struct error *error) {
     uint64_t offset = spool->live_size;
     if (offset >= (uint64_t)2 * CLOG_SLOT_SIZE &&
-        offset + CLOG_SLOT_SIZE + spool->log_size > spool->size_limit)
-        return fail(error, "%s has reached MPE_MAX_SIZE", spool->live_path);
+        offset + CLOG_SLOT_SIZE + spool->log_size > spool->size_limit) {
+        fail(error, "%s has reached MPE_MAX_SIZE", spool->live_path);
+        errno = ERRNO_MAX_SIZE;
+        return false;
+    }
     int file = clog_spool_live_file(spool);
     int cause = file >= 0 && file_may_reach(offset + CLOG_SLOT_SIZE) &&
                         disk_can_spare(disk_room_at(file), CLOG_SLOT_SIZE)

@@ -42,12 +42,12 @@ static void run_stages(struct worker *worker, const struct merge_request *reques
         names_number(&definitions.names, worker, sink);
         if (no_worker_failed(worker)) {
             struct slog_builder builder;
-            emit_records(worker, &logs, &definitions, &matches, &warnings, request->frame_records,
-                         sink, &builder);
+            int64_t by_default = emit_records(worker, &logs, &definitions, &matches, &warnings,
+                                              request->frame_records, sink, &builder);
             write_pending(worker, &logs, &definitions, sink);
             catalog_write(&definitions.catalog, worker, sink);
             struct run_counts counts = write_tables(worker, &logs, &warnings, &builder);
-            result->records = counts.records;
+            result->records = counts.records - (uint64_t)allreduce_sum(worker, by_default);
             result->warnings = counts.warning_kinds;
             merge_output_finish(output, &result->file_size);
             slog_builder_free(&builder);

@@ -11,6 +11,8 @@ struct emitter {
     struct slog_builder *builder;
     struct shared_tiles tiles;
     bool has_default_samples;
+    struct map default_names; /* by id */
+    int64_t default_records;
     const struct item *outcome; /* the next that is not used yet */
 
     int64_t timeline;
@@ -74,6 +76,9 @@ static inline void add_completion(struct emitter *emitter, mpelog_record *record
 }
 
 static void emit_whole(void *context, mpelog_record *record, uint64_t serial) {
+    struct emitter *emitter = context;
+    if (UNLIKELY(record->kind == MPELOG_COUNTER || is_sample(record)))
+        emitter->default_records += map_find(&emitter->default_names, record->name) != NULL;
     if (UNLIKELY(is_sample(record))) {
         put_sample(context, record);
     } else if (serial == NO_SERIAL) {
@@ -220,9 +225,20 @@ static int64_t find_ends(struct worker *worker, struct rank_logs *logs) {
     return end_ns;
 }
 
-void emit_records(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
-                  struct matches *matches, struct warnings *warnings, uint32_t frame_records,
-                  struct slog_sink sink, struct slog_builder *builder) {
+static void find_default_names(struct emitter *emitter, const struct names *names,
+                               struct error *error) {
+    for (size_t index = 0; index < names->list.count; index++) {
+        const struct name *name = &names->list.items[index];
+        if (!name->is_default || !name->is_used)
+            continue;
+        emitter->has_default_samples |= name->family == MPELOG_FAMILY_SAMPLE;
+        allocated(map_insert(&emitter->default_names, name->id), error);
+    }
+}
+
+int64_t emit_records(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
+                     struct matches *matches, struct warnings *warnings, uint32_t frame_records,
+                     struct slog_sink sink, struct slog_builder *builder) {
     static const struct walk_visitor visitor = {.stage = "writing frames",
                                                 .start_timeline = start_timeline,
                                                 .end_timeline = end_timeline,
@@ -243,14 +259,13 @@ void emit_records(struct worker *worker, struct rank_logs *logs, struct definiti
                 builder, &(mpelog_name){name->id, name->family, name->text, "", name->is_default});
     }
     sorter_finish(&matches->outcomes);
-    struct emitter emitter = {.has_default_samples =
-                                  names_have_default_samples(&definitions->names),
-                              .logs = logs,
+    struct emitter emitter = {.logs = logs,
                               .outcomes = &matches->outcomes,
                               .warnings = warnings->counts,
                               .builder = builder,
                               .outcome = sorter_next(&matches->outcomes),
                               .rank = logs->first_rank};
+    find_default_names(&emitter, &definitions->names, error);
     shared_tiles_start(&emitter.tiles, worker, logs, plan.frame_records);
     if (!error->failed) {
         walk_logs(worker, logs, definitions, warnings, &visitor, &emitter);
@@ -261,4 +276,6 @@ void emit_records(struct worker *worker, struct rank_logs *logs, struct definiti
     slog_builder_flush_rows(builder);
     shared_tiles_write(&emitter.tiles, builder);
     slog_builder_end_frames(builder);
+    map_free(&emitter.default_names);
+    return emitter.default_records;
 }

@@ -10,10 +10,11 @@
 #include "slog/builder.h"
 
 /* Collective. Uses up the outcomes and unmatched receives of `matches`. Starts the builder of this
- * worker's part of the log, which the caller frees. */
-void emit_records(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
-                  struct matches *matches, struct warnings *warnings, uint32_t frame_records,
-                  struct slog_sink sink, struct slog_builder *builder);
+ * worker's part of the log, which the caller frees. Returns how many of its records only the
+ * default sources have added. */
+int64_t emit_records(struct worker *worker, struct rank_logs *logs, struct definitions *definitions,
+                     struct matches *matches, struct warnings *warnings, uint32_t frame_records,
+                     struct slog_sink sink, struct slog_builder *builder);
 
 /* Of all workers. */
 struct run_counts {

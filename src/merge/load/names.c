@@ -97,13 +97,6 @@ void names_number(struct names *names, struct worker *worker, struct slog_sink s
     slog_table_finish(table);
 }
 
-bool names_have_default_samples(const struct names *names) {
-    for (size_t index = 0; index < names->list.count; index++)
-        if (names->list.items[index].family == MPELOG_FAMILY_SAMPLE)
-            return names->list.items[index].is_default;
-    return false;
-}
-
 void names_free(struct names *names) {
     for (size_t index = 0; index < names->list.count; index++) {
         free(names->list.items[index].text);

@@ -25,7 +25,6 @@ void names_start(struct names *names, struct error *error);
 uint32_t names_add(struct names *names, uint32_t family, struct span text, struct span color);
 /* Gives the used names of all workers their ids. Worker 0 writes the display profile. */
 void names_number(struct names *names, struct worker *worker, struct slog_sink sink);
-bool names_have_default_samples(const struct names *names);
 void names_free(struct names *names);
 
 /* Marks the name as used. Its id is right once names_number has run. */

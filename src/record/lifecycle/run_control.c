@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 /* Longer than a timer interrupt, and shorter than computation worth seeing. */
@@ -61,21 +62,46 @@ static void define_process(struct run *run, const struct run_plan *plan) {
                      .texts = {[FUNCTION_NAME] = span_of(plan->functions.items[index].name)}});
 }
 
-static struct run *create_run(const struct run_plan *plan, struct error *error) {
-    struct run *run = calloc(1, sizeof *run);
-    struct clog_buffer buffer, for_first_thread;
-    if (!run) {
-        fail_memory(error);
-    } else if (clog_spool_create(&run->spool, plan->directory, plan->identity, error)) {
-        bool has_buffer = clog_spool_take_buffer(&run->spool, CLOG_DEFINITIONS, &buffer, error);
-        /* A log in which no thread could write is not worth starting. */
-        if (has_buffer && clog_spool_take_buffer(&run->spool, 0, &for_first_thread, error)) {
-            clog_spool_return_buffer(&run->spool, for_first_thread, true);
+static const char *list_of_sources(const struct run_plan *plan) {
+    return *plan->settings->sources || !plan->logs_calls ? plan->settings->sources
+                                                         : DEFAULT_SOURCES;
+}
+
+/* A disk that fails is told of now, with the other ranks'. A limit only leaves the samples out. */
+static bool prepare_for_samples(struct run *run, const struct run_plan *plan, struct error *error) {
+    struct error failure = {0};
+    struct clog_buffer buffer;
+    if (!*list_of_sources(plan) || strcasecmp(list_of_sources(plan), NO_SOURCES) == 0)
+        return true;
+    if (clog_spool_take_buffer(&run->spool, CLOG_SAMPLES, &buffer, &failure))
+        clog_spool_return_buffer(&run->spool, buffer, true);
+    return !failure.failed || errno == ERRNO_MAX_SIZE || errno == ERRNO_DISK_RESERVE ||
+           errno == EFBIG || fail(error, "%s", failure.text);
+}
+
+/* A log in which no thread could write is not worth starting. */
+static bool take_buffers(struct run *run, const struct run_plan *plan,
+                         struct clog_buffer *for_first_thread, struct error *error) {
+    struct clog_buffer buffer;
+    if (!clog_spool_take_buffer(&run->spool, CLOG_DEFINITIONS, &buffer, error))
+        return false;
+    if (clog_spool_take_buffer(&run->spool, 0, for_first_thread, error)) {
+        if (prepare_for_samples(run, plan, error)) {
             clog_writer_start(&run->definitions, &run->spool, buffer, 0);
-            return run;
+            return true;
         }
-        if (has_buffer)
-            clog_spool_return_buffer(&run->spool, buffer, true);
+        clog_spool_return_buffer(&run->spool, *for_first_thread, true);
+    }
+    clog_spool_return_buffer(&run->spool, buffer, true);
+    return false;
+}
+
+static struct run *create_run(const struct run_plan *plan, struct clog_buffer *for_first_thread,
+                              struct error *error) {
+    struct run *run = allocated(calloc(1, sizeof *run), error);
+    if (run && clog_spool_create(&run->spool, plan->directory, plan->identity, error)) {
+        if (take_buffers(run, plan, for_first_thread, error))
+            return run;
         clog_spool_close(&run->spool);
         clog_remove(plan->directory, plan->identity.rank);
     }
@@ -102,10 +128,10 @@ static void warn_if_first(const char *line) {
 
 /* False if the plan has no list. */
 static bool start_sources(struct run *run, const struct run_plan *plan) {
-    const char *list = plan->settings->sources;
-    if (!*list && !plan->logs_calls)
+    const char *list = list_of_sources(plan);
+    if (!*list)
         return false;
-    sources_start(run, source_registry, *list ? list : DEFAULT_SOURCES, plan->tick_ns,
+    sources_start(run, source_registry, list, plan->tick_ns,
                   plan->warn ? plan->warn : warn_if_first);
     sites_forget();
     return true;
@@ -114,7 +140,8 @@ static bool start_sources(struct run *run, const struct run_plan *plan) {
 void run_start(const struct run_plan *plan, struct error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
-    struct run *run = create_run(plan, error);
+    struct clog_buffer for_first_thread;
+    struct run *run = create_run(plan, &for_first_thread, error);
     if (!run)
         return;
     run->users = 1;
@@ -122,6 +149,7 @@ void run_start(const struct run_plan *plan, struct error *error) {
     run->first_tick = instant_tick(plan->began);
     has_sources = start_sources(run, plan);
     pthread_mutex_lock(&run_lock);
+    clog_spool_return_buffer(&run->spool, for_first_thread, true); /* no source has taken it */
     follow_plan(run, plan);
     run_activate(run);
     pthread_mutex_unlock(&run_lock);

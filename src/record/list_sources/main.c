@@ -26,7 +26,7 @@ int main(void) {
         if (rest)
             printf(" %s%s%s", (*source)->name, *rest && *rest != '@' ? ":" : "", rest);
     }
-    printf("\n%-20s only the calls\n", "none");
+    printf("\n%-20s only the calls\n", NO_SOURCES);
     puts("\nExample: mpirun -n 4 mpelog run --sources default,rusage,cputime@1000 ./app");
     return EXIT_SUCCESS;
 }

@@ -47,8 +47,9 @@ static void log_sample(struct sample_collector *collector, uint32_t thread,
     }
     if (clog_is_full(writer) && !clog_flush(writer))
         run_tell_failure(collector->stream->run);
-    clog_put_sample(writer, clog_label(collector->label, CLOG_VALUE | clog_site_bits(site)), thread,
-                    sample->tick, sample->value);
+    struct clog_signature label = collector->label;
+    label.what |= clog_site_bits(site);
+    clog_put_sample(writer, label, thread, sample->tick, sample->value);
     clog_commit(writer);
 }
 

@@ -24,7 +24,7 @@ struct sample_collector {
     struct source_use *use;
     void (*inspect)(struct source_use *use); /* called at each round */
     struct unlogged_threads unlogged;        /* looked for at each round */
-    uint64_t label;
+    struct clog_signature label;
     pthread_mutex_t thread_lock, lock; /* the first is held to start and to end the thread */
     struct thread *stream;             /* NULL once it has stopped */
     LIST_HEAD(, sample_ring) rings;

@@ -49,8 +49,8 @@ static void log_values(struct thread *thread, uint64_t tick, uint32_t valid,
     const struct source_selection *selection = thread->sources->selection;
     for (size_t index = 0; index < selection->counter_count; index++)
         if (valid >> index & 1)
-            clog_put_note(&thread->writer, CLOG_READING,
-                          clog_label(selection->labels[index], CLOG_VALUE), tick, values[index]);
+            clog_put_note(&thread->writer, CLOG_READING, selection->labels[index], tick,
+                          values[index]);
     clog_commit(&thread->writer);
     thread_make_room(thread);
 }

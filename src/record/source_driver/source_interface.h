@@ -71,6 +71,7 @@ void source_refuse(struct source_use *use, const char *argument, const char *rea
 /* For any later step: counts the failure in the log, and warns of the first. Of a source that no
  * word names, this and source_refuse only leave a note in the log. */
 void source_tell_failure(struct source_use *use, const char *reason);
-/* Needs run_lock. Defines a name for its counters or samples, and returns the label's identity. */
-uint64_t source_define_label(const struct source_use *use, struct run *run, uint32_t family,
-                             const char *name);
+/* Needs run_lock. Defines a name for its counters or samples, and returns the signature of their
+ * notes. */
+struct clog_signature source_define_label(const struct source_use *use, struct run *run,
+                                          uint32_t family, const char *name);

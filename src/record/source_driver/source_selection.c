@@ -87,12 +87,13 @@ bool source_add_counter(struct source_use *use, const char *name) {
     return true;
 }
 
-uint64_t source_define_label(const struct source_use *use, struct run *run, uint32_t family,
-                             const char *name) {
+struct clog_signature source_define_label(const struct source_use *use, struct run *run,
+                                          uint32_t family, const char *name) {
     struct clog_definition label = label_definition(family, span_of(name));
     label.numbers[LABEL_IS_DEFAULT] = !use->is_named;
     run_define_locked(run, label);
-    return (uint64_t)label.numbers[LABEL_IDENTITY];
+    return clog_label((uint64_t)label.numbers[LABEL_IDENTITY],
+                      CLOG_VALUE | (use->is_named ? 0 : CLOG_BY_DEFAULT));
 }
 
 /* Only rank 0 warns, so the log counts what all the ranks have left out. */
@@ -211,7 +212,7 @@ static void parse(struct source_selection *selection, const struct source *const
         if (source) {
             word += strlen(source->name);
             take_word(selection, latest = source, word + (*word == ':' || *word == '='), false);
-        } else if (is_word(span_of(word), DEFAULT_SOURCES) || is_word(span_of(word), "none")) {
+        } else if (is_word(span_of(word), DEFAULT_SOURCES) || is_word(span_of(word), NO_SOURCES)) {
             latest = NULL;
         } else if (latest && latest->takes == TAKES_EVENTS) {
             take_word(selection, latest, word, false);

@@ -3,8 +3,9 @@
 
 #include "record/source_driver/source_interface.h"
 
-/* The word for the sources that are on if none is chosen. */
+/* The words for the sources that are on if the list is empty, and for a list without any. */
 #define DEFAULT_SOURCES "default"
+#define NO_SOURCES "none"
 
 enum { MOST_SOURCE_NOTES = 16, SOURCE_REASON_SIZE = 200 };
 
@@ -12,7 +13,7 @@ struct source_selection {
     struct source_use uses[MOST_SOURCES];
     size_t use_count, counter_count;
     char *counter_names[MOST_COUNTERS];
-    uint64_t labels[MOST_COUNTERS];
+    struct clog_signature labels[MOST_COUNTERS];
     int64_t refusals;
     double tick_ns;
     void (*warn)(const char *line);

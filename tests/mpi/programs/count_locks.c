@@ -36,8 +36,11 @@ int main(void) {
     MPI_Comm comm;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    int at_first_use = locks_in_exchanges(1, comm);
-    printf("locks %s %d\n", at_first_use ? "seen" : "unseen", locks_in_exchanges(100, comm));
+    /* From one place, since a new call path is a first use too. */
+    int counts[2];
+    for (volatile int round = 0; round < 2; round++)
+        counts[round] = locks_in_exchanges(1 + 99 * round, comm);
+    printf("locks %s %d\n", counts[0] ? "seen" : "unseen", counts[1]);
     MPI_Finalize();
     return 0;
 }
