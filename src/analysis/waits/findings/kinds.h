@@ -7,11 +7,16 @@
 
 #define FINDING_KINDS(KIND)                                                                        \
     KIND(hang)                                                                                     \
+    KIND(no_processor)                                                                             \
+    KIND(file_io)                                                                                  \
+    KIND(page_faults)                                                                              \
     KIND(slow_iteration)                                                                           \
     KIND(slowing_down)                                                                             \
+    KIND(slow_host)                                                                                \
     KIND(small_messages)                                                                           \
     /* A new cause goes above this line. */                                                        \
     KIND(work)                                                                                     \
+    KIND(no_processor_at_times)                                                                    \
     KIND(serialisation)                                                                            \
     KIND(wait_states)                                                                              \
     KIND(slow_calls)                                                                               \
