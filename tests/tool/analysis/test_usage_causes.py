@@ -6,9 +6,9 @@ from runs import MS
 STEPS, SOLVE = 10, "solve:12 main:90"
 
 
-def steps(ranks, step, **options):
+def steps(ranks, step):
     """In each step, `step(run, rank)` runs for each rank, and then they meet."""
-    run = EvidenceRun(ranks, **options)
+    run = EvidenceRun(ranks).meet("main:92")
     for _ in range(STEPS):
         for rank in range(ranks):
             step(run, rank)
@@ -54,7 +54,8 @@ class NoProcessor(CauseCase):
         for launcher, flag in flags.items():
             run = placed(self.starved(3, (0, 1)), "001", host_cpus=4, launcher=launcher)
             (found,) = self.findings(run)
-            self.assert_has(found, cause_kind="no_processor", caused_by=[0, 1], ns=600 * MS)
+            self.assert_has(found, cause_kind="no_processor", caused_by=[0, 1])
+            self.assert_has(found["evidence"], own_ns=400 * MS, waits_ns=200 * MS)
             self.assert_has(found["evidence"], waiting_ns=200 * MS, processors=1, busy_threads=2)
             self.assertIn("Ranks 0-1 share processor 0.", found["cause"])
             self.assertIn(flag, found["advice"])
@@ -146,10 +147,10 @@ class FileIo(CauseCase):
 
     def test_mpi_io_has_the_time_of_the_library_between_its_calls(self):
         run = EvidenceRun(1)
-        run.inside(0, "File_write_at", MS, "save:41 main:91", bytes=64)
+        run.inside(0, "File_write", MS, "save:41 main:91", bytes=64)
         for _ in range(15):
             run.spend(0, 3 * MS, "H5Dwrite@libhdf5.so.103 save:41 main:91").spend(0, MS, SOLVE)
-            run.inside(0, "File_write_at", MS, "save:41 main:91", bytes=64)
+            run.inside(0, "File_write", MS, "save:41 main:91", bytes=64)
         (found,) = self.findings(run)
         self.assert_has(found, kind="io", cause_kind="file_io", cause_function="save", ns=61 * MS)
         self.assertIn("16.0 ms writing 1.00 KiB in pieces of 64 B", found["cause"])
