@@ -253,8 +253,12 @@ static void sort_out_blocks(struct loader *loader) {
     for (const struct item *block = sorter_next(&loader->blocks); block;) {
         int64_t timeline = block->words[BLOCK_TIMELINE];
         struct stream_place place = {0};
+        uint64_t lost_before = loader->log->lost_blocks;
         while (block && block->words[BLOCK_TIMELINE] == timeline)
             block = take_block(loader, block, &place);
+        /* Lost samples put no message in doubt. */
+        if ((uint32_t)timeline == CLOG_SAMPLES)
+            loader->log->lost_blocks = lost_before;
     }
 }
 
@@ -301,7 +305,8 @@ static void load_rank(struct loader loader, const struct rank_log *previous) {
     loader.file = clog_open_log(log->directory, (uint32_t)log->rank);
     sort_out_blocks(&loader);
     find_lost_last_blocks(&loader);
-    log->thread_count = (uint32_t)(loader.logs->timelines.count - other_timelines);
+    bool has_samples = map_find(&loader.logs->timelines, timeline_key(log->rank, CLOG_SAMPLES));
+    log->thread_count = (uint32_t)(loader.logs->timelines.count - other_timelines - has_samples);
     if (loader.file >= 0)
         close(loader.file);
     adopt_functions(&loader, previous);
