@@ -78,6 +78,21 @@ static int open_and_unlink(const char *directory) {
     return file;
 }
 
+bool file_find_word(int file, uint32_t word, uint64_t *offset, uint64_t end) {
+    enum { STEP = 4096 };
+    char window[STEP + sizeof word - 1];
+    uint64_t at = *offset;
+    for (*offset = end; at < end && *offset == end; at += STEP) {
+        size_t size = end - at < sizeof window ? end - at : sizeof window;
+        if (!file_read_at(file, window, size, at))
+            return false;
+        const char *hit = memmem(window, size, &word, sizeof word);
+        if (hit)
+            *offset = at + (uint64_t)(hit - window);
+    }
+    return true;
+}
+
 bool file_cannot_be_nameless(int code) {
     return code == EOPNOTSUPP || code == EISDIR || code == EINVAL;
 }

@@ -13,6 +13,8 @@ bool file_may_reach(uint64_t size);
 bool file_write_at(int file, const void *data, size_t size, uint64_t offset);
 /* Fails with ENODATA if the file ends first. */
 bool file_read_at(int file, void *data, size_t size, uint64_t offset);
+/* Moves *offset on to the next place that holds these four bytes, or to `end`, also if it fails. */
+bool file_find_word(int file, uint32_t word, uint64_t *offset, uint64_t end);
 /* Whether this errno, from O_TMPFILE, means that the file system lacks it. */
 bool file_cannot_be_nameless(int code);
 /* Opens a file with no name in `directory`, or returns -1. */

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SNAPSHOT_TRIES = 100, SEARCH_STEP = 4096 };
+enum { SNAPSHOT_TRIES = 100 };
 
 struct log_reader {
     struct clog_visitor visitor;
@@ -124,21 +124,6 @@ static void read_slots(struct log_reader *reader) {
     free(slot);
 }
 
-/* Returns the offset of the next magic number, or the size of the file. */
-static uint64_t find_magic(const struct log_reader *reader, uint64_t offset) {
-    const uint32_t magic = CLOG_BLOCK_MAGIC;
-    char window[SEARCH_STEP + sizeof magic - 1];
-    for (; offset < reader->size; offset += SEARCH_STEP) {
-        size_t size = reader->size - offset < sizeof window ? reader->size - offset : sizeof window;
-        if (!file_read_at(reader->file, window, size, offset))
-            break;
-        const char *hit = memmem(window, size, &magic, sizeof magic);
-        if (hit)
-            return offset + (uint64_t)(hit - window);
-    }
-    return reader->size;
-}
-
 /* A header whose write was cut off still has zeros at its end. */
 static void note_gap(const struct log_reader *reader, uint64_t offset,
                      const struct clog_block *header) {
@@ -162,7 +147,8 @@ static void read_blocks(struct log_reader *reader) {
             if (!is_in_gap)
                 note_gap(reader, offset, &block);
             is_in_gap = true;
-            offset = find_magic(reader, offset + 1);
+            offset++;
+            file_find_word(reader->file, CLOG_BLOCK_MAGIC, &offset, reader->size);
             continue;
         }
         is_in_gap = false;

@@ -119,3 +119,8 @@ struct flag_words flag_words(uint32_t flags);
 #define PROPERTY_JOB_ARRAY "job_array"
 /* The value of the property "mpi" in a log that has begun without an MPI library. */
 #define PROPERTY_NO_MPI "none"
+
+/* For qsort and bsearch on uint64_t. */
+static inline int compare_uint64(const void *left, const void *right) {
+    return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
+}

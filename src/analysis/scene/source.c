@@ -8,10 +8,6 @@
 
 enum { RECORD_BUDGET = 1100000, PREFETCH_ROOM = 48 << 20 };
 
-static int compare_keys(const void *left, const void *right) {
-    return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 struct scene_source *scene_source_open(mpelog_file *log, struct error *error) {
     struct scene_source *source = allocated(malloc(sizeof *source), error);
     if (!source)
@@ -21,7 +17,7 @@ struct scene_source *scene_source_open(mpelog_file *log, struct error *error) {
     FOR_EACH_ROW(mpelog_thread, row, log, MPELOG_TABLE_THREAD)
         if (!ARRAY_PUSH(source->timelines, timeline_key(row->rank, row->thread)))
             fail_memory(error);
-    ARRAY_SORT(source->timelines, compare_keys);
+    ARRAY_SORT(source->timelines, compare_uint64);
     if (log_was_read(source->log, error))
         return source;
     scene_source_close(source);

@@ -23,5 +23,6 @@ enum format_trait {
     X(export_otf2, "otf2", ".otf2", FORMAT_BY_NAME, "Vampir, ViTE and other readers of OTF2") \
     X(export_clog2, "clog2", ".clog2", FORMAT_BINARY, "Jumpshot, through clog2TOslog2") \
     X(export_alog, "alog", ".alog", 0, "Upshot and other readers of ALOG") \
-    X(export_slog, "slog", ".slog", FORMAT_BY_NAME, "a smaller log, of a window or some ranks")
+    X(export_slog, "slog", ".slog", FORMAT_BY_NAME, "a smaller log, of a window or some ranks") \
+    /* A new format goes above this line. */
 /* clang-format on */

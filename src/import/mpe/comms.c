@@ -79,10 +79,6 @@ struct listing {
     ARRAY_OF(mpelog_range) ranges;
 };
 
-static int compare_keys(const void *left, const void *right) {
-    return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static size_t first_member(const struct listing *listing, int64_t id) {
     return LOWER_BOUND(listing->comms->members.count, at, listing->keys[at] < key_of(id, 0));
 }
@@ -128,7 +124,7 @@ void import_comms_write(struct import_comms *comms, int32_t ranks, struct slog_b
     }
     for (size_t index = 0; index < count; index++)
         map_next(&comms->members, &position, &listing.keys[index]);
-    qsort(listing.keys, count, sizeof *listing.keys, compare_keys);
+    qsort(listing.keys, count, sizeof *listing.keys, compare_uint64);
     if (ranks > 0)
         write_row(&listing, builder, (mpelog_comm){.name = "MPI_COMM_WORLD"}, 0, 0);
     for (size_t index = 0; index < count;) {

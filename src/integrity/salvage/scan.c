@@ -1,5 +1,6 @@
 #include "integrity/salvage/scan.h"
 
+#include "base/files.h"
 #include "model/rules.h"
 #include "slog/frames/decoder.h"
 #include "slog/section.h"
@@ -7,8 +8,6 @@
 #include "slog/tables/table.h"
 
 #include <stdio.h>
-
-enum { SEARCH_STEP = 4096 };
 
 /* What a run must have for the sections to fit in it. */
 struct extent {
@@ -186,22 +185,6 @@ static bool take_section(struct scanner *scanner, const struct slog_entry *entry
     return slog_verify(scanner->file, entry);
 }
 
-/* Returns the offset of the next magic number, or the end of the sections. */
-static uint64_t find_magic(mpelog_file *file, uint64_t offset) {
-    const uint32_t magic = SLOG_SECTION_MAGIC;
-    char window[SEARCH_STEP + sizeof magic - 1];
-    for (; offset < file->sections_end; offset += SEARCH_STEP) {
-        uint64_t left = file->sections_end - offset;
-        size_t size = left < sizeof window ? left : sizeof window;
-        if (!slog_read(file, window, size, offset))
-            break;
-        const char *hit = memmem(window, size, &magic, sizeof magic);
-        if (hit)
-            return offset + (uint64_t)(hit - window);
-    }
-    return file->sections_end;
-}
-
 static void take_sections(struct scanner *scanner) {
     mpelog_file *file = scanner->file;
     uint64_t offset = sizeof(struct slog_header);
@@ -213,7 +196,9 @@ static void take_sections(struct scanner *scanner) {
             scanner->intact_sections++;
         } else {
             clear_damage_error(scanner);
-            offset = find_magic(file, offset + 1);
+            offset++;
+            if (!file_find_word(file->descriptor, SLOG_SECTION_MAGIC, &offset, file->sections_end))
+                fail_errno(scanner->error, "%s: cannot read", file->path);
         }
         clear_damage_error(scanner);
     }

@@ -164,10 +164,6 @@ static void write_group(struct slog_preview *preview, struct group *group) {
     free_group(group);
 }
 
-static int compare_keys(const void *left, const void *right) {
-    return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* They go in order of rank, so that each section has few. */
 void slog_preview_close_groups(struct slog_preview *preview, int32_t first, int32_t last) {
     ARRAY_OF(uint64_t) keys = {0};
@@ -176,7 +172,7 @@ void slog_preview_close_groups(struct slog_preview *preview, int32_t first, int3
     for (const struct group *group; (group = map_next(&preview->groups, &position, &key));)
         if (group->first_rank >= first && group->last_rank <= last && !ARRAY_PUSH(keys, key))
             fail_memory(preview->error);
-    ARRAY_SORT(keys, compare_keys);
+    ARRAY_SORT(keys, compare_uint64);
     for (size_t index = 0; index < keys.count; index++) {
         struct group *group = map_find(&preview->groups, keys.items[index]);
         write_group(preview, group);
