@@ -1,5 +1,5 @@
 # Builds mpelog. `make help` lists the targets; doc/reference/build.md explains them.
-VERSION := 0.1.0
+VERSION := 0.2.0
 
 MPICC ?= mpicc
 BUILD ?= build
