@@ -4,7 +4,7 @@
 
 /* A part stops scaling where it is less efficient than this, and its excess is both a share of the
  * run worth looking at and more than the samples' chance. */
-static const double LEAST_EFFICIENCY = 0.8, LEAST_SHARE = 0.01, LEAST_DEVIATIONS = 3;
+static const double LEAST_EFFICIENCY = 0.8, LEAST_SHARE = 0.01, LEAST_DEVIATIONS = 2;
 
 struct scaling_builder {
     struct scaling *scaling;

@@ -27,7 +27,8 @@ static const uint32_t line_colors[MOST_LINES] = {0x0072b2, 0xd55e00, 0x009e73,
 
 static const char *const line_names[CHART_PARTS][MOST_LINES] = {
     {"measured", "ideal"},
-    {"global", "computation scaling", "parallel", "load balance", "serialisation", "transfer"}};
+    {"global", "computation scaling", "parallel", "load balance", "serialisation (estimated)",
+     "transfer (estimated)"}};
 
 struct chart {
     struct svg_picture *picture;
@@ -105,13 +106,16 @@ static void draw_rank_axis(const struct chart *chart) {
              SVG_FAINT_COLOR, "ranks");
 }
 
-/* A line has a gap where its value is unknown. */
+/* A line has a gap where its value is unknown. Each lies a little aside, so that none hides
+ * another. */
 static void draw_line(const struct chart *chart, size_t line) {
     struct export_stream *stream = &chart->picture->stream;
     bool is_ideal = chart->kind == CHART_SPEEDUP && line == 1;
     uint32_t color = is_ideal ? SVG_OTHERS_COLOR : line_colors[line];
-    stream_printf(stream, "<g class=\"line\" stroke=\"#%06x\" fill=\"#%06x\" stroke-width=\"2\">\n",
-                  color, color);
+    stream_printf(stream,
+                  "<g class=\"line\" stroke=\"#%06x\" fill=\"#%06x\" stroke-width=\"2\" "
+                  "transform=\"translate(%zu)\">\n",
+                  color, color, chart->kind == CHART_SPEEDUP ? 0 : 3 * line);
     for (size_t run = 0; run < chart->scaling->runs.count; run++) {
         double value = value_of(chart, line, run);
         double before = run ? value_of(chart, line, run - 1) : NAN;

@@ -102,6 +102,7 @@ class Scaling(RunsCase):
         self.assertEqual(self.parts["MPI_Barrier"]["ns"], [60 * MS, 85 * MS, 97.5 * MS])
         self.assertEqual(self.parts["MPI_Barrier"]["excess_ns"], 82.5 * MS)
         self.assertRegex(text, r"\na +8 +410 ms +2.22 +4.00 +51.8% +68.0% +76.2% ")
+        self.assertEqual(text.count("\nSerialisation and transfer: estimated by a replay.\n"), 1)
         self.assertRegex(text, r"\n +800 ms +400 ms +300 ms +\+100 ms +8 +function +solve\n")
 
     def test_weak(self):
@@ -112,8 +113,8 @@ class Scaling(RunsCase):
         self.assertEqual(dict(self.stopping), {"MPI_Barrier": 4, "(outside MPI)": 4, SERIAL: 4})
 
     def test_a_few_samples_are_no_evidence(self):
-        text = self.scale(program(1, 400, 0), program(2, 400, 0, rare=2), options=["--weak"])
-        self.assertEqual((self.parts["rare"]["ns"], self.stopping), ([0, 20 * MS], []))
+        text = self.scale(program(1, 400, 0), program(2, 400, 0, rare=1), options=["--weak"])
+        self.assertEqual((self.parts["rare"]["ns"], self.stopping), ([0, 10 * MS], []))
         self.assertIn("Nothing is seen to stop scaling.", text)
 
     def test_what_a_log_lacks_is_said_and_not_guessed(self):

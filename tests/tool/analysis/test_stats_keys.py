@@ -186,7 +186,7 @@ class Wrappers(ProfileCase):
             "MPI_Send": ["halo step main", "halo step"],
         }
         sites, lines, records = {}, {}, []
-        for name, path in ((name, path) for name in paths for path in paths[name]):
+        for name, path in [(call, one) for call, own in paths.items() for one in own]:
             site = 0
             for function in reversed(path.split()):
                 site = sites.setdefault((function, site), len(sites) + 1)

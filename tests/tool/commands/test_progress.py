@@ -6,6 +6,7 @@ import pty
 import select
 import subprocess
 import time
+from pathlib import Path
 
 from logs import Log, ToolCase, record
 
@@ -58,7 +59,7 @@ class Progress(ToolCase):
         self.assertEqual(select.select([self.screen], [], [], 1.5)[0], [])
 
     def test_a_failure_to_write_is_still_told(self):
-        with open("/dev/full", "wb") as full:
+        with Path("/dev/full").open("wb") as full:
             process = self.launch("print", "a.slog", stdout=full, stderr=self.terminal)
         os.close(self.terminal)
         self.assertIn(b"cannot write standard output: No space", rest_of(self.screen))

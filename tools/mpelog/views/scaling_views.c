@@ -23,18 +23,50 @@ static void add_run(struct table *table, const struct scaled_run *run) {
         table_text(table, share_label(shares[at]).text);
 }
 
-static void print_run_caveats(const struct scaled_run *run) {
+static void print_run_lacks(const struct scaled_run *run) {
     char *heading;
     if (asprintf(&heading, "%s is incomplete", printable(run->path)) < 0)
         out_of_memory();
     print_lacks(heading, &run->report->lacks);
     free(heading);
-    const text_list *caveats = &run->report->caveats[FIGURE_REPLAY];
-    if (isnan(run->report->efficiency.transfer) || caveats->count == 0)
-        caveats = &run->report->caveats[FIGURE_EFFICIENCY];
-    for (size_t at = 0; at < caveats->count; at++) {
-        printf("Caveat for the efficiencies of %s: ", printable(run->path));
-        printf("%s.\n", printable(caveats->items[at]));
+}
+
+static bool is_listed(const text_list *list, const char *text) {
+    for (size_t at = 0; at < list->count; at++)
+        if (strcmp(list->items[at], text) == 0)
+            return true;
+    return false;
+}
+
+/* A caveat on all efficiencies is not repeated for those of the replay. */
+static bool has_caveat(const struct scaled_run *run, enum figure figure, const char *text) {
+    const text_list *caveats = run->report->caveats;
+    return is_listed(&caveats[figure], text) &&
+           (figure == FIGURE_EFFICIENCY || !is_listed(&caveats[FIGURE_EFFICIENCY], text));
+}
+
+/* It is printed for the first run that has it, and names the runs unless all have it. */
+static void print_caveat(const struct scaling *scaling, size_t run, enum figure figure,
+                         const char *text) {
+    const struct scaled_run *runs = scaling->runs.items;
+    size_t count = 0, first = scaling->runs.count;
+    for (size_t at = 0; at < scaling->runs.count; at++)
+        if (has_caveat(&runs[at], figure, text) && count++ == 0)
+            first = at;
+    if (first != run)
+        return;
+    fputs(figure == FIGURE_REPLAY ? "Serialisation and transfer" : "Efficiencies", stdout);
+    for (size_t at = first; count < scaling->runs.count && at < scaling->runs.count; at++)
+        if (has_caveat(&runs[at], figure, text))
+            printf("%s %s", at == first ? " of" : ",", printable(runs[at].path));
+    printf(": %s.\n", printable(text));
+}
+
+static void print_caveats(const struct scaling *scaling, enum figure figure) {
+    for (size_t run = 0; run < scaling->runs.count; run++) {
+        const text_list *caveats = &scaling->runs.items[run].report->caveats[figure];
+        for (size_t at = 0; at < caveats->count; at++)
+            print_caveat(scaling, run, figure, caveats->items[at]);
     }
 }
 
@@ -50,7 +82,9 @@ static void print_runs(const struct scaling *scaling) {
     table_print(&table);
     puts("Global = computation x parallel. Parallel = load balance x serialisation x transfer.");
     for (size_t at = 0; at < scaling->runs.count; at++)
-        print_run_caveats(&scaling->runs.items[at]);
+        print_run_lacks(&scaling->runs.items[at]);
+    print_caveats(scaling, FIGURE_EFFICIENCY);
+    print_caveats(scaling, FIGURE_REPLAY);
 }
 
 static void add_time(struct table *table, const char *sign, double ns) {
