@@ -23,3 +23,13 @@ pageTest(
     assert.ok(from <= BigInt(findings[0].from_ns) && until >= BigInt(findings[0].until_ns));
   },
 );
+
+pageTest(
+  "a finding shows its cause and the code, above the hottest functions",
+  { log: "uneven", hash: "#tab=findings" },
+  async ({ page }) => {
+    await page.waitForSelector(".finding");
+    assert.match(await page.textContent(".finding"), /90.0 ms more in chemistry .*solver.c:41/);
+    assert.match(await page.textContent("#findings table"), /chemistry.*110 ms/);
+  },
+);

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from evidence import EvidenceRun
 from logs import Log, example, record
 from runs import Ending
 
@@ -116,8 +117,13 @@ def hung():
     return run.log()
 
 
+def uneven():
+    run = EvidenceRun(2).spend(0, 10**7, "chemistry:41 main:9")
+    return run.spend(1, 10**8, "chemistry:41 main:9").meet("main:10").log()
+
+
 if __name__ == "__main__":
-    makers = example, ring, scattered, stripes, short_lives, cut_off, crowd, far, markup
+    makers = example, ring, scattered, stripes, short_lives, cut_off, crowd, far, markup, uneven
     logs = {maker.__name__: maker() for maker in makers}
     logs.update(hung=hung(), long_ring=ring(steps=1000), empty=Log([]))
     for name, log in logs.items():

@@ -255,8 +255,15 @@ static void note_hidden_partners(struct caveats *caveats, const struct measureme
                "waits in calls that name no partner count as transfer");
 }
 
-static void note_processors(struct caveats *caveats, const struct stretches *stretches) {
-    if (!lacks_processors(stretches))
+/* Of an instant network, as a part of the run time. */
+static const double NOTABLE_GAIN = 0.02;
+
+static void note_processors(struct caveats *caveats, const struct measurements *measured) {
+    const struct stretches *stretches = &measured->stretches;
+    const struct run *run = &measured->run;
+    double gain_ns = (double)(run->until_ns - run->ideal_until_ns);
+    if (gain_ns < NOTABLE_GAIN * (double)(run->until_ns - run->from_ns) ||
+        !lacks_processors(stretches))
         return;
     caveats->withheld |= OF_INSTANT_NETWORK;
     add_note(caveats,
@@ -301,7 +308,7 @@ void note_uncertainties(struct caveats *caveats, const struct measurements *meas
     note_collectives(caveats, &measured->collective_gaps);
     note_messages(caveats, measured);
     note_hidden_partners(caveats, measured);
-    note_processors(caveats, &measured->stretches);
+    note_processors(caveats, measured);
     note_idle_changes(caveats, &measured->timelines);
     struct source_notes sources = source_notes_read(measured->trace->log, &measured->trace->filter);
     for (size_t at = 0; at < sources.count; at++)

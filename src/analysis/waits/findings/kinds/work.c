@@ -152,7 +152,7 @@ static const char *advice_for(const struct stretches *stretches, const struct ex
         return "Move some of this work to the ranks that wait, or make it faster.";
     if (is_mostly(extra->blocked_ns, extra))
         return stretches->has_counter[USAGE_WAITING_NS]
-                   ? "See what it sleeps or blocks for there, and shorten that."
+                   ? "See why it sleeps or blocks there, and shorten that or share it out."
                    : "See whether it sleeps or blocks there, or lacks a processor.";
     return stretches->has_counter[USAGE_RUNNING_NS]
                ? "Move some of the work there to the ranks that wait, or make it faster."
@@ -163,7 +163,6 @@ static const char *advice_for(const struct stretches *stretches, const struct ex
 static void describe(struct finding *finding, const struct stretches *stretches, int32_t rank,
                      const struct extra_time *extra) {
     struct texts *texts = finding->texts;
-    const char *who = texts_format(texts, "Rank %d spends", rank);
     const char *label = extra->function.code.label,
                *where = stretch_text(stretches, texts, extra->row);
     if (extra->is_spread)
@@ -171,20 +170,17 @@ static void describe(struct finding *finding, const struct stretches *stretches,
                              where);
     struct label all = duration_label(rounded_ns(extra->ns)),
                  part = duration_label(rounded_ns(extra->function.ns));
+    const char *how = label ? texts_format(texts, ", about %s of it in %s", part.text, label)
+                      : !is_mostly(extra->blocked_ns, extra)     ? ""
+                      : stretches->has_counter[USAGE_WAITING_NS] ? ", mostly asleep or blocked"
+                                                                 : ", mostly not running";
     if (label && is_mostly(extra->function.ns, extra))
-        finding->cause = texts_format(texts, "%s about %s more than the ranks that wait in %s.",
-                                      who, part.text, label);
-    else if (label)
         finding->cause =
-            texts_format(texts, "%s %s more than the ranks that wait %s, about %s of it in %s.",
-                         who, all.text, where, part.text, label);
+            texts_format(texts, "Rank %d spends about %s more in %s than the ranks that wait.",
+                         rank, part.text, label);
     else
-        finding->cause =
-            texts_format(texts, "%s %s more than the ranks that wait%s %s.", who, all.text,
-                         !is_mostly(extra->blocked_ns, extra)       ? ""
-                         : stretches->has_counter[USAGE_WAITING_NS] ? ", mostly asleep or blocked,"
-                                                                    : ", mostly not running,",
-                         where);
+        finding->cause = texts_format(texts, "Rank %d spends %s more than the others %s%s.", rank,
+                                      all.text, where, how);
     finding->advice = texts_format(texts, "%s %s", advice_for(stretches, extra), finding->remedy);
     finding_add_figure(finding, "extra_ns", extra->ns);
     if (stretches->has_counter[USAGE_WAITING_NS])
@@ -245,6 +241,10 @@ static void offer_work(struct search *search, uint64_t key) {
     struct extra_time extra = extra_of_rank(search, key, rank);
     add_ranks_as_late(finding, search, key, extra.ns);
     finding->code = code_of_extra(stretches, &extra);
+    /* A region tells better than a guess between the functions of the two calls. */
+    if (!extra.function.code.group && finding->cause_region != NO_REGION &&
+        code_of_call(stretches->code, extra.row->from.site).function != finding->code.function)
+        finding->code.function = NULL;
     describe(finding, stretches, rank, &extra);
 }
 
