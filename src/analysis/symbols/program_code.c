@@ -112,6 +112,12 @@ static size_t plain_length(const char *function) {
     return *function == '.' || strchr(function, '(') ? strlen(function) : strcspn(function, ".");
 }
 
+/* The symbol of a Fortran module's procedure, which is all there is without -g. */
+static const char *without_module(const char *function) {
+    const char *mark = strncmp(function, "__", 2) == 0 ? strstr(function, "_MOD_") : NULL;
+    return mark ? mark + strlen("_MOD_") : function;
+}
+
 static struct code code_of_frame(struct program_code *program, const struct source_place *place,
                                  const struct source_frame *frame) {
     char site[256], label[ERROR_TEXT_SIZE];
@@ -126,7 +132,7 @@ static struct code code_of_frame(struct program_code *program, const struct sour
         code.group = keep(program, module, strlen(module));
         return code;
     }
-    struct short_name name = short_name(frame->function);
+    struct short_name name = short_name(without_module(frame->function));
     code.group = code.function = keep(program, name.text, plain_length(name.text));
     snprintf(label, sizeof label, "%s (%s)", code.function, site);
     code.label = keep(program, label, strlen(label));

@@ -97,10 +97,11 @@ class Work(CauseCase):
         self.assert_has(found, ns=60 * MS, ranks=[0], caused_by=[1], cause_function="chemistry")
         self.assertEqual(found["evidence"]["extra_ns"], 60 * MS)
 
-    def test_an_outlined_openmp_body_goes_by_its_function(self):
-        stack = "chemistry._omp_fn.0:41 GOMP_parallel@libgomp.so.1 chemistry:40 main:91"
-        (found,) = self.findings(uneven(extra={"stack": stack}))
-        self.assert_has(found, cause_function="chemistry", cause_site="solver.c:41")
+    def test_a_function_goes_by_the_name_that_its_author_gave_it(self):
+        for symbol in "chemistry._omp_fn.0", "__model_MOD_chemistry", "chemistry.constprop.0":
+            stack = f"{symbol}:41 GOMP_parallel@libgomp.so.1 main:91"
+            (found,) = self.findings(uneven(extra={"stack": stack}))
+            self.assert_has(found, cause_function="chemistry", cause_site="solver.c:41")
 
     def test_more_stretches_than_have_room_do_not_hide_the_large_one(self):
         run = EvidenceRun(600, "callsite")
