@@ -47,7 +47,8 @@ static void run_stages(struct worker *worker, const struct merge_request *reques
             write_pending(worker, &logs, &definitions, sink);
             catalog_write(&definitions.catalog, worker, sink);
             struct run_counts counts = write_tables(worker, &logs, &warnings, &builder);
-            result->records = counts.records - (uint64_t)allreduce_sum(worker, by_default);
+            result->records = counts.records;
+            result->default_records = (uint64_t)allreduce_sum(worker, by_default);
             result->warnings = counts.warning_kinds;
             merge_output_finish(output, &result->file_size);
             slog_builder_free(&builder);

@@ -20,13 +20,12 @@ int main(void) {
         if (!source_probe(*source, print_event, &error))
             printf("    not available: %s\n", error.text);
     }
-    printf("\n%-20s what is on if none is chosen:", DEFAULT_SOURCES);
+    fputs("\nThe default is", stdout);
     for (const struct source *const *source = source_registry; *source; source++) {
         const char *rest = (*source)->in_default;
         if (rest)
             printf(" %s%s%s", (*source)->name, *rest && *rest != '@' ? ":" : "", rest);
     }
-    printf("\n%-20s only the calls\n", NO_SOURCES);
-    puts("\nExample: mpirun -n 4 mpelog run --sources default,rusage,cputime@1000 ./app");
+    puts(". To add to it: --sources default,rusage");
     return EXIT_SUCCESS;
 }

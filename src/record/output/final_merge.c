@@ -38,8 +38,8 @@ static void report_success(const char *output, const struct merge_result *result
                            uint64_t took_ns) {
     struct shell_word file = shell_word(short_path(output));
     say("wrote %s (%s records, %s) in %s%s; see it with: mpelog analyze %s", short_path(output),
-        count_label(result->records).text, size_label(result->file_size).text,
-        duration_label((int64_t)took_ns).text,
+        count_label(result->records - result->default_records).text,
+        size_label(result->file_size).text, duration_label((int64_t)took_ns).text,
         result->warnings ? ", with warnings that `mpelog info` lists" : "", file.text);
 }
 

@@ -148,7 +148,7 @@ class Profiles(MpiTestCase):
         done = self.tool("stats", LOG, "--tree", "--json", "--name=p199*", "--name=p209*")
         self.assertIn("the tree is full", done.stderr)
         self.assertNotIn("p209999", {node["label"] for node in json.loads(done.stdout)["tree"]})
-        paths = self.folded("--to=folded")
+        paths = self.folded("--to=folded-states")
         self.assertIn(("(others)",), paths)
         work, within = (
             sum(self.figures("state", "exclusive_ns", *options).values())

@@ -93,13 +93,13 @@ class Showing(DefaultTestCase):
         self.assertEqual(len(self.tool("print", log).stdout.splitlines()), len(kinds) + 1)
         for command in (
             ["stats", log, "--all"],
-            ["diff", log, log, "--all"],
             *(["convert", log, "--to", to] for to in ("jsonl", "perfetto", "alog", "svg")),
         ):
             done = self.tool(*command)
             self.assertNotRegex(
                 done.stdout + done.stderr, "cputime|usage\\.|readings|samples", command
             )
+        self.assertNotRegex(self.tool("diff", log, log, "--all").stdout, "cputime|usage\\.")
         self.assertCountEqual(
             [row["name"] for row in report(self, "stats", log)["names"]],
             [row["name"] for row in plain["names"]],

@@ -263,9 +263,9 @@ class NetworkFileSystem(FaultTestCase):
     def test_scratch_that_needs_a_name_holds_its_data_and_leaves_nothing(self):
         self.work(2, ROUNDS)
         self.tool("convert", LOG, "--to", "clog2", "-o", "old.clog2")
-        # An import always uses scratch. No limit is no fault, but the step is reported.
+        # Reading such a file always uses scratch. No limit is no fault, but the step is reported.
         watched = self.faulty_disk("*/mpelog-scratch-*", "limit", limit=-1, network_path="*")
-        self.tool("merge", "old.clog2", "-o", "back.slog", env=watched)
+        self.tool("convert", "old.clog2", "-o", "back.slog", env=watched)
         self.assertRegex(self.fault_report.read_text(), "^create .*/mpelog-scratch-")
         self.assertEqual([*self.spools(), *self.directory.glob("mpelog-*")], [])
         self.assertEqual(len(select(self.read_log("back.slog"), kind="event")), 2 * ROUNDS)

@@ -48,6 +48,7 @@ class Ring(MpiTestCase):
             done.stdout.splitlines(), [ring_output(rank, ranks) for rank in range(ranks)]
         )
         self.assertEqual(self.logs(), [log])
+        written = (self.directory / log).stat().st_size  # before a command adds the names
         rows = self.read_log(log)
         calls = [select(rows, kind="state", rank=rank) for rank in range(ranks)]
         self.assertEqual(len(rows), 14 * ranks)
@@ -57,7 +58,7 @@ class Ring(MpiTestCase):
         self.assert_states(calls)
         self.assert_messages(rows, calls)
         self.assert_statistics(log, calls)
-        self.assert_closing_line(done.stderr, log, len(rows))
+        self.assert_closing_line(done.stderr, log, len(rows), written)
         self.assertEqual(list(self.spool.rglob("*mpelog*")), [])
         self.assertEqual([path.name for path in self.directory.iterdir()], [log])
 
@@ -113,13 +114,13 @@ class Ring(MpiTestCase):
             self.assertEqual(row["most"]["exclusive_ns"], max(times))
             self.assertAlmostEqual(row["mean"]["exclusive_ns"], sum(times) / ranks, delta=1)
 
-    def assert_closing_line(self, stderr, log, records):
+    def assert_closing_line(self, stderr, log, records, written):
         (line,) = [line for line in stderr.splitlines() if line.startswith("mpelog: wrote")]
         parts = CLOSING_LINE.fullmatch(line)
         self.assertIsNotNone(parts, line)
         self.assertEqual((parts["file"], parts["records"]), (log, f"{records:,}"))
         size = float(parts["size"]) * {"B": 1, "KiB": 1024}[parts["unit"]]
-        self.assertAlmostEqual(size / (self.directory / log).stat().st_size, 1, delta=0.01)
+        self.assertAlmostEqual(size / written, 1, delta=0.01)
         self.assertIn("critical path", self.tool(*shlex.split(parts["command"])).stdout)
 
     def test_one_rank(self):

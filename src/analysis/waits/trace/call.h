@@ -9,6 +9,8 @@
 /* What the tracer adds to a call, to a poll that it folds, and for an event or an end of a region,
  * on a current processor. */
 enum { TRACER_NS_A_CALL = 50, TRACER_NS_A_FOLDED_POLL = 15, TRACER_NS_A_MARK = 15 };
+/* And to find a call's site, which it does before the call's time starts. */
+enum { TRACER_NS_A_SITE = 20 };
 
 /* Folded polls that overlap are one. */
 struct call {
@@ -31,6 +33,8 @@ static inline int64_t call_mpi_ns(const struct call *call) {
     if (!call->is_folded)
         return length_ns;
     int64_t gaps_ns = length_ns - call->inside_ns;
+    if (call->site)
+        gaps_ns -= time_min(call->polls, gaps_ns / TRACER_NS_A_SITE) * TRACER_NS_A_SITE;
     bool is_tight = gaps_ns <= call->inside_ns && gaps_ns / TRACER_NS_A_CALL < call->polls;
     return is_tight ? length_ns : call->inside_ns;
 }
