@@ -73,9 +73,9 @@ class Function:
     def is_persistent(self) -> bool:
         return self.prototype.name.removesuffix("_c").endswith("_init")
 
-    def call(self, prefix: str = "", suffix: str = "") -> str:
+    def call(self, prefix: str = "") -> str:
         """In C, the call of one of its variants, such as PMPI_X, with the same arguments."""
-        return f"{prefix}{self.name}{suffix}({', '.join(self.arguments)})"
+        return f"{prefix}{self.name}({', '.join(self.arguments)})"
 
     def has(self, role: str) -> bool:
         return role in self.arguments

@@ -6,8 +6,8 @@ C code in wrappers/hooks. This file puts those calls into a function.
 
 A rare call gets one function. A common one gets several, so that its usual path stays short:
 
-    MPI_X               the call is logged, and no source of counters or samples is on
-    MPI_X_with_sources  it is logged, and such a source is on
+    MPI_X               the call is logged
+    inlined_MPI_X       its body, compiled once for a thread with sources and once for one without
     hidden_MPI_X        it is paused, excluded or echoed
     hidden_poll_MPI_X   it is a hidden poll, which does next to nothing until it finds something
     logged_MPI_X        the usual path of such a poll, taken out of MPI_X
@@ -36,6 +36,8 @@ _USED_BY_BINDINGS = {
 }
 
 _BEGIN = "mpi_begin(&call, {id}, mode, {is_poll}, FRAME, CALLER)"
+_BEGIN_ON = "mpi_begin_on(thread, has_sources, &call, {id}, {is_poll}, frame, caller)"
+_PLACE = "const void *frame, const void *caller"
 _FINISH = "return PROGRAMS_RESULT(returned, result)"
 _APART = "__attribute__((noinline, flatten)) static int"
 
@@ -82,15 +84,15 @@ def _make_call(function: Function) -> list[str]:
     return [f"int returned = CALL_MPI({function.call('P')})", "int result = TRUE_RESULT(returned)"]
 
 
-def _logging(function: Function, beginner: str, declined: str = "") -> list[str]:
-    """What follows the mode test. An unlogged call returns `declined`, or the real call."""
+def _logging(function: Function, beginner: str) -> list[str]:
+    """What follows the mode test."""
     steps = meanings.steps_of(function)
     is_poll = function.has("flag") or function.row.family == "test"
     begin = beginner.format(id=f"ID_{function.name}", is_poll=str(is_poll).lower())
     suffix = "_poll" if is_poll else ""
     enter = [*steps.given, f"call_enter{suffix}(&call.base)"]
     leave = [f"call_stop{suffix}(&call.base, result != MPI_SUCCESS)", *steps.leave]
-    decline = f"return {declined or function.call('P')}"
+    decline = f"return {function.call('P')}"
     if not steps.before and not steps.after:
         start = ["struct mpi_call call", f"if (!{begin}) {decline}"]
         return _statements([*start, *enter, *_make_call(function), *leave, _FINISH])
@@ -102,10 +104,13 @@ def _logging(function: Function, beginner: str, declined: str = "") -> list[str]
 
 
 def _hot_logging(function: Function, place: str = "FRAME, CALLER") -> list[str]:
-    sourced = function.call(suffix="_with_sources")
-    declined = f"call_hands_over(mode, {place}) ? {sourced} : {function.call('P')}"
-    beginner = "mpi_begin_plainly(&call, {id}, mode, {is_poll}, " + place + ")"
-    return _logging(function, beginner, declined)
+    body = f"inlined_{function.name}({', '.join(function.arguments)}, {place}, thread"
+    return _statements(
+        [
+            "struct thread *thread = thread_get()",
+            f"return thread && thread->has_sources ? {body}, true) : {body}, false)",
+        ]
+    )
 
 
 def _find_mode(function: Function, echoes: bool) -> list[str]:
@@ -134,7 +139,7 @@ def _general_body(function: Function) -> list[str]:
     if steps.before_off:
         off = [*steps.before_off, f"int returned = {function.call('P')}", *steps.after_off]
         lines += _when("mode == MODE_OFF", [*off, "return returned"])
-    return lines + (_hot_logging(function) if _is_hot(function) else _logging(function, _BEGIN))
+    return lines + _logging(function, _BEGIN)
 
 
 def _hot_body(function: Function) -> list[str]:
@@ -155,9 +160,10 @@ def _variants(function: Function, listed: str) -> list[str]:
     """A poll's two paths are separate functions, so that the short one saves few registers."""
     steps = meanings.steps_of(function)
     lines = [
-        f"{_APART} {function.name}_with_sources({listed}) {{",
+        f"static inline int inlined_{function.name}({listed}, {_PLACE}, struct thread *thread,",
+        "    bool has_sources) {",
         "    __attribute__((unused)) const enum call_mode mode = MODE_LOGGED;",
-        *_logging(function, "mpi_take_over(&call, {id}, {is_poll})"),
+        *_logging(function, _BEGIN_ON),
         "}",
         f"__attribute__((noinline)) static int hidden_{function.name}({listed}) {{",
         *_general_body(function),
@@ -169,8 +175,7 @@ def _variants(function: Function, listed: str) -> list[str]:
             f"{_APART} hidden_poll_{function.name}({listed}) {{",
             *_statements(poll),
             "}",
-            f"{_APART} logged_{function.name}({listed}, const void *frame, const void *caller) {{",
-            "    const enum call_mode mode = MODE_LOGGED;",
+            f"{_APART} logged_{function.name}({listed}, {_PLACE}) {{",
             *_hot_logging(function, "frame, caller"),
             "}",
         ]

@@ -27,15 +27,11 @@ static inline bool mpi_begin(struct mpi_call *call, unsigned function, enum call
     return call_begin(&call->base, function, mode, is_poll, frame, caller);
 }
 
-static inline bool mpi_begin_plainly(struct mpi_call *call, unsigned function, enum call_mode mode,
-                                     bool is_poll, const void *frame, const void *caller) {
+static inline bool mpi_begin_on(struct thread *thread, bool has_sources, struct mpi_call *call,
+                                unsigned function, bool is_poll, const void *frame,
+                                const void *caller) {
     call->group = call->held = NULL;
-    return call_begin_plainly(&call->base, function, mode, is_poll, frame, caller);
-}
-
-static inline bool mpi_take_over(struct mpi_call *call, unsigned function, bool is_poll) {
-    call->group = call->held = NULL;
-    return call_take_over(&call->base, function, is_poll);
+    return call_begin_on(thread, has_sources, &call->base, function, is_poll, frame, caller);
 }
 
 /* After mpi_begin has declined: if the call is on and has a buffer, that was the reason. */

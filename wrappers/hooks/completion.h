@@ -19,7 +19,8 @@ static inline int leave_completion(struct mpi_call *call, struct saved_requests 
     struct call copy = {.thread = call->base.thread,
                         .frame = call->base.frame,
                         .start = call->base.start,
-                        .end = call->base.end};
+                        .end = call->base.end,
+                        .has_sources = call->base.has_sources};
     clog_set_signature(&copy.signature, call->base.signature);
     result = complete_requests(&copy, saved, result, outcome);
     saved_end(saved);

@@ -21,8 +21,7 @@ struct span call_served_by(const char *function) {
     if (!call)
         return span_of("");
     /* The compiler's copies and parts of a function end in ".cold" and the like. */
-    const char *variant = strstr(call, "_with_sources");
-    return (struct span){call, variant ? (size_t)(variant - call) : strcspn(call, ".")};
+    return (struct span){call, strcspn(call, ".")};
 }
 
 static const char *without_profiling_prefix(const char *function) {

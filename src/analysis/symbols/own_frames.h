@@ -11,7 +11,7 @@
 
 bool is_own_module(const char *path);
 /* The part of a function of ours that names the program's call, such as "MPI_Send" of
- * "MPI_Send_with_sources". Empty if it has none. */
+ * "hidden_MPI_Send". Empty if it has none. */
 struct span call_served_by(const char *function);
 /* Whether it is the MPI library's function for that call. */
 bool implements_call(const char *function, const char *call);

@@ -79,14 +79,6 @@ bool thread_prepare(struct thread *thread, const void *frame, const void *caller
     return true;
 }
 
-void thread_log_event_slowly(struct thread *thread, int32_t number, int64_t value,
-                             const void *frame) {
-    thread_prepare(thread, frame, NULL);
-    clog_put_event(&thread->writer, ticks_now(), number, value);
-    clog_commit(&thread->writer);
-    thread_at_boundary(thread);
-}
-
 uint64_t thread_leave_entered(struct thread *thread, const void *frame,
                               const struct clog_signature *signature, uint64_t end) {
     struct clog_writer *writer = &thread->writer;

@@ -17,7 +17,8 @@ struct call {
     const void *frame;
     struct clog_signature signature;
     uint64_t start, end;
-    uint64_t serial; /* of its operation, once it has left */
+    uint64_t serial;  /* of its operation, once it has left */
+    bool has_sources; /* the thread's, but where the compiler can know it */
 };
 
 enum { UNTIMED_START = 1 };
@@ -28,49 +29,41 @@ extern bool (*is_internal_call)(const void *caller, const struct function *outer
 /* Logs the polls that are held, flushes a full buffer, and logs the start of an enclosing call.
  * False if the new call is not to be logged, because it is MPI's own or nested too deep. */
 bool thread_prepare(struct thread *thread, const void *frame, const void *caller);
-void thread_log_event_slowly(struct thread *thread, int32_t number, int64_t value,
-                             const void *frame);
 /* Returns the serial of the call's operation, or where a whole call would have it. */
 uint64_t thread_leave_entered(struct thread *thread, const void *frame,
                               const struct clog_signature *signature, uint64_t end);
 void thread_add_poll(struct thread *thread, const struct clog_signature *signature, uint64_t start,
                      uint64_t end);
 
-static inline bool buffer_is_ready(const struct thread *thread, bool may_hold_polls) {
-    const struct clog_slot *slot = thread->writer.buffer.slot;
-    return !(slot->call_start | (may_hold_polls ? 0 : slot->poll_run_count)) &&
-           !clog_is_full(&thread->writer);
-}
-
-/* Whether a record can be written with no thread_prepare. Never for a thread that has sources. */
+/* Whether a record can be written with no thread_prepare. */
 static inline bool thread_is_ready(const struct thread *thread, bool may_hold_polls) {
     const struct clog_slot *slot = thread->writer.buffer.slot;
-    return !(slot->call_start | thread->needs_preparing |
+    return !(slot->call_start | thread->entered_count |
              (may_hold_polls ? 0 : slot->poll_run_count)) &&
            !clog_is_full(&thread->writer);
 }
 
-static inline void call_open(struct call *call, struct thread *thread, uint64_t what,
-                             const void *frame, const void *caller) {
+static inline uint64_t site_bits(struct thread *thread, const void *frame, const void *caller) {
+    const struct known_path *known = known_paths_find_quickly(thread->known_paths, caller, frame);
+    return UNLIKELY(!known) ? sources_at_call(thread, frame, caller) : known->bits;
+}
+
+/* The commonest wrappers have one copy of their code for each value of `has_sources`, so that
+ * sources cost nothing while they are off. `thread` may be NULL. */
+static inline bool call_begin_on(struct thread *thread, bool has_sources, struct call *call,
+                                 uint64_t what, bool is_poll, const void *frame,
+                                 const void *caller) {
+    if (UNLIKELY(!thread) ||
+        (UNLIKELY(!thread_is_ready(thread, is_poll)) && !thread_prepare(thread, frame, caller)))
+        return false;
+    if (has_sources && !(what & CLOG_HIDDEN) && what >= CLOG_OWN_FUNCTIONS)
+        what |= site_bits(thread, frame, caller);
     thread->call_frame = call->frame = frame;
     thread->caller = caller;
     call->thread = thread;
     call->serial = 0;
+    call->has_sources = has_sources;
     call->signature = (struct clog_signature){.what = what};
-}
-
-static inline bool call_begin_on(struct thread *thread, struct call *call, uint64_t what,
-                                 bool has_site, bool is_poll, const void *frame,
-                                 const void *caller) {
-    if (UNLIKELY(thread->entered_count || !buffer_is_ready(thread, is_poll)) &&
-        !thread_prepare(thread, frame, caller))
-        return false;
-    if (has_site) {
-        const struct known_path *known =
-            known_paths_find_quickly(thread->known_paths, caller, frame);
-        what |= UNLIKELY(!known) ? sources_at_call(thread, frame, caller) : known->bits;
-    }
-    call_open(call, thread, what, frame, caller);
     return true;
 }
 
@@ -78,41 +71,8 @@ static inline bool call_begin_on(struct thread *thread, struct call *call, uint6
 static inline bool call_begin(struct call *call, unsigned function, enum call_mode mode,
                               bool is_poll, const void *frame, const void *caller) {
     struct thread *thread = mode == MODE_OFF ? NULL : thread_get();
-    bool is_hidden = mode == MODE_HIDDEN;
-    return thread &&
-           call_begin_on(thread, call, function | (is_hidden ? CLOG_HIDDEN : 0),
-                         thread->has_sources && !is_hidden && function >= CLOG_OWN_FUNCTIONS,
-                         is_poll, frame, caller);
-}
-
-/* The commonest calls have two wrappers, so that sources cost nothing while they are off. The plain
- * one begins with this. If it returns false and call_hands_over returns true, the thread has
- * sources: the plain wrapper then jumps to the other, which begins with call_take_over. */
-static inline bool call_begin_plainly(struct call *call, unsigned function, enum call_mode mode,
-                                      bool is_poll, const void *frame, const void *caller) {
-    struct thread *thread = mode == MODE_OFF ? NULL : thread_get();
-    if (UNLIKELY(!thread) ||
-        (UNLIKELY(!thread_is_ready(thread, is_poll)) &&
-         ((thread->has_sources && mode == MODE_LOGGED) || !thread_prepare(thread, frame, caller))))
-        return false;
-    call_open(call, thread, function | (mode == MODE_HIDDEN ? CLOG_HIDDEN : 0), frame, caller);
-    return true;
-}
-
-/* Frame and caller are passed in the thread, so that both wrappers have the same arguments. */
-static inline bool call_hands_over(enum call_mode mode, const void *frame, const void *caller) {
-    struct thread *thread = this_thread;
-    if (mode != MODE_LOGGED || !thread || !thread->has_sources)
-        return false;
-    thread->handed_frame = frame;
-    thread->handed_caller = caller;
-    return true;
-}
-
-static inline bool call_take_over(struct call *call, unsigned function, bool is_poll) {
-    struct thread *thread = this_thread;
-    return call_begin_on(thread, call, function, true, is_poll, thread->handed_frame,
-                         thread->handed_caller);
+    return call_begin_on(thread, thread && thread->has_sources, call,
+                         function | (mode == MODE_HIDDEN ? CLOG_HIDDEN : 0), is_poll, frame, caller);
 }
 
 /* Notes the call where it outlives the process, and starts its clock. */
@@ -125,7 +85,7 @@ static inline void call_enter_at(struct call *call, uint64_t start) {
 
 static inline void call_enter(struct call *call) {
     uint64_t now = ticks_now();
-    if (UNLIKELY(now >= call->thread->due_tick))
+    if (call->has_sources && UNLIKELY(now >= call->thread->due_tick))
         now = sources_before_call(call->thread, call->signature.what, now);
     call_enter_at(call, now);
 }
@@ -172,8 +132,9 @@ static inline void call_finish(struct call *call) {
     clog_commit(&thread->writer);
     atomic_signal_fence(memory_order_seq_cst);
     thread->writer.buffer.slot->call_start = 0;
-    if (UNLIKELY(call->end >= thread->due_tick) ||
-        UNLIKELY(thread->watched_calls >> pace_place_of(call->signature.what) & 1))
+    if (call->has_sources &&
+        (UNLIKELY(call->end >= thread->due_tick) ||
+         UNLIKELY(thread->watched_calls >> pace_place_of(call->signature.what) & 1)))
         sources_after_call(thread, call->signature.what, call->end);
 }
 
@@ -213,12 +174,11 @@ static inline void log_event(int32_t number, int64_t value, const void *frame) {
     struct thread *thread = thread_get();
     if (UNLIKELY(!thread))
         return;
-    if (UNLIKELY(!thread_is_ready(thread, false))) {
-        thread_log_event_slowly(thread, number, value, frame);
-        return;
-    }
+    if (UNLIKELY(!thread_is_ready(thread, false)))
+        thread_prepare(thread, frame, NULL);
     clog_put_event(&thread->writer, ticks_now(), number, value);
     clog_commit(&thread->writer);
+    thread_at_boundary(thread);
 }
 
 /* The same in every wrapper, whatever the size of its frame, so that frames can be compared. */

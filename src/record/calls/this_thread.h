@@ -21,6 +21,6 @@ static inline struct thread *thread_get(void) {
 
 /* Right after the begin or end of a region has been committed: logs the counters at that time. */
 static inline void thread_at_boundary(struct thread *thread) {
-    if (UNLIKELY(thread->has_sources))
+    if (UNLIKELY(thread->writer.tick >= thread->boundary_due_tick))
         sources_at_boundary(thread);
 }

@@ -34,7 +34,7 @@ static struct thread *add_stream(struct run *run, uint32_t index, uint64_t first
     }
     thread->run = run;
     thread->index = index;
-    thread->due_tick = UINT64_MAX;
+    thread->due_tick = thread->boundary_due_tick = UINT64_MAX;
     clog_writer_start(&thread->writer, &run->spool, buffer, first_tick ? first_tick : ticks_now());
     thread->next = run->threads;
     thread->link = &run->threads;

@@ -24,16 +24,13 @@ struct cached_handle {
 struct thread {
     struct run *run;
     const void *call_frame, *caller; /* of the call in progress */
-    union {
-        struct {
-            uint32_t entered_count;
-            uint32_t has_sources; /* that take part in its calls and regions */
-        };
-        uint64_t needs_preparing; /* both at once, so that unused sources cost nothing */
-    };
+    size_t entered_count;
     uint64_t due_tick, watched_calls; /* when counters may be due; see source_driver/pace.h */
+    uint64_t boundary_due_tick;       /* likewise, where a region begins or ends */
     uint64_t last_poll_end;
     uint32_t index;
+    bool has_sources; /* that take part in its calls */
+    const struct known_paths *known_paths; /* a call that is found there needs no source */
     struct cached_handle last_group, last_type;
     struct clog_writer writer;
     struct cached_handle groups[HANDLE_CACHE_SIZE], types[HANDLE_CACHE_SIZE];
@@ -41,8 +38,6 @@ struct thread {
     struct entered_call entered[MAX_ENTERED_CALLS];
     uintptr_t stack_start, stack_size; /* 0 until they are needed */
     struct thread_sources *sources;
-    const struct known_paths *known_paths; /* a call that is found there needs no source */
-    const void *handed_frame, *handed_caller;
     pid_t system_id;
     struct thread *next, **link;
 };

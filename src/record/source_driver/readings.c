@@ -9,6 +9,7 @@ static void schedule(struct thread *thread) {
     uint64_t paced_tick = sources->paced ? pace_due_tick(&sources->pace) : UINT64_MAX;
     thread->due_tick =
         paced_tick < sources->periodic_due_tick ? paced_tick : sources->periodic_due_tick;
+    thread->boundary_due_tick = sources->periodic ? 0 : paced_tick;
     thread->watched_calls = sources->pace.watched;
 }
 
@@ -148,6 +149,6 @@ void readings_stop(struct thread *thread) {
     uint32_t all = thread->sources->periodic | thread->sources->paced;
     if (all && thread->run == active_run && !thread->writer.buffer.slot->call_start)
         read_now(thread, all);
-    thread->due_tick = UINT64_MAX;
+    thread->due_tick = thread->boundary_due_tick = UINT64_MAX;
     thread->watched_calls = 0;
 }
