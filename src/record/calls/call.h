@@ -72,7 +72,8 @@ static inline bool call_begin(struct call *call, unsigned function, enum call_mo
                               bool is_poll, const void *frame, const void *caller) {
     struct thread *thread = mode == MODE_OFF ? NULL : thread_get();
     return call_begin_on(thread, thread && thread->has_sources, call,
-                         function | (mode == MODE_HIDDEN ? CLOG_HIDDEN : 0), is_poll, frame, caller);
+                         function | (mode == MODE_HIDDEN ? CLOG_HIDDEN : 0), is_poll, frame,
+                         caller);
 }
 
 /* Notes the call where it outlives the process, and starts its clock. */

@@ -29,7 +29,7 @@ struct thread {
     uint64_t boundary_due_tick;       /* likewise, where a region begins or ends */
     uint64_t last_poll_end;
     uint32_t index;
-    bool has_sources; /* that take part in its calls */
+    bool has_sources;                      /* that take part in its calls */
     const struct known_paths *known_paths; /* a call that is found there needs no source */
     struct cached_handle last_group, last_type;
     struct clog_writer writer;

@@ -1,25 +1,27 @@
 #include "record/sampling/call_walk.h"
 
+#include "base/array.h"
 #include "record/calls/fortran_bindings.h"
 #include "record/process/caller_state.h"
 #include "record/process/modules.h"
+#include "record/process/optional_library.h"
 
-#include <execinfo.h>
+#include <gnu/libc-version.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <unwind.h>
 
 /* Generated code may have any number of return addresses. */
 enum { MOST_KNOWN_FRAMES = 1 << 15 };
 
 struct known_frame {
     struct frame_rule rule;
-    bool is_ours_or_binding, is_permanent;
+    bool is_ours_or_binding, is_permanent, is_libc;
 };
 
 void call_walker_start(struct call_walker *walker, struct thread *thread, bool has_unwinder,
                        size_t most_depth, bool is_frugal) {
-    if (most_depth > 1)
-        thread_find_stack(thread);
+    thread_find_stack(thread);
     *walker = (struct call_walker){.thread = thread,
                                    .unwinder = has_unwinder ? unwinder_new(0, 0) : NULL,
                                    .most_depth = most_depth,
@@ -43,22 +45,25 @@ extern const char own_code_start[] __asm__("__start_mpelog_text")
 extern const char own_code_end[] __asm__("__stop_mpelog_text")
     __attribute__((weak, visibility("hidden")));
 
-static bool is_ours_or_binding(uintptr_t address) {
-    if (own_code_start)
-        return is_in_binding(address) ||
-               (address >= (uintptr_t)own_code_start && address < (uintptr_t)own_code_end);
+/* Needs modules_enter. */
+static struct known_frame frame_without_rule(uintptr_t address) {
     const struct module *module = module_at(address, modules_generation());
-    return is_in_binding(address) || (module && module->is_own_library);
+    bool is_ours = own_code_start
+                       ? address >= (uintptr_t)own_code_start && address < (uintptr_t)own_code_end
+                       : module && module->is_own_library;
+    bool is_ours_or_binding = is_ours || is_in_binding(address);
+    return (struct known_frame){
+        .is_ours_or_binding = is_ours_or_binding,
+        .is_permanent = is_ours_or_binding || (module && module->is_permanent),
+        .is_libc = module && (uintptr_t)gnu_get_libc_version() - module->start < module->size};
 }
 
 __attribute__((noinline)) static struct known_frame learn(struct call_walker *walker,
                                                           uintptr_t address) {
     struct caller_state saved = caller_state_save();
     modules_enter();
-    const struct module *module = module_at(address, modules_generation());
-    struct known_frame frame = {.is_ours_or_binding = is_ours_or_binding(address)};
-    frame.is_permanent = frame.is_ours_or_binding || (module && module->is_permanent);
-    if (walker->unwinder && module)
+    struct known_frame frame = frame_without_rule(address);
+    if (walker->unwinder)
         frame.rule = unwinder_frame_rule(walker->unwinder, address - 1);
     modules_leave();
     if (walker->frames.count == MOST_KNOWN_FRAMES)
@@ -175,6 +180,7 @@ static bool set_limit(struct call_walker *walker, struct progress *progress) {
 static void add_callers(struct call_walker *walker, struct progress *progress) {
     struct call_walk *walk = progress->walk;
     const uintptr_t *own_pointer = progress->at.saved_pointer;
+    size_t telling_words = SIZE_MAX;
     for (size_t count = 0; count < walker->most_depth + OTHER_FRAMES && progress->address;
          count++) {
         if (walker->is_frugal && is_on_path(walk, progress->address))
@@ -183,6 +189,11 @@ static void add_callers(struct call_walker *walker, struct progress *progress) {
         walk->is_permanent &= known.is_permanent;
         if (walk->depth > 0 || !known.is_ours_or_binding)
             walk->path[walk->depth++] = progress->address - 1;
+        /* The frames in which libc has started the thread never change. */
+        if (known.rule.kind == FRAME_IS_OUTERMOST && telling_words < walk->word_count)
+            walk->word_count = telling_words;
+        if (!known.is_libc || telling_words == SIZE_MAX)
+            telling_words = known.is_libc ? walk->word_count : SIZE_MAX;
         if (walk->depth == walker->most_depth || known.rule.kind == FRAME_IS_OUTERMOST ||
             (walk->depth == 1 && !set_limit(walker, progress)))
             return;
@@ -213,19 +224,77 @@ void call_walk(struct call_walker *walker, struct frame_end start, const void *f
     add_callers(walker, &progress);
 }
 
-void call_walk_fully(const struct call_walker *walker, const void *caller, struct call_walk *walk) {
-    void *frames[MOST_CALLERS + OTHER_FRAMES];
-    size_t most = walker->is_frugal ? 1 : walker->most_depth, index = 0;
+static struct {
+    __typeof__(_Unwind_Backtrace) *backtrace;
+    __typeof__(_Unwind_GetIP) *return_address;
+    __typeof__(_Unwind_GetCFA) *end_of_callee;
+} libgcc;
+
+void call_walk_load_libgcc(void) {
+    static const struct optional_function functions[] = {{"_Unwind_GetIP", &libgcc.return_address},
+                                                         {"_Unwind_GetCFA", &libgcc.end_of_callee},
+                                                         {"_Unwind_Backtrace", &libgcc.backtrace}};
+    if (!libgcc.backtrace)
+        optional_library_load("libgcc_s.so.1", functions, COUNT_OF(functions), &(struct error){0});
+}
+
+struct full_walk {
+    struct call_walker *walker;
+    struct call_walk *walk;
+    uintptr_t caller; /* 0 once it is reached */
+    size_t frames;
+    const uintptr_t *top; /* of the latest frame that was left */
+};
+
+/* libgcc trusts every table, so this stops it before it leaves a frame that it need not. */
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context) {
+    struct full_walk *full = context;
+    struct call_walk *walk = full->walk;
+    size_t most = full->walker->is_frugal ? 1 : full->walker->most_depth;
+    uintptr_t address = libgcc.return_address(frame);
+    if (!address || ++full->frames > most + (size_t)2 * OTHER_FRAMES)
+        return _URC_END_OF_STACK;
+    if (full->caller && address != full->caller)
+        return _URC_NO_REASON;
+    full->caller = 0;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    full->top = (const uintptr_t *)libgcc.end_of_callee(frame);
+    struct known_frame known = frame_without_rule(address);
+    walk->is_permanent &= known.is_permanent;
+    if (walk->depth > 0 || !known.is_ours_or_binding)
+        walk->path[walk->depth++] = address - 1;
+    return walk->depth == most ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+/* libgcc does not tell where a return address lies. So this notes each word of the binding's frames
+ * that holds the program's, and is false if there is none. */
+__attribute__((no_sanitize("address"))) static bool
+note_return_address(struct call_walk *walk, const uintptr_t *bottom, const uintptr_t *top) {
+    walk->word_count = walk->own_word_count = 0;
+    walk->needs_own_words = false;
+    for (const uintptr_t *place = bottom; place < top; place++) {
+        if (*place != walk->path[0] + 1)
+            continue;
+        if (walk->word_count == COUNT_OF(walk->words))
+            return false;
+        walk->words[walk->word_count++] = (struct stack_word){place, *place};
+    }
+    return walk->word_count > 0;
+}
+
+void call_walk_fully(struct call_walker *walker, const void *frame, const void *caller,
+                     struct call_walk *walk) {
+    struct full_walk full = {.walker = walker, .walk = walk, .caller = (uintptr_t)caller};
+    if (!libgcc.backtrace)
+        return;
     struct caller_state saved = caller_state_save();
+    walk->depth = 0;
     modules_enter();
-    size_t count = (size_t)backtrace(frames, (int)(most + OTHER_FRAMES));
-    while (index < count && frames[index] != caller)
-        index++;
-    while (index < count && is_ours_or_binding((uintptr_t)frames[index]))
-        index++;
-    for (walk->depth = 0; index < count && walk->depth < most; index++)
-        walk->path[walk->depth++] = (uintptr_t)frames[index] - 1;
-    walk->is_repeatable = walk->is_permanent = false;
+    libgcc.backtrace(add_frame, &full);
     modules_leave();
     caller_state_restore(saved);
+    walk->is_repeatable = walk->depth == 1 && (walker->is_frugal || walker->most_depth == 1) &&
+                          is_on_own_stack(walker, (uintptr_t)frame) &&
+                          is_on_own_stack(walker, (uintptr_t)full.top) &&
+                          note_return_address(walk, frame, full.top);
 }

@@ -51,5 +51,9 @@ void call_walker_forget(struct call_walker *walker);
 /* `start` is a frame of ours below the wrapper's. `frame` is the wrapper's, or NULL. */
 void call_walk(struct call_walker *walker, struct frame_end start, const void *frame,
                const void *caller, struct call_walk *walk);
-/* For a walk that is stuck. This works for any frame, and takes microseconds. */
-void call_walk_fully(const struct call_walker *walker, const void *caller, struct call_walk *walk);
+/* For a walk that is stuck. This works for any frame, with libgcc, and takes microseconds. A frugal
+ * walker goes only as far as the program's first frame. */
+void call_walk_fully(struct call_walker *walker, const void *frame, const void *caller,
+                     struct call_walk *walk);
+/* Comes before that, since a library is best not loaded in the midst of the program. */
+void call_walk_load_libgcc(void);

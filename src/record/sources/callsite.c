@@ -7,7 +7,6 @@
 #include "record/sampling/sites.h"
 #include "record/source_driver/source_interface.h"
 
-#include <execinfo.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -45,9 +44,7 @@ static bool set_up(struct source_use *use, struct error *error) {
     if ((end && *end) || options->depth < 1 || options->depth > MOST_CALLERS)
         return fail(error, "expected a depth from 1 to %d, not '%.20s'", MOST_CALLERS, text);
     options->has_unwinder = unwinder_load(&(struct error){0});
-    /* The first use loads a library, which is best not done in the midst of the program. */
-    void *frame;
-    backtrace(&frame, 1);
+    call_walk_load_libgcc();
     return true;
 }
 
@@ -114,16 +111,16 @@ static uint32_t site_of_walk(struct locator *locator, size_t depth) {
 }
 
 /* `auto` does so only to get out of a Fortran binding. */
-static void unwind_if_affordable(struct locator *locator, const void *caller) {
+static void unwind_if_affordable(struct locator *locator, const void *frame, const void *caller) {
     struct call_walk *walk = &locator->walk;
     if (!locator->options->is_auto) {
-        call_walk_fully(&locator->walker, caller, walk);
+        call_walk_fully(&locator->walker, frame, caller, walk);
     } else if (walk->depth == 0) {
         uint64_t start = ticks_now();
         walk->is_repeatable = false;
         if (locator->unwindings++ >= FREE_UNWINDINGS && start < locator->next_unwinding_tick)
             return;
-        call_walk_fully(&locator->walker, caller, walk);
+        call_walk_fully(&locator->walker, frame, caller, walk);
         locator->next_unwinding_tick = start + (ticks_now() - start) * UNWINDING_SHARE;
     }
 }
@@ -154,7 +151,7 @@ __attribute__((noinline)) static uint64_t locate_by_walking(struct source_thread
     do {
         call_walk(&locator->walker, start, frame, caller, walk);
         if (walk->is_stuck)
-            unwind_if_affordable(locator, caller);
+            unwind_if_affordable(locator, frame, caller);
     } while (!walk->is_permanent && forget_if_unloaded(locator));
     uint32_t site = walk->depth ? site_of_walk(locator, walk->depth) : 0;
     if (!site && !locator->options->is_auto)

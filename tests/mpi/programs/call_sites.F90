@@ -1,4 +1,7 @@
 ! A comment "site: NAME" marks a line for the tests.
+#if !defined(ROUNDS)
+#define ROUNDS 3
+#endif
 program call_sites
 #if defined(USES_F08)
   use mpi_f08
@@ -12,7 +15,7 @@ program call_sites
 
   call MPI_Init(ierror) ! site: init
   value = 1
-  do round = 1, 3
+  do round = 1, ROUNDS
     call MPI_Barrier(MPI_COMM_WORLD, ierror) ! site: thrice
     call meet() ! site: path
     call MPI_Allreduce(value, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, ierror) ! site: sum

@@ -1,5 +1,6 @@
 """The callers that `callsite:auto` records, on stacks that are hard to tell apart or to follow."""
 
+import platform
 import unittest
 
 from reports import report, warnings_of
@@ -56,3 +57,15 @@ class CallPaths(SourcedTestCase):
         for sources in ("callsite:auto", "callsite:64")[: 1 + offers("cputime")]:
             paths = self.paths("stacks", "-O2", sources=sources)
             self.assertEqual(({path[0] for path in paths}, sum(paths.values())), ({"call"}, 50))
+
+    def test_without_libunwind_each_call_still_has_its_line(self):
+        (self.directory / f"libunwind-{platform.machine()}.so.8").write_text("no library")
+        paths = [str(self.directory), self.environment.get("LD_LIBRARY_PATH")]
+        self.environment["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
+        self.assertEqual(self.paths("stacks", "-O2"), {("call",): 50})
+        (self.directory / self.logs()[0]).unlink()
+        source = "call_sites.F90"
+        flags = ["-O0", "-DROUNDS=5000", "-Wl,--build-id"]
+        self.trace("callsite:auto", self.build(source, flags=flags))
+        calls = self.calls_by_line(source)
+        self.assertEqual([calls["MPI_Barrier", mark] for mark in ("thrice", "inner")], [5000, 5000])
