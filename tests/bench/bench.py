@@ -1,6 +1,8 @@
 """Measures what mpelog costs, and prints the figures that doc/performance.md quotes.
 
 Usage: bench.py [PART...]
+
+A row that names no setting is of the default one.
 """
 
 import json
@@ -15,6 +17,8 @@ from rig import (
     PROGRAMS,
     RECORDS_IN_A_HALO_ROUND,
     REPEATS,
+    RUN_UNDER,
+    SETTINGS,
     TOOL,
     Rig,
     best_of,
@@ -23,9 +27,10 @@ from scenes import scenes
 from sources import sources
 from turns import take_turns
 
-TRACERS = ("plain", "floor", "mpelog", "eztrace")
+TRACERS = ("plain", "floor", *SETTINGS, "eztrace")
 HALO_ROUNDS = 200_000
 LAMMPS_SECONDS = 10
+LAMMPS_TARGETS = {"mpelog": (1.015, 6), "none": (1.01, 5)}  # of its time, and its bytes a call
 UNMERGED = {"MPE_MERGE": "no"}
 
 
@@ -49,41 +54,36 @@ def added_times(rig, ranks, *arguments, tracers=TRACERS):
     return {tracer: nanoseconds(best[tracer]) - nanoseconds(best["plain"]) for tracer in tracers}
 
 
-def compare(rig, title, ours, added, floor_target=None, eztrace_target=None):
+def compare(rig, title, ours, others, floor_target=None, eztrace_target=None):
+    """`ours` and `others` are added times, by tracer."""
     for other, name, target in (
         ("floor", "floor", floor_target),
         ("eztrace", "EZTrace", eztrace_target),
     ):
-        if other in added:
+        for tracer, setting in SETTINGS.items() if other in others else ():
             rig.add(
-                f"added time, {title} / {name}",
-                ours / added[other],
-                f"{ours:.1f} ns / {added[other]:.1f} ns",
+                f"added time, {title}, {setting} / {name}",
+                ours[tracer] / others[other],
+                f"{ours[tracer]:.1f} ns / {others[other]:.1f} ns",
                 target,
             )
 
 
 def calls(rig):
+    def ours(name, rounds):
+        return added_times(rig, 1, name, rounds, tracers=("plain", *SETTINGS))
+
     null = added_times(rig, 1, "null-send", 3_000_000)
-    compare(rig, "`MPI_PROC_NULL` send", null["mpelog"], null, 1.5, 0.15)
-    two = ("plain", "mpelog")
-    compare(
-        rig,
-        "`MPE_Log_event`",
-        added_times(rig, 1, "event", 3_000_000, tracers=two)["mpelog"],
-        null,
-        1.5,
-        0.15,
-    )
-    region = added_times(rig, 1, "region", 3_000_000, tracers=two)["mpelog"]
-    compare(rig, "a region's begin and end", region, {"floor": null["floor"]}, 2)
+    floor = {"floor": null["floor"]}
+    compare(rig, "`MPI_PROC_NULL` send", null, null, 1.5, 0.15)
+    compare(rig, "`MPE_Log_event`", ours("event", 3_000_000), null, 1.5, 0.15)
+    compare(rig, "a region's begin and end", ours("region", 3_000_000), floor, 2)
     for title, name in (
         ("paused send", "paused"),
         ("paused `MPI_Test`", "paused-poll"),
         ("paused `MPI_Testany` of two", "paused-any"),
     ):
-        ours = added_times(rig, 1, name, 10_000_000, tracers=two)["mpelog"]
-        compare(rig, title, ours, {"floor": null["floor"]}, 0.2)
+        compare(rig, title, ours(name, 10_000_000), floor, 0.2)
 
 
 def exchanges(rig):
@@ -94,7 +94,7 @@ def exchanges(rig):
         ("polling", 1, "poll", None),
     ):
         added = added_times(rig, ranks, name, HALO_ROUNDS * (5 if ranks == 1 else 1))
-        compare(rig, title, added["mpelog"], added, eztrace_target=target)
+        compare(rig, title, added, added, eztrace_target=target)
 
 
 def threads(rig):
@@ -146,7 +146,9 @@ def merge(rig):
             for tracer in ("plain", "mpelog")
         }
     )
-    add_size(rig, "halo exchange", "traced.slog", 5)
+    for tracer, setting in SETTINGS.items():
+        rig.workload(tracer, 2, "halo", HALO_ROUNDS)
+        add_size(rig, f"halo exchange, {setting}", "traced.slog", 5)
 
     def extra(size, key):
         return best["mpelog", size][key] - best["plain", size][key]
@@ -179,12 +181,13 @@ def merge(rig):
         "peak resident size, less untraced",
         8,
     )
-    rig.workload("mpelog", 1, "poll", 100_000_000)
-    rig.add(
-        "KiB for 100 million polls",
-        (rig.directory / "traced.slog").stat().st_size / 1024,
-        "the whole file",
-    )
+    for tracer, setting in SETTINGS.items():
+        rig.workload(tracer, 1, "poll", 100_000_000)
+        rig.add(
+            f"KiB for 100 million polls, {setting}",
+            (rig.directory / "traced.slog").stat().st_size / 1024,
+            "the whole file",
+        )
     best = best_of(
         {
             (tracer, count): partial(unmerged, rig, tracer, 1, "null-send", 100_000, count)
@@ -200,42 +203,42 @@ def merge(rig):
 
 
 def add_whole_run(rig, title, best, target=None):
-    ours, plain = best["mpelog"]["seconds"], best["plain"]["seconds"]
-    rig.add(f"{title}, traced / untraced", ours / plain, f"{ours:.3f} s / {plain:.3f} s", target)
+    for tracer, setting in SETTINGS.items():
+        ours, plain = best[tracer]["seconds"], best["plain"]["seconds"]
+        basis = f"{ours:.3f} s / {plain:.3f} s"
+        rig.add(f"{title}, {setting} / untraced", ours / plain, basis, target)
 
 
 def startup(rig):
     best = best_of(
-        {tracer: partial(rig.workload, tracer, 2, "empty", 1) for tracer in ("plain", "mpelog")},
-        4 * REPEATS,
+        {tracer: partial(rig.workload, tracer, 2, "empty", 1) for tracer in RUN_UNDER}, 4 * REPEATS
     )
     add_whole_run(rig, "empty program", best, 1.15)
 
 
-def whole_runs(rig, *command):
-    def seconds(*tracer):
-        return {"seconds": rig.run(*rig.launcher(2), *tracer, *command)[1]}
-
-    return best_of({"plain": seconds, "mpelog": partial(seconds, TOOL, "run")})
-
-
-def ratio_of(pair):
-    return pair[0] / pair[1]
+def commands_for(rig, *program):
+    """By tracer. Each log has its tracer's name."""
+    return {
+        tracer: [*rig.launcher(2), *run, *(["-o", tracer] if run else []), *program]
+        for tracer, run in RUN_UNDER.items()
+    }
 
 
 def lammps(rig):
-    program = rig.lammps(1.3 * LAMMPS_SECONDS)
-    plain, traced = ([*rig.launcher(2), *tracer, *program] for tracer in ([], [TOOL, "run"]))
-    pairs = sorted((take_turns(rig, traced, plain) for _ in range(REPEATS)), key=ratio_of)
-    ours, theirs = middle = pairs[len(pairs) // 2]
-    rig.add(
-        "LAMMPS with its merge, traced / untraced",
-        ratio_of(middle),
-        f"{ours:.3f} s / {theirs:.3f} s; {ratio_of(pairs[0]):.3f} to {ratio_of(pairs[-1]):.3f} "
-        f"in {REPEATS} pairs",
-        1.01,
-    )
-    add_size(rig, "LAMMPS", "lmp.slog", 5)
+    commands = commands_for(rig, *rig.lammps(1.3 * LAMMPS_SECONDS))
+    rounds = [dict(zip(commands, take_turns(rig, *commands.values()))) for _ in range(REPEATS)]
+    for tracer, setting in SETTINGS.items():
+        time_target, size_target = LAMMPS_TARGETS[tracer]
+        pairs = sorted((each[tracer] / each["plain"], each["plain"]) for each in rounds)
+        ratio, plain = pairs[len(pairs) // 2]
+        rig.add(
+            f"LAMMPS with its merge, {setting} / untraced",
+            ratio,
+            f"{ratio * plain:.3f} s / {plain:.3f} s; {pairs[0][0]:.3f} to {pairs[-1][0]:.3f} "
+            f"in {REPEATS} rounds",
+            time_target,
+        )
+        add_size(rig, f"LAMMPS, {setting}", f"{tracer}.slog", size_target)
 
 
 def hpcc(rig):
@@ -244,8 +247,15 @@ def hpcc(rig):
         "- - HPL.out 8 1 1000 1 64 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 - 0 64 0 16"
     )
     (rig.directory / "hpccinf.txt").write_text(words.replace(" ", "\n") + "\n")
-    add_whole_run(rig, "`hpcc` with its merge", whole_runs(rig, "hpcc"))
-    add_size(rig, "`hpcc`", "hpcc.slog")
+
+    def seconds(command):
+        return {"seconds": rig.run(*command)[1]}
+
+    commands = commands_for(rig, "hpcc")
+    best = best_of({tracer: partial(seconds, command) for tracer, command in commands.items()})
+    add_whole_run(rig, "`hpcc` with its merge", best)
+    for tracer, setting in SETTINGS.items():
+        add_size(rig, f"`hpcc`, {setting}", f"{tracer}.slog")
 
 
 def reading(rig):
@@ -326,11 +336,12 @@ def scale(rig):
         ("halo", 64, 1000),
         ("lopsided", 64, 1_000_000),
     ):
-        rig.workload("mpelog", ranks, name, rounds, env=UNMERGED)
+        # Samples and readings would make the counts differ from run to run.
+        rig.workload("none", ranks, name, rounds, env=UNMERGED)
         spool = next(rig.directory.glob("mpelog-traced-*"))
         rows.append(
             scale_row(
-                f"{name}, {ranks} real ranks",
+                f"{name}, {ranks} real ranks, no source",
                 rig.figures(*rig.launcher(ranks), PROGRAMS / "scale", "real", spool, "scale.slog"),
             )
         )

@@ -18,6 +18,9 @@ TIME_LIMIT_SECONDS = 900
 MIB = 1 << 20
 RECORDS_IN_A_HALO_ROUND = 14.2  # on two ranks
 HALO_RECORDS = {"large": 100_000_000, "small": 1_000_000}
+# The two settings under which mpelog is measured, and what a row calls them.
+SETTINGS = {"mpelog": "default", "none": "`MPE_SOURCES=none`"}
+RUN_UNDER = {"plain": [], "mpelog": [TOOL, "run"], "none": [TOOL, "run", "--sources", "none"]}
 
 
 class Rig:
@@ -61,12 +64,13 @@ class Rig:
         return [os.environ["MPIEXEC"], "--oversubscribe", *binding, "-n", ranks]
 
     def workload(self, tracer, ranks, *arguments, env=None):
-        """Runs workloads.c under "plain", "floor", "mpelog" or "eztrace"."""
+        """Runs workloads.c under "plain", "floor", "eztrace" or one of SETTINGS."""
         plain = PROGRAMS / "plain"
         command = {
             "plain": [plain],
             "floor": ["env", f"LD_PRELOAD={PROGRAMS}/floor.so", plain],
             "mpelog": [PROGRAMS / "traced"],
+            "none": ["env", "MPE_SOURCES=none", PROGRAMS / "traced"],
             "eztrace": ["eztrace", "-t", "openmpi", plain],
         }[tracer]
         if tracer == "eztrace":

@@ -4,15 +4,13 @@ import json
 import statistics
 from functools import partial
 
-from rig import REPEATS, TOOL, best_of
+from rig import REPEATS, RUN_UNDER, TOOL, best_of
 from turns import take_turns
 
 CALLS = 3_000_000
 LAMMPS_SECONDS = 9
 ROUNDS = (REPEATS + 1) // 2
 SAMPLE_RATE = 200
-# The sampler's thread wakes every 50 ms of the wall clock, and so once in each turn.
-TURN_SECONDS = 0.045
 
 
 def sources(rig):
@@ -21,7 +19,7 @@ def sources(rig):
 
 
 def sources_at_calls(rig):
-    def measure(tracer, chosen="", workload="null-send", rounds=CALLS):
+    def measure(tracer, chosen="none", workload="null-send", rounds=CALLS):
         figures = rig.workload(
             tracer, 1, workload, rounds, env={"MPE_MERGE": "no", "MPE_SOURCES": chosen}
         )
@@ -33,16 +31,26 @@ def sources_at_calls(rig):
         "floor": partial(measure, "floor"),
         "region": partial(measure, "mpelog", "rusage", "region", CALLS // 100),
     }
-    for chosen in ("", "callsite", "callsite:8", "rusage"):
+    targets = {"callsite": 10, "callsite:8": None, "callsite:auto": None, "usage": None}
+    targets |= {"rusage": None, "default": None}
+    for chosen in ("none", *targets):
         measures[chosen] = partial(measure, "mpelog", chosen)
+    for chosen in ("none", "default"):
+        measures["deep", chosen] = partial(measure, "mpelog", chosen, "deep-send")
     ns = {name: best["best_ns"] for name, best in best_of(measures, 2 * REPEATS).items()}
-    ours, floor = ns[""] - ns["plain"], ns["floor"] - ns["plain"]
+    ours, floor = ns["none"] - ns["plain"], ns["floor"] - ns["plain"]
     rig.add(
         "added time, no source on / floor", ours / floor, f"{ours:.1f} ns / {floor:.1f} ns", 1.5
     )
-    for chosen, target in (("callsite", 10), ("callsite:8", None), ("rusage", None)):
-        basis = f"{ns[chosen]:.1f} ns - {ns['']:.1f} ns"
-        rig.add(f"ns that `{chosen}` adds to a call", ns[chosen] - ns[""], basis, target)
+    for chosen, target in targets.items():
+        basis = f"{ns[chosen]:.1f} ns - {ns['none']:.1f} ns"
+        rig.add(f"ns that `{chosen}` adds to a call", ns[chosen] - ns["none"], basis, target)
+    deep, bare = ns["deep", "default"], ns["deep", "none"]
+    rig.add(
+        "ns that `default` adds to a call through 12 wrappers",
+        deep - bare,
+        f"{deep:.1f} ns - {bare:.1f} ns",
+    )
     rig.add("ns for a region with `rusage`", ns["region"], "its begin and end")
 
 
@@ -50,15 +58,12 @@ def sampling(rig):
     program = rig.lammps(LAMMPS_SECONDS)
     tracers = {
         "sampled": [TOOL, "run", "-o", "sampled", "--sources", f"cputime@{SAMPLE_RATE}"],
-        "traced with no source": [TOOL, "run"],
+        "traced with no source": RUN_UNDER["none"],
         "untraced": [],
     }
     commands = [[*rig.launcher(2), *tracer, *program] for tracer in tracers.values()]
-    rounds = [
-        dict(zip(tracers, take_turns(rig, *commands, turn_seconds=TURN_SECONDS)))
-        for _ in range(ROUNDS)
-    ]
-    names = json.loads(rig.run(TOOL, "stats", "sampled.slog", "--json")[0])["names"]
+    rounds = [dict(zip(tracers, take_turns(rig, *commands))) for _ in range(ROUNDS)]
+    names = json.loads(rig.run(TOOL, "stats", "sampled.slog", "--all", "--json")[0])["names"]
     [samples] = [row["calls"] for row in names if row["name"] == "cputime"]
     for other in ("traced with no source", "untraced"):
         ratios = sorted(seconds["sampled"] / seconds[other] for seconds in rounds)

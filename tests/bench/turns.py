@@ -1,4 +1,4 @@
-"""Times long jobs in turns of a few milliseconds, so that the machine's moods hit them alike."""
+"""Times long jobs in turns of some milliseconds, so that the machine's moods hit them alike."""
 
 import contextlib
 import os
@@ -11,7 +11,8 @@ from pathlib import Path
 
 from rig import TIME_LIMIT_SECONDS
 
-TURN_SECONDS = 0.02
+# The sampler's thread wakes every 50 ms of the wall clock, and so once in each turn.
+TURN_SECONDS = 0.045
 
 
 def family_of(process):
@@ -59,13 +60,13 @@ class Job:
         self.seconds += time.perf_counter() - began
 
 
-def take_turns(rig, *commands, turn_seconds=TURN_SECONDS):
+def take_turns(rig, *commands):
     """Returns the seconds for which each command was let run."""
     jobs = [Job(rig, command) for command in commands]
     try:
         while running := [job for job in jobs if job.process.returncode is None]:
             for job in running:
-                job.take_turn(turn_seconds)
+                job.take_turn(TURN_SECONDS)
                 if job.process.returncode or job.seconds > TIME_LIMIT_SECONDS:
                     job.messages.seek(0)
                     sys.exit(f"{' '.join(job.process.args)} failed:\n{job.messages.read()}")

@@ -44,6 +44,20 @@ static long null_send(const struct work *work) {
     return work->rounds;
 }
 
+/* Each is a function of its own, as the layers of a library are. */
+#define WRAPPER(name, inner)                                                                       \
+    __attribute__((noinline)) static long name(const struct work *work) {                          \
+        volatile long calls = inner(work);                                                         \
+        return calls;                                                                              \
+    }
+#define THREE_WRAPPERS(name, inner)                                                                \
+    WRAPPER(name##_1, inner) WRAPPER(name##_2, name##_1) WRAPPER(name, name##_2)
+
+THREE_WRAPPERS(below_3, null_send)
+THREE_WRAPPERS(below_6, below_3)
+THREE_WRAPPERS(below_9, below_6)
+THREE_WRAPPERS(deep_send, below_9)
+
 static long paused(const struct work *work) {
     MPI_Pcontrol(0);
     return null_send(work);
@@ -137,12 +151,13 @@ static long lopsided(const struct work *work) {
 static const struct {
     const char *name;
     long (*loop)(const struct work *work);
-} loops[] = {{"empty", empty},       {"null-send", null_send},
-             {"paused", paused},     {"event", event},
-             {"region", region},     {"ping-pong", ping_pong},
-             {"halo", halo},         {"allreduce", allreduce},
-             {"poll", poll_in_vain}, {"paused-poll", paused_poll},
-             {"lopsided", lopsided}, {"paused-any", paused_poll_of_two}};
+} loops[] = {{"empty", empty},        {"null-send", null_send},
+             {"paused", paused},      {"event", event},
+             {"region", region},      {"ping-pong", ping_pong},
+             {"halo", halo},          {"allreduce", allreduce},
+             {"poll", poll_in_vain},  {"paused-poll", paused_poll},
+             {"lopsided", lopsided},  {"paused-any", paused_poll_of_two},
+             {"deep-send", deep_send}};
 
 static long now_ns(void) {
     struct timespec now;
