@@ -7,7 +7,11 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#if __has_attribute(noipa)
 #define KEPT __attribute__((noipa)) static
+#else
+#define KEPT __attribute__((noinline, optnone)) static
+#endif
 
 enum { STACK_SIZE = 64 * 1024, ROUNDS = 10 };
 
