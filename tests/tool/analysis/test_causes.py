@@ -134,6 +134,18 @@ class OtherCauses(CauseCase):
         self.assertNotIn("transfer", [finding["cause_kind"] for finding in found["findings"]])
         self.assertIsNone(found["what_if"]["instant_network_ns"])
 
+    def test_a_send_that_needs_its_receiver_in_mpi_is_no_transfer(self):
+        run = EvidenceRun(2)
+        for _ in range(10):
+            start = run.now[0]
+            run.spend(1, 20 * MS, "chemistry:41 main:91")
+            run.inside(1, "Wait", 3000, "main:92")
+            run.inside(0, "Send", 20 * MS + 2000, "main:93", peer=1, tag=0, comm=0)
+            run.message(0, 1, start, run.now[1], run.now[1] + 1000)
+            run.inside(1, "Recv", 1000, "main:94", peer=0, tag=0, comm=0).meet("main:95")
+        (found,) = self.findings(run)
+        self.assert_has(found, kind="late_receiver", cause_function="chemistry", ns=200 * MS)
+
     def test_a_log_with_no_evidence_gets_no_cause_and_says_what_to_record(self):
         for run in self.exchanges(""), uneven(sources=""):
             (found,) = self.findings(run)

@@ -112,6 +112,18 @@ static void take_waits_inside(struct settlement *deal) {
     }
 }
 
+/* An earlier cause may have explained time in these calls that it did not claim there. */
+static void drop_explained_inside(struct settlement *deal) {
+    const struct trace *trace = deal->evidence->trace;
+    const struct unexplained *left = deal->left;
+    FOR_EACH_VALUE(const int64_t, untaken_ns, &deal->waits_inside)
+        deal->own_ns = time_max(deal->own_ns - *untaken_ns, 0);
+    for (uint32_t name = 0; name < trace->name_count; name++) {
+        int64_t left_ns = trace->roles[name].is_poll ? left->polling_ns : left->call_ns[name];
+        deal->own_ns = time_max(deal->own_ns - time_max(deal->call_ns[name] - left_ns, 0), 0);
+    }
+}
+
 /* A rank that is slow in a call of its own, as in writing a file, is late like any other. */
 static int64_t delay_of(const struct rank_claims *rank) {
     return rank->ns[OUTSIDE_MPI] + rank->ns[INSIDE_MPI];
@@ -187,6 +199,7 @@ static bool settle(struct settlement *deal) {
         deal->waits.items[deal->waits.count++] =
             (struct wait_part){.whole = deal->left->waits.items[at].whole};
     take_waits_inside(deal);
+    drop_explained_inside(deal);
     int64_t worst_ns = 0, delays_ns = rounded_ns(explained_delays(deal, &worst_ns));
     int64_t rest_ns = take_caused_waits(deal, delays_ns, worst_ns);
     if (deal->cause->strikes_anywhere)

@@ -24,7 +24,9 @@ void progress_track_message(struct dependency_pool *pool, struct timeline *sende
                             int64_t sent_ns) {
     int64_t now_ns = message->start_ns, until_ns = time_min(sent_ns, message->end_ns);
     int64_t from_ns = time_max(now_ns, message->posted_ns);
-    track_side(pool, receiver, (struct awaited_progress){sender, from_ns, sent_ns, LATE_RECEIVER},
+    /* A send that returns before its receive is posted needs only the receiver's presence. */
+    int64_t ready_ns = message->posted_ns < sent_ns ? from_ns : now_ns;
+    track_side(pool, receiver, (struct awaited_progress){sender, ready_ns, sent_ns, LATE_RECEIVER},
                now_ns, until_ns);
     if (pool->trace->roles[message->name].is_buffered_send)
         until_ns = message->end_ns;

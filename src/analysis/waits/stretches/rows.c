@@ -91,7 +91,8 @@ static int by_place(const void *left, const void *right) {
                                                       : THREE_WAY(one->stack, other->stack);
 }
 
-void samples_sort(sample_sums *samples) {
+/* Sorts them by stretch and side, and adds up equal ones. */
+static void samples_sort(sample_sums *samples) {
     ARRAY_SORT(*samples, by_place);
     size_t kept = 0;
     for (size_t at = 0; at < samples->count; at++) {
@@ -147,7 +148,8 @@ void samples_add(struct stretches *stretches, sample_sums *samples, struct sampl
         fail_memory(stretches->trace->error);
 }
 
-size_t row_take_samples(struct stretch *row, const sample_sums *samples, size_t at) {
+/* Points the row at its sorted samples, which begin at `at`. Returns where they end. */
+static size_t row_take_samples(struct stretch *row, const sample_sums *samples, size_t at) {
     for (; at < samples->count && samples->items[at].stretch == row->key; at++) {
         const struct sample_sum *one = &samples->items[at];
         struct stretch_side *side = &row->sides[one->side];

@@ -11,10 +11,6 @@ void rows_add(struct stretches *stretches, struct thread_stretches *thread,
 
 /* Appends the sample. A full list is made shorter first. */
 void samples_add(struct stretches *stretches, sample_sums *samples, struct sample_sum sample);
-/* Sorts them by stretch and side, and adds up equal ones. */
-void samples_sort(sample_sums *samples);
-/* Points the row at its sorted samples, which begin at `at`. Returns where they end. */
-size_t row_take_samples(struct stretch *row, const sample_sums *samples, size_t at);
 
 /* Gives the rows their samples, and the thread its totals. */
 void rows_finish(struct stretches *stretches, struct thread_stretches *thread);

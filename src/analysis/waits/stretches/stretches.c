@@ -186,19 +186,13 @@ static inline void close_pass(struct stretches *stretches, struct thread_stretch
     pass->waited_ns = classified->start_ns == open->call.start_ns ? classified->waited_ns : 0;
     pass->bytes = pass->count ? (double)time_max(open->bytes, 0) : 0;
     sample_sums *samples = &open->pass_samples;
-    if (UNLIKELY(samples->count)) {
-        for (size_t at = 0; at < samples->count; at++)
-            samples->items[at].stretch = pass->key;
-        samples_sort(samples);
-        row_take_samples(pass, samples, 0);
-    }
-    if (stretches->observer.see)
-        stretches->observer.see(stretches->observer.self, thread->timeline, pass, open->bytes);
     if (pass->count || pass->sides[OUTSIDE_MPI].usage.wall_ns ||
         pass->sides[INSIDE_MPI].usage.wall_ns)
         rows_add(stretches, thread, pass, &open->unread);
-    for (size_t at = 0; at < samples->count; at++)
+    for (size_t at = 0; at < samples->count; at++) {
+        samples->items[at].stretch = pass->key;
         samples_add(stretches, &thread->samples, samples->items[at]);
+    }
     samples->count = 0;
 }
 

@@ -29,22 +29,11 @@ struct thread_stretches {
     struct open_stretches *open;
 };
 
-/* Sees each pass through a stretch, in the order of its thread, once the next call begins. `pass`
- * has the figures of that pass alone, and each side's window holds its true times, even outside
- * the window that was asked for. Its usage is measured only as far as readings have come by then,
- * which they have for a long pass. `bytes` is what the call's record has. */
-struct stretch_observer {
-    void (*see)(void *self, const struct timeline *timeline, const struct stretch *pass,
-                int64_t bytes);
-    void *self;
-};
-
 struct stretches {
     const struct trace *trace;
     const struct timelines *timelines;
     struct symbols *symbols;
     struct program_code *code;
-    struct stretch_observer observer; /* may be set after opening */
     /* By the index of a timeline, so those of thread 0 come first. At the end none is missing. */
     ARRAY_OF(struct thread_stretches *) threads;
 
