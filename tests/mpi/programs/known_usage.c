@@ -1,5 +1,7 @@
 /* Uses known amounts of time, memory and I/O, for the source `usage`. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include "burning.h"
 
 #include <fcntl.h>
@@ -129,7 +131,7 @@ int main(int count, char **words) {
     if (strcmp(words[1], "threads") == 0)
         many_threads();
     else if (strcmp(words[1], "bound") == 0)
-        stay_bound(atoi(words[2]));
+        stay_bound((int)strtol(words[2], NULL, 10));
     else if (strcmp(words[1], "gaps") == 0)
         long_gaps();
     else if (strcmp(words[1], "shared") == 0)

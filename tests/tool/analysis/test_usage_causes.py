@@ -1,4 +1,4 @@
-"""The causes `no_processor`, `file_io`, `page_faults` and `slow_host`, on logs with known figures."""
+"""The causes `no_processor`, `file_io`, `page_faults` and `slow_host`, on built logs."""
 
 from evidence import CauseCase, EvidenceRun
 from runs import MS
