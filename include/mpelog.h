@@ -88,7 +88,8 @@ enum mpelog_family {
     MPELOG_FAMILY_REGION,    /* an annotated region, under its own name */
     MPELOG_FAMILY_ATTRIBUTE, /* any other annotation, under the name of its attribute */
     MPELOG_FAMILY_COUNTER,
-    MPELOG_FAMILY_SAMPLE
+    MPELOG_FAMILY_SAMPLE,
+    MPELOG_FAMILY_OPENMP /* a parallel region, or a wait at a barrier in it */
 };
 
 /* A row of the display profile. A user's "MPI_Barrier" differs from MPI's by its family. */

@@ -105,6 +105,12 @@ struct thread_status process_thread_status(pid_t id) {
         .sleeps = strtoll(value_after(text, "\nvoluntary_ctxt_switches:", "-1"), NULL, 10)};
 }
 
+int64_t process_thread_waiting_ns(pid_t id) {
+    char text[80];
+    read_about(id, "schedstat", text, sizeof text);
+    return strtoll(value_after(text, " ", "0"), NULL, 10);
+}
+
 long process_thread_call(pid_t id) {
     char text[16], *end;
     read_about(id, "syscall", text, sizeof text);

@@ -34,5 +34,7 @@ struct thread_status {
 };
 
 struct thread_status process_thread_status(pid_t id);
+/* How long it has waited for a processor, or 0 if that is unknown. */
+int64_t process_thread_waiting_ns(pid_t id);
 /* The system call in which it sleeps, or a negative number. */
 long process_thread_call(pid_t id);

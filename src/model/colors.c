@@ -272,7 +272,7 @@ static const char *const family_colors[] = {
     [MPELOG_FAMILY_IO] = "brown",          [MPELOG_FAMILY_QUERY] = "LightGray",
     [MPELOG_FAMILY_OTHER] = "SlateGray",   [MPELOG_FAMILY_REGION] = "gray",
     [MPELOG_FAMILY_ATTRIBUTE] = "gray",    [MPELOG_FAMILY_COUNTER] = "SteelBlue",
-    [MPELOG_FAMILY_SAMPLE] = "black"};
+    [MPELOG_FAMILY_SAMPLE] = "black",      [MPELOG_FAMILY_OPENMP] = "CadetBlue"};
 
 const char *family_color(uint32_t family) {
     return family_colors[family < COUNT_OF(family_colors) ? family : MPELOG_FAMILY_OTHER];

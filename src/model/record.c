@@ -49,9 +49,9 @@ const char *mpelog_flag_word(uint32_t flag) {
 
 const char *mpelog_family_word(uint32_t family) {
     static const char *const words[] = {
-        "user",    "tracer",     "environment",  "send",     "receive",   "wait", "test",
-        "request", "collective", "communicator", "datatype", "one-sided", "io",   "query",
-        "other",   "region",     "attribute",    "counter",  "sample"};
+        "user",    "tracer",     "environment",  "send",     "receive",   "wait",  "test",
+        "request", "collective", "communicator", "datatype", "one-sided", "io",    "query",
+        "other",   "region",     "attribute",    "counter",  "sample",    "openmp"};
     return family < COUNT_OF(words) ? words[family] : "unknown";
 }
 

@@ -90,6 +90,18 @@ static inline bool is_users_family(uint32_t family) {
     return is_region_family(family) || family == MPELOG_FAMILY_ATTRIBUTE;
 }
 
+/* A state that is neither an MPI call nor mpelog's own work. */
+static inline bool is_programs_time(uint32_t family) {
+    return is_users_family(family) || family == MPELOG_FAMILY_OPENMP;
+}
+
+#define OPENMP_REGION_NAME "OpenMP parallel"
+#define OPENMP_BARRIER_NAME "OpenMP barrier"
+
+static inline bool is_openmp_region(const mpelog_name *name) {
+    return name->family == MPELOG_FAMILY_OPENMP && strcmp(name->text, OPENMP_REGION_NAME) == 0;
+}
+
 /* It is a high-water mark of the whole process. Other counters add up over their own thread. */
 static inline bool is_peak_counter(const char *name) {
     return strstr(name, ".peak_");

@@ -26,6 +26,7 @@ wanted_packages() {
     esac
     if has_goal test; then
         echo check python3-pytest python3-pytest-xdist g++ gfortran cmake man-db bash-completion
+        echo clang libomp-dev
         echo otf2-tools valgrind
         # These run on Open MPI only, and would make it the default of someone who chose MPICH.
         if [ "$(debian_mpi)" = openmpi ]; then
@@ -60,7 +61,7 @@ This system has no apt. Install what is missing of these with its package manage
   to build   a C compiler, binutils, pkg-config, Python 3.9 or later, an MPI (Open MPI or MPICH),
              and the development files of that MPI and of zlib (with libz.a)
   optional   the development files of OTF2, elfutils (libdw), libmicrohttpd, PAPI and libunwind
-  to test    Check, pytest with xdist, C++ and Fortran compilers, CMake, man, bash-completion,
+  to test    Check, pytest with xdist, C++ and Fortran compilers, clang with libomp, CMake, man, bash-completion,
              OTF2's tools and Valgrind; for Open MPI also LAMMPS, HPCC and mpi4py
   to fuzz    clang, with its libFuzzer and sanitizer runtimes
   to lint    clang-format, clang-tidy, mypy and ruff

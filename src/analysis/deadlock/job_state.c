@@ -90,7 +90,7 @@ static void read_open_states(struct job_state *job) {
             job->ranks[thread->rank].status == MPELOG_FINISHED)
             continue;
         uint32_t family = mpelog_name_at(job->log, state->name)->family;
-        if (family == MPELOG_FAMILY_ATTRIBUTE)
+        if (family == MPELOG_FAMILY_ATTRIBUTE || family == MPELOG_FAMILY_OPENMP)
             continue;
         thread->is_in_call = !is_region_family(family);
         if (thread->is_in_call)

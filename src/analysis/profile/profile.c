@@ -129,7 +129,7 @@ static void read_outside(mpelog_file *log, const struct filter *filter, const st
     for (size_t index = 0; index < tally->totals.count; index++) {
         const mpelog_total *total = &tally->totals.items[index];
         int64_t less_ns = wrapping_subtract(0, total->exclusive_ns);
-        bool is_call = !is_users_family(mpelog_name_at(log, total->name)->family);
+        bool is_call = !is_programs_time(mpelog_name_at(log, total->name)->family);
         tally_add_total(&rest, &(mpelog_total){.rank = total->rank,
                                                .inclusive_ns = is_call ? less_ns : 0,
                                                .exclusive_ns = less_ns});

@@ -25,7 +25,8 @@ static const struct shades family_shades[] = {[MPELOG_FAMILY_USER] = {0xbebebe, 
                                               [MPELOG_FAMILY_REGION] = {0xbebebe, 0x6b6b6b},
                                               [MPELOG_FAMILY_ATTRIBUTE] = {0xbebebe, 0x6b6b6b},
                                               [MPELOG_FAMILY_COUNTER] = {0x3d6f99, 0x7fb2dd},
-                                              [MPELOG_FAMILY_SAMPLE] = {0x222222, 0xffffff}};
+                                              [MPELOG_FAMILY_SAMPLE] = {0x222222, 0xffffff},
+                                              [MPELOG_FAMILY_OPENMP] = {0x8c8c1e, 0xc9c94a}};
 
 /* Quiet ones, since MPI's calls are drawn on top of them. */
 static const struct shades region_shades[] = {
@@ -40,7 +41,7 @@ struct shades palette_of_name(const mpelog_name *name) {
     uint32_t rgb;
     if (name->family == MPELOG_FAMILY_USER && x11_color_read(name->color, &rgb))
         return (struct shades){rgb, rgb};
-    if (is_users_family(name->family))
+    if (is_users_family(name->family) || is_openmp_region(name))
         return region_shades[hash_span(0, span_of(name->text)) % COUNT_OF(region_shades)];
     return palette_of_family(name->family);
 }

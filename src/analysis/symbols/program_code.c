@@ -73,6 +73,8 @@ static enum code_owner owner_of_frames(const struct source_place *place, enum co
         return OWNER_LOGGING;
     if (strncmp(outer + (*outer == 'P'), "MPI_", 4) == 0)
         return OWNER_MPI;
+    if (strncasecmp(outer, "gomp_", 5) == 0 || strncmp(outer, "__kmp", 5) == 0)
+        return OWNER_OPENMP;
     return module == OWNER_PROGRAM && strcmp(outer, "_start") == 0 ? OWNER_SYSTEM : module;
 }
 
@@ -80,8 +82,7 @@ enum code_owner owner_of_place(const struct source_place *place) {
     return owner_of_frames(place, owner_of_module(place->site.module));
 }
 
-static enum code_owner remembered_owner(struct program_code *program,
-                                        const struct source_place *place) {
+enum code_owner remembered_owner(struct program_code *program, const struct source_place *place) {
     int *known = map_insert(&program->owners, (uintptr_t)place->site.module);
     if (!known)
         return owner_of_place(place);
@@ -109,7 +110,7 @@ static size_t plain_length(const char *function) {
     const char *clone = strstr(function, " [clone ");
     if (clone)
         return (size_t)(clone - function);
-    return *function == '.' || strchr(function, '(') ? strlen(function) : strcspn(function, ".");
+    return strchr(function, '(') ? strlen(function) : strcspn(function, ".");
 }
 
 /* The symbol of a Fortran module's procedure, which is all there is without -g. */
@@ -127,7 +128,8 @@ static struct code code_of_frame(struct program_code *program, const struct sour
     else
         snprintf(site, sizeof site, "%s+0x%llx", module, (unsigned long long)place->site.offset);
     struct code code = {.site = keep(program, site, strlen(site)), .line = frame->line};
-    if (!*frame->function) {
+    /* Clang calls the body of a parallel region ".omp_outlined.". */
+    if (!*frame->function || *frame->function == '.') {
         code.label = code.site;
         code.group = keep(program, module, strlen(module));
         return code;
@@ -167,11 +169,27 @@ static size_t find_frames(struct program_code *program, uint64_t site, struct co
     return count;
 }
 
+/* A region's body that has no name goes by the function that started it, if the stack has that. */
+static void name_after_caller(struct program_code *program, uint64_t stack, struct code *code) {
+    struct code codes[4];
+    size_t count = find_frames(program, stack, codes, COUNT_OF(codes)), at = 0;
+    while (at < count && !codes[at].function)
+        at++;
+    if (at == count)
+        return;
+    char label[ERROR_TEXT_SIZE];
+    snprintf(label, sizeof label, "%.700s (%s)", codes[at].function, code->site);
+    code->group = code->function = codes[at].function;
+    code->label = keep(program, label, strlen(label));
+}
+
 struct code code_of_stack(struct program_code *program, uint64_t stack) {
     struct code code, *known = map_find(&program->stacks, stack);
     if (known)
         return *known;
     find_frames(program, stack, &code, 1);
+    if (!code.function && code.line)
+        name_after_caller(program, stack, &code);
     if ((known = map_insert(&program->stacks, stack)))
         *known = code;
     return code;
@@ -220,6 +238,12 @@ bool lines_in_common_function(struct program_code *program, const uint64_t *stac
             return true;
     }
     return false;
+}
+
+struct code code_of_outer_frame(struct program_code *program, uint64_t site) {
+    const struct source_place *place = symbols_place(program->symbols, site);
+    return place ? code_of_frame(program, place, &place->frames[place->frame_count - 1])
+                 : (struct code){0};
 }
 
 void program_code_note_call(struct program_code *program, uint64_t site) {

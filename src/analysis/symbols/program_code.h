@@ -28,9 +28,13 @@ struct program_code *program_code_open(struct symbols *symbols, struct error *er
 void program_code_close(struct program_code *program);
 
 enum code_owner owner_of_place(const struct source_place *place);
+/* The same, but faster. */
+enum code_owner remembered_owner(struct program_code *program, const struct source_place *place);
 
 /* Of a sample: the innermost frame of the program's. A stack is resolved once. */
 struct code code_of_stack(struct program_code *program, uint64_t stack);
+/* Of one site: the function into which any others there were inlined. */
+struct code code_of_outer_frame(struct program_code *program, uint64_t site);
 
 /* Whether the function is any of the program's on the stack. The name may lack its scopes and
  * parameters: "solve" is also "grid::solve(int)". */

@@ -69,6 +69,13 @@ struct efficiency {
     int32_t ranks;
 };
 
+/* POP's additive figures for OpenMP. */
+struct thread_efficiency {
+    int64_t threads; /* of all ranks; 0 if none has several, and then the rest is not set */
+    bool is_estimated;
+    double hybrid_parallel, thread, serial_region, openmp_region;
+};
+
 enum row_key { BY_RANK, BY_PATTERN, BY_REGION, BY_CALL };
 
 /* The time of one rank, pattern, region or call. */
@@ -161,6 +168,7 @@ struct wait_report {
 
     struct efficiency efficiency;
     ARRAY_OF(struct efficiency) region_efficiencies;
+    struct thread_efficiency thread_efficiency;
     time_rows patterns, root_causes;
     ARRAY_OF(struct wait_row) waits;
     ARRAY_OF(struct size_row) message_sizes;

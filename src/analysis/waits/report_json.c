@@ -131,8 +131,21 @@ static void begin_efficiency(struct json *json, const char *key, const struct ef
     json_add_int(json, "ranks", figures->ranks);
 }
 
+static void add_thread_efficiency(struct json *json, const struct thread_efficiency *figures) {
+    json_begin_object(json, "threads");
+    json_add_int(json, "count", figures->threads);
+    json_add_bool(json, "estimated", figures->is_estimated);
+    json_add_real(json, "hybrid_parallel", figures->hybrid_parallel);
+    json_add_real(json, "thread", figures->thread);
+    json_add_real(json, "serial_region", figures->serial_region);
+    json_add_real(json, "openmp_region", figures->openmp_region);
+    json_end(json);
+}
+
 static void add_efficiency(struct json *json, const struct wait_report *report) {
     begin_efficiency(json, "efficiency", &report->efficiency);
+    if (report->thread_efficiency.threads)
+        add_thread_efficiency(json, &report->thread_efficiency);
     begin_list(json, "regions");
     for (size_t at = 0; at < report->region_efficiencies.count; at++) {
         begin_efficiency(json, NULL, &report->region_efficiencies.items[at]);

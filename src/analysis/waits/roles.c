@@ -88,6 +88,9 @@ struct role role_of_name(const mpelog_name *name) {
         if (strcmp(name->text, "loop") == 0 || strcmp(name->text, "phase") == 0)
             return (struct role){.kind = REGION_BY_TEXT, .is_users = true};
         return (struct role){.kind = IGNORED, .is_users = true};
+    case MPELOG_FAMILY_OPENMP:
+        return (struct role){
+            .kind = IGNORED, .is_openmp = true, .is_parallel_region = is_openmp_region(name)};
     default:
         return (struct role){.kind = IGNORED};
     }

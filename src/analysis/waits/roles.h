@@ -17,6 +17,7 @@ struct role {
     uint16_t operation;   /* the same for all forms of one collective */
     uint32_t region;      /* the number of a REGION, which the trace fills in */
     bool has_equal_parts; /* so if it moves data, a member cannot do without those it needs */
+    bool is_openmp, is_parallel_region;
     bool is_barrier, is_nonblocking, is_persistent;
     bool is_tracers, is_users, is_io, is_poll, is_probe, is_abort;
     bool communicates;

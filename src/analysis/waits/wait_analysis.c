@@ -21,6 +21,7 @@ static void fill_report(struct wait_report *report, const struct measurements *m
                                 .calls = &measured->calls,
                                 .stretches = &measured->stretches,
                                 .iterations = &report->iterations,
+                                .teams = &measured->teams,
                                 .path = &report->path,
                                 .efficiency = &report->efficiency};
     report_findings(report, &evidence, &caveats);

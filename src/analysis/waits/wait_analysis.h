@@ -13,7 +13,8 @@
  *   trace/        what the log's tables say, and a timeline for each thread
  *   attribution/  adds up waits and calls, and finds the root causes of waits
  *   stretches/    adds up what each thread did between its calls: the evidence for causes
- *   replay/       the pass over all records, which finds the waits and feeds those two
+ *   teams/        adds up how each rank used its OpenMP threads
+ *   replay/       the pass over all records, which finds the waits and feeds those three
  *   figures/      the critical path, efficiencies, tables, and notes on what the log cannot tell
  *   iterations/   finds the main loop of one rank, and compares its iterations
  *   findings/     the kinds of finding, a file each, and the ranking that picks among them

@@ -79,11 +79,3 @@ static inline struct entry *stack_top(const struct stack *stack) {
     return stack->entries.count && !stack->excess ? &stack->entries.items[stack->entries.count - 1]
                                                   : NULL;
 }
-
-/* The calling thread, with room for a note; NULL if it does not log. */
-static inline struct thread *thread_for_note(const void *frame) {
-    struct thread *thread = thread_get();
-    if (thread && UNLIKELY(!thread_is_ready(thread, false)))
-        thread_prepare(thread, frame, NULL);
-    return thread;
-}

@@ -55,7 +55,7 @@ static uint32_t next_place(struct numbering *numbering, uint32_t family) {
     if (family == MPELOG_FAMILY_COLLECTIVE &&
         numbering->collective_slots < NUMBERED_COLLECTIVE_SLOTS)
         return numbering->collective_slots++;
-    if (!is_users_family(family) &&
+    if (!is_programs_time(family) &&
         NUMBERED_COLLECTIVE_SLOTS + numbering->other_built_in_slots < NUMBERED_BUILT_IN_SLOTS)
         return NUMBERED_COLLECTIVE_SLOTS + numbering->other_built_in_slots++;
     export_lose(numbering->export, "families of calls", !is_users_family(family));

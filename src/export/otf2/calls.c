@@ -1,6 +1,7 @@
 #include "export/otf2/calls.h"
 
 #include "model/mpi_calls.h"
+#include "model/record.h"
 
 #define COLLECTIVE(name) [DOES_##name] = {CALL_COLLECTIVE, OTF2_COLLECTIVE_OP_##name}
 
@@ -42,8 +43,11 @@ static OTF2_RegionRole role_of_collective(const struct call_info *call) {
                                                       : OTF2_REGION_ROLE_COLL_OTHER;
 }
 
-static OTF2_RegionRole role_of(const struct call_info *call, enum call_action action) {
+static OTF2_RegionRole role_of(const mpelog_name *name, const struct call_info *call,
+                               enum call_action action) {
     switch (call->family) {
+    case MPELOG_FAMILY_OPENMP:
+        return is_openmp_region(name) ? OTF2_REGION_ROLE_PARALLEL : OTF2_REGION_ROLE_BARRIER;
     case MPELOG_FAMILY_USER:
     case MPELOG_FAMILY_REGION:
     case MPELOG_FAMILY_ATTRIBUTE:
@@ -70,7 +74,7 @@ struct call_meaning call_meaning_of(const mpelog_name *name) {
     if (action == CALL_PLAIN && call.family == MPELOG_FAMILY_COLLECTIVE)
         action = CALL_NEIGHBORHOOD;
     return (struct call_meaning){.action = action,
-                                 .role = role_of(&call, action),
+                                 .role = role_of(name, &call, action),
                                  .operation = operations[call.does].operation,
                                  .is_nonblocking = call.form != FORM_BLOCKING,
                                  .is_persistent = call.form == FORM_PERSISTENT,

@@ -76,6 +76,7 @@ static OTF2_RegionRef define_region(struct otf2_writer *writer, uint32_t name,
                                     OTF2_StringRef text) {
     uint32_t family = mpelog_name_at(writer->export->log, name)->family;
     OTF2_Paradigm paradigm = is_mpi_family(family)            ? OTF2_PARADIGM_MPI
+                             : family == MPELOG_FAMILY_OPENMP ? OTF2_PARADIGM_OPENMP
                              : family == MPELOG_FAMILY_TRACER ? OTF2_PARADIGM_MEASUREMENT_SYSTEM
                                                               : OTF2_PARADIGM_USER;
     OTF2_StringRef own_text = otf2_name_string(writer, name);

@@ -60,7 +60,7 @@ void svg_choose_colors(struct svg_picture *picture) {
         const struct svg_name *name = &picture->names[id];
         /* In a stack, as when zoomed in, calls lie below the regions around them. */
         bool is_late =
-            !picture->scene.has_records && is_users_family(svg_name_at(picture, id)->family);
+            !picture->scene.has_records && is_programs_time(svg_name_at(picture, id)->family);
         if ((name->has_states || name->has_events) &&
             !ARRAY_PUSH(shown, (struct candidate){id, is_late, name->weight}))
             fail_memory(picture->export->error);

@@ -42,7 +42,7 @@ static uint32_t add_new(struct names *names, uint32_t family, struct span text, 
 }
 
 uint32_t names_add(struct names *names, uint32_t family, struct span text, struct span color) {
-    if (family > MPELOG_FAMILY_SAMPLE)
+    if (family > MPELOG_FAMILY_OPENMP)
         family = MPELOG_FAMILY_OTHER;
     uint64_t hash = hash_span(family, text);
     const uint32_t *known = map_find(&names->index_by_hash, hash);

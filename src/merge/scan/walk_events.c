@@ -191,7 +191,7 @@ void walk_note(struct walker *walker, const struct clog_record *note) {
     record.depth = walker->depth;
     record.flags = 0;
     add_value_and_text(walker, note, &record);
-    if (note->code != CLOG_SAMPLE)
+    if (note->code != CLOG_SAMPLE && note->code != CLOG_BEGIN)
         drop_site(&record);
     switch (note->code) {
     case CLOG_BEGIN:

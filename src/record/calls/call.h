@@ -169,6 +169,14 @@ static inline void call_leave_poll(struct call *call) {
     slot->call_start = 0;
 }
 
+/* The calling thread, with room for a note; NULL if it does not log. */
+static inline struct thread *thread_for_note(const void *frame) {
+    struct thread *thread = thread_get();
+    if (thread && UNLIKELY(!thread_is_ready(thread, false)))
+        thread_prepare(thread, frame, NULL);
+    return thread;
+}
+
 /* The user's own event, with no text. Any may be a boundary of a state, since the rank that
  * describes the state may be another. */
 static inline void log_event(int32_t number, int64_t value, const void *frame) {

@@ -77,11 +77,19 @@ static void define_variables(struct run *run) {
     }
 }
 
+/* A thread that logs nothing has no readings, and its samples look the same whether it slept or had
+ * no processor. The wait must matter both to it and to the calling thread. */
+static bool was_starved(pid_t id) {
+    const int64_t least_ns = 50000000, ns = id == gettid() ? 0 : process_thread_waiting_ns(id);
+    return ns > least_ns && ns > process_thread_time(id, THREAD_TIME_ALL) / 4 &&
+           ns > process_thread_time(gettid(), THREAD_TIME_ALL) / 10;
+}
+
 /* OpenMP may bind each thread to one processor, so the rank's are those of all its threads. */
 static void define_threads(struct run *run) {
     struct processors all = {0}, allowed = {0};
     thread_ids ids = process_list_threads();
-    int count = 0;
+    int count = 0, starved = 0;
     bool is_count_known = true;
     if (ids.count == 0 && sched_getaffinity(0, sizeof all, (cpu_set_t *)&all) != 0)
         return;
@@ -93,6 +101,7 @@ static void define_threads(struct run *run) {
             sched_getaffinity(id, sizeof allowed, (cpu_set_t *)&allowed) == 0) {
             processors_add(&all, &allowed);
             count++;
+            starved += was_starved(id);
         }
     }
     ARRAY_FREE(ids);
@@ -103,6 +112,7 @@ static void define_threads(struct run *run) {
     bytes_free(&text);
     if (is_count_known)
         define_count(run, "threads", count);
+    define_count(run, "starved_threads", starved);
 }
 
 void placement_define(struct run *run) {

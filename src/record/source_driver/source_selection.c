@@ -253,7 +253,7 @@ struct source_selection *source_selection_open(const struct source *const *regis
         struct error error = {0};
         if (!set_up(use, &error))
             source_selection_drop(use, error.text);
-        else if (use->source->read && use->counter_count == 0)
+        else if (use->source->set_up && use->source->read && use->counter_count == 0)
             tear_down(use);
     }
     return selection;

@@ -9,7 +9,8 @@
     ROW(papi)                                                                                      \
     ROW(perf)                                                                                      \
     ROW(callsite)                                                                                  \
-    ROW(cputime)
+    ROW(cputime)                                                                                   \
+    ROW(openmp)
 
 #define DECLARE(name) extern const struct source name##_source;
 SOURCES(DECLARE)

@@ -140,7 +140,7 @@ static void print_changes(const struct request *request, const struct comparison
     size_t count = 0;
     for (size_t at = 0; at < comparison->changes.count; at++) {
         const struct change *change = &comparison->changes.items[at];
-        if (is_users_family(change->family) != of_regions ||
+        if (is_programs_time(change->family) != of_regions ||
             (++count > SHOWN_ROWS && !request->given[OPTION_ALL]))
             continue;
         if (owes_outside && fabs(change_in_ns(outside)) > fabs(change_in_ns(change))) {

@@ -171,6 +171,19 @@ static void add_efficiency(struct table *table, const struct efficiency *figures
         table_text(table, share_label(shares[at]).text);
 }
 
+static void print_thread_efficiency(const struct thread_efficiency *figures) {
+    const double shares[] = {figures->hybrid_parallel, figures->thread, figures->serial_region,
+                             figures->openmp_region};
+    struct table table = {.alignments = "lrrrrr"};
+    table_cells(&table, "with OpenMP|threads|hybrid parallel|thread|serial region|OpenMP region");
+    table_text(&table, figures->is_estimated ? "(estimated)" : "(the run)");
+    table_text(&table, count_label((uint64_t)figures->threads).text);
+    for (size_t at = 0; at < COUNT_OF(shares); at++)
+        table_text(&table, share_label(shares[at]).text);
+    putchar('\n');
+    table_print(&table);
+}
+
 static void print_efficiency(const struct wait_report *report, bool shows_all) {
     struct table table = {.alignments = "lrrrrrrr"};
     table_cells(&table,
@@ -186,6 +199,8 @@ static void print_efficiency(const struct wait_report *report, bool shows_all) {
     if (!isnan(report->efficiency.transfer))
         print_caveats("Serialisation and transfer: ", &report->caveats[FIGURE_REPLAY],
                       &report->caveats[FIGURE_EFFICIENCY], ".\n");
+    if (report->thread_efficiency.threads)
+        print_thread_efficiency(&report->thread_efficiency);
 }
 
 static void add_name(struct table *table, enum row_key key, const struct time_row *row) {

@@ -19,6 +19,7 @@ const FAMILY_TITLES = new Map([
   ["query", "Query"],
   ["other", "Other MPI"],
   ["tracer", "mpelog itself"],
+  ["openmp", "OpenMP"],
   ["user", "Program"],
   ["region", "Regions"],
   ["attribute", "Attributes"],

@@ -53,6 +53,31 @@ static void report_regions(struct wait_report *report, const struct trace *trace
     free(order.items);
 }
 
+static struct thread_efficiency thread_efficiency_of(const struct measurements *measured,
+                                                     unsigned withheld) {
+    struct thread_efficiency figures = {0};
+    double useful_ns = 0, serial_idle_ns = 0, region_idle_ns = 0;
+    bool has_team = false;
+    for (size_t at = 0; measured->teams.ranks && at < measured->timelines.main_count; at++) {
+        const struct team *team = &measured->teams.ranks[at];
+        if (!is_counted_rank(measured->timelines.all.items[at]))
+            continue;
+        has_team |= team->threads > 1;
+        figures.threads += team->threads;
+        figures.is_estimated |= team->is_estimated;
+        useful_ns += team->serial_ns + team->useful_ns;
+        serial_idle_ns += team->serial_ns * (team->threads - 1);
+        region_idle_ns += team->parallel_ns * team->threads - team->useful_ns;
+    }
+    double run_ns = (double)(measured->run.until_ns - measured->run.from_ns);
+    double all_ns = withheld & OF_EFFICIENCY ? 0 : (double)figures.threads * run_ns;
+    figures.hybrid_parallel = share_of(useful_ns, all_ns);
+    figures.thread = share_of(all_ns - serial_idle_ns - region_idle_ns, all_ns);
+    figures.serial_region = share_of(all_ns - serial_idle_ns, all_ns);
+    figures.openmp_region = share_of(all_ns - region_idle_ns, all_ns);
+    return has_team ? figures : (struct thread_efficiency){0};
+}
+
 void report_efficiency(struct wait_report *report, const struct measurements *measured,
                        unsigned withheld) {
     const struct trace *trace = measured->trace;
@@ -77,6 +102,7 @@ void report_efficiency(struct wait_report *report, const struct measurements *me
             add_rank(&regions[region], *time);
     }
     report->efficiency = efficiency_of(&whole, NULL, withheld);
+    report->thread_efficiency = thread_efficiency_of(measured, withheld);
     report_regions(report, trace, regions, withheld);
     free(regions);
 }

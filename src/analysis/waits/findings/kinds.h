@@ -12,6 +12,7 @@
     KIND(page_faults)                                                                              \
     KIND(slow_iteration)                                                                           \
     KIND(slowing_down)                                                                             \
+    KIND(idle_threads)                                                                             \
     KIND(slow_host)                                                                                \
     KIND(small_messages)                                                                           \
     /* A new cause goes above this line. */                                                        \

@@ -235,6 +235,11 @@ static inline void take_record(struct replay *replay, const mpelog_record *recor
         measured->run.last_progress_ns = time_max(measured->run.last_progress_ns, end_ns);
     if (role->is_users && is_counted(replay, timeline, record))
         timeline->main->tracing_ns += (record->kind == MPELOG_STATE ? 2 : 1) * TRACER_NS_A_MARK;
+    if (UNLIKELY(is_sample(record)))
+        teams_take_sample(&measured->teams, timeline, record);
+    else if (record->kind == MPELOG_STATE &&
+             UNLIKELY(role->is_openmp || (measured->teams.has_states && role->kind == CALL)))
+        teams_take_state(&measured->teams, timeline, record);
     if (record->kind == MPELOG_STATE && role->kind != IGNORED)
         take_state(replay, timeline, record, role);
     else if (record->kind == MPELOG_EVENT && role->is_persistent)
@@ -285,11 +290,13 @@ bool replay_trace(struct trace *trace, struct measurements *measured) {
         stretches_open(&measured->stretches, timelines) &&
         function_changes_open(&measured->function_changes, trace, timelines,
                               measured->stretches.code) &&
+        teams_open(&measured->teams, &measured->stretches) &&
         root_causes_open(&replay.causes, timelines, &measured->waits, &measured->steps) &&
         collectives_open(&replay.collectives, timelines, &replay.pool) && trace_goes_on(trace, 0) &&
         read_records(&replay)) {
         run_finish(&measured->run, &replay.classifier);
         stretches_finish(&measured->stretches);
+        teams_finish(&measured->teams);
     }
     measured->missed = replay.classifier.missed;
     measured->collective_gaps = replay.collectives.gaps;
@@ -300,6 +307,7 @@ bool replay_trace(struct trace *trace, struct measurements *measured) {
 void measurements_free(struct measurements *measured) {
     steps_close(&measured->steps);
     function_changes_close(&measured->function_changes);
+    teams_close(&measured->teams);
     stretches_close(&measured->stretches);
     call_times_free(&measured->calls);
     wait_totals_free(&measured->waits);

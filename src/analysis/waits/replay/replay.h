@@ -11,6 +11,7 @@
 #include "analysis/waits/replay/function_changes.h"
 #include "analysis/waits/replay/run.h"
 #include "analysis/waits/stretches/stretches.h"
+#include "analysis/waits/teams/teams.h"
 
 enum { SIZE_CLASSES = 64 };
 
@@ -22,6 +23,7 @@ struct measurements {
     struct call_times calls;
     struct stretches stretches;
     struct function_changes function_changes;
+    struct teams teams;
     struct size_row sizes[SIZE_CLASSES]; /* by the number of bits in the size */
     struct steps steps;                  /* all that the critical path may take */
     struct missed_waits missed;

@@ -5,13 +5,12 @@
 #include "mpelog.h"
 #include "record/calls/fortran_bindings.h"
 #include "record/mpi/imports/fortran_routines.h"
+#include "record/process/slots.h"
 
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { MAX_BINDINGS = 8 };
 
@@ -42,25 +41,9 @@ static bool is_fortran_binding(const struct dl_phdr_info *object) {
            object_is_named(object, "libmpichfort") || object_is_named(object, "libmpifort");
 }
 
-static bool is_call_slot(const ElfW(Rela) * relocation) {
-    uint64_t type = ELF64_R_TYPE(relocation->r_info);
-#if defined(__x86_64__)
-    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
-#elif defined(__aarch64__)
-    return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
-#else
-    return type == UINT64_MAX;
-#endif
-}
-
 static int compare_name(const void *name, const void *entry) {
     return strcmp(name, ((const struct entry_point *)entry)->name);
 }
-
-typedef void any_function(void);
-
-/* Returns where the slot of this symbol is to point, or NULL if it stays as it is. */
-typedef any_function *chooser(const char *name, const struct patch *patch);
 
 static const struct entry_point *entry_named(const char *name) {
     if (strncmp(name, "MPI_", 4) != 0)
@@ -69,67 +52,32 @@ static const struct entry_point *entry_named(const char *name) {
                    compare_name);
 }
 
-static any_function *past_wrappers(const char *name, const struct patch *patch) {
+static any_function *past_wrappers(const char *name, any_function *present, const void *context) {
+    (void)present;
+    const struct patch *patch = context;
     if (patch->other_mpi && strncmp(name + (*name == 'P'), "MPI_", 4) == 0)
         return (any_function *)dlsym(patch->other_mpi, name);
     const struct entry_point *entry = entry_named(name);
     return entry ? entry->real : NULL;
 }
 
-static any_function *to_wrappers(const char *name, const struct patch *patch) {
-    (void)patch;
+static any_function *to_wrappers(const char *name, any_function *present, const void *patch) {
+    (void)present, (void)patch;
     routines_note_import(name);
     const struct entry_point *entry = *name == 'P' ? entry_named(name + 1) : NULL;
     return entry ? entry->wrapper : NULL;
 }
 
-static any_function *to_detours(const char *name, const struct patch *patch) {
-    (void)patch;
+static any_function *to_detours(const char *name, any_function *present, const void *patch) {
+    (void)present, (void)patch;
     return routine_detour(name);
 }
 
-static any_function *to_hook(const char *name, const struct patch *patch) {
+static any_function *to_hook(const char *name, any_function *present, const void *context) {
+    (void)present;
+    const struct patch *patch = context;
     return strcmp(name, patch->hooked_name) == 0 ? patch->hook : NULL;
 }
-
-// NOLINTBEGIN(performance-no-int-to-ptr): the loader hands out addresses as integers.
-/* Changes the rights of the pages that the loader makes read-only once it has filled the slots. */
-static bool protect(const struct dl_phdr_info *object, int rights) {
-    const elf_segment *segment = object_segment(object, PT_GNU_RELRO);
-    if (!segment)
-        return true;
-    uintptr_t page_mask = ~((uintptr_t)getpagesize() - 1),
-              start = object->dlpi_addr + segment->p_vaddr;
-    size_t size = ((start + segment->p_memsz) & page_mask) - (start & page_mask);
-    return size == 0 || mprotect((void *)(start & page_mask), size, rights) == 0;
-}
-
-static void patch_slots(const struct dl_phdr_info *object, const struct patch *patch,
-                        chooser *choose) {
-    static const struct {
-        int start, size;
-    } tags[] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
-    struct dynamic_section section = object_dynamic_section(object);
-    const ElfW(Sym) *symbols = dynamic_pointer(section, DT_SYMTAB);
-    const char *names = dynamic_pointer(section, DT_STRTAB);
-    bool is_writable = false;
-    for (size_t kind = 0; kind < COUNT_OF(tags) && symbols && names; kind++) {
-        const ElfW(Rela) *table = dynamic_pointer(section, tags[kind].start);
-        size_t count = table ? dynamic_number(section, tags[kind].size) / sizeof *table : 0;
-        for (size_t index = 0; index < count; index++) {
-            const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[index].r_info)];
-            if (!is_call_slot(&table[index]) || ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT)
-                continue;
-            any_function *target = choose(names + symbol->st_name, patch);
-            is_writable = is_writable || (target && protect(object, PROT_READ | PROT_WRITE));
-            if (target && is_writable)
-                *(any_function **)(object->dlpi_addr + table[index].r_offset) = target;
-        }
-    }
-    if (is_writable)
-        protect(object, PROT_READ);
-}
-// NOLINTEND(performance-no-int-to-ptr)
 
 static void note_binding(const struct dl_phdr_info *object) {
     FOR_EACH_SEGMENT(segment, object)
@@ -143,10 +91,10 @@ static int patch_object(struct dl_phdr_info *object, size_t size, void *context)
     if (holds_our_code(object))
         return 0;
     if (patch->bypasses_all || is_mpi_itself(object)) {
-        patch_slots(object, patch, past_wrappers);
+        slots_rewrite(object, past_wrappers, patch);
     } else if (is_fortran_binding(object)) {
         note_binding(object);
-        patch_slots(object, patch, to_wrappers);
+        slots_rewrite(object, to_wrappers, patch);
         if (patch->binding_count < MAX_BINDINGS)
             patch->bindings[patch->binding_count++] = object->dlpi_name;
     }
@@ -157,7 +105,7 @@ static int patch_object(struct dl_phdr_info *object, size_t size, void *context)
 static int patch_caller(struct dl_phdr_info *object, size_t size, void *patch) {
     (void)size;
     if (!is_fortran_binding(object))
-        patch_slots(object, patch, to_detours);
+        slots_rewrite(object, to_detours, patch);
     return 0;
 }
 
@@ -194,7 +142,7 @@ void imports_bypass(void *other_mpi) {
 static int hook_in_mpi(struct dl_phdr_info *object, size_t size, void *patch) {
     (void)size;
     if (is_mpi_itself(object) && !holds_our_code(object))
-        patch_slots(object, patch, to_hook);
+        slots_rewrite(object, to_hook, patch);
     return 0;
 }
 

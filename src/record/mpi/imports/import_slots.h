@@ -1,7 +1,7 @@
 /* Sends each MPI call of the program through a wrapper, and MPI's own calls past them.
  *
- * A loaded object calls another through a slot that the loader has filled with the address. This
- * file rewrites such slots, so that the Fortran bindings, which call PMPI_*, reach the C wrappers.
+ * It rewrites the slots through which loaded objects call (record/process/slots.h), so that the
+ * Fortran bindings, which call PMPI_*, reach the C wrappers.
  * fortran_routines.h deals with the few Fortran routines that never call C. */
 #pragma once
 

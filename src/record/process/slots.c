@@ -1,0 +1,56 @@
+#include "record/process/slots.h"
+
+#include "base/array.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+static bool is_call_slot(const ElfW(Rela) * relocation) {
+    uint64_t type = ELF64_R_TYPE(relocation->r_info);
+#if defined(__x86_64__)
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+#elif defined(__aarch64__)
+    return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
+#else
+    return type == UINT64_MAX;
+#endif
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr): the loader hands out addresses as integers.
+/* Changes the rights of the pages that the loader makes read-only once it has filled the slots. */
+static bool protect(const struct dl_phdr_info *object, int rights) {
+    const elf_segment *segment = object_segment(object, PT_GNU_RELRO);
+    if (!segment)
+        return true;
+    uintptr_t page_mask = ~((uintptr_t)getpagesize() - 1),
+              start = object->dlpi_addr + segment->p_vaddr;
+    size_t size = ((start + segment->p_memsz) & page_mask) - (start & page_mask);
+    return size == 0 || mprotect((void *)(start & page_mask), size, rights) == 0;
+}
+
+void slots_rewrite(const struct dl_phdr_info *object, slot_chooser *choose, const void *context) {
+    static const struct {
+        int start, size;
+    } tags[] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    struct dynamic_section section = object_dynamic_section(object);
+    const ElfW(Sym) *symbols = dynamic_pointer(section, DT_SYMTAB);
+    const char *names = dynamic_pointer(section, DT_STRTAB);
+    bool is_writable = false;
+    for (size_t kind = 0; kind < COUNT_OF(tags) && symbols && names; kind++) {
+        const ElfW(Rela) *table = dynamic_pointer(section, tags[kind].start);
+        size_t count = table ? dynamic_number(section, tags[kind].size) / sizeof *table : 0;
+        for (size_t index = 0; index < count; index++) {
+            const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[index].r_info)];
+            if (!is_call_slot(&table[index]) || ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT)
+                continue;
+            any_function **slot = (any_function **)(object->dlpi_addr + table[index].r_offset);
+            any_function *target = choose(names + symbol->st_name, *slot, context);
+            is_writable = is_writable || (target && protect(object, PROT_READ | PROT_WRITE));
+            if (target && is_writable)
+                *slot = target;
+        }
+    }
+    if (is_writable)
+        protect(object, PROT_READ);
+}
+// NOLINTEND(performance-no-int-to-ptr)
