@@ -93,7 +93,9 @@ class Steps(CauseCase):
         for steps, phase, output_ns in (50, 9, MS), (43, 0, 8 * MS), (47, 9, 8 * MS):
             run = Program()
             for step in run.steps(steps):
-                run.do(MS, "halo:1 main:2").do(output_ns, "report:3 main:4", times=step % 10 == phase)
+                run.do(MS, "halo:1 main:2").do(
+                    output_ns, "report:3 main:4", times=step % 10 == phase
+                )
             with self.subTest(steps=steps):
                 self.assert_count(run)
 
