@@ -149,6 +149,16 @@ class SmallMessages(IterationCase):
         self.assertEqual(self.kinds(self.sending(20 * MS)), [])
         self.assertNotIn("small_messages", self.kinds(self.sending(2 * MS, size=100_000)))
 
+    def test_messages_that_wait_for_a_processor_are_none(self):
+        run = self.sending(2 * MS)
+        run.sources.append("usage")
+        for rank in range(2):
+            run.totals.clear()
+            run.read(rank, 0)
+            run.totals[rank, 0].update(running_ns=25 * MS, waiting_ns=5 * MS)
+            run.read(rank, run.now[rank])
+        self.assertNotIn("small_messages", self.kinds(run))
+
 
 class WhatIfFunction(CauseCase):
     def run_with_chemistry(self, period=MS):

@@ -2,6 +2,7 @@
 #include "analysis/waits/findings/cause.h"
 #include "analysis/waits/findings/kinds.h"
 #include "analysis/waits/stretches/functions.h"
+#include "analysis/waits/stretches/processors.h"
 #include "base/units.h"
 
 enum {
@@ -130,6 +131,9 @@ static void describe(struct finding *finding, const struct search *search, struc
 }
 
 void find_small_messages(const struct evidence *evidence, struct ranking *ranking) {
+    /* A message then takes as long as its partner waits for a processor. */
+    if (lacks_processors(evidence->stretches))
+        return;
     struct search search = {.evidence = evidence,
                             .lines = MAP_OF(struct line),
                             .large_functions = MAP_OF(bool),
