@@ -3,6 +3,9 @@
 
 #include "export/common/export.h"
 
+#include <string.h>
+#include <strings.h>
+
 struct export_format {
     bool (*write)(const struct export *export);
     const char *name, *ending;
@@ -13,7 +16,14 @@ struct export_format {
 extern const struct export_format export_formats[];
 extern const size_t export_format_count;
 
-/* All three ignore case. The first two return NULL if no format fits. */
+/* Both ignore case, and return NULL if no format fits. */
 const struct export_format *export_format_named(const char *name);
 const struct export_format *export_format_of_path(const char *path);
-bool export_path_is_gzipped(const char *path);
+
+#define GZIP_ENDING ".gz"
+
+/* Inline, so that a program that only asks this does not link every writer. */
+static inline bool export_path_is_gzipped(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, GZIP_ENDING) == 0;
+}
