@@ -12,7 +12,7 @@ static double cpu_ms(void) {
 
 #define SPIN(ms)                                                                                   \
     for (double end = cpu_ms() + (ms); cpu_ms() < end;)                                            \
-        for (volatile int count = 0; count < 100000; count++)
+        for (volatile int count = 0; count < 1000000; count++)
 
 __attribute__((noinline)) static void divided(int ranks) {
     SPIN(600.0 / STEPS / ranks) {
