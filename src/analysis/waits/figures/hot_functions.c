@@ -18,7 +18,7 @@ void report_hot_functions(struct wait_report *report, const struct measurements 
     for (size_t at = 0; at < functions.list.count; at++)
         times_add(&order, at, rounded_ns(functions.list.items[at].ns), measured->trace->error);
     times_sort(&order);
-    for (size_t at = 0; at < order.count && at < HOT_FUNCTIONS; at++) {
+    for (size_t at = 0; functions.list.items && at < order.count && at < HOT_FUNCTIONS; at++) {
         const struct function_time *one = &functions.list.items[order.items[at].key];
         report->hot_functions[report->hot_function_count++] = (struct hot_function){
             texts_keep(&report->texts, one->code.group), texts_keep(&report->texts, one->code.site),

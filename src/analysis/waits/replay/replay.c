@@ -1,6 +1,7 @@
 #include "analysis/waits/replay/replay.h"
 
 #include "analysis/waits/replay/progress.h"
+#include "analysis/waits/stretches/collect.h"
 #include "model/rules.h"
 
 struct replay {

@@ -59,6 +59,8 @@ static int longest_first(const void *left, const void *right) {
 
 static void pool_smaller_rows(struct stretches *stretches, struct thread_stretches *thread,
                               row_indices *unread) {
+    if (!thread->rows.items)
+        return;
     ARRAY_SORT(thread->rows, longest_first);
     struct stretch *full = thread->rows.items;
     size_t count = thread->rows.count;

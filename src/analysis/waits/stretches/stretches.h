@@ -1,9 +1,9 @@
 /* The evidence for causes. A wait says who was late; this says what each thread did instead.
  *
- * The replay hands in its calls, readings and samples. Out comes a row for each thread and stretch
- * (stretch.h), with its time split into running, waiting for a processor and blocked, and with its
- * samples by stack. Only the window and the ranks that were asked for are added up, but an
- * unselected rank has its rows too, as it may be the cause of a wait.
+ * The replay hands in its calls, readings and samples (collect.h). Out comes a row for each thread
+ * and stretch (stretch.h), with its time split into running, waiting for a processor and blocked,
+ * and with its samples by stack. Only the window and the ranks that were asked for are added up,
+ * but an unselected rank has its rows too, as it may be the cause of a wait.
  *
  * Memory is bounded: a thread with too many rows adds the smaller half to OTHER_STRETCHES, and one
  * with too many stacks keeps a single one for each function. */
@@ -45,18 +45,6 @@ struct stretches {
     struct map first_stacks;        /* of a stack, by its function */
     struct text_set hosts;
 };
-
-/* They start as zeros, and must be closed after a failure too. */
-bool stretches_open(struct stretches *stretches, const struct timelines *timelines);
-/* Before the timeline takes the call, and after it has classified the one before. */
-void stretches_take_call(struct stretches *stretches, const struct timeline *timeline,
-                         const mpelog_record *call);
-/* Takes any counter or event, and uses the readings and samples among them. */
-void stretches_take_point(struct stretches *stretches, const struct timeline *timeline,
-                          const mpelog_record *record);
-/* After the timelines have finished. */
-void stretches_finish(struct stretches *stretches);
-void stretches_close(struct stretches *stretches);
 
 /* Whether the log tells anything of what ranks do outside MPI. */
 static inline bool has_evidence(const struct stretches *stretches) {

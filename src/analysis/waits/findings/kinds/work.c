@@ -194,7 +194,7 @@ static void describe(struct finding *finding, const struct stretches *stretches,
 
 static struct code code_of_extra(const struct stretches *stretches,
                                  const struct extra_time *extra) {
-    if (extra->function.code.group)
+    if (extra->function.code.group || !extra->row)
         return extra->function.code;
     const struct stretch *row = extra->row;
     return code_of_call(stretches->code, row->to.site ? row->to.site : row->from.site);
@@ -239,6 +239,8 @@ static void offer_work(struct search *search, uint64_t key) {
         return;
     int32_t rank = (int32_t)finding->causes.items[0].key;
     struct extra_time extra = extra_of_rank(search, key, rank);
+    if (!extra.row)
+        return;
     add_ranks_as_late(finding, search, key, extra.ns);
     finding->code = code_of_extra(stretches, &extra);
     /* A region tells better than a guess between the functions of the two calls. */

@@ -1,4 +1,5 @@
-/* Follows each thread through its stretches, and shares out its readings and samples. */
+#include "analysis/waits/stretches/collect.h"
+
 #include "analysis/waits/stretches/rows.h"
 #include "base/hash.h"
 #include "model/rules.h"
