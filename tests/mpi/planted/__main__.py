@@ -11,9 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from planted.causes import draw_healthy, draw_planted
-from planted.judge import LOG, judge, read_answer
-
-GOAL = 0.95
+from planted.judge import GOAL, LOG, judge, read_answer
 
 
 def parse_options():

@@ -45,7 +45,7 @@ def build(program, answer, folder):
         command = [MPICC, source.name, "-lm"]
     else:
         command = [mpi_command("mpifort"), source.name, "-ffree-line-length-none"]
-    command += [*program.flags, "-o", "solver"]
+    command += [*program.flags, "-w", "-o", "solver"]
     known = {
         **dataclasses.asdict(answer),
         "program": f"{program.language} {' '.join(program.flags)}, {program.ranks} x {program.pace}"

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 ANSWER, LOG = "answer.json", "solver.slog"
+GOAL = 0.95  # the share of runs that must be right
 
 
 def read_answer(folder):
