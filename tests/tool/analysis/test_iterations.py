@@ -113,6 +113,18 @@ class Steps(CauseCase):
                 run.do(US, "thermo:7 main:8", times=3 * (step % 50 == 49))
             self.assert_count(run)
 
+    def test_copies_of_a_call_at_one_line_are_one_site(self):
+        run = Program()
+        for step in run.steps(12):
+            run.do(MS, "main:04" if step == 5 else "main:4")
+        self.assert_steps(run)
+
+    def test_a_report_in_the_last_step_too(self):
+        run = Program()
+        for step in run.steps(43):
+            run.do(MS, "halo:1 main:2").do(US, "report:3 main:4", times=step in (9, 19, 29, 39, 42))
+        self.assert_count(run)
+
     def test_a_call_that_the_first_step_lacks(self):
         run = Program()
         for step in run.steps(20):

@@ -21,7 +21,7 @@ struct evidence {
     const struct call_times *calls;      /* time in calls that is not waiting */
     const struct stretches *stretches;   /* what each thread did between its calls */
     const struct iterations *iterations; /* of the main loop, on one rank */
-    const struct teams *teams;         /* how each rank used its OpenMP threads */
+    const struct teams *teams;           /* how each rank used its OpenMP threads */
     const struct critical_path *path;
     const struct efficiency *efficiency; /* of the run */
 };

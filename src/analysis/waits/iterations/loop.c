@@ -157,7 +157,7 @@ static void measure_nestings(struct nest *nest, struct sequence *sequence, struc
 
 /* The size that most groups have, or 0. */
 static int64_t period_of(const struct nesting *nesting) {
-    return 4 * nesting->repeats >= 3 * (nesting->groups - 1) ? nesting->size : 0;
+    return 3 * nesting->repeats >= 2 * (nesting->groups - 1) ? nesting->size : 0;
 }
 
 static double plain_share(const struct nesting *nesting) {

@@ -14,8 +14,8 @@ struct reader {
     const struct stretches *stretches;
     struct pass pass;
     int64_t position, work_ns;
-    struct map site_numbers; /* of an index plus one */
-    struct map marked_times; /* by name */
+    struct map site_numbers, line_numbers; /* of an index plus one */
+    struct map marked_times;               /* by name */
     bool has_reading;
     int64_t reading[READING_WORDS]; /* whose counters may still be coming */
 };
@@ -45,33 +45,53 @@ static inline void note_return(const struct reader *reader, struct recurrence *s
     class->tight_count += distance == site->least_distance;
 }
 
-/* Returns the site's index, or -1. */
-static inline int64_t note_site(struct reader *reader) {
+/* A compiler may copy a call, as for one step that is special. The copies have the same lines. */
+static uint64_t key_of_lines(const struct reader *reader, struct call_site call) {
+    uint64_t key = call.call;
+    const struct source_place *place = symbols_place(reader->stretches->symbols, call.site);
+    if (!place)
+        return hash_word(call.site, key);
+    for (; place; place = symbols_place(reader->stretches->symbols, place->site.caller))
+        for (size_t at = 0; at < place->frame_count; at++)
+            key = hash_span(key, span_of(place->frames[at].label));
+    return key;
+}
+
+/* Returns its index plus one, or 0 if there is no room. */
+static uint32_t add_site(struct reader *reader, uint64_t key) {
     struct sequence *sequence = reader->sequence;
     const struct pass *pass = &reader->pass;
-    uint64_t key = hash_word(pass->to.site, pass->to.call);
-    uint32_t *number = map_find(&reader->site_numbers, key);
-    if (UNLIKELY(!number)) {
-        if (sequence->sites.count == MOST_SITES)
-            return -1;
-        struct recurrence first = {
-            .site = pass->to, .first_ns = pass->call.start_ns, .least_distance = INT64_MAX};
-        if (!(number = map_insert(&reader->site_numbers, key)) ||
-            !ARRAY_PUSH(sequence->sites, first)) {
-            fail_memory(sequence->trace->error);
-            map_free(&reader->site_numbers);
-            return -1;
-        }
-        *number = (uint32_t)sequence->sites.count;
-        sequence->has_sites |= pass->to.site != 0;
+    if (sequence->sites.count == MOST_SITES)
+        return 0;
+    struct recurrence first = {
+        .site = pass->to, .first_ns = pass->call.start_ns, .least_distance = INT64_MAX};
+    uint32_t *of_lines = map_insert(&reader->line_numbers, key_of_lines(reader, pass->to));
+    if (of_lines && !*of_lines && ARRAY_PUSH(sequence->sites, first))
+        *of_lines = (uint32_t)sequence->sites.count;
+    uint32_t *number = of_lines && *of_lines ? map_insert(&reader->site_numbers, key) : NULL;
+    if (!number) {
+        fail_memory(sequence->trace->error);
+        return 0;
     }
-    struct recurrence *site = &sequence->sites.items[*number - 1];
+    sequence->has_sites |= pass->to.site != 0;
+    return *number = *of_lines;
+}
+
+/* Returns the site's index, or -1. */
+static inline int64_t note_site(struct reader *reader) {
+    const struct pass *pass = &reader->pass;
+    uint64_t key = hash_word(pass->to.site, pass->to.call);
+    const uint32_t *known = map_find(&reader->site_numbers, key);
+    uint32_t number = known ? *known : add_site(reader, key);
+    if (!number)
+        return -1;
+    struct recurrence *site = &reader->sequence->sites.items[number - 1];
     if (site->count++ > 0)
         note_return(reader, site);
     site->last_ns = pass->call.start_ns;
     site->last_position = reader->position;
     site->last_work_ns = reader->work_ns;
-    return *number - 1;
+    return number - 1;
 }
 
 static inline void take_pass(struct reader *reader) {
@@ -141,6 +161,7 @@ bool sequence_read(struct sequence *sequence, const struct stretches *stretches,
     struct reader reader = {.sequence = sequence,
                             .stretches = stretches,
                             .site_numbers = MAP_OF(uint32_t),
+                            .line_numbers = MAP_OF(uint32_t),
                             .marked_times = MAP_OF(struct marked_time)};
     mpelog_query *query = mpelog_query_open(trace->log);
     mpelog_query_ranks(query, timeline->rank, timeline->rank);
@@ -163,6 +184,7 @@ bool sequence_read(struct sequence *sequence, const struct stretches *stretches,
         items_put(&sequence->readings, reader.reading, NO_BLOB);
     sequence->marked_loop = outer_marked_loop(&reader.marked_times);
     map_free(&reader.site_numbers);
+    map_free(&reader.line_numbers);
     map_free(&reader.marked_times);
     return trace_goes_on(trace, done);
 }
