@@ -237,10 +237,11 @@ static inline void take_record(struct replay *replay, const mpelog_record *recor
     if (role->is_users && is_counted(replay, timeline, record))
         timeline->main->tracing_ns += (record->kind == MPELOG_STATE ? 2 : 1) * TRACER_NS_A_MARK;
     if (UNLIKELY(is_sample(record)))
-        teams_take_sample(&measured->teams, timeline, record);
+        accounts_take_sample(measured->teams.accounts, timeline, record);
     else if (record->kind == MPELOG_STATE &&
-             UNLIKELY(role->is_openmp || (measured->teams.has_states && role->kind == CALL)))
-        teams_take_state(&measured->teams, timeline, record);
+             UNLIKELY(role->is_openmp ||
+                      (measured->teams.accounts->has_states && role->kind == CALL)))
+        accounts_take_state(measured->teams.accounts, timeline, record);
     if (record->kind == MPELOG_STATE && role->kind != IGNORED)
         take_state(replay, timeline, record, role);
     else if (record->kind == MPELOG_EVENT && role->is_persistent)

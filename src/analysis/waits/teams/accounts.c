@@ -2,15 +2,19 @@
 
 #include "base/hash.h"
 
-bool teams_open(struct teams *teams, const struct stretches *stretches) {
-    struct team_accounts *accounts = teams->accounts = malloc(sizeof *accounts);
-    if (accounts)
-        *accounts = (struct team_accounts){
-            .stretches = stretches,
-            .ranks = calloc(stretches->timelines->main_count + 1, sizeof *accounts->ranks),
-            .stacks = MAP_OF(struct openmp_stack),
-            .callers = MAP_OF(uint64_t)};
-    return (accounts && accounts->ranks) || fail_memory(stretches->trace->error);
+struct team_accounts *accounts_open(const struct stretches *stretches) {
+    struct team_accounts *accounts = malloc(sizeof *accounts);
+    struct rank_accounts *ranks = calloc(stretches->timelines->main_count + 1, sizeof *ranks);
+    if (!accounts || !ranks) {
+        free(accounts);
+        free(ranks);
+        return NULL;
+    }
+    *accounts = (struct team_accounts){.stretches = stretches,
+                                       .ranks = ranks,
+                                       .stacks = MAP_OF(struct openmp_stack),
+                                       .callers = MAP_OF(uint64_t)};
+    return accounts;
 }
 
 struct openmp_stack accounts_stack(struct team_accounts *accounts, uint64_t stack) {
@@ -125,11 +129,11 @@ static bool take_sample(struct team_accounts *accounts, const struct timeline *t
     return seat(rank, member, timeline) && add_to_region(accounts, rank, member->seat, stack, ns);
 }
 
-void teams_take_sample(struct teams *teams, const struct timeline *timeline,
-                       const mpelog_record *sample) {
+void accounts_take_sample(struct team_accounts *accounts, const struct timeline *timeline,
+                          const mpelog_record *sample) {
     if (timeline->main->state == TIMELINE_RUNNING && sample->value > 0 &&
-        !take_sample(teams->accounts, timeline, sample))
-        fail_memory(teams->accounts->stretches->trace->error);
+        !take_sample(accounts, timeline, sample))
+        fail_memory(accounts->stretches->trace->error);
 }
 
 /* The state's value is the thread's number in its team. */
@@ -181,15 +185,14 @@ static void leave_out(struct team_accounts *accounts, const struct timeline *tim
     }
 }
 
-void teams_take_state(struct teams *teams, const struct timeline *timeline,
-                      const mpelog_record *state) {
-    struct team_accounts *accounts = teams->accounts;
+void accounts_take_state(struct team_accounts *accounts, const struct timeline *timeline,
+                         const mpelog_record *state) {
     const struct trace *trace = accounts->stretches->trace;
     const struct role *role = &trace->roles[state->name];
     if (timeline->main->state != TIMELINE_RUNNING)
         return;
     if (role->is_parallel_region) {
-        teams->has_states = true;
+        accounts->has_states = true;
         if (!enter_region(accounts, timeline, state))
             fail_memory(trace->error);
     } else if (timeline->index < accounts->members.count &&
@@ -206,7 +209,7 @@ static void account_free(struct account *account) {
 }
 
 void accounts_free(struct team_accounts *accounts) {
-    for (size_t at = 0; accounts->ranks && at < accounts->stretches->timelines->main_count; at++) {
+    for (size_t at = 0; at < accounts->stretches->timelines->main_count; at++) {
         account_free(&accounts->ranks[at].sampled);
         account_free(&accounts->ranks[at].logged);
         ARRAY_FREE(accounts->ranks[at].workers);

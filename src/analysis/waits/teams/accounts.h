@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/symbols/openmp_stack.h"
-#include "analysis/waits/teams/teams.h"
+#include "analysis/waits/stretches/stretches.h"
 
 /* In a team, the rank's thread 0 has the first seat. The others get theirs as they appear. */
 enum { MAIN_SEAT = 0 };
@@ -44,11 +44,19 @@ struct rank_accounts {
 
 struct team_accounts {
     const struct stretches *stretches;
+    bool has_states;                 /* until then, calls need not be handed in */
     struct rank_accounts *ranks;     /* by the index of a main timeline */
     ARRAY_OF(struct member) members; /* by the index of a timeline */
     struct map stacks;               /* of struct openmp_stack */
     struct map callers; /* of the site that starts a region, by the address of its "file:line" */
 };
 
+/* NULL if memory runs out. */
+struct team_accounts *accounts_open(const struct stretches *stretches);
+void accounts_take_sample(struct team_accounts *accounts, const struct timeline *timeline,
+                          const mpelog_record *sample);
+/* Takes OpenMP's states, and calls. */
+void accounts_take_state(struct team_accounts *accounts, const struct timeline *timeline,
+                         const mpelog_record *state);
 struct openmp_stack accounts_stack(struct team_accounts *accounts, uint64_t stack);
 void accounts_free(struct team_accounts *accounts);

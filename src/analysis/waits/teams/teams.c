@@ -1,5 +1,6 @@
+#include "analysis/waits/teams/teams.h"
+
 #include "analysis/placement.h"
-#include "analysis/waits/teams/accounts.h"
 #include "base/processors.h"
 
 /* The sampler takes about this long to find a busy thread. */
@@ -210,6 +211,10 @@ static void work_out(struct rank_view *rank) {
         team->serial_loss_ns = 0;
         team->losses.count = 0;
     }
+}
+
+bool teams_open(struct teams *teams, const struct stretches *stretches) {
+    return allocated(teams->accounts = accounts_open(stretches), stretches->trace->error);
 }
 
 static void free_ranks(struct teams *teams) {

@@ -10,7 +10,7 @@
  * accounts.c adds the records up, and teams.c draws the conclusions. */
 #pragma once
 
-#include "analysis/waits/stretches/stretches.h"
+#include "analysis/waits/teams/accounts.h"
 
 /* One parallel region of one rank. */
 struct region_loss {
@@ -33,17 +33,11 @@ struct team {
 
 struct teams {
     struct team *ranks; /* by the index of a main timeline; NULL if no rank has a team */
-    struct team_accounts *accounts;
-    bool has_states; /* until then, calls need not be handed in */
+    struct team_accounts *accounts; /* which take the records */
 };
 
 /* They start as zeros, and must be closed after a failure too. */
 bool teams_open(struct teams *teams, const struct stretches *stretches);
-void teams_take_sample(struct teams *teams, const struct timeline *timeline,
-                       const mpelog_record *sample);
-/* Takes OpenMP's states, and calls. */
-void teams_take_state(struct teams *teams, const struct timeline *timeline,
-                      const mpelog_record *state);
 /* After the stretches have finished. */
 void teams_finish(struct teams *teams);
 void teams_close(struct teams *teams);
