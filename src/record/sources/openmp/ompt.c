@@ -34,7 +34,7 @@ enum { OTHER_TASK, OUTSIDE_REGIONS, IN_LOGGED_REGION };
 static char unlogged;
 
 static start_function *start_other_tool;
-static struct span runtime_code;
+static uintptr_t runtime_start, runtime_size; /* of its code */
 static const char *_Atomic obstacle = "the OpenMP runtime has not asked for a tool: it is unused, "
                                       "started before mpelog was loaded, or has OMP_TOOL=disabled";
 static _Thread_local bool left_wait_for_task __attribute__((tls_model("initial-exec")));
@@ -47,8 +47,7 @@ static bool is_marked(const union tool_data *task, uint64_t mark) {
 static void on_parallel_begin(union tool_data *task, const void *frame, union tool_data *region,
                               unsigned threads, int flags, const char *return_address) {
     (void)frame, (void)threads;
-    bool is_programs =
-        (uintptr_t)return_address - (uintptr_t)runtime_code.data >= runtime_code.size;
+    bool is_programs = (uintptr_t)return_address - runtime_start >= runtime_size;
     struct team *team =
         is_marked(task, OUTSIDE_REGIONS) && is_programs && !(flags & PARALLEL_LEAGUE)
             ? team_begin((uintptr_t)return_address - 1)
@@ -153,11 +152,10 @@ void ompt_attach(const struct dl_phdr_info *runtime) {
     if (ompt_is_attached())
         return;
     FOR_EACH_SEGMENT(segment, runtime)
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader hands out addresses as
-            // integers.
-            runtime_code = (struct span){(const char *)(runtime->dlpi_addr + segment->p_vaddr),
-                                         segment->p_memsz};
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
+            runtime_start = runtime->dlpi_addr + segment->p_vaddr;
+            runtime_size = segment->p_memsz;
+        }
     slots_rewrite(runtime, to_own_tool, NULL);
 }
 

@@ -83,7 +83,8 @@ static void add_serial_samples(const struct idleness *idle, size_t index,
     const struct thread_stretches *thread = idle->evidence->stretches->threads.items[index];
     for (size_t at = 0; at < thread->samples.count; at++) {
         const struct sample_sum *one = &thread->samples.items[at];
-        if (one->side == OUTSIDE_MPI && lost_part(idle, NULL, one) > 0)
+        if (one->side == OUTSIDE_MPI &&
+            lost_part(idle, &idle->evidence->teams->ranks[index], one) > 0)
             function_times_add(times, (struct sample_list){one, 1}, 1);
     }
 }
