@@ -132,7 +132,8 @@ class Clocks(MpiTestCase):
             if repaired:
                 break
         self.assertEqual(warnings_of(self, LOG), {"repaired_times": repaired})
-        flagged = [row for row in self.rows if "repaired" in row.flags and row.kind != "message"]
+        rows = self.read_log(LOG, "--all")
+        flagged = [row for row in rows if "repaired" in row.flags and row.kind != "message"]
         self.assertLessEqual(len(flagged), repaired)
         self.assertLessEqual(repaired, 2 * len(flagged))
         # The wander is 200 us from trough to crest, and so at most 400 us about a line through
