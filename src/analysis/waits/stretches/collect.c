@@ -197,6 +197,15 @@ static inline void close_pass(struct stretches *stretches, struct thread_stretch
     samples->count = 0;
 }
 
+/* This is done for each call, and few have a reading. So the amounts are cleared only if used. */
+static inline void restart_side(struct stretch_side *side, int64_t from_ns, int64_t until_ns) {
+    if (UNLIKELY(side->usage.measured_ns))
+        side->usage = (struct usage){0};
+    side->usage.wall_ns = side->unread_ns = 0;
+    side->from_ns = from_ns;
+    side->until_ns = until_ns;
+}
+
 /* The gap becomes the outside of a new pass, which ends with the call at `to`. */
 static inline void open_pass(struct stretches *stretches, struct thread_stretches *thread,
                              struct call_site to, int64_t start_ns, int64_t end_ns) {
@@ -207,10 +216,12 @@ static inline void open_pass(struct stretches *stretches, struct thread_stretche
     pass->to = to;
     pass->key = stretch_key(pass->from, to);
     pass->count = start_ns == clipped(stretches->trace, start_ns);
-    pass->sides[OUTSIDE_MPI] = open->gap;
-    pass->sides[OUTSIDE_MPI].until_ns = start_ns;
-    pass->sides[INSIDE_MPI] = (struct stretch_side){.from_ns = start_ns, .until_ns = end_ns};
-    open->gap = (struct stretch_side){.from_ns = end_ns};
+    struct stretch_side *outside = &pass->sides[OUTSIDE_MPI];
+    restart_side(outside, open->gap.from_ns, start_ns);
+    usage_add(&outside->usage, &open->gap.usage);
+    outside->unread_ns = open->gap.unread_ns;
+    restart_side(&pass->sides[INSIDE_MPI], start_ns, end_ns);
+    restart_side(&open->gap, end_ns, end_ns);
     open->has_pass = true;
     if (UNLIKELY(open->gap_samples.count)) {
         sample_sums empty = open->pass_samples;

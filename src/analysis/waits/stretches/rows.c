@@ -22,9 +22,19 @@ static struct stretch *new_row(struct thread_stretches *thread, const struct str
     return &thread->rows.items[*number - 1];
 }
 
+static inline struct stretch *find_row(struct thread_stretches *thread, uint64_t key) {
+    uint32_t *recent = &thread->recent_rows[(key >> 32) % COUNT_OF(thread->recent_rows)];
+    if (*recent < thread->rows.count && thread->rows.items[*recent].key == key)
+        return &thread->rows.items[*recent];
+    struct stretch *row = (struct stretch *)stretch_of(thread, key);
+    if (row)
+        *recent = (uint32_t)(row - thread->rows.items);
+    return row;
+}
+
 static inline void add_to_row(struct stretches *stretches, struct thread_stretches *thread,
                               const struct stretch *part, row_indices *unread) {
-    struct stretch *row = (struct stretch *)stretch_of(thread, part->key);
+    struct stretch *row = find_row(thread, part->key);
     if ((!row && !(row = new_row(thread, part))) ||
         (!is_unread(row) && is_unread(part) &&
          !ARRAY_PUSH(*unread, (uint32_t)(row - thread->rows.items)))) {

@@ -91,5 +91,5 @@ struct stretch {
 
 static inline uint64_t stretch_key(struct call_site from, struct call_site to) {
     uint64_t calls = (uint64_t)from.call << 32 | to.call;
-    return hash_word(hash_word(hash_word(0, calls), from.site), to.site) | 1;
+    return hash_word(calls * 0x9e3779b97f4a7c15U + from.site * 0xc2b2ae3d27d4eb4fU, to.site) | 1;
 }

@@ -53,19 +53,21 @@ static inline void call_take(struct call *call, const mpelog_record *record,
     int64_t inside_ns = time_max(time_min(record->inside_ns, end_ns - record->start_ns), 0);
     int64_t polls = (int64_t)(record->calls & INT64_MAX);
     if (!call->is_open || record->start_ns >= call->end_ns) {
-        *call = (struct call){.is_open = true,
-                              .is_folded = is_folded,
-                              .has_failed = record->flags & MPELOG_FAILED,
-                              .name = record->name,
-                              .role = role,
-                              .start_ns = record->start_ns,
-                              .end_ns = end_ns,
-                              .inside_ns = inside_ns,
-                              .polls = polls,
-                              .site = record->site,
-                              .peer = record->fields & MPELOG_HAS_PEER ? record->peer : MPELOG_ANY,
-                              .tag = record->fields & MPELOG_HAS_TAG ? record->tag : MPELOG_ANY,
-                              .comm = record->fields & MPELOG_HAS_COMM ? record->comm : MPELOG_ANY};
+        /* Field by field, as clearing the whole struct first would take longer than all this. */
+        call->is_open = true;
+        call->is_folded = is_folded;
+        call->has_failed = record->flags & MPELOG_FAILED;
+        call->name = record->name;
+        call->role = role;
+        call->start_ns = record->start_ns;
+        call->end_ns = end_ns;
+        call->inside_ns = inside_ns;
+        call->polls = polls;
+        call->waited_ns = 0;
+        call->site = record->site;
+        call->peer = record->fields & MPELOG_HAS_PEER ? record->peer : MPELOG_ANY;
+        call->tag = record->fields & MPELOG_HAS_TAG ? record->tag : MPELOG_ANY;
+        call->comm = record->fields & MPELOG_HAS_COMM ? record->comm : MPELOG_ANY;
     } else if (call->is_folded && is_folded) {
         call->end_ns = time_max(call->end_ns, end_ns);
         add_time(&call->inside_ns, inside_ns);
