@@ -266,7 +266,7 @@ static bool begin(struct unwinder *unwinder, unw_cursor_t *cursor) {
 }
 
 /* Takes one step on an imagined stack, with no registers known but the two pointers into it. */
-struct frame_rule unwinder_frame_rule(struct unwinder *unwinder, uintptr_t instruction) {
+static struct frame_rule find_rule(struct unwinder *unwinder, uintptr_t instruction) {
     const struct frame_rule irregular = {.kind = FRAME_IS_IRREGULAR};
     unw_cursor_t cursor;
     unw_word_t end = 0, return_address = 0, pointer = 0;
@@ -291,12 +291,22 @@ struct frame_rule unwinder_frame_rule(struct unwinder *unwinder, uintptr_t instr
                                .kind = has_pointer ? FROM_FRAME_POINTER : FROM_STACK_POINTER};
 }
 
+/* libunwind blocks signals while it holds a lock, but cannot block the one that glibc reserves. */
+static _Thread_local volatile bool is_in_libunwind __attribute__((tls_model("initial-exec")));
+
+struct frame_rule unwinder_frame_rule(struct unwinder *unwinder, uintptr_t instruction) {
+    is_in_libunwind = true;
+    struct frame_rule rule = find_rule(unwinder, instruction);
+    is_in_libunwind = false;
+    return rule;
+}
+
 static struct frame_rule remembered_rule(struct unwinder *unwinder, uintptr_t instruction) {
     struct known_rule *known =
         &unwinder->rules[instruction * 0x9e3779b97f4a7c15U >> (64 - RULE_BITS)];
     if (known->instruction != instruction) {
         const ucontext_t *context = unwinder->context;
-        *known = (struct known_rule){instruction, unwinder_frame_rule(unwinder, instruction)};
+        *known = (struct known_rule){instruction, find_rule(unwinder, instruction)};
         unwinder->context = context;
     }
     return known->rule;
@@ -349,7 +359,8 @@ size_t unwinder_walk(struct unwinder *unwinder, const ucontext_t *context, uintp
     unwinder->depth = 1;
     unwinder->most_depth = most;
     /* The program's stack may be nearly full, or a coroutine's small one. */
-    call_on_stack(unwinder, add_callers, unwinder->own_stack + OWN_STACK_SIZE);
+    if (!is_in_libunwind)
+        call_on_stack(unwinder, add_callers, unwinder->own_stack + OWN_STACK_SIZE);
     return unwinder->depth;
 }
 

@@ -1,0 +1,17 @@
+"""The default's samples, at the moments when unwinding is most likely to harm the program."""
+
+import platform
+import unittest
+
+from sourced import SourcedTestCase, offers
+
+
+@unittest.skipUnless(offers("cputime"), "libunwind is not installed")
+@unittest.skipUnless(platform.machine() == "x86_64", "the program has assembly")
+class Unwinding(SourcedTestCase):
+    def survive(self, case, *prefix):
+        self.trace(None, *prefix, self.build("hard_to_unwind.c"), case)
+        self.assertEqual((self.told["finished"], self.remarks), (1, []))
+
+    def test_a_sample_while_a_call_site_is_unwound(self):
+        self.survive("slow-locks")
