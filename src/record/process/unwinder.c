@@ -12,6 +12,7 @@
 #include "record/process/modules.h"
 #include "record/process/optional_library.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -333,8 +334,16 @@ static bool add_callers_by_rules(struct unwinder *unwinder) {
     return true;
 }
 
+/* libunwind lets glibc's own signals in. We have left the stack for signals, so the kernel would
+ * put their frame at its top, over ours. It sets that stack again when our handler returns. */
+static void disable_signal_stack(const ucontext_t *context) {
+    if ((uintptr_t)context - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size)
+        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
 static void add_callers(void *context) {
     struct unwinder *unwinder = context;
+    disable_signal_stack(unwinder->context);
     if (add_callers_by_rules(unwinder))
         return;
     unwinder->depth = 1;

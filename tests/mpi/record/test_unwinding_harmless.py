@@ -3,7 +3,7 @@
 import platform
 import unittest
 
-from sourced import SourcedTestCase, offers
+from sourced import MS, SourcedTestCase, offers
 
 
 @unittest.skipUnless(offers("cputime"), "libunwind is not installed")
@@ -15,3 +15,7 @@ class Unwinding(SourcedTestCase):
 
     def test_a_sample_while_a_call_site_is_unwound(self):
         self.survive("slow-locks")
+
+    def test_a_change_of_group_while_a_sample_is_unwound(self):
+        self.survive("changing-groups")
+        self.assertGreater(self.time_under("work_in_handler"), 100 * MS)
