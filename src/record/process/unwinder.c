@@ -11,6 +11,7 @@
 #include "base/own_stack.h"
 #include "record/process/modules.h"
 #include "record/process/optional_library.h"
+#include "record/process/stack_bounds.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -32,7 +33,7 @@ enum { IMAGINED_SIZE = 1 << 30 };
 struct unwinder {
     unw_addr_space_t space;
     uint64_t generation;
-    uintptr_t stack_start, stack_end;
+    struct stack_bounds stack;
     uintptr_t live_start;      /* from here to its end the stack is known to be readable */
     struct unwind_table table; /* the latest that was searched */
     const ucontext_t *context; /* or NULL, for an imagined thread at `instruction` */
@@ -130,7 +131,7 @@ read_word(struct unwinder *unwinder, uintptr_t address, unw_word_t *value) {
     }
     if (address % sizeof *value)
         return copy_with_care(value, address, sizeof *value);
-    if (address >= unwinder->live_start && address < unwinder->stack_end) {
+    if (address >= unwinder->live_start && address < unwinder->stack.end) {
         *value = *(const unw_word_t *)address;
         return true;
     }
@@ -230,8 +231,7 @@ struct unwinder *unwinder_new(uintptr_t stack_start, uintptr_t stack_size) {
                                  .access_fpreg = has_no_float_registers};
     struct unwinder *unwinder = malloc(sizeof *unwinder + OWN_STACK_SIZE);
     if (unwinder)
-        *unwinder = (struct unwinder){.stack_start = stack_start,
-                                      .stack_end = stack_start + stack_size,
+        *unwinder = (struct unwinder){.stack = stack_bounds_of(stack_start, stack_size),
                                       .live_start = UINTPTR_MAX};
     if (!unwinder || !(unwinder->space = unw.create(&accessors, 0))) {
         free(unwinder);
@@ -363,7 +363,7 @@ size_t unwinder_walk(struct unwinder *unwinder, const ucontext_t *context, uintp
     get_register(context, PROGRAM_COUNTER, &address);
     path[0] = address;
     unwinder->context = context;
-    unwinder->live_start = top > unwinder->stack_start ? top : UINTPTR_MAX;
+    unwinder->live_start = stack_is_readable_from(&unwinder->stack, top) ? top : UINTPTR_MAX;
     unwinder->path = path;
     unwinder->depth = 1;
     unwinder->most_depth = most;

@@ -7,8 +7,6 @@
 #include "record/process/optional_library.h"
 
 #include <gnu/libc-version.h>
-#include <sys/mman.h>
-#include <unistd.h>
 #include <unwind.h>
 
 /* Generated code may have any number of return addresses. */
@@ -22,12 +20,12 @@ struct known_frame {
 void call_walker_start(struct call_walker *walker, struct thread *thread, bool has_unwinder,
                        size_t most_depth, bool is_frugal) {
     thread_find_stack(thread);
-    *walker = (struct call_walker){.thread = thread,
-                                   .unwinder = has_unwinder ? unwinder_new(0, 0) : NULL,
-                                   .most_depth = most_depth,
-                                   .is_frugal = is_frugal,
-                                   .frames = MAP_OF(struct known_frame),
-                                   .mapped_from = thread->stack_start + thread->stack_size};
+    *walker =
+        (struct call_walker){.unwinder = has_unwinder ? unwinder_new(0, 0) : NULL,
+                             .most_depth = most_depth,
+                             .is_frugal = is_frugal,
+                             .frames = MAP_OF(struct known_frame),
+                             .stack = stack_bounds_of(thread->stack_start, thread->stack_size)};
 }
 
 void call_walker_stop(struct call_walker *walker) {
@@ -81,25 +79,6 @@ static struct known_frame frame_at(struct call_walker *walker, uintptr_t address
 }
 
 // NOLINTBEGIN(performance-no-int-to-ptr): the stack holds addresses as integers.
-/* Whether all from `address` to the end of the thread's stack can be read. The bounds alone do not
- * tell: with no limit on its size, the main thread's stack seems to reach into the heap. */
-static bool is_on_own_stack(struct call_walker *walker, uintptr_t address) {
-    if (address - walker->thread->stack_start >= walker->thread->stack_size ||
-        address <= walker->hole_above)
-        return false;
-    if (address >= walker->mapped_from)
-        return true;
-    struct caller_state saved = caller_state_save();
-    uintptr_t page = address - address % (uintptr_t)getpagesize();
-    bool is_mapped = msync((void *)page, walker->mapped_from - page, MS_ASYNC) == 0;
-    caller_state_restore(saved);
-    if (is_mapped)
-        walker->mapped_from = page;
-    else
-        walker->hole_above = address;
-    return is_mapped;
-}
-
 /* A walk in progress. */
 struct progress {
     struct frame_end at;
@@ -170,8 +149,8 @@ static bool is_on_path(const struct call_walk *walk, uintptr_t address) {
 /* The outermost frame of a coroutine may seem to have a caller, which then is anywhere. False if
  * the walk is not to go on. */
 static bool set_limit(struct call_walker *walker, struct progress *progress) {
-    if (is_on_own_stack(walker, (uintptr_t)progress->at.top))
-        progress->limit = walker->thread->stack_start + walker->thread->stack_size;
+    if (stack_is_readable_from(&walker->stack, (uintptr_t)progress->at.top))
+        progress->limit = walker->stack.end;
     else
         progress->reads_with_care = true;
     return !(progress->reads_with_care && walker->is_frugal);
@@ -294,7 +273,7 @@ void call_walk_fully(struct call_walker *walker, const void *frame, const void *
     modules_leave();
     caller_state_restore(saved);
     walk->is_repeatable = walk->depth == 1 && (walker->is_frugal || walker->most_depth == 1) &&
-                          is_on_own_stack(walker, (uintptr_t)frame) &&
-                          is_on_own_stack(walker, (uintptr_t)full.top) &&
+                          stack_is_readable_from(&walker->stack, (uintptr_t)frame) &&
+                          stack_is_readable_from(&walker->stack, (uintptr_t)full.top) &&
                           note_return_address(walk, frame, full.top);
 }

@@ -4,6 +4,7 @@
  * those of a Fortran binding, it reads directly only within the thread's own stack. */
 #pragma once
 
+#include "record/process/stack_bounds.h"
 #include "record/process/unwinder.h"
 #include "record/runtime/thread.h"
 #include "record/source_driver/known_paths.h"
@@ -33,13 +34,11 @@ struct call_walk {
 
 /* For one thread. */
 struct call_walker {
-    struct thread *thread;
+    struct stack_bounds stack;
     struct unwinder *unwinder; /* or NULL, and then no frame has a rule */
     size_t most_depth;
-    bool is_frugal;        /* it stops at recursion, and reads no other stack than the thread's */
-    struct map frames;     /* by return address */
-    uintptr_t mapped_from; /* from here on the thread's stack has no hole */
-    uintptr_t hole_above;  /* and somewhere above this it has one */
+    bool is_frugal;    /* it stops at recursion, and reads no other stack than the thread's */
+    struct map frames; /* by return address */
 };
 
 void call_walker_start(struct call_walker *walker, struct thread *thread, bool has_unwinder,

@@ -1,6 +1,7 @@
 """The default's samples, at the moments when unwinding is most likely to harm the program."""
 
 import platform
+import resource
 import unittest
 
 from sourced import MS, SourcedTestCase, offers
@@ -19,3 +20,8 @@ class Unwinding(SourcedTestCase):
     def test_a_change_of_group_while_a_sample_is_unwound(self):
         self.survive("changing-groups")
         self.assertGreater(self.time_under("work_in_handler"), 100 * MS)
+
+    def test_a_wrong_frame_on_a_coroutine_with_no_limit_on_the_stack(self):
+        if resource.getrlimit(resource.RLIMIT_STACK)[1] != resource.RLIM_INFINITY:
+            self.skipTest("the stack has a hard limit")
+        self.survive("stack-in-heap", "prlimit", "--stack=unlimited")
