@@ -60,6 +60,20 @@ class NoProcessor(CauseCase):
             self.assertIn("Ranks 0-1 share processor 0.", found["cause"])
             self.assertIn(flag, found["advice"])
 
+    def test_time_between_rare_readings_is_not_lost_twice(self):
+        # Two ranks take turns of 1 ms on one core, and each lacks it only while it is in MPI. With
+        # no readings in between, that looks like half of the work and half of each call.
+        run = EvidenceRun(2).meet("main:92")
+        for _ in range(100):
+            run.spend(0, MS, SOLVE).spend(1, MS, SOLVE).meet(
+                "main:92", ns=MS, usage={"waiting": MS}
+            )
+        ends = (0, max(run.now))
+        run.records = [r for r in run.records if r["kind"] != "counter" or r["start_ns"] in ends]
+        found = self.findings(placed(run, "00", host_cpus=2))[0]
+        self.assertEqual(found["cause_kind"], "no_processor")
+        self.assertAlmostEqual(found["share"], 0.5, delta=0.001)
+
     def test_binding_does_not_help_on_a_host_that_is_too_small(self):
         (found,) = self.findings(placed(self.starved(4, range(4)), ["0-1"] * 4, host_cpus=2))
         self.assert_has(found, kind="no_processor", cause_function=None)

@@ -43,6 +43,7 @@ struct settlement {
     struct map waits_inside;   /* of int64_t: claimed inside MPI, by place_key */
     struct map ends;           /* of int64_t: claimed outside MPI, by place_key of the next call */
     int64_t own_ns, waits_ns, transfer_ns; /* claimed by counted ranks; and what that explains */
+    int64_t overlap_ns;                    /* of what it explains, what may be in `own_ns` too */
 };
 
 static uint64_t place_key(uint32_t call, uint64_t site) {
@@ -130,7 +131,7 @@ static int64_t delay_of(const struct rank_claims *rank) {
 }
 
 /* How long all ranks may have been held up: each by as much as the worst has more than itself. */
-static double explained_delays(const struct settlement *deal, int64_t *worst_ns) {
+static double explained_delays(struct settlement *deal, int64_t *worst_ns) {
     const struct timelines *timelines = deal->evidence->timelines;
     int64_t second_ns = 0;
     for (size_t at = 0; at < timelines->main_count; at++) {
@@ -146,6 +147,9 @@ static double explained_delays(const struct settlement *deal, int64_t *worst_ns)
             int64_t mpi_ns = timeline_mpi_ns(deal->evidence->trace, main->representative);
             ns = time_min(delay_of(rank) == *worst_ns ? second_ns : *worst_ns,
                           time_max(mpi_ns, rank->waits_ns) - rank->ns[INSIDE_MPI]);
+            /* Between two readings, time that was laid outside MPI may have passed inside it. */
+            if (is_counted_rank(main))
+                add_time(&deal->overlap_ns, time_max(time_min(ns, rank->ns[OUTSIDE_MPI]), 0));
         }
         sum_ns += is_counted_rank(main) ? (double)time_max(ns, 0) : 0;
     }
@@ -288,6 +292,7 @@ static struct finding *offer(struct ranking *ranking, const struct settlement *d
     int64_t ns = deal->own_ns;
     add_time(&ns, deal->waits_ns);
     add_time(&ns, deal->transfer_ns);
+    ns = time_max(ns - deal->overlap_ns, deal->own_ns);
     double share = deal->cause->least_share > 0 ? deal->cause->least_share : NOTABLE_CAUSE;
     struct finding *finding = same_cause(ranking, deal);
     if (!finding && (ns == 0 || !is_share_of_run(ranking->run, (double)ns, share)))
