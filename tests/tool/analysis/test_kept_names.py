@@ -65,6 +65,13 @@ class KeptNames(SymbolCase):
         self.path.chmod(0o444)
         self.assert_left_alone()
 
+    def test_a_log_with_a_users_extended_attribute_is_left_alone(self):
+        try:
+            os.setxattr(self.path, "user.checksum", b"1")
+        except OSError:
+            self.skipTest("the file system has no such attributes")
+        self.assert_left_alone()
+
     def test_check_writes_nothing(self):
         self.output("check", "a.slog")
         self.assertEqual(self.path.read_bytes(), self.log.to_bytes())

@@ -8,7 +8,9 @@
 #include "slog/writer.h"
 #include "tools/mpelog/cli/progress.h"
 
+#include <errno.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum { COPY_SIZE = 1 << 20 };
@@ -102,11 +104,21 @@ static void publish(struct name_keeper *keeper) {
     keeper->draft->claim = NULL;
 }
 
+/* A copy would lose them, and they may be about the old bytes, as a checksum is. */
+static bool has_user_attributes(int file) {
+    char names[4096];
+    ssize_t size = flistxattr(file, names, sizeof names);
+    for (ssize_t at = 0; at < size; at += (ssize_t)strlen(names + at) + 1)
+        if (strncmp(names + at, "user.", strlen("user.")) == 0)
+            return true;
+    return size < 0 && errno == ERANGE;
+}
+
 /* A job that is to replace the log would take another name if it found the log changed. */
 static bool may_replace(const struct name_keeper *keeper, uint64_t most_size) {
     return keeper->status.st_nlink == 1 && keeper->status.st_mode & S_IWUSR &&
            keeper->log->size <= most_size && access(keeper->path, W_OK) == 0 &&
-           !name_is_locked(keeper->path);
+           !has_user_attributes(keeper->log->descriptor) && !name_is_locked(keeper->path);
 }
 
 void keep_names(const char *path, uint64_t most_size) {
