@@ -2,7 +2,13 @@
 
 #include "base/array.h"
 #include "base/process.h"
+#include "record/process/modules.h"
+#include "record/process/slots.h"
 
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -25,6 +31,8 @@ struct kernel_action {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static timer_handler *_Atomic on_timer;
 static signal_handler *_Atomic libcs_handler;
+static void (*_Atomic on_small_stack)(void);
+static atomic_bool has_seen_small_stack;
 static ARRAY_OF(struct lent_stack {
     pid_t thread;
     char *start;
@@ -114,4 +122,39 @@ bool signal_stack_has_room(const stack_t *stack) {
     enum { LARGEST_FRAME = 51 }; /* AT_MINSIGSTKSZ, which older headers lack */
     return stack->ss_size >= ROOM_FOR_TWO_SIGNALS &&
            stack->ss_size >= getauxval(LARGEST_FRAME) + HANDLER_SIZE;
+}
+
+static int set_signal_stack(const stack_t *wanted, stack_t *old) {
+    if (wanted && !(wanted->ss_flags & SS_DISABLE) && !signal_stack_has_room(wanted)) {
+        int saved_errno = errno;
+        has_seen_small_stack = true;
+        on_small_stack();
+        errno = saved_errno;
+    }
+    return (int)syscall(SYS_sigaltstack, wanted, old);
+}
+
+static any_function *to_own_sigaltstack(const char *name, any_function *present,
+                                        const void *unused) {
+    (void)present, (void)unused;
+    return strcmp(name, "sigaltstack") == 0 ? (any_function *)set_signal_stack : NULL;
+}
+
+static int hook_object(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    slots_rewrite(object, to_own_sigaltstack, NULL);
+    return false;
+}
+
+void signal_stack_follow_changes(void (*stop_timer)(void)) {
+    on_small_stack = stop_timer;
+    /* It takes the loader's lock, and so waits for any dlopen that is under way. */
+    dladdr(&lock, &(Dl_info){0});
+    modules_enter();
+    dl_iterate_phdr(hook_object, NULL);
+    modules_leave();
+}
+
+bool signal_stack_was_too_small(void) {
+    return has_seen_small_stack;
 }

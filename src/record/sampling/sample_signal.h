@@ -28,3 +28,8 @@ bool sample_signal_is_ours(int number);
 stack_t signal_stack_for(pid_t thread);
 /* Whether it can take our signal on top of one of the program's. */
 bool signal_stack_has_room(const stack_t *stack);
+/* Has a thread call `stop_timer` just before it sets a stack that lacks this room. It sees the
+ * calls of sigaltstack from the objects that are loaded now. */
+void signal_stack_follow_changes(void (*stop_timer)(void));
+/* Whether any thread has set such a stack since. */
+bool signal_stack_was_too_small(void);

@@ -148,6 +148,22 @@ static void on_timer(int slot_number, ucontext_t *context) {
     errno = saved_errno;
 }
 
+/* The kernel kills a thread whose stack for signals cannot take the frame of ours. */
+static void stop_for_small_stack(void) {
+    pid_t id = gettid();
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    for (struct timer_slot *slot = slots; slot < slots + MOST_THREADS; slot++)
+        if (slot->holder == id &&
+            atomic_compare_exchange_strong(&slot->holder, &(pid_t){id}, -id)) {
+            set_timer(slot->sampled, 0, 0);
+            slot->sampled->sampler->given_up = SMALL_STACK;
+            slot->holder = id;
+        }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 static const char *obstacle_to_sampler(const struct sampler *sampler) {
     if (sampler->has_begun && !sample_signal_is_ours(sampler->signal))
         return sampler->signal == SIGURG ? "the program has taken over SIGURG"
@@ -295,7 +311,8 @@ static void *follow_unlogged(struct source_use *use, pid_t id, uint32_t index, u
     struct thread_to_sample target = {
         .id = id, .index = index, .obstacle = blocked >> (SIGURG - 1) & 1 ? BLOCKS_SIGNAL : NULL};
     if (!target.obstacle && use->is_default)
-        target.obstacle = obstacle_to_unlogged_threads();
+        target.obstacle =
+            signal_stack_was_too_small() ? SMALL_STACK : obstacle_to_unlogged_threads();
     struct sampled_thread *own = begin_sampling(sampler, target, &error);
     if (!own && process_thread_time(id, THREAD_TIME_ALL) >= 0)
         source_tell_failure(use, error.text);
@@ -321,6 +338,8 @@ static bool start(struct source_use *use, struct run *run, struct error *error) 
     sampler->collector.unlogged.release = end_sampling;
     if (sampler->signal == SIGURG && !may_sample(sampler, NULL, error))
         return false;
+    if (sampler->signal == RESERVED_SIGNAL)
+        signal_stack_follow_changes(stop_for_small_stack);
     return collector_start(&sampler->collector, use, run, error);
 }
 

@@ -133,6 +133,21 @@ static void small_signal_stack(void) {
     on_a_thread(keep_signal_stack);
 }
 
+/* Too small for any signal's frame, which does no harm to a program that gets no signal. */
+static void *set_tiny_signal_stack(void *unused) {
+    static char room[2048];
+    stack_t stack = {.ss_sp = room, .ss_size = sizeof room};
+    if (sigaltstack(&stack, NULL) == 0)
+        work_longer(NULL);
+    return unused;
+}
+
+static void late_signal_stack(void) {
+    work(NULL);
+    set_tiny_signal_stack(NULL);
+    on_a_thread(set_tiny_signal_stack);
+}
+
 static void *see_signal_stack(void *unused) {
     stack_t stack;
     work_longer(NULL);
@@ -184,6 +199,7 @@ static const struct {
              {"tiny-stacks", tiny_stacks},
 #endif
              {"small-signal-stack", small_signal_stack},
+             {"late-signal-stack", late_signal_stack},
              {"unlogged-thread", unlogged_thread},
              {"profile", profile},
              {"count-threads", count_threads}};

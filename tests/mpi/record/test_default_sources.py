@@ -165,6 +165,10 @@ class Harmless(DefaultTestCase):
         self.wary("small-signal-stack")
         self.assert_silent("a thread has a small stack for signals")
 
+    def test_so_does_one_that_a_thread_sets_while_it_is_sampled(self):
+        self.wary("late-signal-stack")
+        self.assert_silent("a thread has a small stack for signals")
+
     def test_a_profiler_ends_the_sampling(self):
         reason = "the program has a profiler's timer"
         self.wary("profile")
