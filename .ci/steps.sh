@@ -1,26 +1,27 @@
 # Sourced by run: takes steps, goes on after a failure, and counts the tests.
-passed=0
-failed=0
-output=$(mktemp)
-trap 'rm "$output"' EXIT
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
 
 # A step counts as the tests that it reports, or else as one.
 step() {
+    local output status
+    output=$(mktemp -p "$scratch")
     printf '\n== %s (at %d s)\n' "$*" "$SECONDS"
     "$@" 2>&1 | tee "$output"
-    local status=${PIPESTATUS[0]} good bad
-    read -r good bad < <(awk '/^[0-9]+ passed, [0-9]+ failed$/ { good += $1; bad += $3 }
-                              END { print good + 0, bad + 0 }' "$output")
-    if ((status != 0 && bad == 0)); then
-        bad=1
-    elif ((good + bad == 0)); then
-        good=1
-    fi
-    passed=$((passed + good))
-    failed=$((failed + bad))
+    status=${PIPESTATUS[0]}
+    awk -v status="$status" '/^[0-9]+ passed, [0-9]+ failed$/ { good += $1; bad += $3 }
+        END { print (status || good + bad ? good + 0 : 1), (status && !bad ? 1 : bad + 0) }' \
+        "$output" >>"$scratch/counts"
+}
+
+# These run one at a time, in the background and with a low priority. Their output comes last.
+step_in_gaps() {
+    step flock "$scratch/gaps" nice -n 15 "$@" >"$(mktemp -p "$scratch" gap.XXXXXX)" &
 }
 
 sum_up() {
-    printf '\n%d passed, %d failed\n' "$passed" "$failed"
-    ((failed == 0))
+    wait
+    cat "$scratch"/gap.*
+    awk '{ good += $1; bad += $2 } END { printf "\n%d passed, %d failed\n", good, bad; exit bad > 0 }' \
+        "$scratch/counts"
 }
