@@ -90,14 +90,15 @@ static void add_members(struct listing *listing, int64_t id) {
         fail_memory(listing->comms->error);
     for (size_t index = first; index < end; index++) {
         int32_t rank = *(const int32_t *)map_find(&listing->comms->members, listing->keys[index]);
-        mpelog_range *last = listing->ranges.count > before
-                                 ? &listing->ranges.items[listing->ranges.count - 1]
-                                 : NULL;
-        if (last && last->count == 1)
-            last->stride = rank - last->first;
-        if (last && rank == last->first + (int64_t)last->stride * last->count)
-            last->count++;
-        else if (!ARRAY_PUSH(listing->ranges, (mpelog_range){rank, 1, 1}))
+        if (listing->ranges.count > before) {
+            mpelog_range *last = &ARRAY_LAST(listing->ranges);
+            last->stride = last->count == 1 ? rank - last->first : last->stride;
+            if (rank == last->first + (int64_t)last->stride * last->count) {
+                last->count++;
+                continue;
+            }
+        }
+        if (!ARRAY_PUSH(listing->ranges, (mpelog_range){rank, 1, 1}))
             fail_memory(listing->comms->error);
     }
 }

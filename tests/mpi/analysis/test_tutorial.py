@@ -28,7 +28,7 @@ class Tutorial(MpiTestCase):
         printed = self.follow()
         for words in (
             "1. Ranks wait for the last one at a collective",
-            "On ranks 0-2, in MPI_Allreduce, region residual",
+            "On ranks 0-2, in MPI_Allreduce at sum_residual (triangle.c:37), region residual",
             "Caused by rank 3, with more work in update",
         ):
             self.assertIn(words, TUTORIAL)

@@ -93,7 +93,7 @@ class Package(GreetingTestCase):
 
     def test_what_cannot_be_had_is_explained(self):
         for request, cause in [
-            ("0.2", "compatible"),
+            ("0.99", "compatible"),
             ("COMPONENTS viewer", "viewer is no component"),
             ("COMPONENTS mpelog", "finds no MPI"),
         ]:

@@ -135,6 +135,7 @@ class Counters(SourcedTestCase):
                 "perf:EVENT[@RATE]",
                 "callsite[:DEPTH]",
                 "cputime[@RATE]",
+                "openmp",
             ],
         )
         self.assertIn("    minor_faults", lines)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's name is reserved
 int fsync(int file) {
     const char *from = getenv("MOVE_FROM"), *to = getenv("MOVE_TO");
     if (from && to)

@@ -61,13 +61,14 @@ static void measure(const struct rank_view *rank) {
     double lost_ns = 0;
     for (size_t at = 0; at < account->regions.count; at++) {
         const struct region_account *region = &account->regions.items[at];
-        struct region_loss *loss = &team->losses.items[team->losses.count++];
-        *loss = sum_up(region);
-        loss->code = code_of_stack(rank->accounts->stretches->code, region->site);
-        loss->ns = fmax(region->length_ns - loss->useful_ns / team->threads - region->mpi_ns, 0);
-        lost_ns += loss->ns;
+        struct region_loss loss = sum_up(region);
+        loss.code = code_of_stack(rank->accounts->stretches->code, region->site);
+        loss.ns = fmax(region->length_ns - loss.useful_ns / team->threads - region->mpi_ns, 0);
+        lost_ns += loss.ns;
         team->parallel_ns += region->length_ns;
-        team->useful_ns += loss->useful_ns;
+        team->useful_ns += loss.useful_ns;
+        if (!ARRAY_PUSH(team->losses, loss))
+            fail_memory(rank->accounts->stretches->trace->error);
     }
     limit_losses(team, lost_ns - rank->waiting_ns - rank->workers_waiting_ns);
     team->parallel_ns = fmin(team->parallel_ns, rank->outside_ns + account->main_mpi_ns);

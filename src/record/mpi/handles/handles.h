@@ -19,4 +19,4 @@ static inline bool is_well_formed(uintptr_t handle, uintptr_t null, size_t size)
 }
 
 #define IS_WELL_FORMED(handle, null)                                                               \
-    is_well_formed((uintptr_t)(handle), (uintptr_t)(null), sizeof(null))
+    is_well_formed((uintptr_t)(handle), (uintptr_t)(null), sizeof(__typeof__(null)))
