@@ -113,6 +113,47 @@ class Steps(CauseCase):
                 run.do(US, "thermo:7 main:8", times=3 * (step % 50 == 49))
             self.assert_count(run)
 
+    def test_delays_within_exchanges_do_not_split_the_steps(self):
+        run = Program()
+        for step in run.steps(40):
+            for exchange in "forward:1 main:2", "reverse:3 main:4":
+                run.do(300 * US, exchange).do((20 << step % 5) * US, exchange)
+                run.do(US, exchange, times=2)
+            run.do(US, "thermo:7 main:8", times=step % 10 == 9)
+        self.assert_count(run)
+
+    def test_delays_after_output_do_not_hide_steps_that_rebuild_lists(self):
+        run = Program()
+        for step in run.steps(100):
+            exchange = "borders:1 main:2" if step % 10 == 9 else "forward:3 main:4"
+            run.do(15 * MS if step in (20, 40, 80) else 20 * US, exchange)
+            run.do(MS, "reverse:5 main:6")
+            run.do(US, "thermo:7 main:8", times=step % 20 == 19)
+        self.assert_count(run)
+
+    def test_a_slow_set_up_whose_call_returns_after_the_loop(self):
+        run = Program()
+        for _ in range(5):
+            run.do(2 * MS, "read:1 main:2", "Bcast")
+        for _ in run.steps(20):
+            run.do(MS, "halo:3 main:4")
+        self.assert_count(run.do(US, "read:1 main:2", "Bcast"))
+
+    def test_waits_for_a_processor_do_not_make_a_rare_call_the_step(self):
+        run = Program("callsite usage")
+        for step in run.steps(50):
+            run.do(MS, "halo:1 main:2")
+            if step % 10 == 9:
+                run.inside(0, "Barrier", 8 * MS, "report:3 main:4", {"waiting": 7 * MS}, comm=0)
+        self.assert_count(run)
+
+    def test_waits_for_a_processor_are_not_the_work_between_bursts(self):
+        run = Program("callsite usage")
+        for step in run.steps(60):
+            stall_ns = 8 * MS * (step in (3, 11, 14, 30, 41, 55))
+            run.spend(0, stall_ns, waiting=stall_ns).do(100 * US, "halo:1 main:2")
+        self.assert_count(run)
+
     def test_copies_of_a_call_at_one_line_are_one_site(self):
         run = Program()
         for step in run.steps(12):

@@ -3,7 +3,10 @@
 enum {
     LEAST_ITERATIONS = 4,
     MOST_LEVELS = 32,
-    LEAST_PERIOD = 5 /* a shorter cycle is rather the stages of one step */
+    LEAST_PERIOD = 5, /* a shorter cycle is rather the stages of one step */
+    /* The classes of work, from 0.5 to 67 ms, that a wait for a processor can pass for. */
+    FIRST_STALL_CLASS = 20,
+    LAST_STALL_CLASS = 26
 };
 
 /* Shares of the time from one rare call to the next that plain iterations of a finer level must
@@ -36,9 +39,35 @@ struct nest {
     struct nesting nestings[MOST_LEVELS][MOST_LEVELS]; /* by the rarer and the finer */
 };
 
-/* Bursts need a clear gap in the amounts of work between calls, with little of all work below it.
+/* The median class of the `count` returns that are at the least distance, or of those that are not.
  */
-static bool find_bursts(const struct recurrence *site, struct loop *loop) {
+static int median_class(const struct recurrence *site, bool is_tight, int64_t count) {
+    int at = 0;
+    for (int64_t seen = 0; at < WORK_CLASSES - 1; at++) {
+        const struct work_class *class = &site->classes[at];
+        seen += is_tight ? class->tight_count : class->count - class->tight_count;
+        if (2 * seen >= count)
+            break;
+    }
+    return at;
+}
+
+/* Bursts with other calls between them. Only medians of the work count, so delays do not matter. */
+static bool find_bursts_by_order(const struct recurrence *site, struct loop *loop) {
+    int64_t tight = 0;
+    for (int at = 0; at < WORK_CLASSES; at++)
+        tight += site->classes[at].tight_count;
+    int64_t loose = site->count - 1 - tight;
+    int apart = median_class(site, false, loose) - median_class(site, true, tight);
+    loop->marker.tight_distance = site->least_distance;
+    loop->count = 1 + loose;
+    return loop->count >= LEAST_ITERATIONS && tight >= loose / 2 && apart >= 3 &&
+           2 * (double)tight <= ldexp((double)loose, apart);
+}
+
+/* These need a clear gap in the amounts of work between calls, with little of all work below it. */
+static bool find_bursts_by_work(const struct recurrence *site, int64_t waiting_ns,
+                                struct loop *loop) {
     int64_t above = 0, tight = 0, below_ns = site->work.all;
     for (int at = WORK_CLASSES - 1; at >= 3; at--) {
         const struct work_class *class = &site->classes[at];
@@ -46,7 +75,9 @@ static bool find_bursts(const struct recurrence *site, struct loop *loop) {
         tight += class->tight_count;
         below_ns -= class->work_ns;
         int64_t between = class[-1].count + class[-2].count, below = site->count - 1 - above;
-        if (above + 1 < LEAST_ITERATIONS || below_ns > trimmed(&site->work) / 4 ||
+        bool may_be_stalls = at >= FIRST_STALL_CLASS && at <= LAST_STALL_CLASS &&
+                             waiting_ns >= (site->work.all - below_ns) / 2;
+        if (may_be_stalls || above + 1 < LEAST_ITERATIONS || below_ns > trimmed(&site->work) / 4 ||
             between > above / 20)
             continue;
         if (below < above / 2)
@@ -80,8 +111,20 @@ static const struct recurrence *longest_recurring(const struct sequence *sequenc
 static bool recurs_with(const struct recurrence *site, const struct recurrence *longest) {
     int64_t common_ns =
         time_min(site->last_ns, longest->last_ns) - time_max(site->first_ns, longest->first_ns);
-    return trimmed(&site->time) >= trimmed(&longest->time) / 8 &&
+    return site->count_in_loop >= 2 && trimmed(&site->time) >= trimmed(&longest->time) / 8 &&
            common_ns >= trimmed(&site->time) / 2;
+}
+
+/* A site of the set-up that comes once more after the loop spans it, and is still no part of it. */
+static void count_calls_during(struct sequence *sequence, const struct recurrence *longest) {
+    struct item_reader reader = items_read(&sequence->calls);
+    for (const struct item *item; (item = items_next(&reader));) {
+        const int64_t *call = item->words;
+        if (call[CALL_SITE] >= 0 && call[CALL_START_NS] >= longest->first_ns &&
+            call[CALL_START_NS] <= longest->last_ns)
+            sequence->sites.items[call[CALL_SITE]].count_in_loop++;
+    }
+    items_close(&reader);
 }
 
 static int rarest_first(const void *left, const void *right) {
@@ -90,16 +133,23 @@ static int rarest_first(const void *left, const void *right) {
                                       : THREE_WAY(one->first_ns, other->first_ns);
 }
 
-static bool list_levels(const struct sequence *sequence, level_list *levels) {
+static bool list_levels(struct sequence *sequence, level_list *levels) {
     const struct recurrence *longest = longest_recurring(sequence);
-    for (size_t at = 0; longest && at < sequence->sites.count; at++) {
+    if (!longest)
+        return false;
+    count_calls_during(sequence, longest);
+    for (size_t at = 0; at < sequence->sites.count; at++) {
         const struct recurrence *site = &sequence->sites.items[at];
         struct level level = {
             .loop = {{.site = (int64_t)at}, site->count, site->first_ns, site->last_ns},
             .time_ns = trimmed(&site->time)};
-        if (can_mark(sequence, site) && recurs_with(site, longest) &&
-            (!ARRAY_PUSH(*levels, level) ||
-             (find_bursts(site, &level.loop) && !ARRAY_PUSH(*levels, level))))
+        if (!can_mark(sequence, site) || !recurs_with(site, longest))
+            continue;
+        struct level by_work = level, by_order = level;
+        if (!ARRAY_PUSH(*levels, level) ||
+            (find_bursts_by_work(site, sequence->waiting_ns, &by_work.loop) &&
+             !ARRAY_PUSH(*levels, by_work)) ||
+            (find_bursts_by_order(site, &by_order.loop) && !ARRAY_PUSH(*levels, by_order)))
             return fail_memory(sequence->trace->error);
     }
     ARRAY_SORT(*levels, rarest_first);
@@ -146,12 +196,15 @@ static void see_level(struct nest *nest, struct level *levels, size_t at, int64_
 }
 
 static void measure_nestings(struct nest *nest, struct sequence *sequence, struct level *levels) {
+    /* Where processors are short, the time in MPI tells of the scheduler and not of the program. */
+    int clock =
+        sequence->waiting_ns > levels[nest->count - 1].time_ns / 20 ? CALL_WORK_NS : CALL_START_NS;
     struct item_reader reader = items_read(&sequence->calls);
     int64_t position = 0;
     for (const struct item *call; (call = items_next(&reader)); position++)
         for (size_t at = 0; at < nest->count; at++)
             if (marker_take(&levels[at].loop.marker, call->words, position))
-                see_level(nest, levels, at, call->words[CALL_START_NS]);
+                see_level(nest, levels, at, call->words[clock]);
     items_close(&reader);
 }
 
@@ -167,6 +220,16 @@ static double plain_share(const struct nesting *nesting) {
 static bool has_level(const struct nest *nest, int64_t count) {
     for (size_t at = 0; at < nest->count; at++)
         if (nest->levels[at].loop.count == count)
+            return true;
+    return false;
+}
+
+/* Whether the calls of a level in between regularly replace others in the finer one's loop. */
+static bool is_replaced_between(const struct nest *nest, size_t rarer_at, size_t finer_at) {
+    for (size_t at = rarer_at + 1; at < finer_at; at++)
+        if (period_of(&nest->nestings[at][finer_at]) >= LEAST_PERIOD &&
+            period_of(&nest->nestings[rarer_at][at]) > 1 &&
+            has_level(nest, nest->levels[finer_at].loop.count - nest->levels[at].loop.count))
             return true;
     return false;
 }
@@ -209,7 +272,8 @@ static bool is_step_of(const struct nest *nest, size_t rarer_at, size_t finer_at
     }
     /* An inner loop of fixed length is always complete, and replaces no other calls. */
     bool is_incomplete = knows_ends && finer->count != period * rarer->count;
-    if (is_incomplete || (replaces_calls && period >= LEAST_PERIOD))
+    if (is_incomplete || (replaces_calls && period >= LEAST_PERIOD) ||
+        is_replaced_between(nest, rarer_at, finer_at))
         return share >= SHARE_IF_SHOWN;
     return period >= LEAST_PERIOD && share >= SHARE_IF_POSSIBLE;
 }

@@ -182,6 +182,7 @@ bool sequence_read(struct sequence *sequence, const struct stretches *stretches,
     mpelog_query_close(query);
     if (reader.has_reading)
         items_put(&sequence->readings, reader.reading, NO_BLOB);
+    sequence->waiting_ns = reader.reading[READING_WAITING_NS];
     sequence->marked_loop = outer_marked_loop(&reader.marked_times);
     map_free(&reader.site_numbers);
     map_free(&reader.line_numbers);

@@ -33,6 +33,7 @@ struct recurrence {
         int64_t tight_count; /* of those at the least distance */
     } classes[WORK_CLASSES];
     int64_t last_position, last_work_ns;
+    int64_t count_in_loop; /* filled in by find_main_loop */
 };
 
 struct sequence {
@@ -41,6 +42,7 @@ struct sequence {
     struct items calls, marks, readings;
     /* CALL_SITE is an index here, or -1 for a call that cannot be part of a loop. */
     ARRAY_OF(struct recurrence) sites;
+    int64_t waiting_ns; /* for a processor, in all */
     bool has_sites, has_finalized;
     uint32_t marked_loop; /* the name of the annotated iterations with most time, or NO_CALL */
 };
