@@ -18,6 +18,8 @@ class EvidenceRun(Run):
 
     `sources` says what the log gets: readings after each step, samples, and call sites."""
 
+    source_file = "solver.c"
+
     def __init__(self, ranks, sources="usage cputime callsite", period=MS):
         super().__init__(*[None] * ranks)
         self.sources, self.period = sources.split(), period
@@ -96,7 +98,7 @@ class EvidenceRun(Run):
                 "module": f"/app/{module or 'solver'}",
                 "build_id": (module or "solver").encode().hex(),
                 "function": function,
-                "file": "/src/solver.c" if line else "",
+                "file": f"/src/{self.source_file}" if line else "",
                 "line": int(line or 0),
             }
 

@@ -119,6 +119,13 @@ static const char *without_module(const char *function) {
     return mark ? mark + strlen("_MOD_") : function;
 }
 
+/* gfortran names a part of the procedure "solve" after its symbol, as in "solve_._omp_fn.0". */
+static bool has_fortran_underscore(const struct source_frame *frame) {
+    const char *ending = strrchr(frame->file, '.'), *part = strchr(frame->function, '.');
+    return ending && (ending[1] == 'f' || ending[1] == 'F') && part && part[-1] == '_' &&
+           without_module(frame->function) == frame->function;
+}
+
 static struct code code_of_frame(struct program_code *program, const struct source_place *place,
                                  const struct source_frame *frame) {
     char site[256], label[ERROR_TEXT_SIZE];
@@ -135,7 +142,8 @@ static struct code code_of_frame(struct program_code *program, const struct sour
         return code;
     }
     struct short_name name = short_name(without_module(frame->function));
-    code.group = code.function = keep(program, name.text, plain_length(name.text));
+    size_t length = plain_length(name.text) - has_fortran_underscore(frame);
+    code.group = code.function = keep(program, name.text, length);
     snprintf(label, sizeof label, "%s (%s)", code.function, site);
     code.label = keep(program, label, strlen(label));
     return code;

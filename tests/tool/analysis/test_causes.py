@@ -103,6 +103,13 @@ class Work(CauseCase):
             (found,) = self.findings(uneven(extra={"stack": stack}))
             self.assert_has(found, cause_function="chemistry", cause_site="solver.c:41")
 
+    def test_only_fortran_loses_the_underscore_of_its_symbols(self):
+        for file, name in ("solver.f90", "chemistry"), ("solver.c", "chemistry_"):
+            run = uneven(extra={"stack": "chemistry_._omp_fn.0:41 main:91"})
+            run.source_file = file
+            (found,) = self.findings(run)
+            self.assert_has(found, cause_function=name)
+
     def test_more_stretches_than_have_room_do_not_hide_the_large_one(self):
         run = EvidenceRun(600, "callsite")
         for line in range(1, 200):
